@@ -1,0 +1,26 @@
+"""Sonar detection research: the Page test and Bayesian matched-field processing."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pingfield.api.design import design
+    from pingfield.api.detect import detect
+    from pingfield.api.locate import locate
+    from pingfield.api.modes import modes
+    from pingfield.api.reproduce import reproduce
+    from pingfield.api.sweep import sweep
+
+__version__ = "0.1.0"
+__all__ = ["design", "detect", "locate", "modes", "reproduce", "sweep"]
+
+
+def __getattr__(name: str) -> Any:
+    """Import each function on first use, so that none pays for another's libraries."""
+    if name in __all__:
+        return getattr(import_module(f"pingfield.api.{name}"), name)
+    raise AttributeError(f"module 'pingfield' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,5 @@
+"""`python -m pingfield`."""
+
+from pingfield.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Active sonar: front end, normalizers, Page detectors, their analysis, and simulated pings."""

@@ -1,0 +1,28 @@
+"""The `pingfield` command. Each subcommand imports the science only once it runs."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from pingfield import __all__ as COMMANDS
+from pingfield.errors import PingfieldError
+
+
+def main() -> None:
+    """Run a subcommand; print a known failure as one line, without a traceback."""
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    app.callback()(lambda: None)
+    for name in COMMANDS:
+        try:
+            app.command(name)(getattr(import_module(f"pingfield.cli.{name}"), name))
+        except ModuleNotFoundError:
+            continue
+    try:
+        app()
+    except PingfieldError as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        sys.exit(
+            f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"
+        )

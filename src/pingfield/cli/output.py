@@ -1,0 +1,47 @@
+"""What the commands print: records on standard output, notes and progress on standard error."""
+
+import json
+import math
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import typer
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print only a JSON list of records.")]
+
+
+def print_records(records: Sequence[Mapping[str, Any]], as_json: bool, digits: int = 6) -> None:
+    """Print records of plain Python values as a table, or as JSON with null for NaN and inf."""
+    if as_json:
+        print(json.dumps([{k: _finite(v) for k, v in record.items()} for record in records]))
+    elif records:
+        rows = [list(records[0]), *([_cell(v, digits) for v in r.values()] for r in records)]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        print("\n".join("  ".join(map(str.rjust, row, widths)) for row in rows))
+
+
+def note(message: str) -> None:
+    """Tell the user something beside the result."""
+    print(f"note: {message}", file=sys.stderr)
+
+
+@contextmanager
+def progress_bar(description: str) -> Iterator[Callable[[float], None]]:
+    """Yield a function that takes the fraction done. The bar shows on a terminal only."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task(description, total=1)
+        yield lambda fraction: progress.update(task, completed=fraction)
+
+
+def _finite(value: Any) -> Any:
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _cell(value: Any, digits: int) -> str:
+    return f"{value:.{digits}g}" if isinstance(value, float) else str(value)

@@ -1,0 +1,9 @@
+"""The errors that pingfield raises on purpose. The command line prints them without a traceback."""
+
+
+class PingfieldError(Exception):
+    """A failure whose message tells the user the cause."""
+
+
+class InputError(PingfieldError, ValueError):
+    """A file, argument or setting that cannot be used."""

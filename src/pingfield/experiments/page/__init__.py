@@ -1,0 +1,1 @@
+"""Experiments on Abraham & Willett (2002), the Page test."""

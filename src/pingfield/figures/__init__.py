@@ -1,0 +1,1 @@
+"""Figures: datasets in, a matplotlib `Figure` out."""

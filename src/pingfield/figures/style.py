@@ -1,0 +1,109 @@
+"""One style for journals: column widths, 8 pt type, and lines that differ in grey as in colour."""
+
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar
+
+import matplotlib as mpl
+import numpy as np
+import xarray as xr
+from cycler import cycler
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from pingfield.errors import InputError
+from pingfield.io.files import atomic
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+COLUMN_IN = 3.4
+PAGE_IN = 7.0
+# Okabe and Ito's colours, which stay distinct under colour blindness.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9")
+DASHES = ("-", "--", "-.", ":", (0, (6, 1, 1, 1, 1, 1)), (0, (7, 2)), (0, (2, 1)))
+MARKERS = ("o", "s", "^", "D", "v", "P", "X")
+GREY = "0.55"
+
+_RC: Any = {
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "axes.titlelocation": "left",
+    "xtick.labelsize": 7,
+    "ytick.labelsize": 7,
+    "legend.fontsize": 7,
+    "legend.title_fontsize": 7,
+    "legend.frameon": False,
+    "legend.handlelength": 2.6,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": cycler(color=COLOURS) + cycler(linestyle=DASHES),
+    "lines.linewidth": 1.1,
+    "lines.markersize": 3.5,
+    "image.cmap": "cividis",
+    "figure.constrained_layout.use": True,
+    "savefig.dpi": 220,
+    "pdf.fonttype": 42,
+}
+
+
+def journal(function: Callable[P, R]) -> Callable[P, R]:
+    """Run `function` in the journal style, and leave the user's matplotlib settings alone."""
+
+    @wraps(function)
+    def styled(*args: P.args, **kwargs: P.kwargs) -> R:
+        with mpl.rc_context(_RC):
+            return function(*args, **kwargs)
+
+    return styled
+
+
+def panels(
+    rows: int = 1, columns: int = 1, *, wide: bool = False, height_in: float = 2.6, **subplots: Any
+) -> tuple[Figure, Any]:
+    """A figure one column wide, or a page wide, and its axes."""
+    figure = Figure(figsize=(PAGE_IN if wide else COLUMN_IN, height_in))
+    return figure, figure.subplots(rows, columns, **subplots)
+
+
+def line(series: int) -> dict[str, Any]:
+    """The colour and dash of curve number `series`, as keywords for `plot`."""
+    return {"color": COLOURS[series % len(COLOURS)], "linestyle": DASHES[series % len(DASHES)]}
+
+
+def marker(series: int) -> dict[str, Any]:
+    """The colour and symbol of the points that go with curve number `series`."""
+    return line(series) | {"marker": MARKERS[series % len(MARKERS)], "linestyle": "none"}
+
+
+def points(
+    axes: Axes, x: ArrayLike, data: xr.Dataset, name: str, series: int = 0, **errorbar: Any
+) -> Any:
+    """Monte Carlo estimates `data[name]`, with bars from `name_low` to `name_high`."""
+    value, low, high = (data[name + end].to_numpy() for end in ("", "_low", "_high"))
+    bars = np.maximum([value - low, high - value], 0).reshape(2, -1)
+    return axes.errorbar(x, value, bars, **(marker(series) | {"elinewidth": 0.7} | errorbar))
+
+
+def published(axes: Axes, x: ArrayLike, y: ArrayLike, series: int = 0, **plot: Any) -> Any:
+    """A paper's own values, as large open markers."""
+    look = marker(series) | {"markersize": 6.5, "fillstyle": "none", "zorder": 4}
+    return axes.plot(x, y, **(look | plot))
+
+
+def label_stand_in(figure: Figure, text: str = "Synthetic stand-in for the authors' data") -> None:
+    """Say on the figure itself that it does not show the paper's recording or site."""
+    figure.suptitle(text, x=0.99, ha="right", fontsize=7, fontstyle="italic", color="0.3")
+
+
+@journal
+def save(figure: Figure, path: str | Path) -> None:
+    """Write atomically, in the format that the suffix names."""
+    kind = Path(path).suffix.removeprefix(".").lower()
+    if kind not in ("pdf", "png", "svg"):
+        raise InputError(f"{path}: a figure's name must end in .pdf, .png or .svg")
+    with atomic(path) as partial:
+        figure.savefig(partial, format=kind)

@@ -1,0 +1,72 @@
+"""Reading text and YAML, and writing any file so that it is either whole or absent."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import yaml
+
+from pingfield.errors import InputError, PingfieldError
+
+MAX_TEXT_BYTES = 256 * 2**20
+MAX_YAML_BYTES = 2**20
+
+
+def read_text(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
+    """The text of a UTF-8 file. Other bytes, as in a comment's degree sign, become U+FFFD."""
+    path = Path(path)
+    if path.stat().st_size > max_bytes:
+        raise InputError(f"{path}: larger than the limit of {max_bytes // 2**20} MiB")
+    return path.read_text(encoding="utf-8-sig", errors="replace")
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a key given twice, where YAML would silently keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if (name := str(key.value)) in seen:
+                raise yaml.MarkedYAMLError(None, None, f"{name!r} is given twice", key.start_mark)
+            seen.add(name)
+        return super().construct_mapping(node, deep)
+
+
+def read_yaml(path: str | Path) -> dict[str, Any]:
+    """The mapping in a YAML file; an empty file gives an empty one."""
+    try:
+        content = yaml.load(read_text(path, MAX_YAML_BYTES), _Loader) or {}
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{path}, line {line}: {error.problem}") from None
+    except (yaml.YAMLError, ValueError, RecursionError):
+        raise InputError(f"{path}: not YAML in UTF-8") from None
+    if not isinstance(content, dict):
+        raise InputError(f"{path}: expected lines of the form 'key: value'")
+    return content
+
+
+@contextmanager
+def atomic(path: str | Path) -> Iterator[Path]:
+    """Yield a hidden file beside `path`, which takes its place once the block has succeeded."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{uuid4().hex[:8]}.partial")
+    try:
+        yield partial
+        with partial.open("r+b") as file:
+            os.fsync(file)
+        partial.replace(path)
+    except OSError as error:
+        raise PingfieldError(f"cannot write {path}: {error.strerror or error}") from error
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(text: str, path: str | Path) -> None:
+    """Write UTF-8 text atomically."""
+    with atomic(path) as partial:
+        partial.write_text(text, encoding="utf-8")

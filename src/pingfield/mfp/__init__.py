@@ -1,0 +1,1 @@
+"""Matched-field processing: processors, posteriors, the Gibbs sampler and scoring."""

@@ -1,0 +1,1 @@
+"""Datasets in; claims, tables and the HTML report out."""

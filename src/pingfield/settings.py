@@ -1,0 +1,77 @@
+"""The base of every validated model, the field types they share, and readable validation errors."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+from typing import Annotated, Any, Self, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+
+from pingfield.errors import InputError
+
+T = TypeVar("T")
+
+
+def _as_tuple(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    return value if isinstance(value, list | tuple | range) else (value,)
+
+
+Several = Annotated[tuple[T, ...], BeforeValidator(_as_tuple), Field(min_length=1)]
+"""A list of values; a single value stands for a list of one."""
+
+Probability = Annotated[float, Field(gt=0, lt=1)]
+
+
+class Settings(BaseModel):
+    """An immutable model that refuses unknown keys, NaN and infinity.
+
+    The docstring under each field is its description in the docs and the report.
+    """
+
+    model_config = ConfigDict(
+        frozen=True,
+        allow_inf_nan=False,
+        validate_default=True,
+        use_attribute_docstrings=True,
+        defer_build=True,
+        extra="forbid",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_unknown_keys(cls, values: Any) -> Any:
+        if isinstance(values, Mapping):
+            for key in values.keys() - cls.model_fields.keys():
+                raise ValueError(unknown("key", key, cls.model_fields))
+        return values
+
+    @classmethod
+    def parse(cls, values: Any, source: str = "") -> Self:
+        """Validate users' `values`; raise an `InputError` that names `source` and the key."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            problem = _describe(error.errors()[0])
+            raise InputError(f"{source}: {problem}" if source else problem) from None
+
+
+def assumed(default: Any, **constraints: Any) -> Any:
+    """A field for a value that the paper does not give. The report lists these."""
+    return Field(default, json_schema_extra={"assumed": True}, **constraints)
+
+
+def unknown(kind: str, name: object, known: Any) -> str:
+    """Say that `name` is not among `known`, with the nearest match or else all of them."""
+    nearest = get_close_matches(str(name).lower(), list(known), n=1)
+    hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(known)}"
+    return f"unknown {kind} {name!r}; {hint}"
+
+
+def _describe(error: ErrorDetails) -> str:
+    key = ".".join(map(str, error["loc"]))
+    problem = error["msg"].removeprefix("Value error, ")
+    if isinstance(error["input"], str | int | float) and error["type"] != "value_error":
+        problem += f" (got {error['input']!r})"
+    return f"{key}: {problem}" if key else problem

@@ -1,0 +1,31 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of reference values and other people's files."""
+    if not os.environ.get("PINGFIELD_DATA"):
+        pytest.skip("set PINGFIELD_DATA to the folder that holds reference/ and measured/")
+    return Path(os.environ["PINGFIELD_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def command():
+    """Run `pingfield` as a user would, and check that it never shows a traceback."""
+
+    def run(*arguments, **options):
+        line = [sys.executable, "-m", "pingfield", *map(str, arguments)]
+        done = subprocess.run(line, capture_output=True, text=True, **options)
+        assert "Traceback" not in done.stderr + done.stdout, done.stderr
+        return done
+
+    return run
