@@ -1,0 +1,213 @@
+"""A range-independent waveguide: water, fluid sediments, and what lies below them."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pydantic import Field, field_validator, model_validator
+
+from pingfield.errors import InputError
+from pingfield.ocean.profile import Interpolation, Profile
+from pingfield.settings import Settings, Several, unknown
+
+MAX_PROFILE_POINTS = 100_000
+MAX_SEDIMENTS = 500
+MAX_FREQUENCY_HZ = 1e7
+
+Depth = Annotated[float, Field(ge=0, le=100_000)]
+Thickness = Annotated[float, Field(ge=1e-6, le=100_000)]
+Speed = Annotated[float, Field(ge=50, le=20_000)]
+Density = Annotated[float, Field(ge=1e-4, le=25)]
+Attenuation = Annotated[float, Field(ge=0, le=20)]
+Frequency = Annotated[float, Field(ge=1e-3, le=MAX_FREQUENCY_HZ)]
+
+
+class PowerLaw(Settings):
+    """Loss per metre that does not grow in proportion to frequency."""
+
+    reference_hz: Frequency
+    """The frequency at which the medium's attenuation is given."""
+    exponent: float = Field(ge=0, le=4)
+    """Loss per metre grows as frequency to this power."""
+    linear_above_hz: float | None = Field(None, gt=0)
+    """Above this frequency the exponent is 1."""
+
+
+class Layer(Settings):
+    """A fluid of one density, whose sound speed and attenuation may vary with depth."""
+
+    depth_m: Several[Depth] | None = None
+    """Depths of the listed values below the layer's top; without them, evenly from top to base."""
+    sound_speed_m_s: Several[Speed]
+    """One speed, or a profile. Beyond its first and last depths it stays constant."""
+    density_g_cm3: Density
+    """Density."""
+    attenuation_db_per_wavelength: Several[Attenuation] = (0.0,)
+    """One attenuation, or one for each speed."""
+    attenuation_law: PowerLaw | None = None
+    """How loss varies with frequency, if not in proportion to it."""
+
+    @model_validator(mode="after")
+    def _check_profile(self) -> Self:
+        points = len(self.sound_speed_m_s)
+        if points > MAX_PROFILE_POINTS:
+            raise ValueError(f"sound_speed_m_s has more than {MAX_PROFILE_POINTS} points")
+        if len(self.attenuation_db_per_wavelength) not in (1, points):
+            raise ValueError("attenuation_db_per_wavelength needs one value, or one for each speed")
+        if self.depth_m and len(self.depth_m) != points:
+            raise ValueError(f"depth_m has {len(self.depth_m)} values, sound_speed_m_s {points}")
+        for upper, lower in pairwise(self.depth_m or ()):
+            if lower - upper < 1e-9:
+                raise ValueError(f"depth_m must increase, but {lower:g} follows {upper:g}")
+        return self
+
+
+class Water(Layer):
+    """The water column."""
+
+    density_g_cm3: Density = 1.0
+    """Density."""
+
+
+class Sediment(Layer):
+    """A fluid layer of the seabed."""
+
+    thickness_m: Thickness
+    """Thickness."""
+
+
+class HalfSpace(Settings):
+    """A uniform fluid or solid that extends downwards without end."""
+
+    sound_speed_m_s: Speed
+    """Compressional speed."""
+    density_g_cm3: Density
+    """Density."""
+    attenuation_db_per_wavelength: Attenuation = 0.0
+    """Attenuation of compressional waves."""
+    shear_speed_m_s: float = Field(0.0, ge=0)
+    """Shear speed; zero for a fluid."""
+    shear_attenuation_db_per_wavelength: Attenuation = 0.0
+    """Attenuation of shear waves."""
+    attenuation_law: PowerLaw | None = None
+    """How loss varies with frequency, if not in proportion to it."""
+
+    @model_validator(mode="after")
+    def _check_shear(self) -> Self:
+        fastest = self.sound_speed_m_s * 3**0.5 / 2  # Where the bulk modulus vanishes.
+        if self.shear_speed_m_s and not 1 <= self.shear_speed_m_s < fastest:
+            raise ValueError(f"shear_speed_m_s must be 0, or from 1 to {fastest:.0f} in this solid")
+        return self
+
+
+class Environment(Settings):
+    """Everything about the ocean that the normal modes depend on."""
+
+    description: str = ""
+    """What this is, and where its values come from."""
+    water_depth_m: Thickness
+    """Depth of the seabed. The water's profile is cut there, or extended to it."""
+    water: Water
+    """The water column."""
+    sediments: tuple[Sediment, ...] = Field((), max_length=MAX_SEDIMENTS)
+    """Fluid layers under the water, from the top down."""
+    bottom: HalfSpace | Literal["rigid", "pressure_release"]
+    """What lies under the last layer."""
+    surface: Literal["pressure_release", "rigid"] = "pressure_release"
+    """The boundary at depth zero."""
+    interpolation: Interpolation = "linear"
+    """How sound speed varies between the points of a profile."""
+    absorption: Literal["none", "thorp"] = "none"
+    """Volume absorption, added to the attenuation of every medium."""
+    min_phase_speed_m_s: float | None = Field(None, gt=0)
+    """Leave out slower modes."""
+    max_phase_speed_m_s: float | None = Field(None, gt=0)
+    """Leave out faster modes."""
+
+    @field_validator("bottom", mode="before")
+    @classmethod
+    def _choose_bottom(cls, bottom: Any) -> Any:
+        """Report a fault against the kind of bottom that was meant, not against each kind."""
+        if not isinstance(bottom, str):
+            return HalfSpace.model_validate(bottom)
+        if bottom not in ("rigid", "pressure_release"):
+            raise ValueError(f"{bottom!r} is not 'rigid', 'pressure_release' or a half-space")
+        return bottom
+
+    @model_validator(mode="after")
+    def _check_limits(self) -> Self:
+        if (self.min_phase_speed_m_s or 0) >= (self.max_phase_speed_m_s or np.inf):
+            raise ValueError("min_phase_speed_m_s must be below max_phase_speed_m_s")
+        return self
+
+    @property
+    def layers(self) -> tuple[Layer, ...]:
+        """The water, then the sediments."""
+        return (self.water, *self.sediments)
+
+    @property
+    def interfaces_m(self) -> NDArray[np.float64]:
+        """Depths of the surface, the seabed and the base of each sediment."""
+        return np.cumsum([0.0, self.water_depth_m, *(s.thickness_m for s in self.sediments)])
+
+    def profile(self, speeds_m_s: list[Any]) -> Profile:
+        """The curve through `speeds_m_s`, which holds real or complex speeds for each layer."""
+        depths_m = [layer.depth_m for layer in self.layers]
+        return Profile.through(self.interfaces_m, depths_m, speeds_m_s, self.interpolation)
+
+    def sound_speed_m_s(self, depths_m: ArrayLike) -> NDArray[np.float64]:
+        """The sound speed at each depth; NaN under a rigid or pressure-release bottom."""
+        speeds = self.profile([layer.sound_speed_m_s for layer in self.layers]).at(depths_m).real
+        below = getattr(self.bottom, "sound_speed_m_s", np.nan)
+        return np.where(np.asarray(depths_m) <= self.interfaces_m[-1], speeds, below)
+
+    def density_g_cm3(self, depths_m: ArrayLike) -> NDArray[np.float64]:
+        """The density at each depth. An interface belongs to the layer above it."""
+        densities = [getattr(part, "density_g_cm3", np.nan) for part in (*self.layers, self.bottom)]
+        return np.array(densities)[np.searchsorted(self.interfaces_m[1:], np.asarray(depths_m))]
+
+    def named_values(self) -> dict[str, float]:
+        """The water depth and each number of the seabed, by the names that `with_values` takes.
+
+        A profile's name, such as "sediments.0.sound_speed_m_s", stands for its value at the top.
+        With an index after it, the name stands for one point.
+        """
+        values = {"water_depth_m": self.water_depth_m}
+        parts: dict[str, Any] = {f"sediments.{i}": part for i, part in enumerate(self.sediments)}
+        if isinstance(self.bottom, HalfSpace):
+            parts["bottom"] = self.bottom
+        for prefix, part in parts.items():
+            for key, value in vars(part).items():
+                if isinstance(value, float):
+                    values[f"{prefix}.{key}"] = value
+                elif isinstance(value, tuple) and key != "depth_m":
+                    values[f"{prefix}.{key}"] = value[0]
+                    if len(value) > 1:
+                        values |= {f"{prefix}.{key}.{i}": point for i, point in enumerate(value)}
+        return values
+
+    def with_values(self, changes: Mapping[str, float]) -> Self:
+        """A validated copy with some of `named_values` changed. A profile moves with its top."""
+        known = self.named_values()
+        fields = dict(vars(self), sediments=[dict(vars(part)) for part in self.sediments])
+        if isinstance(self.bottom, HalfSpace):
+            fields["bottom"] = dict(vars(self.bottom))
+        for name in sorted(changes, key=len):  # Whole profiles before their points.
+            if name not in known:
+                raise InputError(unknown("environment value", name, known))
+            _assign(fields, name.split("."), float(changes[name]))
+        return self.parse(fields)
+
+
+def _assign(holder: Any, path: list[str], value: float) -> None:
+    key: Any = int(path[0]) if path[0].isdigit() else path[0]
+    if isinstance(holder[key], tuple):
+        holder[key] = list(holder[key])
+    if path[1:]:
+        _assign(holder[key], path[1:], value)
+    elif isinstance(holder[key], list):
+        holder[key] = [value + (point - holder[key][0]) for point in holder[key]]
+    else:
+        holder[key] = value
