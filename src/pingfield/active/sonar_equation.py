@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 
+from pingfield.ocean.attenuation import thorp_db_per_km
 from pingfield.settings import Settings, assumed
 
 _YARD_M = 0.9144
@@ -55,10 +56,5 @@ class MarshSchulkin(Settings):
             skips <= 8, 5 * np.log10(np.maximum(skips, 1)), 10 * np.log10(skips) - 4.5
         )
         bounces = self.bounce_loss_db * np.maximum(skips - 1, 0)
-        absorption = _thorp_db_per_m(self.frequency_hz) * range_m
+        absorption = thorp_db_per_km(self.frequency_hz) * range_m / 1000
         return spreading + bounces + absorption - self.near_field_anomaly_db
-
-
-def _thorp_db_per_m(frequency_hz: float) -> float:
-    f2 = (frequency_hz / 1000) ** 2
-    return (0.1 * f2 / (1 + f2) + 40 * f2 / (4100 + f2) + 2.75e-4 * f2 + 0.003) / (1000 * _YARD_M)

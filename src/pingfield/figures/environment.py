@@ -1,4 +1,4 @@
-"""A waveguide in section: the water's sound-speed profile over the labelled layers of the seabed."""
+"""A waveguide in section: the sound-speed profile over the labelled layers of the seabed."""
 
 from collections.abc import Sequence
 
