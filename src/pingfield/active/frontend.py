@@ -1,0 +1,190 @@
+"""The front end (1–4): baseband, matched filter and decimate, all in one pass of FFTs."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import ceil
+from typing import Any, Self
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
+from scipy.special import ndtr
+
+from pingfield.active.pulses import Pulse
+from pingfield.errors import InputError
+
+# An edge of the passband is a Gaussian's integral. It is complete this many deviations away.
+_EDGE_DEVIATIONS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class FrontEnd:
+    """Turns samples into cells: the matched filter's output, once per reciprocal bandwidth.
+
+    Cell k answers to an echo that starts at k / `cell_rate_hz`. With a replica of unit energy,
+    white noise keeps its power.
+
+    replica: the pulse at `sample_rate_hz`, in the same band as the samples.
+    bandwidth_hz: the rate of cells wanted; any ratio to the sample rate will do.
+    centre_hz: the frequency in the samples that goes to zero.
+    real: whether the samples are real. Only their positive frequencies are then used.
+    narrow: cut the band to `bandwidth_hz`, as a wider replica needs if no echo is to fall between
+        two cells.
+    equalizer: an odd number of taps, centred, that filter the cells.
+    """
+
+    replica: np.ndarray
+    sample_rate_hz: float
+    bandwidth_hz: float
+    centre_hz: float = 0.0
+    real: bool = False
+    narrow: bool = False
+    equalizer: np.ndarray = field(default_factory=lambda: np.ones(1))
+    _responses: dict[int, tuple[int, np.ndarray]] = field(
+        default_factory=dict, init=False, repr=False
+    )
+
+    def __post_init__(self) -> None:
+        if self.bandwidth_hz > self.sample_rate_hz * (1 + 1e-9):
+            raise InputError(
+                f"a bandwidth of {self.bandwidth_hz:g} Hz is more than the sample rate, "
+                f"{self.sample_rate_hz:g} Hz"
+            )
+        low_hz, high_hz = (self.centre_hz + side * self.bandwidth_hz for side in (-0.45, 0.45))
+        if self.real and not 0 < low_hz < high_hz < self.sample_rate_hz / 2:
+            raise InputError(
+                f"a band {self.bandwidth_hz:g} Hz wide around {self.centre_hz:g} Hz does not fit "
+                f"between 0 and {self.sample_rate_hz / 2:g} Hz, half the sample rate"
+            )
+
+    @classmethod
+    def for_pulse(cls, pulse: Pulse, sample_rate_hz: float, real: bool = False) -> Self:
+        """The front end for real samples around the pulse's centre, or complex ones around 0 Hz."""
+        replica = pulse.replica(sample_rate_hz, baseband=not real)
+        return cls(replica, sample_rate_hz, pulse.band_hz, pulse.centre_hz if real else 0.0, real)
+
+    @cached_property
+    def ratio(self) -> tuple[int, int]:
+        """So many cells for so many samples. Both numbers make fast FFTs."""
+        spacing = self.sample_rate_hz / self.bandwidth_hz
+
+        def rank(pair: tuple[int, int]) -> tuple[bool, float]:
+            error = abs(pair[1] / pair[0] / spacing - 1)
+            return error > 1e-9 or pair[1] > 4096, max(error, 2e-3)
+
+        pairs = [
+            (cells, nearest(round(cells * spacing)))
+            for cells in sorted({fft.next_fast_len(count) for count in range(1, 129)})
+            for nearest in (fft.next_fast_len, fft.prev_fast_len)
+        ]
+        return min(pairs, key=rank)
+
+    @property
+    def spacing(self) -> float:
+        """Samples from one cell to the next."""
+        return self.ratio[1] / self.ratio[0]
+
+    @property
+    def cell_rate_hz(self) -> float:
+        """The bandwidth, to within 0.2%."""
+        return self.sample_rate_hz / self.spacing
+
+    @property
+    def margin(self) -> int:
+        """How many samples a cell depends on, before and after those under the replica."""
+        ringing = self.sample_rate_hz / self._passband[2] if self._passband else 0
+        return ceil(ringing + len(self.equalizer) // 2 * self.spacing)
+
+    def cell_count(self, samples: int) -> int:
+        """The number of cells that start within a ping of so many samples."""
+        return (samples - 1) * self.ratio[0] // self.ratio[1] + 1
+
+    def __call__(self, samples: Any, start: int = 0, stop: int | None = None) -> np.ndarray:
+        """Cells `start` to `stop`, (..., cell), of finite samples (..., sample).
+
+        Only the samples that they depend on are read, so a long recording can stay on disk and go
+        through in blocks. Samples outside the ping count as zero.
+        """
+        stop = self.cell_count(samples.shape[-1]) if stop is None else stop
+        cells, per = self.ratio
+        # Overlap-save, with lengths counted in periods of the ratio.
+        first, periods = start // cells, -(-stop // cells) - start // cells
+        overlap = ceil((len(self.replica) - 1 + 2 * self.margin) / per)
+        size = fft.next_fast_len(min(periods + overlap, max(6 * overlap, 8192 // per)))
+        hop = size - overlap
+        frames, offset = -(-periods // hop), first * per - self.margin
+        block = padded(samples, offset, offset + (frames * hop + overlap) * per)
+        if not self._passband and len(self.replica) == len(self.equalizer) == per == 1:
+            output = block * self.replica.conj().astype(complex)
+        else:
+            windows = sliding_window_view(block, size * per, axis=-1)[..., :: hop * per, :]
+            output = self._filter(windows, size)[..., : hop * cells].reshape(*block.shape[:-1], -1)
+        output = output[..., start - first * cells : stop - first * cells]
+        if self.centre_hz:
+            turns = np.arange(start, stop) * (self.centre_hz / self.cell_rate_hz)
+            output *= np.exp(-2j * np.pi * turns)
+        return output
+
+    def _filter(self, windows: np.ndarray, size: int) -> np.ndarray:
+        """Filter windows of `size` periods. Folding the spectrum is sampling the output."""
+        lowest, response = self._response(size)
+        spectrum = fft.rfft(windows) if self.real else fft.fft(windows)
+        bins, width = size * self.ratio[0], spectrum.shape[-1]
+        folded = np.zeros((*spectrum.shape[:-1], bins), complex)
+        done = 0
+        while done < len(response):
+            source, target = (lowest + done) % width, (lowest + done) % bins
+            run = min(len(response) - done, width - source, bins - target)
+            part = spectrum[..., source : source + run] * response[done : done + run]
+            folded[..., target : target + run] += part
+            done += run
+        return fft.ifft(folded, overwrite_x=True)
+
+    def _response(self, size: int) -> tuple[int, np.ndarray]:
+        """The first bin in the passband, which may be negative, and the gains from there on."""
+        if size not in self._responses:
+            length = size * self.ratio[1]
+            bin_hz = self.sample_rate_hz / length
+            bins, gain = np.arange(length), np.ones(1)
+            if self._passband:
+                low_hz, high_hz, edge_hz = self._passband
+                reach_hz = _EDGE_DEVIATIONS * edge_hz
+                bins = np.arange(ceil((low_hz - reach_hz) / bin_hz), (high_hz + reach_hz) / bin_hz)
+                bins = bins[(bins >= 0) & (bins <= length // 2)] if self.real else bins
+                gain = ndtr((bins * bin_hz - low_hz) / edge_hz)
+                gain -= ndtr((bins * bin_hz - high_hz) / edge_hz)
+                bins = bins.astype(int)
+            matched = fft.fft(np.pad(self.replica, (self.margin, 0)), length)[bins % length].conj()
+            delay = np.exp(-2j * np.pi * (bins * bin_hz - self.centre_hz) / self.cell_rate_hz)
+            equalized = np.polyval(self.equalizer[::-1], delay) / delay ** (
+                len(self.equalizer) // 2
+            )
+            self._responses[size] = bins[0], matched * gain * equalized / self.spacing
+        return self._responses[size]
+
+    @cached_property
+    def _passband(self) -> tuple[float, float, float] | None:
+        """The low-pass filter's lower edge, upper edge and the edges' deviation, in Hz.
+
+        Smooth edges keep its ringing short, so that blocks join and strong echoes stay put.
+        """
+        rate_hz, band_hz, centre_hz = self.sample_rate_hz, self.cell_rate_hz, self.centre_hz
+        if self.ratio == (1, 1) or (self.ratio[0] == 1 and not (self.real or self.narrow)):
+            return None
+        if self.narrow:  # Half the power passes at each edge, so white noise stays white.
+            edge_hz = band_hz / 32
+            half_hz = band_hz / 2 + 0.545 * edge_hz
+        else:
+            room_hz = min(centre_hz, rate_hz / 2 - centre_hz) if self.real else rate_hz / 2
+            room_hz = min(room_hz, 8 * band_hz)
+            edge_hz = max((room_hz - band_hz / 2) / (2 * _EDGE_DEVIATIONS), band_hz / 256)
+            half_hz = room_hz - _EDGE_DEVIATIONS * edge_hz
+        return centre_hz - half_hz, centre_hz + half_hz, edge_hz
+
+
+def padded(samples: Any, start: int, stop: int) -> np.ndarray:
+    """`samples[..., start:stop]` in double precision, with zeros beyond both ends."""
+    inside = np.asarray(samples[..., max(start, 0) : max(stop, 0)])
+    block = np.zeros((*inside.shape[:-1], stop - start), np.result_type(inside, float))
+    block[..., max(-start, 0) :][..., : inside.shape[-1]] = inside
+    return block
