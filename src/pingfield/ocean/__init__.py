@@ -5,3 +5,14 @@ space gives exp(−ikR)/R. Depth is positive downwards from the surface.
 """
 
 from pingfield.ocean.environment import Environment
+from pingfield.ocean.field import depth_averaged_loss, pressure, transmission_loss
+from pingfield.ocean.modes import Modes, solve_modes
+
+__all__ = [
+    "Environment",
+    "Modes",
+    "depth_averaged_loss",
+    "pressure",
+    "solve_modes",
+    "transmission_loss",
+]

@@ -1,0 +1,190 @@
+"""Every zero of the characteristic function in a box of the k plane: count them, then find each."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pingfield.errors import PingfieldError
+from pingfield.jit import kernel
+from pingfield.ocean.boundaries import divide
+from pingfield.ocean.mesh import Complexes, magnitude
+
+_ROUNDING = 1e-14  # Of k², relative to the largest in the box.
+_MAX_ITERATIONS = 60
+_MAX_SPLITS = 80
+
+
+class LostModeError(PingfieldError):
+    """The modes found do not add up to the number counted."""
+
+
+@dataclass(frozen=True)
+class Box:
+    """A rectangle of the k plane, less any part where |Im k| > Re k and nothing propagates."""
+
+    left: float
+    right: float
+    bottom: float
+    top: float
+
+    @property
+    def corners(self) -> Complexes:
+        """Anticlockwise from the lower left, and the first again."""
+        across = np.array([self.left, self.right, self.right, self.left, self.left])
+        return across + 1j * np.array([self.bottom, self.bottom, self.top, self.top, self.bottom])
+
+    @staticmethod
+    def clip(k: Complexes) -> Complexes:
+        return k.real + 1j * np.maximum(np.minimum(k.imag, k.real), -k.real)
+
+    def holds(self, k: Complexes) -> NDArray[np.bool_]:
+        across = (self.left < k.real) & (k.real <= self.right) & (abs(k.imag) <= k.real)
+        return across & (self.bottom < k.imag) & (k.imag <= self.top)
+
+    def halves(self) -> tuple[Self, Self]:
+        """Cut across the longer side; off centre, because symmetry puts zeros on the centre."""
+        if self.right - self.left > self.top - self.bottom:
+            cut = self.left + 0.4721 * (self.right - self.left)
+            return replace(self, right=cut), replace(self, left=cut)
+        cut = self.bottom + 0.4721 * (self.top - self.bottom)
+        return replace(self, top=cut), replace(self, bottom=cut)
+
+
+@dataclass(frozen=True)
+class Search:
+    """A function of w = √(k² − `branch`) that can be trusted where |k² − `centre`| ≤ `radius`.
+
+    `jets(w)` gives its value and two derivatives, (3, len(w)), each column up to a positive factor.
+    """
+
+    jets: Callable[[Complexes], Complexes]
+    branch: complex
+    centre: float
+    radius: float
+
+    def zeros(self, box: Box, guesses_k: Complexes) -> Complexes:
+        """The w of every zero in `box`, however good or bad the guesses."""
+        count = self._count(box)
+        found = self._polish(guesses_k, np.empty(0, complex))
+        found = self._complete(box, count, found, _MAX_SPLITS)
+        return found[self._inside(box, found)]
+
+    def _complete(self, box: Box, count: int, found: Complexes, splits_left: int) -> Complexes:
+        """Add to `found` until it holds `count` zeros in `box`, halving the box to corner them."""
+        missing = count - self._inside(box, found).sum()
+        if missing > 0:
+            fractions = (np.arange(missing) + 0.5) / missing
+            found = self._polish(box.corners[0] + fractions * np.ptp(box.corners[::2]), found)
+        if self._inside(box, found).sum() < count and splits_left:
+            first, second = box.halves()
+            in_first = self._count(first)
+            found = self._complete(first, in_first, found, splits_left - 1)
+            found = self._complete(second, count - in_first, found, splits_left - 1)
+        if (have := self._inside(box, found).sum()) != count:
+            raise LostModeError(f"counted {count} near k = {box.left:.9g} /m, but found {have}")
+        return found
+
+    def _w(self, k: Complexes) -> Complexes:
+        k = Box.clip(k)
+        return np.sqrt(k * k - self.branch)
+
+    def _inside(self, box: Box, w: Complexes) -> NDArray[np.bool_]:
+        return (w.real > 0) & box.holds(np.sqrt(w * w + self.branch))
+
+    def _count(self, box: Box) -> int:
+        """The argument principle: the turns of the function's phase along the box's edge."""
+        corners, turned_rad = box.corners, 0.0
+        starts, stops, parts = corners[:-1], corners[1:], 12
+        while len(starts):
+            k = starts[:, None] + (stops - starts)[:, None] * (np.arange(parts + 1) / parts)
+            w = self._w(k.ravel())
+            turns, sure = _turns(w, self.jets(w), parts)
+            starts, stops, parts = k[:, :-1].ravel(), k[:, 1:].ravel(), 4
+            sure |= abs(stops - starts) < 1e-15 * box.right
+            turned_rad += turns[sure].sum()
+            starts, stops = starts[~sure], stops[~sure]
+            if len(starts) > 100_000 or not np.isfinite(turned_rad):
+                raise LostModeError(f"could not count them near k = {box.left:.9g} /m")
+        return round(turned_rad / (2 * np.pi))
+
+    def _polish(self, guesses_k: Complexes, found: Complexes) -> Complexes:
+        """`found`, and the other zeros that iteration reaches from the guesses."""
+        w = np.concatenate((found, self._w(guesses_k)))
+        moving = np.arange(len(found), len(w))
+        for _ in range(_MAX_ITERATIONS):
+            if not len(moving):
+                break
+            moving = _iterate(
+                w, moving, self.jets(w[moving]), self.branch - self.centre, self.radius,
+                _ROUNDING * (self.centre + self.radius),
+            )  # fmt: skip
+        w[moving] = np.nan
+        return w[~np.isnan(w)]
+
+
+@kernel
+def _turns(w: Complexes, jets: Complexes, parts: int) -> tuple[Any, Any]:
+    """The change of phase along paths of `parts` chords each, and which changes are beyond doubt.
+
+    The derivatives of log f predict the change, and so settle its multiple of 2π. A zero near a
+    chord shows in them, and in a failed prediction.
+    """
+    chords = len(w) // (parts + 1) * parts
+    turns, sure = np.empty(chords), np.empty(chords, np.bool_)
+    for chord in range(chords):
+        i = chord + chord // parts
+        length = w[i + 1] - w[i]
+        slope0, bend0 = _log_derivatives(jets, i)
+        slope1, bend1 = _log_derivatives(jets, i + 1)
+        bend0, bend1 = bend0 * length * length, bend1 * length * length
+        predicted = ((slope0 + slope1) * length).imag / 2 + (bend0 - bend1).imag / 12
+        change = jets[0, i + 1] * jets[0, i].conjugate()
+        seen = np.arctan2(change.imag, change.real)
+        whole = 2 * np.pi * np.rint((predicted - seen) / (2 * np.pi))
+        smooth = abs((slope1 - slope0) * length) < 1.5 and abs(bend0) < 1.5 and abs(bend1) < 1.5
+        sure[chord] = smooth and abs(seen + whole - predicted) < 0.02
+        turns[chord] = seen + whole if sure[chord] else seen
+    return turns, sure
+
+
+@kernel
+def _log_derivatives(jets: Complexes, i: int) -> tuple[complex, complex]:
+    slope = divide(jets[1, i], jets[0, i])
+    return slope, divide(jets[2, i], jets[0, i]) - slope * slope
+
+
+@kernel
+def _iterate(
+    w: Complexes, moving: NDArray, jets: Complexes, offset: complex, radius: float, rounding: float
+) -> NDArray:
+    """Move each of `w[moving]` one step, and return those that have yet to settle.
+
+    The step is Ostrowski's, 1/√(−(log f)″), which ignores the exponential growth of f through
+    evanescent layers. All the other estimates are divided out of f, so no two reach the same zero.
+    An estimate that strays out of the trusted disc becomes NaN.
+    """
+    before, unsettled = w.copy(), 0
+    for column in range(len(moving)):
+        i = moving[column]
+        if jets[0, column] == 0:
+            continue
+        slope, bend = _log_derivatives(jets, column)
+        crowding = 0.0
+        for j in range(len(w)):
+            pull = divide(1 + 0j, before[i] - before[j])
+            if magnitude(pull) < np.inf:  # Neither itself nor a stray.
+                slope, bend = slope - pull, bend + pull * pull
+                crowding = max(crowding, magnitude(pull))
+        step = divide(1 + 0j, np.sqrt(-bend))
+        step = step if (step * slope).real > 0 else -step
+        w[i] -= step
+        converged = magnitude(step * slope - 1) < 2e-4 and magnitude(step) * crowding < 2e-4
+        if not abs(w[i] * w[i] + offset) <= radius:
+            w[i] = np.nan
+        elif not converged and magnitude(step) * (2 * abs(w[i]) + rounding**0.5) > rounding:
+            moving[unsettled] = i
+            unsettled += 1
+    return moving[:unsettled]

@@ -1,0 +1,186 @@
+"""Mode shapes: shot from both ends to meet where the mode is large, then made orthonormal."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pingfield.jit import kernel
+from pingfield.ocean.boundaries import (
+    FLUID,
+    Boundaries,
+    bottom_condition,
+    branch,
+    divide,
+    surface_state,
+)
+from pingfield.ocean.mesh import POWERS, Complexes, Mesh, empty_series, expand, magnitude
+
+# Gaps between modes' k², relative to the largest k².
+_CLOSE = 1e-7  # Rounding mixes such shapes a little, so they are orthogonalized.
+_COINCIDENT = 1e-11  # Rounding could give such modes one shape, so they are shot a little aside.
+_ASIDE = 3e-13
+
+
+@kernel
+def shapes_at(mesh: Mesh, ends: Boundaries, w: Complexes, depths_m: NDArray) -> Complexes:
+    """Shapes (depths, modes) of modes in order of Re k, at rising depths within the mesh."""
+    steps, rows = _partial_steps(mesh, depths_m)
+    shapes = np.empty((len(depths_m), len(w)), np.complex128)
+    squared, largest = np.empty_like(w), mesh.centre + mesh.radius
+    for mode in range(len(w)):
+        squared[mode] = w[mode] * w[mode] + branch(ends)
+    start = 0
+    while start < len(w):
+        stop, coincident = start + 1, False
+        for mode in range(start + 1, len(w)):
+            if (
+                abs(np.sqrt(squared[mode]).real ** 2 - np.sqrt(squared[stop - 1]).real ** 2)
+                > _CLOSE * largest
+            ):
+                break
+            stop += 1
+            for earlier in range(start, mode):
+                coincident |= abs(squared[mode] - squared[earlier]) < _COINCIDENT * largest
+        aside = 1j * _ASIDE * largest * coincident
+        states = _orthonormal_states(mesh, ends, w[start:stop], aside)
+        for mode in range(start, stop):
+            u, state = _scaled(mesh, ends, w[mode]), states[mode - start]
+            for depth, step in enumerate(steps):
+                first = second = 0j
+                for d in range(POWERS - 1, -1, -1):
+                    first, second = (
+                        first * u + rows[depth, 2 * d],
+                        second * u + rows[depth, 2 * d + 1],
+                    )
+                shapes[depth, mode] = first * state[step, 0] + second * state[step, 1]
+        start = stop
+    return shapes
+
+
+@kernel
+def _scaled(mesh: Mesh, ends: Boundaries, w: complex) -> complex:
+    return (w * w + branch(ends) - mesh.centre) * (1 / mesh.radius)
+
+
+@kernel(fastmath={"contract"})
+def _partial_steps(mesh: Mesh, depths_m: NDArray) -> tuple[NDArray, Complexes]:
+    """The step that holds each depth, and polynomials in u that give ψ there from its top state."""
+    steps = np.empty(len(depths_m), np.int64)
+    rows = np.zeros((len(depths_m), 2 * POWERS), np.complex128)
+    series, orders, step = empty_series(), 0, np.int64(0)
+    for depth in range(len(depths_m)):
+        while depths_m[depth] > mesh.edges_m[step + 1]:
+            step, orders = step + 1, 0
+        if not orders:
+            orders = expand(mesh, step, series)
+        steps[depth] = step
+        t = (depths_m[depth] - mesh.edges_m[step]) / (mesh.edges_m[step + 1] - mesh.edges_m[step])
+        for term in range(2 * POWERS):
+            real = imag = 0.0
+            for n in range(orders - 1, term // 2 * 2 - 1, -1):
+                real, imag = real * t + series[n, term].real, imag * t + series[n, term].imag
+            rows[depth, term] = complex(real, imag) * t ** (term // 2 * 2)
+    return steps, rows
+
+
+@kernel
+def _orthonormal_states(mesh: Mesh, ends: Boundaries, w: Complexes, aside: complex) -> Complexes:
+    """States (modes, edges, 2) of one mode, or of several that nearly coincide."""
+    states = np.empty((len(w), len(mesh.edges_m), 2), np.complex128)
+    explained = np.zeros(len(mesh.edges_m), np.complex128)
+    for mode in range(len(w)):
+        shot = np.sqrt(w[mode] * w[mode] + aside) if aside else w[mode]
+        for edge in range(len(explained) if aside else 0):
+            explained[edge] = 0
+            for earlier in range(mode):
+                gap = w[earlier] * w[earlier] - shot * shot
+                explained[edge] -= divide(states[earlier, edge, 0] * states[earlier, edge, 0], gap)
+        state = states[mode]
+        _shoot(mesh, ends, shot, explained, state)
+        for earlier in range(mode):
+            overlap = _overlap(mesh, ends, w[earlier], states[earlier], w[mode], state)
+            for edge in range(len(state)):
+                state[edge, 0] -= overlap * states[earlier, edge, 0]
+                state[edge, 1] -= overlap * states[earlier, edge, 1]
+        scale = divide(1 + 0j, np.sqrt(_overlap(mesh, ends, w[mode], state, w[mode], state)))
+        for edge in range(len(state)):
+            state[edge, 0] *= scale
+            state[edge, 1] *= scale
+    return states
+
+
+@kernel(fastmath={"contract"})
+def _shoot(mesh: Mesh, ends: Boundaries, w: complex, explained: Complexes, down: Complexes) -> None:
+    """Fill `down` with the field of a point source at this k, which at a mode is that mode.
+
+    The source goes where the Green's function, less its `explained` part, is largest. Both shots
+    then run towards the mode's peak, which is the direction in which they are stable.
+    """
+    steps, u = len(mesh.transfer), _scaled(mesh, ends, w)
+    matrices = np.empty((steps, 4), np.complex128)
+    up, shrink = np.empty_like(down), np.empty((steps, 2))
+    down[0, 0], down[0, 1] = surface_state(ends)
+    for step in range(steps):
+        m, terms = matrices[step], mesh.transfer[step]
+        a = b = c = d = 0j
+        for n in range(POWERS - 1, -1, -1):
+            a, b = a * u + terms[0, n], b * u + terms[1, n]
+            c, d = c * u + terms[2, n], d * u + terms[3, n]
+        m[0], m[1], m[2], m[3] = a, b, c, d
+        psi, flux = down[step, 0], down[step, 1]
+        shrink[step, 0] = _store(down, step + 1, a * psi + b * flux, c * psi + d * flux)
+    weights = bottom_condition(ends, w)
+    _store(up, steps, weights[0][0], -weights[1][0])
+    for step in range(steps - 1, -1, -1):
+        m, psi, flux = matrices[step], up[step + 1, 0], up[step + 1, 1]
+        shrink[step, 1] = _store(up, step, m[3] * psi - m[1] * flux, m[0] * flux - m[2] * psi)
+
+    source, largest = 0, -1.0
+    for edge in range(steps + 1):
+        wronskian = down[edge, 1] * up[edge, 0] - down[edge, 0] * up[edge, 1]
+        residue = down[edge, 0] * up[edge, 0] - explained[edge] * wronskian
+        size = magnitude(residue) / (magnitude(wronskian) + 1e-18)
+        if size > largest:
+            source, largest = edge, size
+    scale = 1 + 0j
+    for edge in range(source - 1, -1, -1):
+        scale *= shrink[edge, 0]
+        down[edge, 0], down[edge, 1] = down[edge, 0] * scale, down[edge, 1] * scale
+    scale = divide(down[source, 0], up[source, 0])
+    for edge in range(source + 1, steps + 1):
+        scale *= shrink[edge - 1, 1]
+        down[edge, 0], down[edge, 1] = up[edge, 0] * scale, up[edge, 1] * scale
+
+
+@kernel
+def _store(states: Complexes, edge: int, psi: complex, flux: complex) -> float:
+    scale = 1 / (magnitude(psi) + magnitude(flux))
+    states[edge, 0], states[edge, 1] = psi * scale, flux * scale
+    return scale
+
+
+@kernel(fastmath={"contract"})
+def _overlap(
+    mesh: Mesh, ends: Boundaries, w1: complex, first: Complexes, w2: complex, second: Complexes
+) -> complex:
+    """∫ ψ₁ψ₂/ρ dz, the half-space included.
+
+    On each step it equals a Wronskian with the transfer matrix's divided difference in k².
+    """
+    u1, u2 = _scaled(mesh, ends, w1), _scaled(mesh, ends, w2)
+    total = 0j
+    for step in range(len(mesh.transfer)):
+        terms, psi, flux = mesh.transfer[step], first[step, 0], first[step, 1]
+        if magnitude(psi) + magnitude(flux) < 1e-20:
+            continue
+        top = low = top_change = low_change = 0j
+        for n in range(POWERS - 1, 0, -1):
+            top = top * u2 + (terms[0, n] * psi + terms[1, n] * flux)
+            low = low * u2 + (terms[2, n] * psi + terms[3, n] * flux)
+            top_change, low_change = top_change * u1 + top, low_change * u1 + low
+        total += second[step + 1, 0] * low_change - second[step + 1, 1] * top_change
+    total *= 1 / mesh.radius
+    if ends.bottom >= FLUID:
+        a, b = bottom_condition(ends, (w1 + w2) * 0.5)
+        admittance_change = divide(b[1] * a[0] - b[0] * a[1], a[0] * a[0] * (w1 + w2))
+        total += first[-1, 0] * second[-1, 0] * admittance_change
+    return total
