@@ -43,7 +43,7 @@ def log_marginal_of_power(
     With ρ the share of the energy that a replica leaves unexplained, this is −J(L−1) Σᵢ ln ρᵢ,
     or −NJ(L−1) ln ρ for one variance. It is zero for a replica that explains nothing.
     """
-    power, energy = _pooled(power, data.energy[..., None], variance_per_tone)
+    power, energy = pooled(power, data.energy[..., None], variance_per_tone)
     share = unexplained(power, energy)
     np.log(share, out=share)
     total = share.sum(-2) if variance_per_tone else share[..., 0, :]
@@ -89,7 +89,7 @@ def draw_source(
     unit, norm = replicas.unit[:, np.asarray(cells)], replicas.norm[:, np.asarray(cells)]
     fit = np.moveaxis(unit.conj() @ data.vectors.mT, 0, 1)
     power = (np.abs(fit) ** 2).sum(-1).T
-    power, energy = _pooled(power, data.energy[:, None], variance_per_tone)
+    power, energy = pooled(power, data.energy[:, None], variance_per_tone)
     residual = (energy * unexplained(power, energy)).T
     variance = residual / rng.chisquare(2 * _freedom(data, variance_per_tone), residual.shape)
     variance = np.broadcast_to(variance, fit.shape[:2])
@@ -111,7 +111,7 @@ def complex_normal(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarr
     return rng.standard_normal((*shape, 2)).view(complex)[..., 0]
 
 
-def _pooled(
+def pooled(
     power: np.ndarray, energy: np.ndarray, variance_per_tone: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """Sum over the tones (axis −2) that share a variance."""

@@ -1,0 +1,192 @@
+"""The paper's Gibbs sampler (11–13, 17) for location, source spectrum and noise variance.
+
+One sampler serves the paper's "incoherent" (16) and "coherent" (28) processors, because stacking
+the tones leaves the density unchanged. A chain can stick in a sidelobe: for an answer rather than
+a reproduction, use the exact marginal in `pingfield.mfp.posterior`.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from pingfield.errors import InputError
+from pingfield.jit import kernel
+from pingfield.mfp.location_draw import TILE, draw_cell, tiled
+from pingfield.mfp.observation import Observation
+from pingfield.mfp.posterior import complex_normal
+from pingfield.mfp.replicas import Replicas
+from pingfield.units import with_units
+
+Start = Literal["random", "peak"] | np.ndarray
+
+
+@dataclass(frozen=True)
+class Chains:
+    """Draws (chain, draw) of the flat `cell` in `grid`, `variance` and `spectrum` (..., tone).
+
+    The spectrum multiplies the replicas as they were given; the variance is that of each part.
+    """
+
+    cell: np.ndarray
+    spectrum: np.ndarray
+    variance: np.ndarray
+    grid: tuple[int, ...]
+
+    @property
+    def posterior(self) -> np.ndarray:
+        """The share of all draws in each cell, (*grid)."""
+        visits = np.bincount(self.cell.ravel(), minlength=np.prod(self.grid))
+        return visits.reshape(self.grid) / self.cell.size
+
+    def to_dataset(self, axes: Mapping[str, ArrayLike], frequencies_hz: ArrayLike) -> xr.Dataset:
+        """Labelled draws, with the rank-normalized `r_hat` and bulk `ess` of each parameter.
+
+        `axes` names the grid's axes in order, as in {"range_m": ..., "depth_m": ...}. R-hat needs
+        two chains or more; it is NaN for a parameter that never moves.
+        """
+        from arviz_stats.base import array_stats
+
+        frequencies_hz = np.asarray(frequencies_hz, float)
+        indices = np.unravel_index(self.cell, self.grid)
+        position = {name: np.asarray(axes[name])[i] for name, i in zip(axes, indices, strict=True)}
+        scalars = position | {"variance": self.variance}
+        monitored = dict(scalars)
+        for frequency, values in zip(
+            frequencies_hz, np.moveaxis(self.spectrum, -1, 0), strict=True
+        ):
+            monitored[f"spectrum real part, {frequency:g} Hz"] = values.real
+            monitored[f"spectrum imaginary part, {frequency:g} Hz"] = values.imag
+        stacked = np.array(list(monitored.values()), float)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            r_hat, ess = array_stats.rhat(stacked), array_stats.ess(stacked)
+        draws = xr.Dataset(
+            {name: (("chain", "draw"), values) for name, values in scalars.items()},
+            {"frequency_hz": frequencies_hz, "parameter": list(monitored)},
+        )
+        return with_units(
+            draws.assign(
+                spectrum=(("chain", "draw", "frequency_hz"), self.spectrum),
+                r_hat=("parameter", r_hat),
+                ess=("parameter", ess),
+            )
+        )
+
+
+def sample(
+    data: Observation,
+    replicas: Replicas,
+    rng: np.random.Generator,
+    *,
+    iterations: int = 2000,
+    burn_in: int = 500,
+    chains: int = 4,
+    start: Start = "random",
+    raw_replicas: bool = False,
+) -> Chains:
+    """Run `chains` chains on a single snapshot, and drop the first `burn_in` draws of each.
+
+    A chain starts as if all the data were noise, with amplitudes ‖Xᵢ‖ of "random" phase, those at
+    the Bartlett "peak", or given received amplitudes (tone,). The prior is flat in the received
+    amplitude; with `raw_replicas` it is flat in the source's, which favours weak fields.
+    """
+    if data.batch or data.snapshots != 1 or data.vectors.shape[-2] != 1:
+        raise InputError("the Gibbs sampler takes a single snapshot; the exact posterior takes any")
+    if not 0 <= burn_in < iterations or chains < 1:
+        raise InputError("the sampler needs one chain or more, and 0 ≤ burn_in < iterations")
+    if raw_replicas and not replicas.norm.all():
+        raise InputError("with raw replicas, every cell must have a field at every tone")
+    fit = replicas.correlate(data.with_phase("the Gibbs sampler"))[:, 0]
+    power = (fit.real**2 + fit.imag**2).sum(0)
+    order = np.argsort(-power)
+    fit = fit.take(order, axis=1)
+    rows, gain = [fit.real, fit.imag], np.ones(data.tones)
+    if raw_replicas:
+        norm = replicas.norm.take(order, axis=1).astype(float)
+        rows, gain = [fit.real * norm, fit.imag * norm, norm**2], np.sqrt((norm**2).mean(1))
+    features, reach = tiled(np.concatenate(rows)), _reach(fit[:, ::TILE])
+
+    energy, runs = data.energy, []
+    for _ in range(chains):
+        amplitudes = _starting_amplitudes(start, fit[:, 0], energy, rng) / gain
+        normals = complex_normal(rng, (iterations, data.tones))
+        chi_squares = rng.chisquare(2 * data.tones * data.phones, iterations)
+        noise = energy.sum(), energy.mean() / (2 * data.phones)
+        runs.append(
+            _run(features, reach, len(order), *noise, amplitudes, normals, chi_squares, rng)
+        )
+    rank, spectrum, variance = (np.stack(draws)[:, burn_in:] for draws in zip(*runs, strict=True))
+    cell = order[rank]
+    if not raw_replicas:
+        with np.errstate(divide="ignore", invalid="ignore"):  # A cell may have no field.
+            spectrum = spectrum * (1 / replicas.norm.T[cell])
+    return Chains(cell, spectrum, variance, replicas.grid)
+
+
+def _reach(fit: np.ndarray) -> np.ndarray:
+    """√Σᵢ|ĜᵢᴴXᵢ|², raised by more than the rounding that may have put cells out of order."""
+    return np.linalg.norm(fit.astype(complex), axis=0) * (1 + 16 * float(np.finfo(fit.dtype).eps))
+
+
+def _starting_amplitudes(
+    start: Start, at_peak: np.ndarray, energy: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    if isinstance(start, str) and start == "random":
+        return np.sqrt(energy) * np.exp(2j * np.pi * rng.random(len(energy)))
+    if isinstance(start, str) and start == "peak":
+        return at_peak.astype(complex)
+    if np.shape(start) != energy.shape or not np.isfinite(start).all():
+        raise InputError("start must be 'random', 'peak' or a finite amplitude for each tone")
+    return np.asarray(start, complex)
+
+
+@kernel(fastmath=True)
+def _run(
+    features: np.ndarray,
+    reach: np.ndarray,
+    cells: int,
+    energy: float,
+    variance: float,
+    amplitudes: np.ndarray,
+    normals: np.ndarray,
+    chi_squares: np.ndarray,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """One chain. A cell's features are Re GᵢᴴXᵢ, Im GᵢᴴXᵢ and, for raw replicas, ‖Gᵢ‖²."""
+    iterations, tones = normals.shape
+    raw = features.shape[1] == 3 * tones
+    ranks = np.empty(iterations, np.int64)
+    spectra = np.empty((iterations, tones), np.complex128)
+    variances = np.empty(iterations)
+    slopes = np.empty(3 * tones)
+    scratch = np.empty((len(features) + 1, TILE))
+    for step in range(iterations):
+        # Location (13): −S/2σ² is linear in the features, and bounded through the Bartlett power.
+        precision, strength = 1 / variance, 0.0
+        for tone in range(tones):
+            power = amplitudes[tone].real ** 2 + amplitudes[tone].imag ** 2
+            slopes[tone] = precision * amplitudes[tone].real
+            slopes[tones + tone] = precision * amplitudes[tone].imag
+            slopes[2 * tones + tone] = -0.5 * precision * power
+            strength += power
+        linear, square = (0.0, 0.5 * precision) if raw else (precision * np.sqrt(strength), 0.0)
+        rank = draw_cell(features, slopes, reach, linear, square, cells, scratch, rng)
+
+        # Spectrum (11), and with it the misfit S.
+        tile, lane, misfit, excess = rank // TILE, rank % TILE, energy, 0.0
+        for tone in range(tones):
+            fit = complex(features[tile, tone, lane], features[tile, tones + tone, lane])
+            inverse_gain = 1 / features[tile, 2 * tones + tone, lane] if raw else 1.0
+            normal = normals[step, tone]
+            amplitudes[tone] = fit * inverse_gain + np.sqrt(variance * inverse_gain) * normal
+            spectra[step, tone] = amplitudes[tone]
+            misfit -= (fit.real**2 + fit.imag**2) * inverse_gain
+            excess += variance * (normal.real**2 + normal.imag**2)
+
+        # Variance (12, 17). Data without noise leave only rounding in the misfit.
+        variance = (max(misfit, 1e-15 * energy) + excess) / chi_squares[step]
+        ranks[step], variances[step] = rank, variance
+    return ranks, spectra, variances

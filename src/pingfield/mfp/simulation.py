@@ -1,0 +1,23 @@
+"""Synthetic array data (1, 14): a field times a source spectrum, in white Gaussian noise."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pingfield.mfp.posterior import complex_normal
+
+
+def source_spectrum(field: np.ndarray, snr_db: ArrayLike, phases_rad: ArrayLike) -> np.ndarray:
+    """μ (..., tone) that gives `field` (..., tone, phone) the array SNR ‖μG‖²/2σ², with σ² = 1.
+
+    `snr_db` and `phases_rad` broadcast against (..., tone).
+    """
+    amplitude = np.sqrt(2 * 10 ** (np.asarray(snr_db) / 10)) / np.linalg.norm(field, axis=-1)
+    return amplitude * np.exp(1j * np.asarray(phases_rad))
+
+
+def noisy_snapshots(
+    field: np.ndarray, spectrum: np.ndarray, rng: np.random.Generator, snapshots: int = 1
+) -> np.ndarray:
+    """Pressure (..., tone, snapshot, phone), with noise of unit variance in each part."""
+    signal = (spectrum[..., None] * field)[..., None, :]
+    return signal + complex_normal(rng, (*signal.shape[:-2], snapshots, signal.shape[-1]))
