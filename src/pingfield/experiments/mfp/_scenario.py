@@ -1,0 +1,208 @@
+"""The set-up that the matched-field experiments share: ocean, array, search grid and source."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import AfterValidator, Field, model_validator
+
+from pingfield.io.environments import EnvironmentField
+from pingfield.mfp.posterior import complex_normal
+from pingfield.mfp.replicas import Replicas
+from pingfield.mfp.simulation import source_spectrum
+from pingfield.ocean import Environment, pressure, solve_modes
+from pingfield.settings import Settings, Several, assumed
+from pingfield.streams import stream
+
+TWO_TONES_HZ = (175.0, 375.0)
+FOUR_TONES_HZ = (75.0, 275.0, 525.0, 600.0)
+MAX_REPLICA_VALUES = 10**7
+
+
+def _distinct(values: tuple) -> tuple:
+    if len(set(values)) < len(values):
+        raise ValueError("a value is given twice")
+    return values
+
+
+Distinct = AfterValidator(_distinct)
+Tones = Annotated[Several[Annotated[float, Field(gt=0, le=5000)]], Field(max_length=16), Distinct]
+# Surfaces are computed in single precision, which resolves the residual up to about 50 dB.
+Snr = Annotated[float, Field(ge=-50, le=50)]
+Snrs = Annotated[Several[Snr], Distinct]
+Realizations = Annotated[int, Field(ge=1, le=200_000)]
+
+
+class Site(Settings):
+    """Everything but the source."""
+
+    environment: EnvironmentField = assumed("hudson_canyon")
+    """The ocean of the replicas: a stand-in for the Hudson Canyon site."""
+    water_depth_mismatch_m: float = Field(0, ge=-100, le=100)
+    """How much deeper the water is for the data than for the replicas."""
+    phones: int = Field(24, ge=2, le=256)
+    """Equally spaced phones on the vertical array."""
+    shallowest_phone_m: float = assumed(14.95, gt=0)
+    """Depth of the top phone."""
+    deepest_phone_m: float = assumed(72.45, gt=0)
+    """Depth of the bottom phone."""
+    range_from_m: float = assumed(100, gt=0)
+    """Nearest range searched."""
+    range_to_m: float = assumed(5000, gt=0, le=1e6)
+    """Farthest range searched."""
+    range_step_m: float = assumed(20, ge=0.01)
+    """Range step of the search grid."""
+    depth_from_m: float = assumed(2, gt=0)
+    """Shallowest source depth searched."""
+    depth_to_m: float = assumed(72, gt=0)
+    """Deepest source depth searched."""
+    depth_step_m: float = assumed(2, ge=0.01)
+    """Depth step of the search grid."""
+    range_tolerance_m: float = Field(200, ge=0, le=1e6)
+    """Largest range error of a correct localization."""
+    depth_tolerance_m: float = Field(4, ge=0, le=1e4)
+    """Largest depth error of a correct localization."""
+    snr_definition: Literal["per_part", "usual"] = assumed("per_part")
+    """At each tone ‖μG‖²/σ² (chosen with the published values in view), or the usual ‖μG‖²/2σ²."""
+    iterations: int = Field(2000, ge=1, le=200_000)
+    """Length of each Gibbs chain."""
+    burn_in: int = Field(500, ge=0)
+    """Iterations dropped from the start of each chain."""
+
+    @model_validator(mode="after")
+    def _check_site(self) -> Self:
+        values = dict(self)
+        for smaller, larger in [
+            ("burn_in", "iterations"),
+            ("shallowest_phone_m", "deepest_phone_m"),
+            ("range_from_m", "range_to_m"),
+            ("depth_from_m", "depth_to_m"),
+        ]:
+            if values[smaller] >= values[larger]:
+                raise ValueError(f"{smaller} must be less than {larger} ({values[larger]:g})")
+        for key in "deepest_phone_m", "depth_to_m":
+            self.check_in_water(key, values[key])
+        if self.environment.water_depth_m + self.water_depth_mismatch_m <= 0:
+            raise ValueError("water_depth_mismatch_m leaves no water")
+        return self
+
+    def check_in_water(self, key: str, depth_m: float) -> None:
+        if depth_m > (bottom_m := self.environment.water_depth_m):
+            raise ValueError(f"{key} ({depth_m:g}) lies below the {bottom_m:g} m of water")
+
+    @property
+    def true_environment(self) -> Environment:
+        depth_m = self.environment.water_depth_m + self.water_depth_mismatch_m
+        return self.environment.with_values({"water_depth_m": depth_m})
+
+    @property
+    def phone_depths_m(self) -> np.ndarray:
+        return np.linspace(self.shallowest_phone_m, self.deepest_phone_m, self.phones)
+
+    @property
+    def grid(self) -> tuple[int, int]:
+        ranges = (self.range_to_m - self.range_from_m) / self.range_step_m
+        depths = (self.depth_to_m - self.depth_from_m) / self.depth_step_m
+        return int(ranges + 1e-9) + 1, int(depths + 1e-9) + 1
+
+    @property
+    def axes(self) -> dict[str, np.ndarray]:
+        ranges, depths = self.grid
+        return {
+            "range_m": self.range_from_m + self.range_step_m * np.arange(ranges),
+            "depth_m": self.depth_from_m + self.depth_step_m * np.arange(depths),
+        }
+
+    def position_m(self, indices: np.ndarray) -> np.ndarray:
+        """Range and depth (..., 2) of grid `indices` (..., 2)."""
+        first = self.range_from_m, self.depth_from_m
+        return first + indices * np.array([self.range_step_m, self.depth_step_m])
+
+    def near(self, position_m: np.ndarray, other_m: np.ndarray | tuple[float, float]) -> np.ndarray:
+        """Whether two positions (..., 2) agree within the tolerances."""
+        tolerance_m = np.array([self.range_tolerance_m, self.depth_tolerance_m])
+        return (np.abs(position_m - other_m) <= tolerance_m + 1e-9).all(-1)
+
+
+class Placement(Site):
+    """A site with a source in it."""
+
+    source_range_m: float = Field(2000, gt=0, le=1e6)
+    """True range of the source."""
+    source_depth_m: float = Field(36, gt=0)
+    """True depth of the source."""
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        self.check_in_water("source_depth_m", self.source_depth_m)
+        return self
+
+    @property
+    def source_m(self) -> tuple[float, float]:
+        return self.source_range_m, self.source_depth_m
+
+    def placement(self) -> dict[str, object]:
+        """The keys of `Placement` alone, from which to build another model."""
+        return {key: getattr(self, key) for key in Placement.model_fields}
+
+
+class Scenario(Placement):
+    """A source that sends tones."""
+
+    frequencies_hz: Tones = TWO_TONES_HZ
+    """The source's tones."""
+
+    @model_validator(mode="after")
+    def _check_tones(self) -> Self:
+        values = len(self.frequencies_hz) * self.phones * self.grid[0] * self.grid[1]
+        if values > MAX_REPLICA_VALUES:
+            raise ValueError(
+                f"tones × phones × grid cells is {values:.3g}, above the limit of "
+                f"{MAX_REPLICA_VALUES:.0e}: raise range_step_m or depth_step_m"
+            )
+        # Solving takes time, so it is done only where the water is under two wavelengths deep.
+        lowest_hz, ocean = min(self.frequencies_hz), self.true_environment
+        if lowest_hz * ocean.water_depth_m < 3000 and not len(solve_modes(ocean, lowest_hz)):
+            raise ValueError(f"frequencies_hz: {lowest_hz:g} Hz is below the waveguide's cut-off")
+        return self
+
+    def replicas(self) -> Replicas:
+        """The replicas on the grid (range, depth)."""
+        places = self.phone_depths_m, *self.axes.values()
+        modes = [solve_modes(self.environment, frequency) for frequency in self.frequencies_hz]
+        return Replicas.from_field([pressure(m, *places, dtype=np.complex64) for m in modes])
+
+    def source_field(self, ranges_m: np.ndarray | None = None) -> np.ndarray:
+        """The true field (tone, phone) of the source, or (range, tone, phone) from `ranges_m`."""
+        at_m = [self.source_range_m] if ranges_m is None else ranges_m
+        places = self.phone_depths_m, at_m, [self.source_depth_m]
+        modes = [solve_modes(self.true_environment, f) for f in self.frequencies_hz]
+        field = np.stack([pressure(m, *places)[:, 0] for m in modes], 1)
+        return field[0] if ranges_m is None else field
+
+    def spectrum(self, field: np.ndarray, snr_db: np.ndarray, phases_rad: np.ndarray) -> np.ndarray:
+        """The source spectrum (snr, tone) that gives `field` each SNR, by `snr_definition`."""
+        offset_db = 10 * np.log10(2) if self.snr_definition == "per_part" else 0
+        return source_spectrum(field, np.reshape(snr_db, (-1, 1)) - offset_db, phases_rad)
+
+
+@dataclass(frozen=True)
+class Realization:
+    """What is random in a trial: source phases (tone,), and each hypothesis's noise (tone, phone).
+
+    Every SNR and processor sees the same realization.
+    """
+
+    phases_rad: np.ndarray
+    noise: np.ndarray
+    noise_alone: np.ndarray
+
+    @classmethod
+    def draw(cls, scenario: Scenario, seed: int, index: int) -> Self:
+        rng, tones = stream(seed, "mfp realization", index), len(scenario.frequencies_hz)
+        phases_rad = rng.uniform(-np.pi, np.pi, tones)
+        return cls(phases_rad, *complex_normal(rng, (2, tones, scenario.phones)))
+
+    def pressure(self, field: np.ndarray, spectrum: np.ndarray) -> np.ndarray:
+        """The data (14), (snr, tone, phone)."""
+        return spectrum[..., None] * field + self.noise
