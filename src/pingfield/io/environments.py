@@ -7,7 +7,9 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from pingfield.errors import InputError
+from pingfield.io.casts import read_cast
 from pingfield.io.files import read_yaml
+from pingfield.io.kraken import Case, read_kraken
 from pingfield.ocean.environment import Environment
 from pingfield.resources import ROOT
 
@@ -17,13 +19,39 @@ EnvironmentSource = Environment | Mapping[str, Any] | str | Path
 
 
 def read_environment(source: EnvironmentSource) -> Environment:
-    """The environment in a YAML or `.env` file, in a mapping, or shipped under a name."""
+    """The environment in a YAML or `.env` file, in a mapping, or shipped under a name.
+
+    In YAML or a mapping, `water` may be the path of a CSV cast, relative to the YAML file.
+    """
+    return read_case(source).environment
+
+
+def read_case(source: EnvironmentSource) -> Case:
+    """As `read_environment`, with the frequencies and depths that a `.env` file lists."""
     if not isinstance(source, str | Path):
-        return Environment.parse(source)
-    path = SHIPPED / f"{source}.yaml" if (SHIPPED / f"{source}.yaml").is_file() else Path(source)
+        return Case(Environment.parse(_with_cast(source, Path())))
+    shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.yaml"))}
+    path = shipped.get(str(source), Path(source))
     if not path.is_file():
-        raise InputError(f"{source}: no such file")
-    return Environment.parse(read_yaml(path), str(path))
+        raise InputError(
+            f"{source}: no such file; the shipped environments are {', '.join(shipped)}"
+        )
+    if path.suffix.lower() == ".env":
+        return read_kraken(path)
+    if path.suffix.lower() not in (".yaml", ".yml", ".json"):
+        raise InputError(
+            f"{path}: an environment's name must end in .yaml or .env (a CSV cast goes inside a "
+            "YAML file, as 'water: cast.csv')"
+        )
+    return Case(Environment.parse(_with_cast(read_yaml(path), path.parent), str(path)))
+
+
+def _with_cast(fields: Any, folder: Path) -> Any:
+    if not (isinstance(fields, Mapping) and isinstance(fields.get("water"), str | Path)):
+        return fields
+    if not (cast := folder / fields["water"]).is_file():
+        raise InputError(f"water: there is no cast file {cast}")
+    return {**fields, "water": read_cast(cast)}
 
 
 EnvironmentField = Annotated[Environment, BeforeValidator(read_environment)]

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from pingfield.ocean.environment import PowerLaw
+from pingfield.errors import InputError
+from pingfield.ocean.environment import MAX_DB_PER_WAVELENGTH, PowerLaw
 
 DB_PER_NEPER = 20 / math.log(10)
 DB_PER_WAVELENGTH_PER_TANGENT = 2 * math.pi * DB_PER_NEPER
@@ -18,14 +19,22 @@ def thorp_db_per_km(frequency_hz: Any) -> Any:
 
 
 def complex_speed(
-    speed_m_s: Any, db_per_wavelength: Any, law: PowerLaw | None, frequency_hz: float, thorp: bool
+    speed_m_s: Any,
+    db_per_wavelength: Any,
+    law: PowerLaw | None,
+    absorption: str,
+    frequency_hz: float,
 ) -> Any:
     """c (1 + iη), where the loss tangent η is the attenuation in nepers per radian."""
     speed_m_s, db_per_wavelength = np.asarray(speed_m_s), np.asarray(db_per_wavelength)
     if law:
-        ratio = min(frequency_hz, law.linear_above_hz or math.inf) / law.reference_hz
-        db_per_wavelength = db_per_wavelength * ratio ** (law.exponent - 1)
-    if thorp:
+        db_per_wavelength = db_per_wavelength * law.factor(frequency_hz)
+    if absorption == "thorp":
         wavelength_km = speed_m_s / frequency_hz / 1000
         db_per_wavelength = db_per_wavelength + thorp_db_per_km(frequency_hz) * wavelength_km
+    if db_per_wavelength.max() > MAX_DB_PER_WAVELENGTH:
+        raise InputError(
+            f"at {frequency_hz:g} Hz a medium loses {db_per_wavelength.max():.3g} dB per "
+            f"wavelength; the limit is {MAX_DB_PER_WAVELENGTH}"
+        )
     return speed_m_s * (1 + 1j / DB_PER_WAVELENGTH_PER_TANGENT * db_per_wavelength)

@@ -15,12 +15,13 @@ from pingfield.settings import Settings, Several, unknown
 MAX_PROFILE_POINTS = 100_000
 MAX_SEDIMENTS = 500
 MAX_FREQUENCY_HZ = 1e7
+MAX_DB_PER_WAVELENGTH = 20
 
 Depth = Annotated[float, Field(ge=0, le=100_000)]
 Thickness = Annotated[float, Field(ge=1e-6, le=100_000)]
 Speed = Annotated[float, Field(ge=50, le=20_000)]
 Density = Annotated[float, Field(ge=1e-4, le=25)]
-Attenuation = Annotated[float, Field(ge=0, le=20)]
+Attenuation = Annotated[float, Field(ge=0, le=MAX_DB_PER_WAVELENGTH)]
 Frequency = Annotated[float, Field(ge=1e-3, le=MAX_FREQUENCY_HZ)]
 
 
@@ -31,8 +32,13 @@ class PowerLaw(Settings):
     """The frequency at which the medium's attenuation is given."""
     exponent: float = Field(ge=0, le=4)
     """Loss per metre grows as frequency to this power."""
-    linear_above_hz: float | None = Field(None, gt=0)
+    linear_above_hz: float | None = Field(None, ge=1e-3)
     """Above this frequency the exponent is 1."""
+
+    def factor(self, frequency_hz: float) -> float:
+        """Loss per wavelength at this frequency, over that at the reference."""
+        knee_hz = self.linear_above_hz or np.inf
+        return (min(frequency_hz, knee_hz) / min(self.reference_hz, knee_hz)) ** (self.exponent - 1)
 
 
 class Layer(Settings):
@@ -151,6 +157,17 @@ class Environment(Settings):
     def interfaces_m(self) -> NDArray[np.float64]:
         """Depths of the surface, the seabed and the base of each sediment."""
         return np.cumsum([0.0, self.water_depth_m, *(s.thickness_m for s in self.sediments)])
+
+    @property
+    def trapping_speed_m_s(self) -> float:
+        """The phase speed above which a mode leaks into the half-space.
+
+        It is the shear speed where that exceeds the water's slowest; slower shear only adds loss.
+        """
+        if not isinstance(self.bottom, HalfSpace):
+            return np.inf
+        fast_shear = self.bottom.shear_speed_m_s > min(self.water.sound_speed_m_s)
+        return self.bottom.shear_speed_m_s if fast_shear else self.bottom.sound_speed_m_s
 
     def profile(self, speeds_m_s: list[Any]) -> Profile:
         """The curve through `speeds_m_s`, which holds real or complex speeds for each layer."""

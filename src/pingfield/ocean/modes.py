@@ -1,29 +1,26 @@
 """The trapped normal modes of an environment, with their exact complex wavenumbers."""
 
-import cmath
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from pingfield.errors import InputError
-from pingfield.ocean import boundaries
 from pingfield.ocean.attenuation import complex_speed
-from pingfield.ocean.boundaries import Boundaries
+from pingfield.ocean.boundaries import Boundaries, branch
 from pingfield.ocean.environment import MAX_FREQUENCY_HZ, Environment, HalfSpace
 from pingfield.ocean.mesh import Complexes, Mesh, build_mesh
 from pingfield.ocean.profile import Profile
+from pingfield.ocean.regions import Region, regions
 from pingfield.ocean.roots import Box, LostModeError, Search
 from pingfield.ocean.shapes import shapes_at
-from pingfield.ocean.shooting import characteristic, lossless_guesses
+from pingfield.ocean.shooting import characteristic, lossless_count, lossless_guesses
 
 MAX_MODES = 10_000
 MAX_MODE_STEPS = 5e8
-_KINDS = {"rigid": boundaries.RIGID, "pressure_release": boundaries.PRESSURE_RELEASE}
 
 
 class _Family(NamedTuple):
@@ -71,96 +68,57 @@ class Modes:
 def solve_modes(environment: Environment, frequency_hz: float) -> Modes:
     """Every trapped mode. Raises `LostModeError` rather than return fewer than it counted.
 
-    A mode is trapped if its phase speed ω/Re k lies within the environment's limits and below the
-    half-space's compressional speed, or below its shear speed where that exceeds the water's.
+    A mode is trapped if its phase speed ω/Re k lies within the environment's limits and below its
+    `trapping_speed_m_s`.
     """
     frequency_hz = float(frequency_hz)
     if not 1e-3 <= frequency_hz <= MAX_FREQUENCY_HZ:
         raise InputError(f"the frequency must be 0.001 to 1e7 Hz, not {frequency_hz:g}")
-    omega, thorp = 2 * math.pi * frequency_hz, environment.absorption == "thorp"
-    profile = environment.profile(
-        [
-            complex_speed(
-                x.sound_speed_m_s,
-                x.attenuation_db_per_wavelength,
-                x.attenuation_law,
-                frequency_hz,
-                thorp,
-            )
-            for x in environment.layers
-        ]
-    )
-    families, wavenumbers = [], [np.empty(0, complex)]
-    for ends, box in _regions(environment, profile, frequency_hz):
-        corners = Box.clip(box.corners) ** 2
-        centre = float(corners.real.max() + corners.real.min()) / 2
-        density = environment.density_g_cm3(profile.edges_m[1:])
-        mesh = build_mesh(profile, density, omega, centre, 1.01 * abs(corners - centre).max())
-        branch = boundaries.branch(ends)
-        guesses = np.sqrt(lossless_guesses(mesh, ends, box.left**2, box.right**2))
-        guesses = guesses + 1e-3j * (box.right - box.left) / (len(guesses) + 1) ** 2 * np.cos(
-            np.arange(len(guesses))
+    profile = _lossy_profile(environment, frequency_hz)
+    omega = 2 * math.pi * frequency_hz
+    density = environment.density_g_cm3(profile.edges_m[1:])
+    try:
+        families = tuple(
+            _solve_region(region, profile, density, omega)
+            for region in regions(environment, frequency_hz, (omega / profile.samples()) ** 2)
         )
-        search = Search(partial(characteristic, mesh, ends), branch, mesh.centre, mesh.radius)
-        w = search.zeros(box, guesses)
-        k = np.sqrt(w * w + branch)
-        order = np.argsort(-k.real)
-        families.append(_Family(mesh, ends, w[order]))
-        wavenumbers.append(k[order])
-    k = np.concatenate(wavenumbers)
-    return Modes(environment, frequency_hz, k.real + 1j * np.minimum(k.imag, 0), tuple(families))
+    except (LostModeError, InputError) as error:
+        raise type(error)(f"modes at {frequency_hz:g} Hz: {error}") from None
+    k = np.sqrt(np.concatenate([[], *(w * w + branch(ends) for _, ends, w in families)]) + 0j)
+    return Modes(environment, frequency_hz, k.real + 1j * np.minimum(k.imag, 0), families)
 
 
-def _regions(
-    environment: Environment, profile: Profile, frequency_hz: float
-) -> Iterator[tuple[Boundaries, Box]]:
-    omega, bottom = 2 * math.pi * frequency_hz, environment.bottom
-    squared = (omega / profile.samples()) ** 2
-    highest, loss = float(squared.real.max()), float(abs(squared.imag).max())
-    surface = _KINDS[environment.surface]
-    low = max(omega / (environment.max_phase_speed_m_s or math.inf), 1e-5 * highest**0.5)
-    limit = omega / (environment.min_phase_speed_m_s or 1e-300)
-
-    def box(ends, left, right, peak, leak=0.0):
-        left, right = max(left, low), min(right, limit)
-        peak = cmath.sqrt(complex(peak, loss)).real
-        if left < min(right, peak):
-            right = min(right, peak + 0.1 * (peak - left))
-            margin = 0.15 * (right - left)
-            depth = min(loss / (2 * left), (loss / 2) ** 0.5)
-            yield ends, Box(left, right, -depth - max(margin, leak), margin)
-
-    if not isinstance(bottom, HalfSpace):
-        yield from box(Boundaries(surface, _KINDS[bottom]), 0, math.inf, highest)
-        return
-    speeds = complex_speed(
-        (bottom.sound_speed_m_s, bottom.shear_speed_m_s or 1.0),
-        (bottom.attenuation_db_per_wavelength, bottom.shear_attenuation_db_per_wavelength),
-        bottom.attenuation_law,
-        frequency_hz,
-        environment.absorption == "thorp",
-    )
-    kp, ks = (omega / speeds).tolist()
-    loss = max(loss, -(kp * kp).imag)
-    ends = Boundaries(surface, boundaries.FLUID, bottom.density_g_cm3, kp * kp, ks * ks)
-    if not bottom.shear_speed_m_s:
-        yield from box(ends, omega / bottom.sound_speed_m_s, math.inf, highest)
-        return
-    slow = bottom.shear_speed_m_s < min(environment.water.sound_speed_m_s)
-    heavy = max(x.density_g_cm3 for x in environment.layers) / bottom.density_g_cm3
-    peak = highest + 0.6 * abs(ks) ** 2 * (2 + heavy) / (1 - abs(kp / ks) ** 2)
-    yield from box(
-        ends._replace(bottom=boundaries.SHEAR_TRAPPED),
-        ks.real * (1 + 1e-13) if slow else omega / bottom.shear_speed_m_s,
-        math.inf,
-        peak,
-        -2 * ks.imag / ks.real * peak**0.5,
-    )
-    if slow:
-        yield from box(
-            ends._replace(bottom=boundaries.SHEAR_RADIATES),
-            omega / bottom.sound_speed_m_s,
-            ks.real * (1 - 1e-13),
-            peak,
-            0.1 * highest**0.5,
+def _lossy_profile(environment: Environment, frequency_hz: float) -> Profile:
+    speeds = [
+        complex_speed(
+            layer.sound_speed_m_s,
+            layer.attenuation_db_per_wavelength,
+            layer.attenuation_law,
+            environment.absorption,
+            frequency_hz,
         )
+        for layer in environment.layers
+    ]
+    return environment.profile(speeds)
+
+
+def _solve_region(region: Region, profile: Profile, density: NDArray, omega: float) -> _Family:
+    ends, box = region
+    corners = Box.clip(box.corners) ** 2
+    centre = float(corners.real.max() + corners.real.min()) / 2
+    radius = max(1.01 * float(abs(corners - centre).max()), 1e-6 * centre)
+    mesh = build_mesh(profile, density, omega, centre, radius)
+    low, high = box.left**2, box.right**2
+    first, total = lossless_count(mesh, ends, low, high)
+    if total > MAX_MODES or total * len(mesh.density) > MAX_MODE_STEPS:
+        raise InputError(
+            f"about {total} modes on {len(mesh.density)} depth steps are past the limit of "
+            f"{MAX_MODES} modes and {MAX_MODE_STEPS:g} for the product; lower the frequency or "
+            "narrow the phase-speed limits"
+        )
+    guesses = np.sqrt(lossless_guesses(mesh, ends, low, high, first, total))
+    # Modes that nearly coincide get the same guess, and the search needs distinct ones.
+    apart = 1e-3j * (box.right - box.left) / (total + 1) ** 2 * np.cos(np.arange(total))
+    search = Search(partial(characteristic, mesh, ends), branch(ends), centre, radius)
+    w = search.zeros(box, guesses + apart)
+    return _Family(mesh, ends, w[np.argsort(-np.sqrt(w * w + search.branch).real)])

@@ -96,34 +96,31 @@ def _jet_in_w(lanes: NDArray[np.float64], row: int, lane: int, w: complex, radiu
     return _get(lanes, row, lane), first * w, first + second * w * w
 
 
-@kernel
-def lossless_guesses(mesh: Mesh, ends: Boundaries, low: float, high: float) -> NDArray[np.float64]:
-    """Roughly, k² between `low` and `high` for each mode of the waveguide without its loss.
+def lossless_count(mesh: Mesh, ends: Boundaries, low: float, high: float) -> tuple[int, int]:
+    """Without loss, how many modes have k² above `high`, and how many from `low` to `high`."""
+    above_low, above_high = _modes_above(mesh, ends, np.array([low, high])).tolist()
+    return above_high, max(above_low - above_high, 0)
 
-    Sturm's theorem counts the modes above any k², so bisection finds each, however close.
-    """
-    transfer = np.empty((len(mesh.transfer), 4 * POWERS))
-    for step in range(len(transfer)):
-        for term in range(4 * POWERS):
-            transfer[step, term] = mesh.transfer[step, term // POWERS, term % POWERS].real
-    middle = np.empty(2)
-    middle[0], middle[1] = low, high
-    counts = _modes_above(transfer, mesh, ends, middle)
-    first, total = counts[1], max(counts[0] - counts[1], 0)
+
+@kernel
+def lossless_guesses(
+    mesh: Mesh, ends: Boundaries, low: float, high: float, first: int, total: int
+) -> NDArray[np.float64]:
+    """Roughly, k² of the modes that `lossless_count` counted, each found by bisection."""
     middle, reach = np.empty(total), (high - low) / 2
-    middle[:] = low + reach
+    for mode in range(total):
+        middle[mode] = low + reach
     while reach * 30 * total * total > high - low:  # The first modes are 1/total² apart.
         reach /= 2
-        counts = _modes_above(transfer, mesh, ends, middle)
+        counts = _modes_above(mesh, ends, middle)
         for mode in range(total):
             middle[mode] += reach if counts[mode] > first + mode else -reach
     return middle
 
 
-@kernel(fastmath=True)
-def _modes_above(
-    transfer: NDArray[np.float64], mesh: Mesh, ends: Boundaries, squared: NDArray[np.float64]
-) -> NDArray[np.int64]:
+@kernel
+def _modes_above(mesh: Mesh, ends: Boundaries, squared: NDArray[np.float64]) -> NDArray[np.int64]:
+    """Sturm's count: a mode for each zero of ψ, and one if ψ has passed the bottom's condition."""
     counts = np.empty(len(squared), np.int64)
     lanes = np.zeros(4 * _LANES)
     for start in range(0, len(squared), _LANES):
@@ -132,8 +129,8 @@ def _modes_above(
             lanes[lane], lanes[_LANES + lane] = surface_state(ends)
             lanes[2 * _LANES + lane] = (block[lane] - mesh.centre) / mesh.radius
             lanes[3 * _LANES + lane] = 0
-        for step in range(len(transfer)):
-            _advance_real(transfer[step], lanes, (len(block) + 7) // 8 * 8)
+        for step in range(len(mesh.transfer)):
+            _advance_real(mesh.transfer[step].ravel(), lanes, (len(block) + 7) // 8 * 8)
         for lane in range(len(block)):
             count = int(lanes[3 * _LANES + lane])
             if ends.bottom != PRESSURE_RELEASE:
@@ -146,14 +143,14 @@ def _modes_above(
 
 
 @kernel(fastmath=True)
-def _advance_real(matrix: NDArray[np.float64], lanes: NDArray[np.float64], count: int) -> None:
+def _advance_real(matrix: Complexes, lanes: NDArray[np.float64], count: int) -> None:
     """One step. The rows hold ψ, ψ′/ρ, u, and the zeros of ψ so far."""
     for lane in range(count):
         psi, flux, u = lanes[lane], lanes[_LANES + lane], lanes[2 * _LANES + lane]
         a = b = c = d = 0.0
         for n in range(POWERS - 3, -1, -1):
-            a, b = a * u + matrix[n], b * u + matrix[POWERS + n]
-            c, d = c * u + matrix[2 * POWERS + n], d * u + matrix[3 * POWERS + n]
+            a, b = a * u + matrix[n].real, b * u + matrix[POWERS + n].real
+            c, d = c * u + matrix[2 * POWERS + n].real, d * u + matrix[3 * POWERS + n].real
         top, low = a * psi + b * flux, c * psi + d * flux
         scale = 1 / (abs(top) + abs(low) + 1e-100)
         lanes[lane], lanes[_LANES + lane] = top * scale, low * scale

@@ -1,0 +1,258 @@
+"""KRAKEN's environmental files (`.env`), as the Acoustics Toolbox's manual defines them."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pingfield.io.fortran import Records
+from pingfield.ocean.attenuation import DB_PER_NEPER, DB_PER_WAVELENGTH_PER_TANGENT
+from pingfield.ocean.environment import (
+    MAX_FREQUENCY_HZ,
+    MAX_PROFILE_POINTS,
+    MAX_SEDIMENTS,
+    Environment,
+    HalfSpace,
+    Layer,
+    PowerLaw,
+)
+
+MAX_BYTES = 16 * 2**20
+MAX_LIST = 100_000
+_SAME_DEPTH_M = 1e-4
+
+_INTERPOLATIONS = {"C": "linear", "N": "n2_linear", "P": "pchip", "S": "spline"}
+_BOUNDARIES = {"V": "pressure_release", "R": "rigid"}
+_UNITS = {letter: letter for letter in "NFMmWQL"}
+_ABSORPTIONS = {" ": "none", "T": "thorp"}
+_TABLE = "a table of reflection coefficients"
+_LACKING = {
+    "interpolation": {"A": "an analytic profile", "Q": "a range-dependent profile"},
+    "surface": {"A": "a half-space above the surface", "F": _TABLE, "P": _TABLE, "W": _TABLE}
+    | dict.fromkeys("SHTI", "Twersky scatter from a rough surface"),
+    "volume attenuation": {"F": "Francois-Garrison absorption", "B": "biological attenuation"},
+    "bottom": {"F": _TABLE, "P": _TABLE, "W": _TABLE, "G": "a bottom given by grain size"},
+}
+_OPTION_LINE = re.compile(r"""['"]?[CNPSA][VARF][NFMWQL][TFB. 0]{0,5}['"]?(?![\w])""", re.I)
+
+
+@dataclass(frozen=True)
+class Case:
+    """An environment, with the run that its file asks for and remarks on how it was read."""
+
+    environment: Environment
+    frequencies_hz: tuple[float, ...] = ()
+    source_depths_m: tuple[float, ...] = ()
+    receiver_depths_m: tuple[float, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+class _Row(NamedTuple):
+    depth: float = 0.0
+    speed: float = 1500.0
+    shear_speed: float = 0.0
+    density: float = 1.0
+    attenuation: float = 0.0
+    shear_attenuation: float = 0.0
+
+
+def read_kraken(path: str | Path) -> Case:
+    """Read a `.env` file. Physics that the solver lacks is refused by name and line."""
+    return _Reader(Records(path, MAX_BYTES)).case()
+
+
+class _Reader:
+    """Reads the file's blocks in order, remembering the row that a short row inherits from."""
+
+    def __init__(self, records: Records) -> None:
+        self.records, self.row, self.notes = records, _Row(), list[str]()
+        title = records.next_line("the title")
+        quoted = re.match(r"""(['"])(.*?)\1(?=[\s,/!]|$)""", title)
+        self.title = (quoted[2] if quoted else title).strip()
+        (self.frequency_hz,) = records.numbers("the frequency", [None])
+        if re.match(r"\d+,\d", records.text):
+            raise records.error("write the frequency with a decimal point, not a comma")
+        self._check_frequencies([self.frequency_hz])
+        self.media = records.count("media", MAX_SEDIMENTS + 1)
+        self.options = records.words("the options, such as 'CVW'", 1)[0].ljust(6)
+        self.interpolation = self._option(self.options[0], "interpolation", _INTERPOLATIONS)
+        self.surface = self._option(self.options[1], "surface", _BOUNDARIES)
+        self.unit = self._option(self.options[2], "attenuation unit", _UNITS)
+        self.absorption = self._option(self.options[3], "volume attenuation", _ABSORPTIONS)
+
+    def case(self) -> Case:
+        records = self.records
+        water, *sediments = self._join_water([self._layer() for _ in range(self.media)])
+        bottom = self._bottom()
+        slowest, fastest = records.numbers("the two phase-speed limits", [None, None])
+        if not max(slowest, 0) < fastest:
+            raise records.error("the phase-speed limits must be positive and in rising order")
+        records.numbers("the maximum range", [None])
+        sources = records.vector("source depths", MAX_LIST).tolist()
+        receivers = records.vector("receiver depths", MAX_LIST).tolist()
+        frequencies = [self.frequency_hz]
+        if self.options[5].upper() == "B":
+            frequencies = records.vector("frequencies", MAX_LIST).tolist()
+            self._check_frequencies(frequencies)
+        if any(map(_OPTION_LINE.match, records)):
+            raise records.error("several profiles in one file are not supported")
+        # A limit that merely repeats the bottom's speed should not stay behind if that is changed.
+        repeats_bottom = isinstance(bottom, HalfSpace) and fastest == bottom.sound_speed_m_s
+        fields = {
+            "description": self.title,
+            "water_depth_m": water.pop("thickness_m"),
+            "water": water,
+            "sediments": [_without_even_depths(sediment) for sediment in sediments],
+            "bottom": bottom,
+            "surface": self.surface,
+            "interpolation": self.interpolation,
+            "absorption": self.absorption,
+            "min_phase_speed_m_s": slowest if slowest > 0 else None,
+            "max_phase_speed_m_s": None if repeats_bottom else fastest,
+        }
+        environment = Environment.parse(fields, str(records.path))
+        return Case(environment, *map(tuple, (frequencies, sources, receivers, self.notes)))
+
+    def _check_frequencies(self, frequencies_hz: list[float]) -> None:
+        if not 1e-3 <= min(frequencies_hz) <= max(frequencies_hz) <= MAX_FREQUENCY_HZ:
+            raise self.records.error("a frequency must be 0.001 to 1e7 Hz")
+
+    def _option(self, letter: str, what: str, choices: dict[str, str]) -> str:
+        letter = letter if letter in choices else letter.upper()
+        if letter in choices:
+            return choices[letter]
+        if lacking := _LACKING.get(what, {}).get(letter):
+            raise self.records.error(f"{lacking} (option {letter!r}) is not supported")
+        known = ", ".join(map(repr, choices))
+        raise self.records.error(f"unknown {what} option {letter!r}; choose from {known}")
+
+    def _interface(self, what: str, leading: int) -> tuple[list[str], PowerLaw | None]:
+        """The line that opens a medium: its words, of which the second is the roughness."""
+        records = self.records
+        words = records.words(what, leading + 2 * (self.unit == "m"))
+        if records.number(words[1], what, 0.0):
+            raise records.error(f"interface roughness ({words[1]} m) is not supported")
+        if self.unit not in "NMm":
+            return words, None
+        law = {"reference_hz": self.frequency_hz, "exponent": 0.0}
+        if self.unit == "m":
+            exponent, knee = (records.number(w, f"{what}, beta and fT") for w in words[leading:])
+            law |= {"exponent": exponent, "linear_above_hz": knee}
+        return words, PowerLaw.parse(law, f"{records.path}, line {records.line}")
+
+    def _next_row(self, what: str) -> _Row:
+        self.row = _Row(*self.records.numbers(what, [None, *self.row[1:]]))
+        return self.row
+
+    def _layer(self) -> dict[str, Any]:
+        records, top_m = self.records, self.row.depth
+        what = "a medium's mesh points, roughness and depth"
+        words, law = self._interface(what, 3)
+        records.number(words[0], what, 0.0)
+        base_m, first_line = records.number(words[2], what), records.line
+        rows = self._rows(top_m, base_m)
+        if any(row.density != rows[0].density for row in rows):
+            self.notes.append(
+                f"density varies in the medium at line {first_line}; the format ignores that, "
+                f"so it is {rows[0].density:g} g/cm3 throughout"
+            )
+        losses = [self._per_wavelength(row.attenuation, row.speed, law) for row in rows]
+        layer = {
+            "depth_m": [row.depth - rows[0].depth for row in rows],
+            "sound_speed_m_s": [row.speed for row in rows],
+            "density_g_cm3": rows[0].density,
+            "attenuation_db_per_wavelength": losses if len(set(losses)) > 1 else losses[:1],
+            "attenuation_law": law,
+        }
+        Layer.parse(layer, f"{records.path}, lines {first_line} to {records.line}")
+        return layer | {"thickness_m": rows[-1].depth - rows[0].depth}
+
+    def _rows(self, top_m: float, base_m: float) -> list[_Row]:
+        records, rows = self.records, list[_Row]()
+        while len(rows) < 2 or rows[-1].depth < base_m - _SAME_DEPTH_M:
+            row = self._next_row(f"a row of the profile, down to {base_m:g} m")
+            if row.shear_speed:
+                raise records.error(
+                    f"an elastic layer (shear speed {row.shear_speed:g} m/s) is not supported; "
+                    "only the half-space may have shear"
+                )
+            if not rows and abs(row.depth - top_m) > _SAME_DEPTH_M:
+                raise records.error(f"this medium must start at {top_m:g} m, not {row.depth:g}")
+            if rows and not rows[-1].depth < row.depth <= base_m + _SAME_DEPTH_M:
+                raise records.error(
+                    f"depths must rise to the medium's base at {base_m:g} m, but {row.depth:g} "
+                    f"follows {rows[-1].depth:g}"
+                )
+            if len(rows) == MAX_PROFILE_POINTS:
+                raise records.error(f"a profile may have at most {MAX_PROFILE_POINTS} points")
+            rows.append(row)
+        return rows
+
+    def _bottom(self) -> HalfSpace | str:
+        records = self.records
+        words, law = self._interface("the bottom option, such as 'A' 0.0", 2)
+        option = words[0].ljust(2)
+        kind = self._option(option[0], "bottom", {"A": "half-space", **_BOUNDARIES})
+        if option[1] in "*~":
+            raise records.error("a bathymetry file is not supported")
+        if kind != "half-space":
+            return kind
+        row = self._next_row("the half-space's depth, speeds, density and attenuations")
+        fields = {
+            "sound_speed_m_s": row.speed,
+            "density_g_cm3": row.density,
+            "attenuation_db_per_wavelength": self._per_wavelength(row.attenuation, row.speed, law),
+            "shear_speed_m_s": row.shear_speed,
+            "shear_attenuation_db_per_wavelength": row.shear_speed
+            and self._per_wavelength(row.shear_attenuation, row.shear_speed, law),
+            "attenuation_law": law,
+        }
+        return HalfSpace.parse(fields, f"{records.path}, line {records.line}")
+
+    def _per_wavelength(self, value: float, speed_m_s: float, law: PowerLaw | None) -> float:
+        """An attenuation in the file's unit, as dB per wavelength at the file's frequency."""
+        wavelength_m = speed_m_s / self.frequency_hz
+        if law and law.linear_above_hz:  # KRAKEN's value lies on the power law, even past the knee.
+            value *= min(law.linear_above_hz / self.frequency_hz, 1) ** (law.exponent - 1)
+        return {
+            "W": value,
+            "N": value * DB_PER_NEPER * wavelength_m,
+            "M": value * wavelength_m,
+            "m": value * wavelength_m,
+            "F": value * speed_m_s / 1000,
+            "Q": value and DB_PER_WAVELENGTH_PER_TANGENT / (2 * value),
+            "L": value * DB_PER_WAVELENGTH_PER_TANGENT,
+        }[self.unit]
+
+    def _join_water(self, layers: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        """Files may divide the water into several media, with no jump between them."""
+        water, *below = layers
+        while below and _continues(water, below[0]):
+            if self.interpolation in ("pchip", "spline"):  # One curve would differ from two.
+                self.notes.append(
+                    f"the medium below {water['thickness_m']:g} m looks like water, but counts as "
+                    "seabed in the water depth; the modes are not affected"
+                )
+                break
+            layer = below.pop(0)
+            water["depth_m"] += [water["thickness_m"] + depth for depth in layer["depth_m"][1:]]
+            water["sound_speed_m_s"] += layer["sound_speed_m_s"][1:]
+            water["thickness_m"] += layer["thickness_m"]
+        return [water, *below]
+
+
+def _continues(upper: dict[str, Any], lower: dict[str, Any]) -> bool:
+    constants = "density_g_cm3", "attenuation_db_per_wavelength", "attenuation_law"
+    return (
+        all(upper[key] == lower[key] for key in constants)
+        and len(upper["attenuation_db_per_wavelength"]) == 1
+        and upper["sound_speed_m_s"][-1] == lower["sound_speed_m_s"][0]
+    )
+
+
+def _without_even_depths(sediment: dict[str, Any]) -> dict[str, Any]:
+    """Evenly spaced points need no depths, and then stretch if the thickness is changed."""
+    even = np.ptp(np.diff(sediment["depth_m"])) < 1e-9
+    return sediment | {"depth_m": None} if even else sediment

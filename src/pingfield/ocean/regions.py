@@ -1,0 +1,87 @@
+"""Where in the complex k plane the trapped modes of an environment can lie."""
+
+import cmath
+import math
+from typing import NamedTuple
+
+from pingfield.ocean import boundaries
+from pingfield.ocean.attenuation import complex_speed
+from pingfield.ocean.boundaries import Boundaries
+from pingfield.ocean.environment import Environment, HalfSpace
+from pingfield.ocean.mesh import Complexes
+from pingfield.ocean.roots import Box
+
+_KINDS = {"rigid": boundaries.RIGID, "pressure_release": boundaries.PRESSURE_RELEASE}
+_LEAST_K = 1e-5  # Of the largest k. Nearer to zero, rounding decides whether a mode propagates.
+_SHEAR_LEAK = 0.1  # The most |Im k| / k that is sought on account of radiated shear waves.
+
+
+class Region(NamedTuple):
+    """A box that no branch cut enters, and the boundary conditions as they hold within it."""
+
+    ends: Boundaries
+    box: Box
+
+
+class _Span(NamedTuple):
+    ends: Boundaries
+    left: float
+    right: float
+    highest: float  # A bound on Re k².
+    leak: float = 0.0  # A bound on what shear waves add to |Im k|.
+
+
+def regions(environment: Environment, frequency_hz: float, squared: Complexes) -> list[Region]:
+    """Boxes, from right to left, that hold the trapped modes. `squared` samples ω²/c² in depth.
+
+    In fluids, the Rayleigh quotient puts Re k² below the largest Re ω²/c², and Im k² within the
+    range of Im ω²/c². The boxes reach further, because zeros are easily counted from a distance.
+    """
+    omega, highest = 2 * math.pi * frequency_hz, float(squared.real.max())
+    lowest_k = omega / (environment.max_phase_speed_m_s or math.inf)
+    highest_k = omega / (environment.min_phase_speed_m_s or 1e-100)
+    found = []
+    for span in _spans(environment, frequency_hz, highest):
+        loss = max(float(abs(squared.imag).max()), -span.ends.compressional.imag)
+        peak = cmath.sqrt(complex(span.highest, loss)).real
+        left = max(span.left, lowest_k, _LEAST_K * peak)
+        right = min(span.right, highest_k, peak + 0.1 * (peak - left))
+        if left < right:
+            margin = 0.15 * (right - left)
+            depth = min(loss / (2 * left), math.sqrt(loss / 2)) + max(margin, span.leak)
+            found.append(Region(span.ends, Box(left, right, -depth, margin)))
+    return found
+
+
+def _spans(environment: Environment, frequency_hz: float, highest: float) -> list[_Span]:
+    omega, bottom = 2 * math.pi * frequency_hz, environment.bottom
+    surface, cutoff = _KINDS[environment.surface], omega / environment.trapping_speed_m_s
+    if not isinstance(bottom, HalfSpace):
+        return [_Span(Boundaries(surface, _KINDS[bottom]), cutoff, math.inf, highest)]
+    speeds = complex_speed(
+        (bottom.sound_speed_m_s, bottom.shear_speed_m_s or 1.0),
+        (bottom.attenuation_db_per_wavelength, bottom.shear_attenuation_db_per_wavelength),
+        bottom.attenuation_law,
+        environment.absorption,
+        frequency_hz,
+    )
+    k_p, k_s = (omega / speeds).tolist()
+    fluid = Boundaries(surface, boundaries.FLUID, bottom.density_g_cm3, k_p**2, k_s**2)
+    if not bottom.shear_speed_m_s:
+        return [_Span(fluid, cutoff, math.inf, highest)]
+
+    # The interface wave is slower than any medium, the more so under a heavy fluid.
+    loading = max(layer.density_g_cm3 for layer in environment.layers) / bottom.density_g_cm3
+    interface = highest + 0.6 * abs(k_s) ** 2 * (2 + loading) / (1 - abs(k_p / k_s) ** 2)
+    leak = -2 * math.sqrt(interface) * min(k_s.imag / k_s.real, k_p.imag / k_p.real)
+    trapped = _Span(
+        fluid._replace(bottom=boundaries.SHEAR_TRAPPED), cutoff, math.inf, interface, leak
+    )
+    if environment.trapping_speed_m_s == bottom.shear_speed_m_s:
+        return [trapped]
+    # Slow shear waves radiate from the modes to the left of their branch point.
+    radiating = fluid._replace(bottom=boundaries.SHEAR_RADIATES)
+    return [
+        trapped._replace(left=k_s.real * (1 + 1e-13)),
+        _Span(radiating, cutoff, k_s.real * (1 - 1e-13), interface, _SHEAR_LEAK * highest**0.5),
+    ]
