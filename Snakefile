@@ -1,0 +1,23 @@
+# Reproduces both papers: `snakemake --cores all [page|mfp|measured|extras]`.
+# Takes `--configfile FILE` and `--config preset=quick out=FOLDER`.
+
+
+include: "workflow/rules/setup.smk"
+include: "workflow/rules/experiments.smk"
+include: "workflow/rules/figures.smk"
+include: "workflow/rules/report.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        rules.report.output,
+
+
+for target in TARGETS:
+
+    rule:
+        name:
+            target
+        input:
+            plan.files_of(plan.experiments_of(target)),

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from difflib import get_close_matches
+from functools import cache
 from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -43,8 +44,9 @@ class Settings(BaseModel):
     @classmethod
     def _name_unknown_keys(cls, values: Any) -> Any:
         if isinstance(values, Mapping):
-            for key in values.keys() - cls.model_fields.keys():
-                raise ValueError(unknown("key", key, cls.model_fields))
+            for key in values:
+                if key not in _keys(cls):
+                    raise ValueError(unknown("key", key, _keys(cls)))
         return values
 
     @classmethod
@@ -67,6 +69,11 @@ def unknown(kind: str, name: object, known: Any) -> str:
     nearest = get_close_matches(str(name).lower(), list(known), n=1)
     hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(known)}"
     return f"unknown {kind} {name!r}; {hint}"
+
+
+@cache
+def _keys(model: type[Settings]) -> list[str]:
+    return [field.alias or name for name, field in model.model_fields.items()]
 
 
 def _describe(error: ErrorDetails) -> str:

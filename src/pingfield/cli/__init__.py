@@ -1,12 +1,11 @@
 """The `pingfield` command. Each subcommand imports the science only once it runs."""
 
-import sys
 from importlib import import_module
 
 import typer
 
 from pingfield import __all__ as COMMANDS
-from pingfield.errors import PingfieldError
+from pingfield.errors import exit_on_error
 
 
 def main() -> None:
@@ -18,11 +17,5 @@ def main() -> None:
             app.command(name)(getattr(import_module(f"pingfield.cli.{name}"), name))
         except ModuleNotFoundError:
             continue
-    try:
+    with exit_on_error():
         app()
-    except PingfieldError as error:
-        sys.exit(f"error: {error}")
-    except OSError as error:
-        sys.exit(
-            f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}"
-        )

@@ -85,12 +85,13 @@ def points(
     """Monte Carlo estimates `data[name]`, with bars from `name_low` to `name_high`."""
     value, low, high = (data[name + end].to_numpy() for end in ("", "_low", "_high"))
     bars = np.maximum([value - low, high - value], 0).reshape(2, -1)
-    return axes.errorbar(x, value, bars, **(marker(series) | {"elinewidth": 0.7} | errorbar))
+    look: dict[str, Any] = marker(series) | {"elinewidth": 0.7} | errorbar
+    return axes.errorbar(x, value, bars, **look)
 
 
 def published(axes: Axes, x: ArrayLike, y: ArrayLike, series: int = 0, **plot: Any) -> Any:
     """A paper's own values, as large open markers."""
-    look = marker(series) | {"markersize": 6.5, "fillstyle": "none", "zorder": 4}
+    look: dict[str, Any] = marker(series) | {"markersize": 6.5, "fillstyle": "none", "zorder": 4}
     return axes.plot(x, y, **(look | plot))
 
 

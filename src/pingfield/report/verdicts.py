@@ -26,6 +26,15 @@ class Claim:
     test: str
     explanation: str = ""
 
+    @property
+    def paper(self) -> str:
+        return "page" if self.id.startswith("P") else "mfp"
+
+    @property
+    def number(self) -> int:
+        """1 for "M1-bartlett"."""
+        return int(self.id[1:].partition("-")[0])
+
 
 def verdict(holds: object) -> Verdict:
     """The verdict on a predicate."""

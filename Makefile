@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: reproduce test lint benchmark reference lock
+
+reproduce: .venv/installed
+	$(BIN)/pingfield reproduce $(ARGS)
+
+test: .venv/installed
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist loadfile $(ARGS)
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	PATH="$(CURDIR)/$(BIN):$$PATH" snakefmt --check Snakefile workflow
+
+benchmark: .venv/installed
+	$(BIN)/python benchmarks/run.py $(ARGS)
+
+# Refresh the numbers that CI compares each new run with.
+reference: reproduce
+	$(BIN)/python .ci/reference.py refresh results
+
+lock:
+	uv pip compile --universal --python-version 3.11 --extra dev --no-header --no-annotate \
+		pyproject.toml --output-file requirements.lock
+
+.venv/installed: requirements.lock pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --compile --no-deps --requirement requirements.lock
+	$(BIN)/pip install --no-deps --editable .
+	$(BIN)/python -m compileall -q src
+	touch $@

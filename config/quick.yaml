@@ -1,0 +1,1 @@
+# Small sizes, to try the whole workflow in about a minute.

@@ -1,0 +1,85 @@
+"""`pingfield.sweep`: run one experiment over a grid of its parameters."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from shutil import rmtree
+from typing import Any
+
+import xarray as xr
+
+from pingfield.errors import InputError, PingfieldError
+from pingfield.figures import style
+from pingfield.figures.sweep import draw_sweep
+from pingfield.io.files import read_yaml
+from pingfield.io.netcdf import write_netcdf
+from pingfield.io.tables import write_csv
+from pingfield.pipeline.engine import run_snakemake, usable_cores
+from pingfield.pipeline.layout import STATE, claim
+from pingfield.resources import ROOT
+from pingfield.sweeps import grid, store
+from pingfield.sweeps.definition import Sweep, load_sweep
+
+
+def sweep(
+    file: str | Path | Mapping[str, Any],
+    *,
+    out: str | Path = "results",
+    cores: int | None = None,
+    batches: int | None = None,
+    snakemake_args: Sequence[str] = (),
+) -> xr.Dataset:
+    """Compute the points that `out` lacks, and return the results with a dimension for each axis.
+
+    They are also written to `out/sweeps/NAME` as .nc, .csv, .pdf and .png. NAME is the file's, or
+    for a mapping the experiment's.
+
+    Args:
+        file: A sweep file, the name of a shipped one, or a mapping with the same keys.
+        out: The output folder.
+        cores: How many jobs run at once. By default, one on each core.
+        batches: How many jobs share the points. By default `cores`; raise it on a cluster.
+        snakemake_args: Further options for Snakemake, such as ["--profile", "slurm"].
+    """
+    out, cores = Path(out), usable_cores(cores)
+    if batches is not None and batches < 1:
+        raise InputError(f"batches: must be at least 1 (got {batches})")
+    name, plan = _load(file)
+    with claim(out):
+        _compute(plan, out, cores, batches or cores, snakemake_args)
+        points = (store.read_point(store.point_file(out, point)) for point in plan.points)
+        data = grid.join(points, plan.labels, plan.definition.results)
+        first = plan.points[0]
+        data.attrs.update(experiment=first.name, axes=" ".join(plan.labels))
+        stem = out / "sweeps" / name
+        write_netcdf(data, f"{stem}.nc", parameters=first.values, seed=first.seed)
+        write_csv(grid.tidy(data), f"{stem}.csv")
+        figure = draw_sweep(data)
+        for suffix in ("pdf", "png"):
+            style.save(figure, f"{stem}.{suffix}")
+    return data.assign_attrs(file=f"{stem}.nc")
+
+
+def _load(file: str | Path | Mapping[str, Any]) -> tuple[str, Sweep]:
+    if isinstance(file, Mapping):
+        plan = load_sweep(file, Path())
+        return plan.definition.experiment, plan
+    shipped = ROOT / "config" / "sweeps" / f"{Path(file).stem}.yaml"
+    by_name = str(file) == shipped.stem and shipped.exists() and not Path(file).is_file()
+    path = shipped if by_name else Path(file)
+    content = read_yaml(path)
+    try:
+        return path.stem, load_sweep(content, path.parent)
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from None
+
+
+def _compute(plan: Sweep, out: Path, cores: int, batches: int, arguments: Sequence[str]) -> None:
+    files = {store.point_file(out, point): point for point in plan.points}
+    missing = [point for path, point in files.items() if not path.exists()]
+    if not missing:
+        return
+    rmtree(out / STATE / "batches", ignore_errors=True)
+    config = {"batches": store.write_batches(out, missing, batches), "points": len(missing)}
+    run_snakemake("workflow/sweep.smk", out, config, cores, arguments)
+    if left := sum(not path.exists() for path in files):
+        raise PingfieldError(f"{left} of {len(files)} points are still to be computed")

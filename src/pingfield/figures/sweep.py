@@ -1,0 +1,127 @@
+"""The figure of a sweep: its first result against one dimension, as curves in panels."""
+
+from itertools import product
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.collections import QuadMesh
+from matplotlib.colors import LogNorm, Normalize
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from pingfield.figures import style
+from pingfield.units import split_unit
+
+_MAX_CURVES = 9
+_MAX_PANELS = 6
+_PANELS_IN_A_ROW = 3
+_CAPITALS = {"snr": "SNR", "pcl": "PCL", "pd": "Pd", "pfa": "Pfa", "pmf": "PMF", "cdf": "CDF"}
+
+
+@style.journal
+def draw_sweep(data: xr.Dataset) -> Figure:
+    """The longest numeric dimension runs along x. Another gives curves, or an image if it is long.
+
+    A third gives panels. Any further dimension is fixed at its first value, as the title says.
+    """
+    name = str(next(iter(data)))
+    data = data[[name + end for end in ("", "_low", "_high") if name + end in data]]
+    dims = [str(dim) for dim in data[name].dims]
+    dims = [dim for dim in dims if data.sizes[dim] > 1] or dims[:1]
+    x, *rest = sorted(dims, key=lambda dim: (not _numeric(data[dim]), -data.sizes[dim]))
+    series, panel = [*sorted(rest, key=lambda dim: -data.sizes[dim]), None, None][:2]
+    fixed = [dim for dim in data[name].dims if dim not in (x, series, panel)]
+    title = ", ".join(_setting(data[dim][0]) for dim in fixed)
+    data = data.isel(dict.fromkeys(fixed, 0))
+    data = data.sortby([dim for dim in (x, series) if dim and _numeric(data[dim])])
+    views = (
+        [data.isel({panel: i}) for i in _spread(data.sizes[panel], _MAX_PANELS)]
+        if panel
+        else [data]
+    )
+
+    columns = min(len(views), _PANELS_IN_A_ROW)
+    rows = -(-len(views) // columns)
+    figure, grid = style.panels(
+        rows, columns, wide=len(views) > 1, height_in=0.6 + 2.3 * rows, sharey=True, squeeze=False
+    )
+    figure.suptitle(title, fontsize=8, wrap=True, parse_math=False)
+    image = series and data.sizes[series] > _MAX_CURVES and _numeric(data[series])
+    for axes, view in zip(grid.flat, views, strict=False):
+        if series and image:
+            mesh = _image(axes, view[name].transpose(series, x), data[name])
+        else:
+            _curves(axes, view, name, x, series)
+        axes.set_xlabel(_label(x))
+        axes.set_xscale(_scale(data[x])) if _numeric(data[x]) else axes.margins(x=0.15)
+        if data[x].dtype.kind == "i" and axes.get_xscale() == "linear":
+            axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+        axes.set_title(_setting(view[panel]) if panel else "")
+    for row, column in product(range(rows), range(columns)):
+        grid[row, column].set_visible(row * columns + column < len(views))
+        grid[row, 0].set_ylabel(_label(series if series and image else name))
+    if image:
+        figure.colorbar(mesh, ax=grid, label=_label(name))
+    elif series:
+        entries = grid[0, 0].get_legend_handles_labels()
+        figure.legend(*entries, title=_label(series), loc="outside lower center", ncols=3 * columns)
+    return figure
+
+
+def _curves(axes: Axes, view: xr.Dataset, name: str, x: str, series: str | None) -> None:
+    curves = (
+        [view.isel({series: i}) for i in _spread(view.sizes[series], _MAX_CURVES)]
+        if series
+        else [view]
+    )
+    positions = view[x].values if _numeric(view[x]) else [_text(value) for value in view[x]]
+    for number, curve in enumerate(curves):
+        look: dict[str, Any] = style.marker(number) | {
+            "label": _text(curve[series]) if series else None
+        }
+        if _numeric(view[x]):
+            look |= style.line(number) | {"markevery": max(1, view.sizes[x] // 15)}
+        if f"{name}_low" in curve:
+            style.points(axes, positions, curve, name, **look)
+        else:
+            axes.plot(positions, curve[name], **look)
+    axes.set_yscale(_scale(view[name], factor=300))
+
+
+def _image(axes: Axes, values: xr.DataArray, everything: xr.DataArray) -> QuadMesh:
+    y, x = (values[dim] for dim in values.dims)
+    limits = float(everything.min()), float(everything.max())
+    norm = (LogNorm if _scale(everything, factor=300) == "log" else Normalize)(*limits)
+    axes.set_yscale(_scale(y))
+    return axes.pcolormesh(x, y, values, norm=norm, shading="nearest", rasterized=True)
+
+
+def _numeric(values: xr.DataArray) -> bool:
+    return values.dtype.kind in "iuf"
+
+
+def _scale(values: xr.DataArray, factor: float = 8) -> str:
+    """ "log" for positive values that span `factor` and crowd towards the low end."""
+    low, middle, high = np.nanquantile(values, [0, 0.5, 1])
+    return "log" if low > 0 and high >= factor * low and middle < 0.3 * high else "linear"
+
+
+def _spread(size: int, most: int) -> list[int]:
+    """At most `most` positions, from the first to the last."""
+    return np.linspace(0, size - 1, min(size, most)).round().astype(int).tolist()
+
+
+def _label(name: str) -> str:
+    quantity, unit = split_unit(name)
+    words = " ".join(_CAPITALS.get(word, word) for word in quantity.replace(".", "_").split("_"))
+    return words[0].upper() + words[1:] + ("" if unit == "1" else f" ({unit})")
+
+
+def _text(value: xr.DataArray) -> str:
+    return f"{value.item():.4g}" if _numeric(value) else str(value.item()).replace("$", r"\$")
+
+
+def _setting(value: xr.DataArray) -> str:
+    return f"{_label(str(value.name))}: {_text(value)}"

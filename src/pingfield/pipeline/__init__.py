@@ -1,0 +1,1 @@
+"""What the Snakemake rules wire together: config, recipes, the plan of a run, and its jobs."""

@@ -1,0 +1,45 @@
+"""Where things go in an output folder, and the lock that gives the folder to one run at a time."""
+
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from pingfield.errors import PingfieldError
+
+TARGETS = ("page", "mfp", "measured", "extras")
+TABLE_ONE_FILES = ("tables/table1.csv", "tables/table1.tex")
+
+STATE = ".pingfield"
+"""The folder of recipes, sweep points and other working files."""
+
+_FOLDERS = (STATE, "data", "figures", "realizations", "outcomes", "sweeps", "tables")
+
+
+def recipe_file(name: str) -> str:
+    return f"{STATE}/recipes/{name}.json"
+
+
+def data_file(name: str) -> str:
+    return f"data/{name}.nc"
+
+
+def figure_files(path: str) -> list[str]:
+    return [f"figures/{path}.pdf", f"figures/{path}.png"]
+
+
+def claim(out: Path) -> FileLock:
+    """Lock the folder and clear what a killed run left half-written. Release the lock when done.
+
+    The system frees this lock when its process dies, so nobody has to unlock after a crash.
+    """
+    lock = FileLock(out / STATE / "lock")
+    try:
+        lock.acquire(timeout=1)
+    except Timeout:
+        raise PingfieldError(
+            f"another run is using {out.resolve()}; wait for it, or choose another output folder"
+        ) from None
+    for pattern in ("", *(f"{folder}/**/" for folder in _FOLDERS)):
+        for partial in out.glob(f"{pattern}.*.????????.partial"):
+            partial.unlink(missing_ok=True)
+    return lock

@@ -1,0 +1,68 @@
+"""Finished points, each under its recipe's fingerprint, so that any later sweep can reuse them.
+
+A point's file is a line of JSON and then its arrays' bytes: netCDF would take longer to write than
+a cheap point takes to compute.
+"""
+
+import json
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from pingfield.io.files import atomic, write_text
+from pingfield.pipeline.digests import digest
+from pingfield.pipeline.layout import STATE
+from pingfield.pipeline.recipes import Recipe
+
+_PROGRESS_EVERY_S = 5
+
+
+def point_file(out: Path, point: Recipe) -> Path:
+    return out / STATE / "points" / point.name / f"{point.fingerprint}.point"
+
+
+def write_batches(out: Path, points: list[Recipe], batches: int) -> list[str]:
+    """Deal `points` into at most `batches` files, shuffled so that each costs about the same."""
+    shuffled = sorted(points, key=lambda point: point.fingerprint)
+    names = []
+    for first in range(min(batches, len(points))):
+        batch = [asdict(point) for point in shuffled[first::batches]]
+        names.append(digest(batch))
+        write_text(json.dumps(batch), out / STATE / "batches" / f"{names[-1]}.json")
+    return names
+
+
+def compute_batch(path: str) -> None:
+    """Compute and store the points of one batch, in the current folder."""
+    points = [Recipe(**point) for point in json.loads(Path(path).read_bytes())]
+    reported = time.monotonic()
+    for done, point in enumerate(points, start=1):
+        _write_point(point.experiment.run(point.parameters, point.seed), point_file(Path(), point))
+        if time.monotonic() > reported + _PROGRESS_EVERY_S:
+            print(f"  batch {Path(path).stem[:6]}: {done} of {len(points)} points", flush=True)
+            reported = time.monotonic()
+
+
+def read_point(path: Path) -> xr.Dataset:
+    header, _, content = path.read_bytes().partition(b"\n")
+    layout = json.loads(header)
+    for entry in (*layout["data_vars"].values(), *layout["coords"].values()):
+        flat = np.frombuffer(content, entry["dtype"], *entry["count_and_offset"])
+        entry["data"] = flat.reshape(entry["shape"])
+    return xr.Dataset.from_dict(layout)
+
+
+def _write_point(data: xr.Dataset, path: Path) -> None:
+    layout: dict[str, Any] = data.to_dict(data=False)
+    content = bytearray()
+    for name, entry in (*layout["data_vars"].items(), *layout["coords"].items()):
+        values = data.variables[name].values
+        values = values.astype(str) if values.dtype == object else values
+        entry.update(dtype=values.dtype.str, count_and_offset=(values.size, len(content)))
+        content += values.tobytes()
+    with atomic(path) as partial:
+        partial.write_bytes(json.dumps(layout).encode() + b"\n" + content)

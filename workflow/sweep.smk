@@ -1,0 +1,30 @@
+# Computes the batches of points that `pingfield sweep` has laid out.
+
+from pingfield.pipeline.layout import STATE
+
+
+include: "rules/job.smk"
+
+
+rule all:
+    input:
+        expand(f"{STATE}/batches/{{batch}}.done", batch=config["batches"]),
+    localrule: True
+    message:
+        f"Computed {config['points']} new points"
+
+
+rule batch:
+    input:
+        f"{STATE}/batches/{{batch}}.json",
+    output:
+        touch(f"{STATE}/batches/{{batch}}.done"),
+    log:
+        "logs/sweeps/{batch}.log",
+    resources:
+        mem_mb=1000,
+        runtime=240,
+    message:
+        "Computing batch {wildcards.batch}"
+    shell:
+        job("sweep {input}")
