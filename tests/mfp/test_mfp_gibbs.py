@@ -8,7 +8,7 @@ from scipy.special import chdtrc, softmax
 
 from pingfield.errors import InputError
 from pingfield.mfp import gibbs, posterior
-from pingfield.mfp.location_draw import TILE, draw_cell, tiled
+from pingfield.mfp.location_draw import draw_cell, staircase
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.posterior import complex_normal
 from pingfield.mfp.replicas import Replicas
@@ -70,11 +70,11 @@ def test_the_first_step_draws_the_location_from_the_stacked_density(toy_field, r
 @pytest.mark.parametrize(("cells", "sharpness"), [(5, 1), (70, 0.1), (3000, 1.5), (3000, 4)])
 def test_the_draw_is_exact_in_head_and_tail(rng, cells, sharpness):
     features = rng.standard_normal((4, cells))
-    features = features[:, np.argsort(-norm(features, axis=0))]
-    slopes, reach = np.full(4, sharpness / 2), norm(features, axis=0)[::TILE].copy()
-    fixed = tiled(features), slopes, reach, float(sharpness), 0.0, cells
-    scratch = np.empty((len(reach) + 1, TILE))
-    draws = [draw_cell(*fixed, scratch, rng) for _ in range(20_000)]
+    features = features.take(np.argsort(-norm(features, axis=0)), axis=1)
+    slopes, edges = np.full(4, sharpness / 2), staircase(cells)
+    bounds = sharpness * norm(features, axis=0)[edges[:-1]]
+    scratch = np.empty(cells), np.empty(len(bounds))
+    draws = [draw_cell(features, slopes, edges, bounds, *scratch, rng) for _ in range(20_000)]
     assert fits(np.bincount(draws, minlength=cells), softmax(slopes @ features)) > 0.001
 
 

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from pingfield.errors import InputError
 from pingfield.jit import kernel
-from pingfield.mfp.location_draw import TILE, draw_cell, tiled
+from pingfield.mfp.location_draw import draw_cell, staircase
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.posterior import complex_normal
 from pingfield.mfp.replicas import Replicas
@@ -107,7 +107,8 @@ def sample(
     if raw_replicas:
         norm = replicas.norm.take(order, axis=1).astype(float)
         rows, gain = [fit.real * norm, fit.imag * norm, norm**2], np.sqrt((norm**2).mean(1))
-    features, reach = tiled(np.concatenate(rows)), _reach(fit[:, ::TILE])
+    edges = staircase(len(order))
+    features, reach = np.concatenate(rows, dtype=float), _reach(fit[:, edges[:-1]])
 
     energy, runs = data.energy, []
     for _ in range(chains):
@@ -115,9 +116,7 @@ def sample(
         normals = complex_normal(rng, (iterations, data.tones))
         chi_squares = rng.chisquare(2 * data.tones * data.phones, iterations)
         noise = energy.sum(), energy.mean() / (2 * data.phones)
-        runs.append(
-            _run(features, reach, len(order), *noise, amplitudes, normals, chi_squares, rng)
-        )
+        runs.append(_run(features, edges, reach, *noise, amplitudes, normals, chi_squares, rng))
     rank, spectrum, variance = (np.stack(draws)[:, burn_in:] for draws in zip(*runs, strict=True))
     cell = order[rank]
     if not raw_replicas:
@@ -146,8 +145,8 @@ def _starting_amplitudes(
 @kernel(fastmath=True)
 def _run(
     features: np.ndarray,
+    edges: np.ndarray,
     reach: np.ndarray,
-    cells: int,
     energy: float,
     variance: float,
     amplitudes: np.ndarray,
@@ -157,12 +156,12 @@ def _run(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """One chain. A cell's features are Re GᵢᴴXᵢ, Im GᵢᴴXᵢ and, for raw replicas, ‖Gᵢ‖²."""
     iterations, tones = normals.shape
-    raw = features.shape[1] == 3 * tones
+    raw = len(features) == 3 * tones
     ranks = np.empty(iterations, np.int64)
     spectra = np.empty((iterations, tones), np.complex128)
     variances = np.empty(iterations)
     slopes = np.empty(3 * tones)
-    scratch = np.empty((len(features) + 1, TILE))
+    bounds, masses, weights = np.empty(len(reach)), np.empty(len(reach)), np.empty(edges[-1])
     for step in range(iterations):
         # Location (13): −S/2σ² is linear in the features, and bounded through the Bartlett power.
         precision, strength = 1 / variance, 0.0
@@ -173,13 +172,15 @@ def _run(
             slopes[2 * tones + tone] = -0.5 * precision * power
             strength += power
         linear, square = (0.0, 0.5 * precision) if raw else (precision * np.sqrt(strength), 0.0)
-        rank = draw_cell(features, slopes, reach, linear, square, cells, scratch, rng)
+        for stair in range(len(reach)):
+            bounds[stair] = (linear + square * reach[stair]) * reach[stair]
+        rank = draw_cell(features, slopes, edges, bounds, weights, masses, rng)
 
         # Spectrum (11), and with it the misfit S.
-        tile, lane, misfit, excess = rank // TILE, rank % TILE, energy, 0.0
+        misfit, excess = energy, 0.0
         for tone in range(tones):
-            fit = complex(features[tile, tone, lane], features[tile, tones + tone, lane])
-            inverse_gain = 1 / features[tile, 2 * tones + tone, lane] if raw else 1.0
+            fit = complex(features[tone, rank], features[tones + tone, rank])
+            inverse_gain = 1 / features[2 * tones + tone, rank] if raw else 1.0
             normal = normals[step, tone]
             amplitudes[tone] = fit * inverse_gain + np.sqrt(variance * inverse_gain) * normal
             spectra[step, tone] = amplitudes[tone]
@@ -187,6 +188,6 @@ def _run(
             excess += variance * (normal.real**2 + normal.imag**2)
 
         # Variance (12, 17). Data without noise leave only rounding in the misfit.
-        variance = (max(misfit, 1e-15 * energy) + excess) / chi_squares[step]
+        variance = (max(misfit, 1e-13 * energy) + excess) / chi_squares[step]
         ranks[step], variances[step] = rank, variance
     return ranks, spectra, variances

@@ -1,105 +1,95 @@
 """An exact draw from weights exp(slopes · features) that looks at few of the cells.
 
-Cells are sorted by a bound on their weight. The head of the list is summed, a tile at a time, until
-the bound falls well below the best weight seen. The tail is covered by a staircase of bounds, and
-a draw that lands there is accepted with the chance weight/bound. This is rejection sampling, so
-the length of the head changes the cost and never the distribution.
+Cells are sorted by a bound on their weight. The head of the list is summed until the bound falls
+well below the best weight seen. The tail is covered by a staircase of bounds, and a draw that
+lands there is accepted with the chance weight/bound. This is rejection sampling, so the length of
+the head changes the cost and never the distribution.
+
+Indices are unsigned and the largest log weight is rounded, so that the loops vectorize.
 """
 
 import numpy as np
+from numba import uint64
 
 from pingfield.jit import kernel
 
-TILE = 32
+FIRST_STEP = 32
 # The head ends where the bound is this far below the largest log weight. It balances the cost of
 # summing a cell against that of a rejected draw.
-MARGIN = 1.0
+MARGIN = 0.5
 
 
-def tiled(features: np.ndarray) -> np.ndarray:
-    """Lay (feature, cell) out as (tile, feature, lane), filled up with copies of the last cell."""
-    filler = np.repeat(features[:, -1:], -features.shape[1] % TILE, axis=1)
-    padded = np.concatenate([features, filler], axis=1).reshape(len(features), -1, TILE)
-    return np.ascontiguousarray(padded.swapaxes(0, 1), dtype=float)
+def staircase(cells: int) -> np.ndarray:
+    """The first cell of each step, then `cells`. Each step is as long as all before it."""
+    doubling = FIRST_STEP << np.arange(cells.bit_length())
+    return np.array([0, *doubling[doubling < cells], cells], np.uint64)
 
 
-@kernel(fastmath=True)
+@kernel(fastmath=True, inline="always")
 def draw_cell(
     features: np.ndarray,
     slopes: np.ndarray,
-    reach: np.ndarray,
-    linear: float,
-    square: float,
-    cells: int,
-    scratch: np.ndarray,
+    edges: np.ndarray,
+    bounds: np.ndarray,
+    weights: np.ndarray,
+    masses: np.ndarray,
     rng: np.random.Generator,
 ) -> int:
-    """Draw a cell, given that no log weight from tile t on exceeds linear·r + square·r².
+    """Draw a column of `features`, given falling `bounds` on the log weights in each step.
 
-    r is `reach[t]`. `features` are `tiled`, and `scratch` has one more tile than they.
+    `edges` is the `staircase`. `weights` (cell,) and `masses` (step,) are scratch space.
     """
-    tiles, rows = features.shape[:2]
-    head, top = 0, -1e300
-    while head < tiles and (linear + square * reach[head]) * reach[head] > top - MARGIN:
-        for lane in range(TILE):
-            scratch[head, lane] = 0.0
-        for row in range(rows):
+    head, top = 0, -(2**62)
+    while head < len(bounds) and bounds[head] > top - MARGIN:
+        first, end = edges[head], edges[head + 1]
+        for cell in range(first, end):
+            weights[cell] = slopes[0] * features[0, cell] + slopes[1] * features[1, cell]
+        for row in range(2, len(features)):
             slope = slopes[row]
-            for lane in range(TILE):
-                scratch[head, lane] += slope * features[head, row, lane]
-        for lane in range(TILE):
-            top = max(top, scratch[head, lane])
+            for cell in range(first, end):
+                weights[cell] += slope * features[row, cell]
+        for cell in range(first, end):
+            top = max(top, np.int64(weights[cell]))
         head += 1
 
-    # The tail's steps double in length. Their bounds go in the tile after the head.
-    steps, first = 0, head
-    while first < tiles:
-        scratch[head, steps] = (linear + square * reach[first]) * reach[first]
-        steps, first = steps + 1, 2 * first
-    for step in range(steps, TILE):
-        scratch[head, step] = top
-    for tile in range(head + 1):
-        for lane in range(TILE):
-            scratch[tile, lane] = _exp(scratch[tile, lane] - top)
-    for lane in range(cells - (head - 1) * TILE, TILE):
-        scratch[head - 1, lane] = 0.0
+    total = 0.0
+    for step in range(head):
+        mass = 0.0
+        for cell in range(edges[step], edges[step + 1]):
+            weights[cell] = _exp(weights[cell] - top)
+            mass += weights[cell]
+        masses[step] = mass
+        total += mass
+    for step in range(head, len(bounds)):
+        masses[step] = _exp(bounds[step] - top) * (edges[step + 1] - edges[step])
+        total += masses[step]
 
-    head_mass = 0.0
-    for tile in range(head):
-        for lane in range(TILE):
-            head_mass += scratch[tile, lane]
-    total = head_mass
-    for step in range(steps):
-        first = (head * TILE) << step
-        total += scratch[head, step] * min(first, cells - first)
-
-    while True:
-        left = rng.random() * total
-        if left < head_mass:
-            for cell in range(min(head * TILE, cells)):
-                left -= scratch[cell // TILE, cell % TILE]
-                if left < 0:
-                    return cell
-            continue
-        left -= head_mass
-        for step in range(steps):
-            first, bound = (head * TILE) << step, scratch[head, step]
-            mass = bound * min(first, cells - first)
-            if left < mass:
-                cell = min(first + int(left / bound), cells - 1)
-                log_weight = -top
-                for row in range(rows):
-                    log_weight += slopes[row] * features[cell // TILE, row, cell % TILE]
-                if rng.random() * bound < _exp(log_weight):
-                    return cell
-                break
-            left -= mass
+    drawn = -1
+    while drawn < 0:
+        left, step = rng.random() * total, 0
+        while step < len(bounds) - 1 and left >= masses[step]:
+            left -= masses[step]
+            step += 1
+        cell, last = edges[step], edges[step + 1] - uint64(1)
+        if step < head:
+            while cell < last and left >= weights[cell]:
+                left -= weights[cell]
+                cell += uint64(1)
+            drawn = np.int64(cell)
+        else:
+            cell = min(cell + uint64(left / masses[step] * (edges[step + 1] - cell)), last)
+            shortfall = -bounds[step]
+            for row in range(len(features)):
+                shortfall += slopes[row] * features[row, cell]
+            if rng.random() < _exp(shortfall):
+                drawn = np.int64(cell)
+    return drawn
 
 
-@kernel(fastmath={"contract", "nnan", "nsz"}, inline="always")
+@kernel(fastmath={"contract", "nnan", "nsz"})
 def _exp(x: float) -> float:
-    """exp(x) for x ≤ 0, to 1e-12 relative or 1e-27, in plain arithmetic that vectorizes."""
-    y = max(x, -64.0) * (1 / 256)
+    """exp(x) for x ≤ 1, to 1e-12 relative or 1e-27, in plain arithmetic that vectorizes."""
+    y = (x if x > -64 else -64.0) * (1 / 256)
     y = 1 + y * (1 + y * (1 / 2 + y * (1 / 6 + y * (1 / 24 + y * (1 / 120 + y * (
         1 / 720 + y * (1 / 5040 + y * (1 / 40320 + y * (1 / 362880 + y * (1 / 3628800))))
     ))))))  # fmt: skip

@@ -1,6 +1,7 @@
 """The set-up that the matched-field experiments share: ocean, array, search grid and source."""
 
 from dataclasses import dataclass
+from math import prod
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -16,7 +17,12 @@ from pingfield.streams import stream
 
 TWO_TONES_HZ = (175.0, 375.0)
 FOUR_TONES_HZ = (75.0, 275.0, 525.0, 600.0)
-MAX_REPLICA_VALUES = 10**7
+
+
+def check_size(name: str, size: int, limit: int) -> None:
+    """Refuse a size that would take a job past about 1 GB."""
+    if size > limit:
+        raise ValueError(f"{name} comes to {size:,}, above the limit of {limit:,}")
 
 
 def _distinct(values: tuple) -> tuple:
@@ -154,12 +160,8 @@ class Scenario(Placement):
 
     @model_validator(mode="after")
     def _check_tones(self) -> Self:
-        values = len(self.frequencies_hz) * self.phones * self.grid[0] * self.grid[1]
-        if values > MAX_REPLICA_VALUES:
-            raise ValueError(
-                f"tones × phones × grid cells is {values:.3g}, above the limit of "
-                f"{MAX_REPLICA_VALUES:.0e}: raise range_step_m or depth_step_m"
-            )
+        values = len(self.frequencies_hz) * self.phones * prod(self.grid)
+        check_size("frequencies_hz × phones × grid cells (see range_step_m)", values, 10**7)
         # Solving takes time, so it is done only where the water is under two wavelengths deep.
         lowest_hz, ocean = min(self.frequencies_hz), self.true_environment
         if lowest_hz * ocean.water_depth_m < 3000 and not len(solve_modes(ocean, lowest_hz)):

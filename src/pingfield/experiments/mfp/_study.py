@@ -1,6 +1,7 @@
 """The Monte Carlo study of localization and detection, in its three stages."""
 
 from collections.abc import Iterator
+from math import prod
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from pingfield.experiments.mfp._scenario import (
     Realizations,
     Scenario,
     Snrs,
+    check_size,
 )
 from pingfield.mfp.detection import Curve, Statistics, operating_curve
 from pingfield.mfp.known_spectrum import harmonics
@@ -28,13 +30,25 @@ DENSITY_POINTS = 256
 PFAS = (*(step / decade for decade in (1000, 100, 10) for step in (1, 1.5, 2, 3, 4, 5, 7)), 1.0)
 
 
-class Study(Scenario):
-    """Processors compared on the same realizations."""
+class Trials(Scenario):
+    """Realizations of a scenario at several SNRs."""
 
     snr_db: Snrs = assumed(tuple(range(10, 18)))
     """Array SNR at each tone. The paper has eight values, but its table of them is lost."""
     realizations: Realizations = 2000
     """Trials at each SNR, and as many of noise alone."""
+
+    @model_validator(mode="after")
+    def _check_trials(self) -> Self:
+        snrs, tones, cells = len(self.snr_db), len(self.frequencies_hz), prod(self.grid)
+        check_size("snr_db × frequencies_hz × phones", snrs * tones * self.phones, 10**4)
+        check_size("snr_db × frequencies_hz² × grid cells", snrs * tones**2 * cells, 2 * 10**7)
+        return self
+
+
+class Study(Trials):
+    """Processors compared on the same realizations."""
+
     processors: Processors = ("bartlett", "gibbs", "exact", "known_spectrum")
     """The processors to compare; the matched-field page of the manual lists them."""
     detection: bool = True
@@ -48,25 +62,14 @@ class Study(Scenario):
 
     @model_validator(mode="after")
     def _check_study(self) -> Self:
-        snrs, tones, cells = len(self.snr_db), len(self.frequencies_hz), np.prod(self.grid)
-        for name, size, limit in [
-            ("snr_db × frequencies_hz × phones", snrs * tones * self.phones, 10**4),
-            ("snr_db × frequencies_hz² × grid cells", snrs * tones**2 * cells, 2 * 10**7),
-            ("snr_db × processors", snrs * len(self.processors), 500),
-            (
-                "snr_db × processors × realizations",
-                snrs * len(self.processors) * self.realizations,
-                10**7,
-            ),
-        ]:
-            if size > limit:
-                raise ValueError(f"the size of {name} is {size:,}, above the limit of {limit:,}")
+        curves = len(self.snr_db) * len(self.processors)
+        check_size("snr_db × processors × realizations", curves * self.realizations, 10**7)
         if "known_spectrum" in self.processors:
             harmonics(self.frequencies_hz)
         return self
 
 
-def simulate(study: Study, seed: int, indices: range) -> xr.Dataset:
+def simulate(study: Trials, seed: int, indices: range) -> xr.Dataset:
     """The source spectrum and the pressure on the array, in noise of unit variance in each part."""
     field, snr_db = study.source_field(), np.array(study.snr_db)
     drawn = [Realization.draw(study, seed, index) for index in indices]
@@ -88,7 +91,7 @@ def simulate(study: Study, seed: int, indices: range) -> xr.Dataset:
     )
 
 
-def trials(study: Study, seed: int, realizations: xr.Dataset) -> Iterator[tuple[Trial, Trial]]:
+def trials(study: Trials, seed: int, realizations: xr.Dataset) -> Iterator[tuple[Trial, Trial]]:
     """Each realization with the source, and of noise alone."""
     replicas = study.replicas()
     names = "realization", "spectrum", "pressure", "noise_alone"
@@ -141,7 +144,7 @@ def summarize(study: Study, seed: int, outcomes: xr.Dataset) -> xr.Dataset:
     )
 
 
-def chunks(study: Study, seed: int) -> Iterator[xr.Dataset]:
+def chunks(study: Trials, seed: int) -> Iterator[xr.Dataset]:
     """All realizations, a chunk at a time."""
     for first in range(0, study.realizations, CHUNK):
         yield simulate(study, seed, range(study.realizations)[first : first + CHUNK])

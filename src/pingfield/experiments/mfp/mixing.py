@@ -1,0 +1,75 @@
+"""The Gibbs sampler against the exact posterior, and how often a chain sticks."""
+
+from dataclasses import replace
+
+import numpy as np
+import xarray as xr
+from pydantic import Field
+
+from pingfield.experiments._intervals import proportion
+from pingfield.experiments.mfp._processors import Trial
+from pingfield.experiments.mfp._scenario import Realizations, Snrs
+from pingfield.experiments.mfp._study import Trials, chunks, trials
+from pingfield.mfp.scoring import marginal_modes
+
+TARGET = "extras"
+
+SAMPLERS = ["gibbs", "gibbs_from_peak", "gibbs_longer"]
+
+
+class Parameters(Trials):
+    """A chain is stuck when it misjudges by more than a half the probability that the source is
+    within the tolerances of the exact estimate.
+    """
+
+    snr_db: Snrs = (10, 12, 14, 15, 16, 17, 20)
+    """Array SNR at each tone."""
+    realizations: Realizations = 400
+    """Trials at each SNR."""
+    lengthening: int = Field(10, ge=2, le=20)
+    """How many times longer the longer chains and their burn-in are."""
+
+
+def run(parameters: Parameters, seed: int) -> xr.Dataset:
+    """`stuck` and `pcl` over (processor, snr_db), and four long chains on one realization."""
+    cells_m = parameters.position_m(np.moveaxis(np.indices(parameters.grid), 0, -1))
+    stuck = np.zeros((len(SAMPLERS), len(parameters.snr_db)), int)
+    located = np.zeros((len(SAMPLERS) + 1, len(parameters.snr_db)), int)
+    for realizations in chunks(parameters, seed):
+        for trial, _ in trials(parameters, seed, realizations):
+            longer = _lengthened(trial, parameters.lengthening)
+            surfaces = trial.sampled(), trial.sampled("peak"), longer.sampled(), trial.exact()
+            posteriors = np.array(surfaces)
+            estimates_m = parameters.position_m(marginal_modes(posteriors))
+            around_exact = parameters.near(cells_m, estimates_m[-1, :, None, None])
+            mass = (posteriors * around_exact).sum((-2, -1))
+            stuck += np.abs(mass[:-1] - mass[-1]) > 0.5
+            located += parameters.near(estimates_m, parameters.source_m)
+
+    def share(name: str, counts: np.ndarray, names: list[str], dim: str) -> dict[str, xr.DataArray]:
+        labelled = xr.DataArray(counts, {dim: names, "snr_db": np.array(parameters.snr_db)})
+        return proportion(name, labelled, parameters.realizations)
+
+    shares = share("stuck", stuck, SAMPLERS, "sampler")
+    shares |= share("pcl", located, [*SAMPLERS, "exact"], "processor")
+    sizes = {key: getattr(parameters, key) for key in ("realizations", "iterations", "lengthening")}
+    return xr.Dataset(shares | _long_chains(parameters, seed), attrs=sizes)
+
+
+def _lengthened(trial: Trial, factor: int) -> Trial:
+    lengths = {key: factor * getattr(trial.scenario, key) for key in ("iterations", "burn_in")}
+    return replace(trial, scenario=trial.scenario.model_copy(update=lengths))
+
+
+def _long_chains(parameters: Parameters, seed: int) -> dict[str, xr.DataArray]:
+    """The marginal of range at the first SNR of the first realization, with the diagnostics."""
+    trial, _ = next(trials(parameters, seed, next(chunks(parameters, seed))))
+    chains = _lengthened(trial, parameters.lengthening).chains(0, chains=4)
+    draws = chains.to_dataset(parameters.axes, parameters.frequencies_hz)
+    marginals = [chains.posterior.sum(-1), trial.exact()[0].sum(-1)]
+    coords = {"method": ["gibbs", "exact"], "range_m": parameters.axes["range_m"]}
+    return {
+        "range_marginal": xr.DataArray(marginals, coords),
+        "r_hat": draws.r_hat,
+        "ess": draws.ess,
+    }

@@ -1,0 +1,96 @@
+"""The paper's two studies again, with one assumption changed at a time."""
+
+from typing import Annotated, Any, Literal, Self, get_args
+
+import xarray as xr
+from pydantic import Field, model_validator
+
+from pingfield.experiments.mfp import four_tones, localization
+from pingfield.experiments.mfp._cases import KEPT
+from pingfield.experiments.mfp._scenario import Distinct, Placement, Realizations
+from pingfield.experiments.mfp._study import Study, run_study
+from pingfield.published import PROBABILITIES
+from pingfield.settings import Several
+
+TARGET = "extras"
+
+Variant = Literal[
+    "as_assumed",
+    "other_snr_definition",
+    "slower_seabed",
+    "faster_seabed",
+    "coarser_grid",
+    "finer_grid",
+    "narrower_search",
+]
+
+
+class Parameters(Placement):
+    """Every variant is run with both detection statistics."""
+
+    variants: Annotated[Several[Variant], Distinct] = get_args(Variant)
+    """The assumptions to change."""
+    seabed_change_m_s: float = Field(50, gt=0, le=500)
+    """How much slower or faster every layer of the other seabeds is."""
+    realizations: Realizations = 2000
+    """Trials at each SNR, and as many of noise alone."""
+
+    @model_validator(mode="after")
+    def _check_studies(self) -> Self:
+        for variant in self.variants:
+            self.studies(variant)
+        return self
+
+    def studies(self, variant: Variant) -> list[Study]:
+        """The two-tone and the four-tone study."""
+        keys = self.placement() | self._changes(variant)
+        keys["realizations"], keys["processors"] = self.realizations, ("bartlett", "gibbs")
+        keys["pfa"] = sorted({numbers.pfa for numbers in PROBABILITIES if numbers.pfa})
+        return [localization.Parameters.parse(keys), four_tones.Parameters.parse(keys)]
+
+    def _changes(self, variant: Variant) -> dict[str, Any]:
+        match variant:
+            case "other_snr_definition":
+                return {"snr_definition": "per_part" if self.snr_definition == "usual" else "usual"}
+            case "slower_seabed":
+                return self._seabed(-self.seabed_change_m_s)
+            case "faster_seabed":
+                return self._seabed(self.seabed_change_m_s)
+            case "coarser_grid":
+                return self._grid(2 * self.range_step_m, 2 * self.depth_step_m, self.range_from_m)
+            case "finer_grid":
+                return self._grid(self.range_step_m / 2, self.depth_step_m, self.range_from_m)
+            case "narrower_search":
+                grid = self._grid(self.range_step_m, self.depth_step_m, self.source_range_m / 2)
+                return grid | {"range_to_m": 1.5 * self.source_range_m}
+        return {}
+
+    def _seabed(self, change_m_s: float) -> dict[str, Any]:
+        speeds = {
+            name: speed + change_m_s
+            for name, speed in self.environment.named_values().items()
+            if name.startswith(("sediments", "bottom")) and name.endswith("sound_speed_m_s")
+        }
+        return {"environment": self.environment.with_values(speeds)}
+
+    def _grid(self, range_step_m: float, depth_step_m: float, nearest_m: float) -> dict[str, Any]:
+        """A grid that keeps a node on the source."""
+        first_depth_m = self.depth_from_m + (self.source_depth_m - self.depth_from_m) % depth_step_m
+        return {
+            "range_from_m": nearest_m + (self.source_range_m - nearest_m) % range_step_m,
+            "range_step_m": range_step_m,
+            "depth_from_m": first_depth_m,
+            "depth_step_m": depth_step_m,
+        }
+
+
+def run(parameters: Parameters, seed: int) -> xr.Dataset:
+    """`pcl` and `pd` over (variants, tones, ...), NaN at the SNRs that a study lacks."""
+
+    def result(variant: Variant, study: Study) -> xr.Dataset:
+        kept = run_study(study, seed)[[*KEPT, "pd_error"]]
+        return kept.expand_dims(variants=[variant], tones=[len(study.frequencies_hz)])
+
+    results = [[result(v, study) for study in parameters.studies(v)] for v in parameters.variants]
+    joined = xr.combine_nested(results, ["variants", "tones"], join="outer")
+    return joined.assign_attrs(realizations=parameters.realizations)
