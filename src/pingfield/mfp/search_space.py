@@ -11,7 +11,7 @@ import numpy as np
 
 from pingfield.errors import InputError
 from pingfield.mfp.mode_table import ModeTable, vertical_wavenumber
-from pingfield.ocean import Environment, Modes, solve_modes
+from pingfield.ocean import Environment, Modes, pressure, solve_modes
 
 Span = tuple[float, float]
 
@@ -21,18 +21,6 @@ MAX_ANCHORS = 512
 MAX_TABLE_BYTES = 2**30
 # Slopes come from a step of this share of each value's span.
 NUDGE = 1e-3
-
-
-def default_uncertainty(environment: Environment, phone_depths_m: np.ndarray) -> dict[str, Span]:
-    """Water depth ±2% and at most ±3 m, array depth ±1 m, and tilt ±1°."""
-    depth_m = environment.water_depth_m
-    margin_m = min(0.02 * depth_m, 3.0)
-    tilt_m = float(np.ptp(phone_depths_m) * np.tan(np.radians(1)))
-    return {
-        "water_depth_m": (depth_m - margin_m, depth_m + margin_m),
-        "array_offset_m": (-1.0, 1.0),
-        "array_tilt_m": (-tilt_m, tilt_m),
-    }
 
 
 class SearchSpace:
@@ -61,10 +49,9 @@ class SearchSpace:
         self.bounds = np.array(list(spans.values()), float).T
         self.frequencies_hz, self.phone_depths_m = frequencies_hz, phone_depths_m
         self._environment = environment.with_values(fixed)
+        self._water_density = self._environment.density_g_cm3(np.zeros(1))[0]
         middle_m = (phone_depths_m.min() + phone_depths_m.max()) / 2
         self._lean = (middle_m - phone_depths_m) / np.ptp(phone_depths_m)
-        for corner in self.bounds:
-            self.environment_at(corner)
 
         centre = self.bounds.mean(0)
         typical = self._solve(centre)
@@ -79,10 +66,12 @@ class SearchSpace:
         return self._environment.with_values(values)
 
     def fields(self, points: np.ndarray) -> np.ndarray:
-        """Replicas (tone, point, phone), as the pressure of a unit source but for a constant."""
+        """Replicas (tone, point, phone), as the pressure of a unit source in water."""
         anchors, terms = self._expansion(points)
         sources_m, phones_m = np.ascontiguousarray(points[:, :2]), self._phones_m(points)
-        return np.array([t.fields(anchors, terms, sources_m, phones_m) for t in self._tables])
+        sums = np.array([t.fields(anchors, terms, sources_m, phones_m) for t in self._tables])
+        sums *= np.sqrt(-2j * np.pi) / self._water_density
+        return sums
 
     def bartlett(self, points: np.ndarray, vectors: np.ndarray) -> np.ndarray:
         """Σ|Ĝᴴv|² (point, tone) over `vectors` (tone, vector, phone)."""
@@ -180,6 +169,15 @@ class SearchSpace:
     def _phones_m(self, points: np.ndarray) -> np.ndarray:
         further_m = np.outer(points[:, TILT], self._lean)
         return np.stack([further_m, points[:, OFFSET, None] + self.phone_depths_m], axis=1)
+
+
+def exact_field(space: SearchSpace, point: np.ndarray) -> np.ndarray:
+    """The pressure (tone, phone) of a unit source at `point`, from the solver and no table."""
+    environment = space.environment_at(point)
+    tilt_deg = np.degrees(np.arctan(point[TILT] / np.ptp(space.phone_depths_m)))
+    places_m = np.maximum(space.phone_depths_m + point[OFFSET], 0), point[RANGE], point[DEPTH]
+    modes = [solve_modes(environment, frequency_hz) for frequency_hz in space.frequencies_hz]
+    return np.array([pressure(tone, *places_m, tilt_deg)[0, 0] for tone in modes])
 
 
 def _mismatch(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -1,0 +1,171 @@
+"""`pingfield locate`."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from pingfield.cli.destinations import FigureOption, OutputOption, check_destinations
+from pingfield.cli.output import JsonOption, note, print_records, progress_bar
+from pingfield.errors import InputError
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+POSITION = ("range_m", "depth_m", "range_low_m", "range_high_m", "depth_low_m", "depth_high_m")
+
+
+def _option(metavar: str, text: str, panel: str | None = None) -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel=panel)
+
+
+def locate(
+    file: Annotated[
+        Path, typer.Argument(help="SAGA covariances, netCDF, .npz, .mat or multichannel WAV.")
+    ],
+    environment: Annotated[str, _option("ENV", "A YAML or KRAKEN .env file, or a shipped name.")],
+    ranges: Annotated[str, _option("FROM:TO:STEP", "Ranges to search, in m.")],
+    depths: Annotated[str, _option("FROM:TO:STEP", "Source depths to search, in m.")],
+    uncertain: Annotated[
+        list[str] | None,
+        _option(
+            "NAME=LOW:HIGH",
+            "The span of water_depth_m (default ±2%, at most 3 m), array_offset_m (±1 m), "
+            "array_tilt_m (±1°) or a seabed value such as bottom.sound_speed_m_s. Repeatable.",
+        ),
+    ] = None,
+    exact_environment: Annotated[
+        bool,
+        typer.Option("--exact-environment", help="Take all but the --uncertain values as exact."),
+    ] = False,
+    tones: Annotated[
+        str | None, _option("HZ,...", "The tones of a WAV file; otherwise those to keep.", "Data")
+    ] = None,
+    phone_depths: Annotated[
+        str | None, _option("M,...", "The depth of each channel, or FIRST:LAST:STEP.", "Data")
+    ] = None,
+    skip_phones: Annotated[
+        str | None, _option("N,...", "Phones to leave out, counted from 1.", "Data")
+    ] = None,
+    snapshots: Annotated[
+        int | None, _option("N", "Snapshots behind a covariance (1 unless stated).", "Data")
+    ] = None,
+    phone_axis: Annotated[
+        int | None, _option("2|3", "The phones' axis, if snapshots are as many.", "Data")
+    ] = None,
+    conjugate: Annotated[
+        bool,
+        typer.Option(
+            "--conjugate", help="The data's time factor is exp(−iωt).", rich_help_panel="Data"
+        ),
+    ] = False,
+    snapshot_length: Annotated[
+        float | None, _option("S", "The length of a snapshot (default 1 s).", "WAV")
+    ] = None,
+    start: Annotated[float, _option("S", "Where to start.", "WAV")] = 0.0,
+    stop: Annotated[float | None, _option("S", "Where to stop.", "WAV")] = None,
+    seed: Annotated[int, _option("N", "The sampler's seed.")] = 0,
+    output: OutputOption = None,
+    figure: FigureOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Locate a source of tones from a vertical array's data, allowing for an uncertain ocean."""
+    check_destinations(output, figure, [file, environment])
+    settings: dict[str, Any] = {
+        "environment": environment,
+        "ranges_m": ranges,
+        "depths_m": depths,
+        "uncertain": _spans(uncertain or []),
+        "exact_environment": exact_environment,
+        "tones_hz": _numbers(tones, "--tones"),
+        "phone_depths_m": _numbers(phone_depths, "--phone-depths"),
+        "skip_phones": _numbers(skip_phones, "--skip-phones"),
+        "snapshots": snapshots,
+        "phone_axis": phone_axis,
+        "conjugate": conjugate,
+        "snapshot_s": snapshot_length,
+        "start_s": start,
+        "stop_s": stop,
+    }
+    from pingfield.api.locate import locate
+
+    with progress_bar("Locating") as progress:
+        result = locate(file, **settings, seed=seed, progress=progress)
+    _print(result, as_json)
+    if output and output.suffix.lower() == ".csv":
+        from pingfield.io.tables import write_csv
+
+        write_csv(_table(result, "peak"), output)
+    elif output:
+        from pingfield.io.netcdf import write_netcdf
+
+        write_netcdf(result, output, parameters={"data": file, **settings}, seed=seed)
+    if figure:
+        from pingfield.figures import style
+        from pingfield.figures.locate import draw_localization
+
+        style.save(draw_localization(result), figure)
+
+
+def _spans(options: list[str]) -> dict[str, str]:
+    spans = {}
+    for option in options:
+        name, equals, span = map(str.strip, option.partition("="))
+        if not equals:
+            raise InputError(f"--uncertain: expected NAME=LOW:HIGH (got {option!r})")
+        if name in spans:
+            raise InputError(f"--uncertain: {name} is given twice")
+        spans[name] = span
+    return spans
+
+
+def _numbers(text: str | None, option: str) -> list[float] | None:
+    """A list such as "10,20,30", in which "10:30:10" stands for the same."""
+    if text is None:
+        return None
+    numbers = []
+    try:
+        for word in re.findall(r"[^\s,;]+", text):
+            first, last, step = map(float, word.split(":") if ":" in word else (word, word, "1"))
+            if not abs(last - first) < 10_000 * abs(step):
+                raise ValueError
+            step = abs(step) if last >= first else -abs(step)
+            numbers += [first + n * step for n in range(int((last - first) / step + 1e-9) + 1)]
+    except ValueError:
+        form = "numbers with commas between them, or FIRST:LAST:STEP"
+        raise InputError(f"{option}: expected {form} (got {text!r})") from None
+    return numbers
+
+
+def _table(result: "xr.Dataset", dimension: str) -> Any:
+    """A row for each peak or each tone. What holds for the whole search goes with each peak."""
+    shapes = [(dimension,), ()] if dimension == "peak" else [(dimension,)]
+    table = result[[name for name in result if result[name].dims in shapes]].to_dataframe()
+    flags = {name: bool for name in ("on_edge", "fits_only_conjugated") if name in table}
+    return table.astype(flags).reset_index()
+
+
+def _print(result: "xr.Dataset", as_json: bool) -> None:
+    from pingfield.mfp.localization import interval_names, uncertain_names
+
+    peaks, tones = _table(result, "peak"), _table(result, "frequency_hz")
+    if as_json:
+        spectrum = tones.to_dict("list")
+        print_records([peak | spectrum for peak in peaks.to_dict("records")], as_json)
+    else:
+        best, ocean = peaks.iloc[0], []
+        for name in uncertain_names(result):
+            low, high = interval_names(name)
+            ocean.append(
+                {"uncertain": name, "median": best[name], "low": best[low], "high": best[high]}
+            )
+        shown = peaks[["peak", *POSITION, "probability", "p_value"]].round(
+            dict.fromkeys(POSITION, 2)
+        )
+        print_records(shown.to_dict("records"), as_json, digits=7)
+        for records in ocean, tones.drop(columns="degrees_of_freedom").to_dict("records"):
+            print(end="\n" if records else "")
+            print_records(records, as_json, digits=5)
+    for line in result.attrs["notes"].splitlines():
+        note(line)

@@ -1,0 +1,47 @@
+"""The source in the Elba sea trial, located with the ocean uncertain and with it taken as exact."""
+
+import xarray as xr
+from pydantic import Field
+
+from pingfield.io.array_data import read_array_data
+from pingfield.io.environments import EnvironmentField
+from pingfield.io.measured import fetch_elba
+from pingfield.mfp.localization import localize
+from pingfield.mfp.search_plan import SearchPlan, Steps
+from pingfield.streams import stream
+
+TARGET = "measured"
+NOMINAL_M = {"range": 5600.0, "depth": 80.0}
+POSTERIORS = ("integrated", "fixed")
+
+
+class Parameters(SearchPlan):
+    environment: EnvironmentField = Field("elba")
+    """The ocean as surveyed near the array."""
+    ranges_m: Steps = (1000, 10_000, 20)
+    """From, to, and the step of the surfaces."""
+    depths_m: Steps = (1, 129, 1)
+    """From, to, and the step of the surfaces."""
+
+
+def run(parameters: Parameters, seed: int) -> xr.Dataset:
+    recorded = read_array_data(fetch_elba())
+    results = []
+    for name, plan in zip(POSTERIORS, (parameters, parameters.fixed()), strict=True):
+        space = plan.space(parameters.environment, recorded.frequency_hz, recorded.depth_m)
+        results.append(
+            localize(
+                space,
+                recorded.observation,
+                plan.grid_m(space),
+                stream(seed, f"elba {name}"),
+                model_error=not plan.exact_environment,
+            )
+        )
+    integrated, exact = results[0], results[1].isel(peak=0, drop=True)
+    kept = [name for name in exact if str(name).startswith(("range", "depth", "tone"))]
+    result = integrated.assign({f"fixed_{name}": exact[name] for name in kept})
+    for axis, nominal_m in NOMINAL_M.items():
+        holds = result[f"{axis}_low_m"][0] <= nominal_m <= result[f"{axis}_high_m"][0]
+        result[f"nominal_{axis}_m"], result[f"holds_nominal_{axis}"] = nominal_m, int(holds)
+    return result

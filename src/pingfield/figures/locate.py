@@ -1,0 +1,77 @@
+"""The figure of a localization: its surfaces, and the posterior of each uncertain value."""
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from pingfield.figures import style
+from pingfield.figures.surface import draw_surface, mark_estimate
+from pingfield.mfp.localization import interval_names, uncertain_names
+from pingfield.units import split_unit
+
+COLUMNS = 5
+
+
+@style.journal
+def draw_localization(result: xr.Dataset) -> Figure:
+    """Draw what `pingfield.locate` returns. Shaded bands are the 90% intervals."""
+    figure, (bartlett, posterior), _ = localization_panels(result)
+    for axes in bartlett, posterior:
+        mark_peaks(axes, result)
+    add_legend(figure)
+    return figure
+
+
+def localization_panels(result: xr.Dataset) -> tuple[Figure, list[Axes], dict[str, Axes]]:
+    """The figure without marks, the axes of its two surfaces, and those of each marginal."""
+    names = ["range_m", "depth_m", *uncertain_names(result)]
+    rows = -(-len(names) // COLUMNS)
+    figure = Figure(figsize=(style.PAGE_IN, 2.7 + 1.4 * rows))
+    above, below = figure.subfigures(2, height_ratios=[2.4, 1.4 * rows])
+    surfaces = list(above.subplots(1, 2, sharey=True))
+    grids = result[["bartlett", "posterior"]].rename(grid_range_m="range_m", grid_depth_m="depth_m")
+    draw_surface(surfaces[0], grids.bartlett, "Bartlett power", vmin=0)
+    draw_surface(surfaces[1], grids.posterior, "Probability", vmin=0)
+    surfaces[0].set_title("Match in the best ocean, mean over tones")
+    surfaces[1].set(title=f"Posterior (p = {result.p_value.item():.2g} against noise)", ylabel="")
+    best = result.isel(peak=0)
+    marginals = {}
+    for index, name in enumerate(names, start=1):
+        marginals[name] = below.add_subplot(rows, min(len(names), COLUMNS), index)
+        _draw_marginal(marginals[name], best, name)
+    marginals["range_m"].set_ylabel("Density")
+    return figure, surfaces, marginals
+
+
+def mark_peaks(axes: Axes, result: xr.Dataset) -> None:
+    """Box the best peak and number its rivals."""
+    (range_m, depth_m), *rivals = zip(result.range_m.values, result.depth_m.values, strict=True)
+    mark_estimate(axes, range_m, depth_m)
+    for number, (range_m, depth_m) in enumerate(rivals, start=2):
+        place = range_m / 1000, depth_m
+        axes.plot(*place, "v", color=style.COLOURS[1], fillstyle="none", label="Rival peak")
+        axes.annotate(str(number), place, (3, 2), textcoords="offset points", fontsize=6)
+
+
+def add_legend(figure: Figure) -> None:
+    """One legend below all panels, with each label once."""
+    entries = {}
+    for axes in figure.axes:
+        handles, labels = axes.get_legend_handles_labels()
+        entries |= dict(zip(labels, handles, strict=True))
+    figure.legend(entries.values(), entries, loc="outside lower center", ncols=len(entries))
+
+
+def _draw_marginal(axes: Axes, best: xr.Dataset, name: str) -> None:
+    """Positions are drawn where the posterior lies, and uncertain values over their whole span."""
+    draws = best[f"draw_{name}"]
+    limits = np.quantile(draws, [0.005, 0.995]) if name in ("range_m", "depth_m") else draws.prior
+    low, high = (best[end].item() for end in interval_names(name))
+    axes.axvspan(low, high, color="0.88", linewidth=0, label="90% interval")
+    axes.hist(draws, 30, tuple(limits), True, histtype="step", label="Posterior", **style.line(0))
+    quantity, unit = split_unit(name)
+    label = quantity.replace(".", "\n", 1).replace("_", " ").capitalize()
+    axes.set(xlabel=label if unit == "1" else f"{label} ({unit})", yticks=[])
+    axes.locator_params("x", nbins=3)
+    axes.ticklabel_format(axis="x", useOffset=False)
