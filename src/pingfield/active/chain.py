@@ -1,8 +1,9 @@
 """The Page statistic as a quantized Markov chain (Appendices I and II).
 
 The states are a reset, the levels 0, Δ, ..., γΔ = h, and the alarm. A sum between two levels goes
-to either, with the chances that keep its mean. Unlike rounding to the nearest level, this leaves an
-error in Δ² that does not depend on where the bias falls between levels, so it extrapolates away.
+to either, with the chances that keep the mean of exp(θW) (see `growth_rate`). Rounding to the
+nearest level would leave an error that grows with h and varies with where the bias falls between
+levels. This leaves one in Δ² that does neither, and so extrapolates away.
 
 A state is a row vector, and `matrix[i, j]` is the chance of going from i to j. The chance of an
 alarm is always summed from positive terms, never taken from 1, so small ones keep their digits.
@@ -22,31 +23,63 @@ LEVELS = (16, 32, 64, 128, 256, 512, 1024, 2048)
 NEGLIGIBLE = 1e-40
 """Smaller probabilities come out as zero."""
 
-_GAUSS_NODES = 0.5 + np.array([-0.5, 0.5]) / np.sqrt(3)
+_GAUSS_NODES = 0.5 + np.sqrt(0.15) * np.array([-1, 0, 1])
+_GAUSS_WEIGHTS = np.array([5, 8, 5]) / 18
+_GRADED = np.linspace(-1, 1, 257) ** 3
+_MOST_GROWTH = 200.0  # Of θh. The chance of an alarm, near exp(−θh), is negligible long before.
 
 
-def transition_matrix(update: Update, threshold: float, levels: int) -> np.ndarray:
-    """The matrix (30) for γ = `levels`, with shape (γ + 3, γ + 3)."""
-    step = threshold / levels
-    jumps = step * np.arange(-levels, levels + 1)
-    beyond = update.sf(jumps)
-    rounded_beyond = _mean_sf(update, jumps[:-1], step)
+class Chain:
+    """The chain of one update and one threshold, at any number of levels."""
 
-    at_least = np.zeros((levels + 3, levels + 4))  # [i, j]: the chance of state j or a later one.
-    at_least[:, RESET] = at_least[ALARM, :-1] = 1
-    at_least[1:-1, 1] = beyond[levels::-1]
-    at_least[1:-1, 2:-2] = sliding_window_view(rounded_beyond, levels)[::-1]
-    at_least[1:-1, -2] = beyond[: levels - 1 : -1]
-    at_least[RESET] = at_least[1]
-    return np.maximum(at_least[:, :-1] - at_least[:, 1:], 0)
+    def __init__(self, update: Update, threshold: float) -> None:
+        self.update, self.threshold = update, threshold
+        self.growth = growth_rate(update, threshold)
+
+    def matrix(self, levels: int) -> np.ndarray:
+        """The transition matrix (30) for γ = `levels`, with shape (γ + 3, γ + 3)."""
+        step = self.threshold / levels
+        jumps = step * np.arange(-levels, levels + 1)
+        beyond = self.update.sf(jumps)
+        rounded_beyond = self._rounded_sf(jumps[:-1], step)
+
+        at_least = np.zeros((levels + 3, levels + 4))  # The chance of each state or a later one.
+        at_least[:, RESET] = at_least[ALARM, :-1] = 1
+        at_least[1:-1, 1] = beyond[levels::-1]
+        at_least[1:-1, 2:-2] = sliding_window_view(rounded_beyond, levels)[::-1]
+        at_least[1:-1, -2] = beyond[: levels - 1 : -1]
+        at_least[RESET] = at_least[1]
+        return np.maximum(at_least[:, :-1] - at_least[:, 1:], 0)
+
+    def _rounded_sf(self, starts: np.ndarray, step: float) -> np.ndarray:
+        """The chance of a rounded update above each of `starts`.
+
+        That is the mean of the survival function over the next step, weighted by exp(θg). The
+        quadrature covers the part within the support, where the function is smooth.
+        """
+        low, high = np.clip(np.subtract.outer(self.update.support(), starts), 0, step)
+        offsets = low + np.outer(_GAUSS_NODES, high - low)
+        weights = _GAUSS_WEIGHTS[:, None] * np.exp(self.growth * offsets)
+        within = (weights * self.update.sf(starts + offsets)).sum(axis=0) / weights.sum(axis=0)
+        to_low, to_high = np.expm1(self.growth * low), np.expm1(self.growth * high)
+        return (to_low + (to_high - to_low) * within) / np.expm1(self.growth * step)
 
 
-def _mean_sf(update: Update, starts: np.ndarray, width: float) -> np.ndarray:
-    """The mean survival function over each cell, by quadrature over its part of the support."""
-    least, greatest = update.support()
-    low, high = np.clip([starts, starts + width], least, greatest)
-    inside = (high - low) * update.sf(low + np.outer(_GAUSS_NODES, high - low)).mean(axis=0)
-    return (np.clip(least - starts, 0, width) + inside) / width
+def growth_rate(update: Update, threshold: float) -> float:
+    """θ > 0 with E[exp(θg)] = 1, roughly: the chance of an alarm grows with the level as exp(θW).
+
+    Updates are clipped to ±`threshold`. For a statistic that drifts up, θ is nearly zero.
+    """
+    chances = -np.diff(update.sf(threshold * _GRADED), prepend=1, append=0)
+    jumps = np.convolve(np.pad(_GRADED, 1, "edge"), [0.5, 0.5], "valid")
+    growth = _MOST_GROWTH
+    for _ in range(50):  # Newton's method, from above, on the convex ln E[exp(θg)].
+        tilted = np.maximum(chances, 1e-300) * np.exp(growth * jumps)
+        mean = tilted.sum()
+        if mean <= 1 or (fall := np.log(mean) * mean / (tilted @ jumps)) < 1e-3:
+            break
+        growth -= fall
+    return max(growth, 1e-3) / threshold
 
 
 def reset_state(levels: int) -> np.ndarray:
@@ -91,17 +124,18 @@ def excursions(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def extrapolate(probability: Callable[[int], ArrayLike], accuracy: float) -> np.ndarray:
     """The limit of `probability(levels)` for ever finer levels, to a relative `accuracy`.
 
-    The levels double until two Richardson extrapolations of the logarithm agree.
+    The levels double until Richardson's extrapolation of the logarithm settles. Its error falls at
+    least eightfold with each doubling, so a change of twice `accuracy` leaves a margin.
     """
     coarse = limit = np.array(np.nan)
     for levels in LEVELS:
         fine = np.log(np.maximum(probability(levels), 1e-300))
         limit, previous = fine + (fine - coarse) / 3, limit
         negligible = np.maximum(fine, limit) < np.log(NEGLIGIBLE)
-        if np.all(negligible | (np.abs(limit - previous) <= accuracy)):
+        if np.all(negligible | (np.abs(limit - previous) <= 2 * accuracy)):
             return np.where(negligible, 0.0, np.exp(np.minimum(limit, 0)))
         coarse = fine
     raise InputError(
-        f"{LEVELS[-1]} levels do not give a relative accuracy of {accuracy:g}: the threshold is "
-        "too many updates high. Raise the bias or the design SNR, or ask for less accuracy"
+        f"{LEVELS[-1]} levels do not give a relative accuracy of {accuracy:g}. Ask for less "
+        "accuracy, a less extreme probability or a higher design SNR"
     )

@@ -9,7 +9,8 @@
 Each function picks its own quantization, to give probabilities to a relative `accuracy`.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import groupby
 from math import inf, log, log1p
 
@@ -17,7 +18,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pingfield.active import chain
-from pingfield.active.chain import ALARM
+from pingfield.active.chain import ALARM, Chain
 from pingfield.active.ping_pfa import check_pfa, check_samples
 from pingfield.active.updates import Linear, Negated, Update
 from pingfield.errors import InputError
@@ -33,9 +34,7 @@ def false_alarm_probability(
     threshold: float, samples: int, updates: Updates, accuracy: float = ACCURACY
 ) -> float:
     """The chance of one or more alarms in `samples`, starting from zero (25)."""
-    _check_threshold(threshold)
-    pfa = _pfa_of_chain(samples, updates)
-    return float(chain.extrapolate(lambda levels: pfa(threshold, levels), accuracy))
+    return float(chain.extrapolate(_Ping(threshold, samples, updates).pfa, accuracy))
 
 
 def threshold(pfa: float, samples: int, updates: Updates, accuracy: float = ACCURACY) -> float:
@@ -52,7 +51,7 @@ def threshold(pfa: float, samples: int, updates: Updates, accuracy: float = ACCU
 
 
 def end_threshold(
-    false_ending: float, samples: int, signal: Update, accuracy: float = ACCURACY
+    false_ending: float, samples: int, signal: Update, accuracy: float = 1e-3
 ) -> float:
     """The threshold h₁ at which `samples` of an echo are cut short with chance `false_ending`.
 
@@ -67,9 +66,8 @@ def stopping_time(
     threshold: float, samples: int, updates: Updates, accuracy: float = ACCURACY
 ) -> tuple[np.ndarray, np.ndarray]:
     """The PMF and the CDF (33) of the first alarm's time, at samples 1 to `samples`."""
-    _check_threshold(threshold)
     check_samples(samples, most=MAX_LISTED_SAMPLES)
-    hazard = chain.extrapolate(lambda n: _hazards(threshold, int(samples), updates, n), accuracy)
+    hazard = chain.extrapolate(_Ping(threshold, samples, updates).hazards, accuracy)
     with np.errstate(divide="ignore"):
         log_survival = np.cumsum(np.log1p(-hazard))
     return hazard * np.exp(np.append(0.0, log_survival[:-1])), -np.expm1(log_survival)
@@ -78,10 +76,10 @@ def stopping_time(
 def mean_run_length(threshold: float, update: float | Update, accuracy: float = ACCURACY) -> float:
     """The mean number of samples to an alarm: an excursion's length over its chance of one."""
     _check_threshold(threshold)
+    quantized = Chain(_as_update(update), threshold)
 
     def alarm_rate(levels: int) -> float:
-        matrix = chain.transition_matrix(_as_update(update), threshold, levels)
-        alarm, length = chain.excursions(matrix)
+        alarm, length = chain.excursions(quantized.matrix(levels))
         return alarm[0] / length[0]
 
     rate = float(chain.extrapolate(alarm_rate, accuracy))
@@ -106,10 +104,10 @@ def detection_probability(
     _check_threshold(threshold)
     check_samples(durations, "an echo's duration")
     ordered, places = np.unique(np.asarray(durations, dtype=int), return_inverse=True)
+    chains = Chain(_as_update(noise), threshold), Chain(signal, threshold)
 
     def pd(levels: int) -> list[float]:
-        in_noise = chain.transition_matrix(_as_update(noise), threshold, levels)
-        in_echo = chain.transition_matrix(signal, threshold, levels)
+        in_noise, in_echo = (each.matrix(levels) for each in chains)
         state = chain.steady_state(in_noise) if steady else chain.reset_state(levels)
         later = chain.excursions(in_noise)[0] if latent else np.zeros(levels + 1)
         found = []
@@ -134,75 +132,71 @@ def _as_update(update: float | Update) -> Update:
     return Linear(float(update))
 
 
-def _runs(samples: int, updates: Updates) -> Iterator[tuple[Update, int]]:
-    """Each update, and the number of samples in a row that have it."""
-    if isinstance(updates, Sequence):
-        _check_one_each(len(updates), samples)
-        yield from ((_as_update(update), len(list(run))) for update, run in groupby(updates))
-    else:
-        yield _as_update(updates), int(samples)  # type: ignore[arg-type]
+class _Ping:
+    """The chains that the samples of a ping go through, at one threshold."""
 
+    def __init__(self, threshold: float, samples: int, updates: Updates) -> None:
+        _check_threshold(threshold)
+        check_samples(samples)
+        self.threshold = float(threshold)
+        self.biases: np.ndarray | None = None
+        if not isinstance(updates, Sequence | np.ndarray):
+            runs = [(updates, int(samples))]
+        elif np.shape(updates) != (samples,):
+            raise InputError(f"{np.size(updates)} biases or updates for {samples} samples")
+        elif isinstance(updates, np.ndarray):
+            self.biases = np.ascontiguousarray(updates, dtype=float)
+            runs = [(self.biases.min(), int(samples))]
+        else:
+            runs = [(update, len(list(run))) for update, run in groupby(updates)]
+        self.runs = [(Chain(_as_update(update), threshold), length) for update, length in runs]
 
-def _check_one_each(given: int, samples: int) -> None:
-    if given != samples:
-        raise InputError(f"{given} biases or updates were given for {samples} samples")
-
-
-def _hazards(threshold: float, samples: int, updates: Updates, levels: int) -> np.ndarray:
-    """For each sample, the chance of an alarm given none before."""
-    if isinstance(updates, np.ndarray) and updates.ndim:
-        from pingfield.active.tuned_chain import noise_hazards  # Only this needs numba.
-
-        _check_one_each(updates.size, samples)
-        if not np.all((updates > 0) & (updates < inf)):
-            raise InputError("each sample's bias must be a positive number")
-        return noise_hazards(updates.astype(float).ravel(), float(threshold), levels)
-    state, hazards = chain.reset_state(levels), []
-    for update, length in _runs(samples, updates):
-        matrix = chain.transition_matrix(update, threshold, levels)
-        for _ in range(length):
-            state = state @ matrix
-            hazards.append(state[ALARM])
-            state[ALARM] = 0
-            state /= state.sum() or 1
-    return np.array(hazards)
-
-
-def _pfa_of_chain(samples: int, updates: Updates) -> Callable[[float, int], float]:
-    """Pfa as a function of the threshold and the number of levels."""
-    check_samples(samples)
-
-    def sample_by_sample(threshold: float, levels: int) -> float:
-        return -np.expm1(np.log1p(-_hazards(threshold, samples, updates, levels)).sum())
-
-    def run_by_run(threshold: float, levels: int) -> float:
+    def pfa(self, levels: int) -> float:
+        """The chance of one or more alarms."""
+        if self.biases is not None:
+            return -np.expm1(np.log1p(-self.hazards(levels)).sum())
         state = chain.reset_state(levels)
-        for update, length in _runs(samples, updates):
-            state = chain.advance(state, chain.transition_matrix(update, threshold, levels), length)
+        for run, length in self.runs:
+            state = chain.advance(state, run.matrix(levels), length)
         return state[ALARM]
 
-    return sample_by_sample if isinstance(updates, np.ndarray) and updates.ndim else run_by_run
+    def hazards(self, levels: int) -> np.ndarray:
+        """For each sample, the chance of an alarm given none before."""
+        if self.biases is not None:
+            from pingfield.active.tuned_chain import noise_hazards  # Only this needs numba.
+
+            return noise_hazards(self.biases, self.threshold, self.runs[0][0].growth, levels)
+        state, hazards = chain.reset_state(levels), []
+        for run, length in self.runs:
+            matrix = run.matrix(levels)
+            for _ in range(length):
+                state = state @ matrix
+                hazards.append(state[ALARM])
+                state[ALARM] = 0
+                state /= state.sum() or 1
+        return np.array(hazards)
 
 
 def _least_threshold(pfa: float, samples: int, updates: Updates, accuracy: float) -> float:
     """The least threshold from `MIN_THRESHOLD` up whose Pfa is at most `pfa`."""
-    quantized = _pfa_of_chain(samples, updates)
 
     def excess(value: float) -> float:
         """The log ratio of mean alarm counts, which is nearly linear in the threshold."""
         return log(-log1p(-min(max(value, 1e-300), 1 - 1e-15))) - log(-log1p(-pfa))
 
     def rough(h: float) -> float:
-        return excess(quantized(h, chain.LEVELS[1]))
+        return excess(_Ping(h, samples, updates).pfa(chain.LEVELS[1]))
 
-    def exact(h: float) -> float:
+    def refined(accuracy: float, h: float) -> float:
         return excess(false_alarm_probability(h, samples, updates, accuracy))
 
-    at_zero = excess(quantized(MIN_THRESHOLD, 1))
+    at_zero = rough(MIN_THRESHOLD)
     if at_zero <= 0:
         return MIN_THRESHOLD
-    guess, slope = _falling_root(rough, 2 * at_zero, -0.5, 0.1)
-    return _falling_root(exact, guess, slope, 10 * accuracy)[0]
+    h, slope = _falling_root(rough, 2 * at_zero, -0.5, 0.1)
+    if h > 100:  # Fine levels will be dear, so start them closer.
+        h, slope = _falling_root(partial(refined, 0.01), h, slope, 0.003)
+    return _falling_root(partial(refined, accuracy), h, slope, min(10 * accuracy, 0.01))[0]
 
 
 def _falling_root(
