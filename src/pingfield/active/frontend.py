@@ -30,7 +30,7 @@ class FrontEnd:
     real: whether the samples are real. Only their positive frequencies are then used.
     narrow: cut the band to `bandwidth_hz`, as a wider replica needs if no echo is to fall between
         two cells.
-    equalizer: an odd number of taps, centred, that filter the cells.
+    whitener: the taps of a causal filter for the cells.
     """
 
     replica: np.ndarray
@@ -39,7 +39,7 @@ class FrontEnd:
     centre_hz: float = 0.0
     real: bool = False
     narrow: bool = False
-    equalizer: np.ndarray = field(default_factory=lambda: np.ones(1))
+    whitener: np.ndarray = field(default_factory=lambda: np.ones(1))
     _responses: dict[int, tuple[int, np.ndarray]] = field(
         default_factory=dict, init=False, repr=False
     )
@@ -93,7 +93,7 @@ class FrontEnd:
     def margin(self) -> int:
         """How many samples a cell depends on, before and after those under the replica."""
         ringing = self.sample_rate_hz / self._passband[2] if self._passband else 0
-        return ceil(ringing + len(self.equalizer) // 2 * self.spacing)
+        return ceil(ringing + (len(self.whitener) - 1) * self.spacing)
 
     def cell_count(self, samples: int) -> int:
         """The number of cells that start within a ping of so many samples."""
@@ -113,8 +113,8 @@ class FrontEnd:
         size = fft.next_fast_len(min(periods + overlap, max(6 * overlap, 8192 // per)))
         hop = size - overlap
         frames, offset = -(-periods // hop), first * per - self.margin
-        block = padded(samples, offset, offset + (frames * hop + overlap) * per)
-        if not self._passband and len(self.replica) == len(self.equalizer) == per == 1:
+        block = _padded(samples, offset, offset + (frames * hop + overlap) * per)
+        if not self._passband and len(self.replica) == len(self.whitener) == per == 1:
             output = block * self.replica.conj().astype(complex)
         else:
             windows = sliding_window_view(block, size * per, axis=-1)[..., :: hop * per, :]
@@ -156,10 +156,8 @@ class FrontEnd:
                 bins = bins.astype(int)
             matched = fft.fft(np.pad(self.replica, (self.margin, 0)), length)[bins % length].conj()
             delay = np.exp(-2j * np.pi * (bins * bin_hz - self.centre_hz) / self.cell_rate_hz)
-            equalized = np.polyval(self.equalizer[::-1], delay) / delay ** (
-                len(self.equalizer) // 2
-            )
-            self._responses[size] = bins[0], matched * gain * equalized / self.spacing
+            whitened = np.polyval(self.whitener[::-1], delay)
+            self._responses[size] = bins[0], matched * gain * whitened / self.spacing
         return self._responses[size]
 
     @cached_property
@@ -182,7 +180,7 @@ class FrontEnd:
         return centre_hz - half_hz, centre_hz + half_hz, edge_hz
 
 
-def padded(samples: Any, start: int, stop: int) -> np.ndarray:
+def _padded(samples: Any, start: int, stop: int) -> np.ndarray:
     """`samples[..., start:stop]` in double precision, with zeros beyond both ends."""
     inside = np.asarray(samples[..., max(start, 0) : max(stop, 0)])
     block = np.zeros((*inside.shape[:-1], stop - start), np.result_type(inside, float))

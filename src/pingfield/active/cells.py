@@ -1,0 +1,124 @@
+"""A recording as cells behind the front end, with its gaps and its end accounted for."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import ceil
+from typing import Any
+
+import numpy as np
+from scipy import fft
+
+from pingfield.active.background import median
+from pingfield.active.frontend import FrontEnd
+from pingfield.jit import kernel
+
+BLOCK_SAMPLES = 2**19
+"""About how many samples are in memory at once."""
+
+FULL_COVERAGE = 0.85
+"""Cells with less of the replica on valid samples are correlated, and too weak to raise alarms."""
+
+_LEAST_COVERAGE = 0.05
+_SHORTEST_DROPOUT = 16
+_LARGEST_SAMPLE = 1e30  # Fill values, such as netCDF's 9.97e36, lie above.
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """The cells of `samples`, any array (ping, sample) that can be read in slices.
+
+    A sample is missing if it is not finite, lies before `blank_s`, or belongs to a run of equal
+    values that is 16 samples and two cells long: digital silence, a dropout, or a stuck converter.
+    """
+
+    samples: Any
+    front: FrontEnd
+    blank_s: float = 0.0
+
+    @property
+    def pings(self) -> int:
+        return self.samples.shape[0]
+
+    @property
+    def count(self) -> int:
+        """Cells in each ping."""
+        return self.front.cell_count(self.samples.shape[1])
+
+    @property
+    def full_count(self) -> int:
+        """Cells in each ping that neither its end nor the blanking weakens."""
+        covered = np.cumsum(self._energy)
+        before, after = np.searchsorted(covered, [1 - FULL_COVERAGE, FULL_COVERAGE])
+        blanked = max(round(self.blank_s * self.front.cell_rate_hz) - before, 0)
+        return int(self.count - after - blanked)
+
+    def read(self, pings: slice, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+        """Complex cells (ping, cell), and the share of the replica that lies on valid samples.
+
+        That coverage is NaN where it is too small to use.
+        """
+        samples = max(BLOCK_SAMPLES, 4 * (len(self.front.replica) + 2 * self.front.margin))
+        step = ceil(samples / self.front.spacing)
+        parts = [self._read(pings, at, min(at + step, stop)) for at in range(start, stop, step)]
+        cells, coverage = (np.concatenate(part, axis=-1) for part in zip(*parts, strict=True))
+        return cells, np.where(coverage >= _LEAST_COVERAGE, coverage, np.nan)
+
+    def _read(self, pings: slice, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+        front, (cells, per) = self.front, self.front.ratio
+        run = max(_SHORTEST_DROPOUT, ceil(2 * front.spacing))
+        period = max(start // cells - ceil((front.margin + run) / per), 0)
+        start, stop = start - period * cells, stop - period * cells
+        length = ceil(stop * front.spacing) + len(front.replica) + front.margin + run
+        block = self.samples[pings, period * per : period * per + length]
+        block = np.array(block, float if front.real else complex, order="C")
+        block[:, : max(round(self.blank_s * front.sample_rate_hz) - period * per, 0)] = np.nan
+        gaps = _mark_missing(block.view(float), 1 if front.real else 2, run)
+        if front.real:  # A converter's offset would be a step at each gap and end.
+            block -= median(block[:, :: block.shape[1] // 128 + 1])[:, None]
+        edges = np.arange(start, stop + len(self._energy)) * front.spacing
+        edges = np.ceil(edges - 1e-6).astype(int)
+        if gaps:
+            missing = np.isnan(block)
+            block[missing] = 0
+            counts = np.pad(np.cumsum(~missing, axis=1), ((0, 0), (1, 0)))
+            valid = np.diff(counts[:, edges.clip(max=block.shape[1])])
+        else:
+            valid = np.diff(edges.clip(max=block.shape[1]))[None]
+        coverage = np.broadcast_to(self._cover(valid / np.diff(edges)), (len(block), stop - start))
+        return front(block, start, stop), coverage
+
+    def _cover(self, valid: np.ndarray) -> np.ndarray:
+        """The replica's energy on valid samples, from the valid share of each cell's samples."""
+        count = valid.shape[1] - len(self._energy) + 1
+        if len(self._energy) == 1 or valid.min() == 1:
+            return valid[:, :count]
+        size = fft.next_fast_len(valid.shape[1], real=True)
+        return fft.irfft(fft.rfft(valid, size) * fft.rfft(self._energy, size).conj(), size)[
+            :, :count
+        ]
+
+    @cached_property
+    def _energy(self) -> np.ndarray:
+        """The share of the replica's energy in each cell of its length."""
+        power = np.abs(self.front.replica) ** 2
+        cell = (np.arange(len(power)) / self.front.spacing + 1e-9).astype(int)
+        return np.bincount(cell, power) / power.sum()
+
+
+@kernel
+def _mark_missing(parts: np.ndarray, width: int, run: int) -> bool:
+    """Put NaN in missing samples, which are `width` numbers each; return whether there are any."""
+    found = False
+    for ping in parts:
+        since = 0
+        for at in range(0, len(ping) + 1, width):
+            last = at + width - 1
+            if at < len(ping):
+                if ping[at] == ping[since] and ping[last] == ping[since + width - 1] and at:
+                    continue
+                if not abs(ping[at]) + abs(ping[last]) < _LARGEST_SAMPLE:
+                    ping[at], found = np.nan, True
+            if at - since >= run * width:
+                ping[since:at], found = np.nan, True
+            since = at
+    return found

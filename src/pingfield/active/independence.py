@@ -1,0 +1,126 @@
+"""Front ends fitted to a recording, so that its background comes out as independent cells.
+
+The thresholds assume that. A correlation of only 0.25 between neighbours, which a tone's
+reverberation has at one cell per pulse length, gives several times too many false alarms.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
+
+from pingfield.active.cells import BLOCK_SAMPLES, FULL_COVERAGE, Cells
+from pingfield.active.frontend import FrontEnd
+from pingfield.errors import InputError
+
+MISMATCH = 1.25
+"""Bandwidths within this factor of each other count as the same."""
+
+_MEASURED_CELLS = 2**15
+_MEASURED_SAMPLES = 2**22
+_PLACES = 16
+_HIGHEST_ORDER = 16
+_SEGMENT = 64
+
+
+def background_band(cells: Cells) -> tuple[float, float | None]:
+    """The centre and width in Hz of the band that the background of the cells fills.
+
+    The width is the cell rate over Σ|ρ|², and None if the correlation ρ does not die away.
+    """
+    pieces = _excerpts(cells, 2 * _MEASURED_CELLS)
+    rate_hz, length = cells.front.cell_rate_hz, pieces.shape[1]
+    segment, centre_hz = _SEGMENT, 0.0
+    while True:  # Levelling shortens the correlation, unless the segments are much longer.
+        segments = _levelled(pieces, segment)
+        if not len(segments):
+            return centre_hz, None if segment > _SEGMENT else rate_hz
+        size = segments.shape[1]
+        sums = fft.ifft((np.abs(fft.fft(segments, 2 * size)) ** 2).sum(axis=0))[: size // 4]
+        pairs = len(segments) * (size - np.arange(len(sums)))
+        correlation = sums / pairs / (sums[0] / pairs[0])
+        if abs(correlation[1]) > 0.1 + 3 / np.sqrt(pairs[1]):
+            centre_hz = float(np.angle(correlation[1]) / (2 * np.pi) * rate_hz)
+        spacing = 2 * np.sum(np.abs(correlation) ** 2) - 1
+        spacing /= 1 + 2 * np.sum(1 / pairs[1:])  # What chance alone adds.
+        if 16 * spacing <= size or (segment >= length and 8 * spacing <= size):
+            return centre_hz, float(rate_hz / max(spacing, 1))
+        if segment >= length:
+            return centre_hz, None
+        segment *= 2
+
+
+def for_filtered(cells: Cells, bandwidth_hz: float | None) -> FrontEnd:
+    """The front end for matched-filter output, given as `cells` at the full sample rate."""
+    rate_hz = cells.front.sample_rate_hz
+    centre_hz, filled_hz = background_band(cells)
+    if filled_hz is None:
+        if bandwidth_hz is None:
+            raise InputError(
+                "the samples stay correlated for too long to tell their bandwidth (a tone, an "
+                "offset, or a very short ping); give --bandwidth"
+            )
+        centre_hz, filled_hz = 0.0, bandwidth_hz
+    if bandwidth_hz is None:
+        bandwidth_hz = rate_hz if rate_hz < 1.1 * filled_hz else filled_hz
+    elif rate_hz >= bandwidth_hz > MISMATCH * filled_hz:
+        bandwidth_hz = filled_hz
+    narrow = filled_hz > MISMATCH * bandwidth_hz
+    return FrontEnd(np.ones(1), rate_hz, bandwidth_hz, centre_hz, narrow=narrow)
+
+
+def whitened(cells: Cells) -> FrontEnd:
+    """The cells' front end, followed by the prediction-error filter of their background.
+
+    The Bayesian information criterion picks its order, so white cells get none. It keeps the
+    background's power.
+    """
+    segments = _levelled(_excerpts(cells, _MEASURED_CELLS), _SEGMENT)
+    if not len(segments):
+        return cells.front
+    highest = min(_HIGHEST_ORDER, segments.shape[1] // 4)
+    lagged = sliding_window_view(segments, highest + 1, axis=1)[..., ::-1].reshape(-1, highest + 1)
+    count = len(lagged)
+    covariance = lagged.conj().T @ lagged / count + 1e-6 * np.eye(highest + 1)
+    filters = [
+        np.linalg.inv(covariance[: order + 1, : order + 1])[:, 0] for order in range(highest + 1)
+    ]
+    errors = 1 / np.array([taps[0].real for taps in filters])
+    order = np.argmin(count * np.log(errors) + np.arange(highest + 1) * np.log(count))
+    if not order:
+        return cells.front
+    return replace(cells.front, whitener=filters[order] * np.sqrt(errors[order] * errors[0]))
+
+
+def _excerpts(cells: Cells, wanted: int) -> np.ndarray:
+    """Runs of cells (run, cell) from all over the recording, NaN where they are not whole."""
+    spacing = cells.front.spacing
+    wanted = int(min(wanted, max(_MEASURED_SAMPLES / spacing, 2048)))
+    length = cells.count if cells.count <= wanted else wanted // 4
+    along = np.linspace(0, cells.count - length, min(cells.count // length, _PLACES)).astype(int)
+    rows = max(min(wanted // _PLACES // length, int(BLOCK_SAMPLES / spacing / length)), 1)
+    groups = -(-cells.pings // rows)
+    # Multiples of the golden ratio spread evenly, however many of them turn out to be needed.
+    spread = (np.arange(16 * _PLACES) * 0.6180339887 % 1 * groups * len(along)).astype(int)
+    runs, whole = [], 0
+    for place in dict.fromkeys(spread):
+        ping, start = place // len(along) * rows, along[place % len(along)]
+        values, coverage = cells.read(slice(ping, ping + rows), start, start + length)
+        runs.append(np.where(coverage >= FULL_COVERAGE, values, np.nan))
+        whole += np.count_nonzero(coverage >= FULL_COVERAGE)
+        if whole >= wanted:
+            break
+    return np.concatenate(runs)
+
+
+def _levelled(runs: np.ndarray, segment: int) -> np.ndarray:
+    """Whole segments (segment, cell), each of unit power, so that no echo outweighs the rest."""
+    used = np.flatnonzero(np.isfinite(runs).any(axis=0))
+    if len(used) < 16:
+        return np.empty((0, segment), complex)
+    runs = runs[:, used[0] : used[-1] + 1]
+    segment = min(segment, runs.shape[1])
+    segments = runs[:, : runs.shape[1] // segment * segment].reshape(-1, segment)
+    level = np.sqrt(np.mean(np.abs(segments) ** 2, axis=1))
+    return segments[level > 0] / level[level > 0, None]

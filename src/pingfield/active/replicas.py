@@ -1,0 +1,97 @@
+"""The front end for a replica as a user has it: real or complex, at baseband or not."""
+
+import numpy as np
+from scipy import fft
+
+from pingfield.active.frontend import FrontEnd
+from pingfield.active.independence import MISMATCH
+from pingfield.active.pulses import MAX_REPLICA_SAMPLES
+from pingfield.errors import InputError
+
+
+def for_replica(
+    replica: np.ndarray,
+    sample_rate_hz: float,
+    real: bool,
+    *,
+    centre_hz: float | None = None,
+    bandwidth_hz: float | None = None,
+    replica_rate_hz: float | None = None,
+) -> FrontEnd:
+    """The front end for `real` samples around the carrier `centre_hz`, or complex ones at baseband.
+
+    The replica is moved to the samples' band and rate. Cells come at `bandwidth_hz`, but no faster
+    than the replica's own band allows.
+    """
+    if not np.isfinite(replica).all() or not replica.any():
+        raise InputError("the replica must be finite, and not all zero")
+    rate_hz = replica_rate_hz or sample_rate_hz
+    replica = replica / np.abs(replica).max()
+    if np.isrealobj(replica) and _is_passband(_analytic(replica)):
+        replica = _analytic(replica)
+    own_centre_hz, own_band_hz = band_of(replica, rate_hz)
+    at_carrier = _is_passband(replica) and (centre_hz is None or own_centre_hz > centre_hz / 2)
+    if real and not at_carrier and not centre_hz:
+        raise InputError(
+            "the replica is at baseband and the samples are real: give --centre-frequency"
+        )
+    shift_hz = (int(real) - int(at_carrier)) * (centre_hz or 0.0)
+    replica = _moved(replica, rate_hz, sample_rate_hz, own_centre_hz, shift_hz)
+    if bandwidth_hz is None or bandwidth_hz > MISMATCH * own_band_hz:
+        bandwidth_hz = min(own_band_hz, sample_rate_hz)
+    return FrontEnd(
+        replica / np.linalg.norm(replica),
+        sample_rate_hz,
+        bandwidth_hz,
+        own_centre_hz + shift_hz,
+        real,
+        narrow=own_band_hz > MISMATCH**2 * bandwidth_hz,
+    )
+
+
+def band_of(replica: np.ndarray, sample_rate_hz: float) -> tuple[float, float]:
+    """The centre and width in Hz of a replica's band.
+
+    The width is the rate of cells at which an echo halfway between two keeps 0.6 of its amplitude.
+    For an untapered sweep that is 0.95 of the sweep.
+    """
+    size = fft.next_fast_len(2 * len(replica))
+    correlation = fft.ifft(np.abs(fft.fft(replica, size)) ** 2)
+    centre_hz = np.angle(correlation[1]) / (2 * np.pi) * sample_rate_hz
+    fine = 1 if abs(correlation[min(16, len(replica))]) > 0.6 * abs(correlation[0]) else 16
+    spectrum = np.roll(fft.fft(correlation), size // 2 - round(centre_hz / sample_rate_hz * size))
+    lobe = np.abs(fft.ifft(spectrum, fine * size))
+    after = np.argmax(lobe < 0.6 * lobe[0])
+    lag = after - (0.6 * lobe[0] - lobe[after]) / (lobe[after - 1] - lobe[after])
+    return float(centre_hz), float(sample_rate_hz * fine / (2 * lag))
+
+
+def _analytic(replica: np.ndarray) -> np.ndarray:
+    size = fft.next_fast_len(2 * len(replica))
+    return fft.ifft(fft.rfft(replica, size), size)[: len(replica)]
+
+
+def _is_passband(replica: np.ndarray) -> bool:
+    """Whether the band lies above 0 Hz. That of an envelope or a baseband sweep reaches it."""
+    density = np.abs(fft.fft(replica, fft.next_fast_len(4 * len(replica)))) ** 2
+    positive = density[: len(density) // 2].sum() / density.sum()
+    return bool(positive > 0.9 and density[0] < 0.1 * density.max())
+
+
+def _moved(
+    replica: np.ndarray, rate_hz: float, new_rate_hz: float, centre_hz: float, shift_hz: float
+) -> np.ndarray:
+    """A replica around `centre_hz`, at a new rate and `shift_hz` higher."""
+    count = round(len(replica) * new_rate_hz / rate_hz)
+    if not 2 <= count <= MAX_REPLICA_SAMPLES:
+        raise InputError(f"the replica is {count} samples; it must be 2 to {MAX_REPLICA_SAMPLES}")
+    if abs(new_rate_hz / rate_hz - 1) * count > 0.01:
+        from scipy.signal import czt
+
+        size = fft.next_fast_len(2 * len(replica))
+        baseband = replica * np.exp(-2j * np.pi * centre_hz / rate_hz * np.arange(len(replica)))
+        frequencies_hz = fft.fftshift(fft.fftfreq(size, 1 / rate_hz))
+        spectrum = fft.fftshift(fft.fft(baseband, size)) * (abs(frequencies_hz) <= new_rate_hz / 2)
+        replica = czt(spectrum, count, np.exp(2j * np.pi * rate_hz / size / new_rate_hz))
+        shift_hz += centre_hz + frequencies_hz[0]
+    return replica * np.exp(2j * np.pi * shift_hz / new_rate_hz * np.arange(len(replica)))

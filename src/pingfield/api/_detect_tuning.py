@@ -1,0 +1,47 @@
+"""Signal-strength tuning for `pingfield.detect`: the sonar equation (14) along a recording."""
+
+import numpy as np
+
+from pingfield.active.cells import Cells
+from pingfield.active.scan import Tuning
+from pingfield.active.sonar_equation import MarshSchulkin, SonarEquation
+from pingfield.api._detect_options import Options
+from pingfield.errors import InputError
+from pingfield.io.environments import EnvironmentSource, read_environment
+from pingfield.ocean import depth_averaged_loss, solve_modes
+
+_RANGES = 400
+
+
+def sonar_tuning(cells: Cells, environment: EnvironmentSource | None, given: Options) -> Tuning:
+    """The SNR to expect of the target at each time, for a monostatic sonar."""
+    if given.source_level_db is None:
+        raise InputError("an environment is only for SST, which needs --source-level")
+    equation = SonarEquation.parse(
+        given.model_dump(include={"source_level_db", "target_strength_db", "calibration_db"})
+    )
+    # The matched filter raises an echo's mean square by the pulse's length in samples. Of a real
+    # echo it keeps the positive frequencies, which hold half.
+    power = np.abs(cells.front.replica) ** 2
+    gain = power.sum() ** 2 / (power**2).sum() / (2 if cells.front.real else 1)
+    metres_per_s = given.sound_speed_m_s / 2
+    farthest_m = max(cells.count / cells.front.cell_rate_hz * metres_per_s, 2)
+    ranges_m = np.geomspace(1, farthest_m, _RANGES)
+    loss_db = _two_way_loss_db(ranges_m, environment, given)
+    return lambda times_s, background: equation.snr_db(
+        np.interp(times_s * metres_per_s, ranges_m, loss_db), background / gain
+    )
+
+
+def _two_way_loss_db(
+    ranges_m: np.ndarray, environment: EnvironmentSource | None, given: Options
+) -> np.ndarray:
+    frequency_hz = given.centre_frequency_hz or 0.0
+    if environment is None and given.water_depth_m:
+        values = {"frequency_hz": frequency_hz, "water_depth_m": given.water_depth_m}
+        return 2 * MarshSchulkin.parse(values).loss_db(ranges_m)
+    if environment is None or given.water_depth_m or not given.source_depth_m:
+        raise InputError("SST needs either --water-depth, or --environment and --source-depth")
+    modes = solve_modes(read_environment(environment), frequency_hz)
+    depths_m = [given.source_depth_m, given.receiver_depth_m or given.source_depth_m]
+    return depth_averaged_loss(modes, ranges_m, depths_m).sum(axis=1)

@@ -1,0 +1,147 @@
+"""`pingfield detect`."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from pingfield.cli.destinations import FigureOption, OutputOption, check_destinations
+from pingfield.cli.output import JsonOption, note, print_records, progress_bar
+
+_FILE, _PULSE, _TEST, _SST = "Recording", "Pulse", "Detector", "Signal-strength tuning (SST)"
+
+
+def _option(usage: str, text: str, panel: str) -> Any:
+    """An option from its usage, such as "--window CELLS"."""
+    flag, _, metavar = usage.partition(" ")
+    spellings = dict.fromkeys([flag, flag.replace("centre", "center")])
+    return typer.Option(*spellings, metavar=metavar or None, help=text, rich_help_panel=panel)
+
+
+def detect(
+    file: Annotated[
+        Path, typer.Argument(help="WAV, .npy, .npz, .mat, netCDF or CSV. A row is a ping.")
+    ],
+    sample_rate_hz: Annotated[
+        float | None, _option("--sample-rate HZ", "Unless the file states it.", _FILE)
+    ] = None,
+    variable: Annotated[
+        str | None, _option("--variable NAME", "The array or column, or REAL,IMAG.", _FILE)
+    ] = None,
+    channel: Annotated[int | None, _option("--channel N", "Only this row, from 0.", _FILE)] = None,
+    iq: Annotated[bool, _option("--iq", "The two channels are I and Q.", _FILE)] = False,
+    transpose: Annotated[bool, _option("--transpose", "A column is a ping.", _FILE)] = False,
+    ping_interval_s: Annotated[
+        float | None, _option("--ping-interval S", "Cut a continuous recording into pings.", _FILE)
+    ] = None,
+    blank_s: Annotated[
+        float | None, _option("--blank S", "Ignore this much of each ping's start.", _FILE)
+    ] = None,
+    replica: Annotated[
+        Path | None,
+        _option(
+            "--replica FILE",
+            "The transmitted pulse. With no pulse, complex samples are matched-filter output.",
+            _PULSE,
+        ),
+    ] = None,
+    replica_variable: Annotated[
+        str | None, _option("--replica-variable NAME", "The array in that file.", _PULSE)
+    ] = None,
+    pulse: Annotated[
+        str | None, _option("--pulse lfm|hfm|cw", "Describe the pulse instead.", _PULSE)
+    ] = None,
+    duration_s: Annotated[float | None, _option("--duration S", "Its length.", _PULSE)] = None,
+    taper: Annotated[
+        float | None, _option("--taper SHARE", "Its share under cosine ramps (0).", _PULSE)
+    ] = None,
+    descending: Annotated[bool, _option("--descending", "It sweeps downwards.", _PULSE)] = False,
+    centre_frequency_hz: Annotated[
+        float | None, _option("--centre-frequency HZ", "The carrier.", _PULSE)
+    ] = None,
+    bandwidth_hz: Annotated[
+        float | None,
+        _option("--bandwidth HZ", "The sweep, and the rate of cells; else measured.", _PULSE),
+    ] = None,
+    pfa: Annotated[
+        float | None, _option("--pfa P", "The chance of a false alarm in a ping (0.001).", _TEST)
+    ] = None,
+    window: Annotated[
+        int | None, _option("--window CELLS", "The normalizer's cells on each side (100).", _TEST)
+    ] = None,
+    guard: Annotated[
+        int | None, _option("--guard CELLS", "Cells skipped before each window (10).", _TEST)
+    ] = None,
+    normalizer: Annotated[
+        str | None,
+        _option(
+            "--normalizer KIND", "trimmed_mean (default), cell_averaging, order_statistic.", _TEST
+        ),
+    ] = None,
+    design_snr_db: Annotated[
+        float | None, _option("--design-snr DB", "Lower favours long, weak echoes (10).", _TEST)
+    ] = None,
+    end_threshold: Annotated[
+        float | None, _option("--end-threshold H", "Higher bridges gaps in an echo.", _TEST)
+    ] = None,
+    sound_speed_m_s: Annotated[
+        float | None, _option("--sound-speed M/S", "For the ranges (1500).", _TEST)
+    ] = None,
+    source_level_db: Annotated[
+        float | None, _option("--source-level DB", "Re 1 µPa at 1 m. Selects SST-Page.", _SST)
+    ] = None,
+    target_strength_db: Annotated[
+        float | None, _option("--target-strength DB", "Of the weakest target of interest.", _SST)
+    ] = None,
+    calibration_db: Annotated[
+        float | None, _option("--calibration DB", "Re 1 µPa, of samples of mean square 1.", _SST)
+    ] = None,
+    water_depth_m: Annotated[
+        float | None, _option("--water-depth M", "For Marsh–Schulkin loss.", _SST)
+    ] = None,
+    environment: Annotated[
+        str | None, _option("--environment ENV", "For loss from normal modes.", _SST)
+    ] = None,
+    source_depth_m: Annotated[
+        float | None, _option("--source-depth M", "With --environment.", _SST)
+    ] = None,
+    receiver_depth_m: Annotated[
+        float | None, _option("--receiver-depth M", "If not the source's.", _SST)
+    ] = None,
+    output: OutputOption = None,
+    figure: FigureOption = None,
+    figure_ping: Annotated[int, typer.Option(metavar="N", help="The ping to draw.")] = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Find the echoes in a recording, at a stated rate of false alarms."""
+    # The other parameters are the function's keywords, and those left out take its defaults.
+    own = ("file", "output", "figure", "figure_ping", "as_json")
+    options = {k: v for k, v in dict(locals()).items() if k not in (*own, "own") and v is not None}
+    check_destinations(output, figure, [name for name in (file, replica, environment) if name])
+    from pingfield.api.detect import detect
+
+    with progress_bar("Detecting") as progress:
+        trace_ping = figure_ping if figure else None
+        result = detect(file, trace_ping=trace_ping, progress=progress, **options)
+    table = result.drop_dims("time_s", errors="ignore").to_dataframe()
+    decimals = max(math.ceil(math.log10(result.attrs["cell_rate_hz"])), 0) + 1
+    places = {"start_s": decimals, "stop_s": decimals, "peak_s": decimals, "peak_snr_db": 1}
+    places["range_m"] = max(decimals - 3, 0)
+    text = {name: table[name].map(f"{{:.{count}f}}".format) for name, count in places.items()}
+    print_records((table if as_json else table.assign(**text)).to_dict("records"), as_json)
+    for line in result.attrs["notes"].splitlines() + ["no echoes"] * (table.empty and not as_json):
+        note(line)
+    if output and output.suffix.lower() == ".csv":
+        from pingfield.io.tables import write_csv
+
+        write_csv(table, output)
+    elif output:
+        from pingfield.io.netcdf import write_netcdf
+
+        write_netcdf(result, output, parameters={"recording": file, **options})
+    if figure:
+        from pingfield.figures import style
+        from pingfield.figures.detect import draw_echoes
+
+        style.save(draw_echoes(result), figure)

@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+
+from pingfield.errors import InputError
+from pingfield.io.delimited import read_table
+
+
+def read(tmp_path, text):
+    (tmp_path / "table.csv").write_bytes(text.encode())
+    return read_table(tmp_path / "table.csv")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,b\n0,1.5\n10,-2.25\n20,3\n",
+        "\ufeffa;b\r\n0;1,5\r\n10;-2,25\r\n20;3",
+        "Cast 12, 2024\n\na\tb\n0\t1.5\n\t\n10\t−2.25\n20\t3\n\n",
+        "# a b\n  0   1.5D0\n 10  -2.25\n% a comment\n 20   3\n",
+        '"a","b"\n"0","1.5"\n"10","-2.25"\n"20","3"\n',
+        "Title,,,\n,a,b,\n,0,1.5,\n,,,\n,10,-2.25,\n,20,3,\n",
+        "a | b\r0 | 1.5\r10 | -2.25\r20 | 3\r",
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
+    table = read(tmp_path, text)
+    assert table.names == ("a", "b")
+    np.testing.assert_array_equal(table.values, [[0, 1.5], [10, -2.25], [20, 3]])
+
+
+def test_complex_numbers_gaps_and_columns_of_text(tmp_path):
+    table = read(tmp_path, "day,x\nMon,1+2i\nTue,\nWed,(3-1e-1j)\n")
+    np.testing.assert_array_equal(table.values[:, 1], [1 + 2j, np.nan, 3 - 0.1j])
+    assert np.isnan(table.values[:, 0]).all()
+    assert table.line(2) == 4
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a,b\n1,2\n3,4\n5,oops\n7,8\n", "line 4: 'oops' is not a number"),
+        ("a,b\n1,2\n3,4\n5,6,7\n", "line 4: 3 cells"),
+        ("a;b\n1;1,500\n2;1,501\n", "decimals or thousands"),
+        ("a,b\n", "no rows of numbers"),
+    ],
+)
+def test_what_cannot_be_read_is_named(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path, text)
