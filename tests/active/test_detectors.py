@@ -160,3 +160,5 @@ def test_sst_needs_the_expected_snr_and_uses_the_floor_where_it_is_unknown():
     assert_array_equal(sst.detect(x, np.full(300, np.nan)), plain.detect(x))
     with pytest.raises(InputError, match="expected_snr_db"):
         sst.detect(x)
+    with pytest.raises(InputError, match=r"shape \(299,\)"):
+        sst.detect(x, EXPECTED_DB[1:])

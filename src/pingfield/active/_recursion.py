@@ -1,5 +1,7 @@
 """The compiled recursion behind every detector: seek an onset, then seek the end (III-B)."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -37,42 +39,44 @@ def advance(
     """Run each ping's test over a block whose first sample is number `offset`.
 
     The pings lie end to end in `x`, `score`, `bias` (or that is one value) and `trace` (or that is
-    empty). The update is score − bias. Returns the echoes that ended.
+    empty). The update is score − bias. With h₁ = NaN an echo ends at its alarm. Returns the echoes
+    that ended.
     """
     echoes, count = np.empty(16, ECHO), 0
-    samples = len(x) // len(states)
+    samples, cap, alternating = len(x) // len(states), h0 + h1, not np.isnan(h1)
     for ping in range(len(states)):
         state, i, end = states[ping], ping * samples, (ping + 1) * samples
         echo, shift = state.echo, offset - i
         while i < end:
-            if not state.open:
+            if state.open:
+                w = min(cap, state.w + _step(score, bias, i))
+                _note_highest(state, x[i], i + shift)
+                holds = w == cap
+                ended = w <= h0 and not holds
+                w = 0.0 if ended else w
+            else:
                 first = i
                 i, zero, state.w = _seek_onset(score, bias, h0, state.w, first, end, trace)
                 if zero >= first:
                     echo.start = zero + 1 + shift
                 for j in range(zero + 1, min(i + 1, end)):
-                    _note_highest(state, x[j], j + shift, echo.start)
+                    _note_highest(state, x[j], j + shift)
                 if i == end:
                     break
-                state.open, echo.ping, echo.alarm = True, ping, i + shift
-                w = state.w if np.isnan(h1) else h0 + h1
-            else:
-                w = state.w + _step(score, bias, i)
-                _note_highest(state, x[i], i + shift, echo.start)
-
-            if w >= h0 + h1 or np.isnan(h1):
+                echo.ping, echo.alarm = ping, i + shift
+                w, holds, ended = cap if alternating else state.w, True, not alternating
+            if holds:
                 echo.stop, echo.peak, echo.peak_at = i + shift, state.highest, state.highest_at
-            state.w = min(w, h0 + h1) if h1 >= 0 else w
-            ended = np.isnan(h1) or (w <= h0 and w < h0 + h1)
             if len(trace):
-                trace[i] = 0.0 if ended and h1 >= 0 else state.w
+                trace[i] = w
             i += 1
+            state.open, state.w = not ended, w
             if ended:
                 if count == len(echoes):
                     echoes = np.concatenate((echoes, echoes))
                 echoes[count] = echo
                 count += 1
-                state.open, state.w, echo.start = False, 0.0, i + shift
+                state.w, echo.start = 0.0, i + shift
     return echoes[:count]
 
 
@@ -100,7 +104,7 @@ def _step(score: NDArray, bias: NDArray, i: int) -> float:
 
 
 @kernel(inline="always")
-def _note_highest(state: np.record, value: float, sample: int, start: int) -> None:
+def _note_highest(state: Any, value: float, sample: int) -> None:
     value = value if abs(value) < np.inf else 0.0
-    if sample == start or value > state.highest:
+    if sample == state.echo.start or value > state.highest:
         state.highest, state.highest_at = value, sample

@@ -97,6 +97,8 @@ class Page(Detector):
     ) -> tuple[NDArray, float | NDArray]:
         design_snr_db = self.tuned_snr_db(expected_snr_db)
         if self.nonlinearity == "linear":
+            if isinstance(self.bias, float):  # Any number, since x may be other data than power.
+                return x, self.bias
             return x, page_bias(design_snr_db, self.bias)
         delta = noncentrality(design_snr_db)
         argument = np.sqrt(np.where(np.isfinite(x), x, 0.0)) * np.sqrt(delta)
@@ -167,6 +169,8 @@ class DetectorStream:
             self._states = np.zeros(pings, STATE)
         elif pings != len(self._states):
             raise InputError(f"this block has {pings} pings, and the first had {len(self._states)}")
+        if expected_snr_db is not None:
+            _check_fits(np.shape(expected_snr_db), x.shape)
         score, bias = self._detector._update(x, expected_snr_db)
         if np.ndim(bias):
             bias = np.broadcast_to(bias, x.shape)
@@ -174,6 +178,12 @@ class DetectorStream:
         echoes = advance(*series, *self._detector._thresholds(), self._samples, self._states, trace)
         self._samples += x.shape[-1]
         return echoes
+
+
+def _check_fits(shape: tuple[int, ...], x_shape: tuple[int, ...]) -> None:
+    sizes = zip(shape[::-1], x_shape[::-1], strict=False)
+    if len(shape) > len(x_shape) or any(size not in (1, wanted) for size, wanted in sizes):
+        raise InputError(f"expected_snr_db has the shape {shape}, but x has {x_shape}")
 
 
 def _flat(values: ArrayLike) -> NDArray:

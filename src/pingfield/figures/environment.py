@@ -29,8 +29,8 @@ def draw_environment(axes: Axes, environment: Environment) -> None:
         axes.axhspan(top_m, base_m, facecolor=str(grey), edgecolor="0.3", linestyle="-", lw=0.5)
         if base_m - top_m >= _THINNEST_LABELLED * deepest_m:
             place = (0.5, (top_m + base_m) / 2)
-            look = {"ha": "center", "va": "center", "fontsize": 7}
-            axes.annotate(_describe(medium), place, xycoords=("axes fraction", "data"), **look)
+            across = axes.get_yaxis_transform()
+            axes.text(*place, _describe(medium), transform=across, ha="center", va="center", size=7)
 
     axes.margins(x=0.25)
     axes.set(ylim=(deepest_m, 0), xlabel="Sound speed in the water (m/s)", ylabel="Depth (m)")

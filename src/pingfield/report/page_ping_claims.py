@@ -18,7 +18,7 @@ def _estimates_improve(trials: xr.Dataset) -> list[Claim]:
     holds, changes = True, []
     for edge in ("start", "stop"):
         mean, low, high = (trials[f"{edge}_error{end}"].values for end in ("", "_low", "_high"))
-        holds &= high[-1] < low[0] and (low[1:] <= high[:-1]).all()
+        holds &= bool(high[-1] < low[0] and (low[1:] <= high[:-1]).all())
         changes.append(f"{edge} error {mean[0]:.1f} to {mean[-1]:.1f}")
     weakest, strongest = trials.signal_level.values[[0, -1]]
     return [

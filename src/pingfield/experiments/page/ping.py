@@ -33,6 +33,8 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
             state[start : stop + 1] = 1
 
     sst, series = cast(SstPage, detectors[SST_PAGE]), ("detector", "time_s")
+    rate_hz = simulator.front_end.cell_rate_hz
+    cells = parameters.reflector.cells(rate_hz)
     return xr.Dataset(
         {
             "spikes_reported": ("detector", spikes.sum(axis=1)),
@@ -59,8 +61,7 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
             "end_threshold": sst.end_threshold,
             "floor_db": sst.design_snr_db,
             "spike_time_s": parameters.spike_time_s,
-            "reflector_start_s": parameters.reflector.start_s,
-            "reflector_duration_s": parameters.reflector.duration_s,
+            "reflector_span_s": (np.array([cells.start, cells.stop]) - 0.5) / rate_hz,
             "frequency_hz": simulator.pulse.centre_hz,
             "environment": parameters.environment.model_dump_json(),
         },

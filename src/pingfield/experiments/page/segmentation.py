@@ -86,7 +86,7 @@ def _errors(detector: AhPage, noise: NDArray, level: float) -> dict[str, float]:
         "start_error": abs(echoes["start"][first] - TRIAL_START),
         "stop_error": abs(echoes["stop"][first + pieces - 1] - last),
     }
-    row = {}
+    row: dict[str, float] = {}
     for name, miss in misses.items():
         mean, spread = (miss.mean(), miss.std(ddof=1)) if len(miss) > 1 else (np.nan, np.nan)
         margin = 1.96 * spread / np.sqrt(len(miss))

@@ -1,0 +1,94 @@
+"""The experiments on segmentation and on the stand-in ping, with their figures and claims."""
+
+import numpy as np
+import pytest
+from scipy.special import gamma, kv
+
+from pingfield import experiments
+from pingfield.errors import InputError
+from pingfield.figures import catalogue
+from pingfield.io.netcdf import read_netcdf, write_netcdf
+from pingfield.report.page_ping_claims import judge
+
+SHORT = {"simulator": {"duration_s": 4}, "propagation": "marsh_schulkin"}
+SCENE = SHORT | {"spike_time_s": 1.5, "reflector": {"start_s": 3, "snr_db": 22}}
+
+
+def run(name, **values):
+    experiment = experiments.load(name)
+    return experiment.run(experiment.model.parse(values), 1)
+
+
+@pytest.fixture(scope="module")
+def datasets():
+    """The smallest cases: lists of one value, and a reflector of one cell."""
+    return {
+        "page_segmentation": run("page_segmentation", signal_level=2, segmentation_trials=50),
+        "page_ping": run("page_ping", **SCENE, spike_snr_db=15),
+        "page_clutter": run("page_clutter", **SHORT, k_shape=3, pings=5),
+        "page_suppression": run("page_suppression", **SCENE, clutter_snr_db=40, pings=5),
+    }
+
+
+def test_sst_drops_a_spike_far_below_its_design_snr(datasets):
+    ping = datasets["page_ping"]
+    assert ping.tuned_snr_db.sel(time_s=1.5) > 20
+    assert ping.spikes_reported.sel(detector=["ah_page", "sst_page"]).values.tolist() == [1, 0]
+    assert (ping.in_echo.sel(time_s=3) == 1).all()
+    assert (ping.reflector_reported == 1).all()
+
+
+def test_no_detector_drops_a_spike_above_the_design_snr(datasets):
+    study = datasets["page_suppression"]
+    assert (study.spike_reported == 1).all()
+    assert (study.reflector_reported == 1).all()
+    assert (study.reflector_alone == 0).all()
+
+
+def test_clutter_pfa_agrees_with_the_closed_forms():
+    quiet = SHORT | {"simulator": {"duration_s": 2, "ambient_db": 0}}
+    study = run("page_clutter", **quiet, k_shape=[4, 1e6], pfa=0.1, pings=3000)
+    known = study.simulated_pfa.sel(background="known")
+    crossing = -np.log(1 - 0.9 ** (1 / 200))
+    tail = 2 / gamma(4) * (4 * crossing) ** 2 * kv(4, 2 * np.sqrt(4 * crossing))
+    spiky = known.sel(detector="matched_filter", k_shape=4)
+    assert float(spiky) == pytest.approx(1 - (1 - tail) ** 200, abs=0.027)  # Three deviations.
+    rayleigh = known.sel(k_shape=1e6)
+    assert rayleigh.drop_sel(detector="sst_page").values == pytest.approx(0.1, abs=0.017)
+    assert rayleigh.sel(detector="sst_page") < rayleigh.sel(detector="ah_page")
+
+
+def test_claims_follow_the_data(datasets):
+    ping, trials = datasets["page_ping"], run("page_segmentation", signal_level=[2, 0.75])
+    improving, recorded = judge(trials, ping)
+    assert (improving.verdict, recorded.verdict) == ("reproduced", "unverifiable")
+    assert "AH-Page: 1 spike, reflector; SST-Page: 0 spikes, reflector" in recorded.ours
+    assert judge(trials.assign_coords(signal_level=[0.75, 2]), ping)[0].verdict == "differs"
+    assert [claim.id for claim in judge(datasets["page_segmentation"], ping)] == ["P10"]
+
+
+def test_every_figure_draws_from_the_files(datasets, tmp_path):
+    for name, data in datasets.items():
+        write_netcdf(data, tmp_path / f"{name}.nc", parameters={}, seed=1)
+    drawings = catalogue.drawings("page.ping") + catalogue.drawings("page.clutter")
+    assert len(drawings) == 11
+    for drawing in drawings:
+        figure = drawing.draw(*(read_netcdf(tmp_path / f"{name}.nc") for name in drawing.datasets))
+        assert all(axes.has_data() for axes in figure.axes)
+        assert bool(figure.get_suptitle()) == (drawing.path != "page/fig03")
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ({"receiver_depth_m": 140}, "receiver_depth_m"),
+        ({"spike_time_s": 0.5}, "spike_time_s"),
+        ({"simulator": {"duration_s": 10}}, "reflector.start_s"),
+        ({"blanking_s": 40}, "blanking_s"),
+        ({"normalizer": {"window": 50_000}}, "too short"),
+        ({"design_snr_db": 25}, "no threshold"),
+    ],
+)
+def test_impossible_scenes_fail_before_the_job(values, cause):
+    with pytest.raises(InputError, match=cause):
+        experiments.load("page_ping").model.parse(values)
