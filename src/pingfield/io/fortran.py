@@ -30,8 +30,9 @@ class Records:
         self._lines = ((n, text) for n, text in enumerate(lines, 1) if text and text[0] != "!")
 
     def __iter__(self) -> Iterator[str]:
-        for self.line, self.text in self._lines:
-            yield self.text
+        for line, text in self._lines:
+            self.line, self.text = line, text
+            yield text
 
     def error(self, problem: str) -> InputError:
         """An error that names the file and the line last read."""

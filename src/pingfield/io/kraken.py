@@ -113,7 +113,7 @@ class _Reader:
             "max_phase_speed_m_s": None if repeats_bottom else fastest,
         }
         environment = Environment.parse(fields, str(records.path))
-        return Case(environment, *map(tuple, (frequencies, sources, receivers, self.notes)))
+        return Case(environment, (*frequencies,), (*sources,), (*receivers,), (*self.notes,))
 
     def _check_frequencies(self, frequencies_hz: list[float]) -> None:
         if not 1e-3 <= min(frequencies_hz) <= max(frequencies_hz) <= MAX_FREQUENCY_HZ:

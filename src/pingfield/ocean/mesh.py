@@ -19,7 +19,7 @@ Complexes = NDArray[np.complex128]
 MAX_STEPS = 250_000
 POWERS = 10  # Terms in k².
 _ORDERS = 32  # The most terms in depth.
-_STEP_RAD = 2.0  # Two such terms add in squares to less than π, so ψ has one zero a step at most.
+_STEP_RAD = 2.0  # A step's phase is at most √2 times this: under π, as Sturm's count needs.
 _STEP_CHANGE = 0.04  # The most that the sound speed changes in a step.
 
 
@@ -71,14 +71,15 @@ def build_mesh(
 
 @kernel
 def _fill(mesh: Mesh, edges_m: NDArray[np.float64], cubics: Complexes, counts: NDArray) -> None:
+    """Cut each piece's cubic into `counts` steps, then sum each step's series at its base."""
     step = 0
     for piece in range(len(counts)):
-        _, c1, c2, c3 = cubics[piece, 0], cubics[piece, 1], cubics[piece, 2], cubics[piece, 3]
+        c0, c1, c2, c3 = cubics[piece, 0], cubics[piece, 1], cubics[piece, 2], cubics[piece, 3]
         width = 1 / counts[piece]
         for part in range(counts[piece]):
             t = part * width
             mesh.edges_m[step] = edges_m[piece] + t * (edges_m[piece + 1] - edges_m[piece])
-            mesh.cubics[step, 0] = cubics[piece, 0] + t * (c1 + t * (c2 + t * c3))
+            mesh.cubics[step, 0] = c0 + t * (c1 + t * (c2 + t * c3))
             mesh.cubics[step, 1] = width * (c1 + t * (2 * c2 + 3 * t * c3))
             mesh.cubics[step, 2] = width * width * (c2 + 3 * t * c3)
             mesh.cubics[step, 3] = width * width * width * c3

@@ -13,7 +13,7 @@ from pingfield.ocean.boundaries import divide
 from pingfield.ocean.mesh import Complexes, magnitude
 
 _ROUNDING = 1e-14  # Of k², relative to the largest in the box.
-_MAX_ITERATIONS = 60
+_MAX_ITERATIONS = 100
 _MAX_SPLITS = 80
 
 
@@ -38,11 +38,18 @@ class Box:
 
     @staticmethod
     def clip(k: Complexes) -> Complexes:
+        """`k`, moved up or down to where |Im k| ≤ Re k."""
         return k.real + 1j * np.maximum(np.minimum(k.imag, k.real), -k.real)
 
     def holds(self, k: Complexes) -> NDArray[np.bool_]:
+        """Whether each `k` is inside."""
         across = (self.left < k.real) & (k.real <= self.right) & (abs(k.imag) <= k.real)
         return across & (self.bottom < k.imag) & (k.imag <= self.top)
+
+    def spread(self, count: int) -> Complexes:
+        """Points evenly along the middle of the box."""
+        across = self.left + (np.arange(count) + 0.5) / count * (self.right - self.left)
+        return across.astype(complex) + 0.5j * (self.bottom + self.top)
 
     def halves(self) -> tuple[Self, Self]:
         """Cut across the longer side; off centre, because symmetry puts zeros on the centre."""
@@ -67,17 +74,24 @@ class Search:
 
     def zeros(self, box: Box, guesses_k: Complexes) -> Complexes:
         """The w of every zero in `box`, however good or bad the guesses."""
-        count = self._count(box)
         found = self._polish(guesses_k, np.empty(0, complex))
-        found = self._complete(box, count, found, _MAX_SPLITS)
+        try:
+            found = self._complete(box, self._count(box), found, _MAX_SPLITS)
+        except LostModeError:  # A zero within rounding of an edge is neither in nor out.
+            shift = 10 * self._rounding / box.left
+            box = replace(box, left=box.left + shift, right=box.right - shift)
+            found = self._complete(box, self._count(box), found, _MAX_SPLITS)
         return found[self._inside(box, found)]
+
+    @property
+    def _rounding(self) -> float:
+        return _ROUNDING * (self.centre + self.radius)
 
     def _complete(self, box: Box, count: int, found: Complexes, splits_left: int) -> Complexes:
         """Add to `found` until it holds `count` zeros in `box`, halving the box to corner them."""
         missing = count - self._inside(box, found).sum()
         if missing > 0:
-            fractions = (np.arange(missing) + 0.5) / missing
-            found = self._polish(box.corners[0] + fractions * np.ptp(box.corners[::2]), found)
+            found = self._polish(box.spread(missing), found)
         if self._inside(box, found).sum() < count and splits_left:
             first, second = box.halves()
             in_first = self._count(first)
@@ -114,15 +128,25 @@ class Search:
         """`found`, and the other zeros that iteration reaches from the guesses."""
         w = np.concatenate((found, self._w(guesses_k)))
         moving = np.arange(len(found), len(w))
+        offset = self.branch - self.centre
         for _ in range(_MAX_ITERATIONS):
             if not len(moving):
                 break
-            moving = _iterate(
-                w, moving, self.jets(w[moving]), self.branch - self.centre, self.radius,
-                _ROUNDING * (self.centre + self.radius),
-            )  # fmt: skip
+            moving = _iterate(w, moving, self.jets(w[moving]), offset, self.radius, self._rounding)
         w[moving] = np.nan
-        return w[~np.isnan(w)]
+        return self._without_surplus(np.sort(w[~np.isnan(w)]))
+
+    def _without_surplus(self, w: Complexes) -> Complexes:
+        """Where estimates coincide, keep only as many as the function has zeros there."""
+        close = np.flatnonzero(abs(w[1:] ** 2 - w[:-1] ** 2) < 30 * self._rounding)
+        if not len(close):
+            return w
+        probes = np.sqrt(w[close] ** 2 + 300j * self._rounding) * np.copysign(1, w[close].real)
+        jets, keep = self.jets(probes), np.ones(len(w), bool)
+        for i, probe, slope in zip(close, probes, jets[1] / jets[0], strict=True):
+            surplus = (probe - w[i]) * (np.sum(1 / (probe - w[keep])) - slope)
+            keep[i] = surplus.real < 0.5
+        return w[keep]
 
 
 @kernel
@@ -166,7 +190,7 @@ def _iterate(
     evanescent layers. All the other estimates are divided out of f, so no two reach the same zero.
     An estimate that strays out of the trusted disc becomes NaN.
     """
-    before, unsettled = w.copy(), 0
+    unsettled = 0
     for column in range(len(moving)):
         i = moving[column]
         if jets[0, column] == 0:
@@ -174,7 +198,7 @@ def _iterate(
         slope, bend = _log_derivatives(jets, column)
         crowding = 0.0
         for j in range(len(w)):
-            pull = divide(1 + 0j, before[i] - before[j])
+            pull = divide(1 + 0j, w[i] - w[j])
             if magnitude(pull) < np.inf:  # Neither itself nor a stray.
                 slope, bend = slope - pull, bend + pull * pull
                 crowding = max(crowding, magnitude(pull))

@@ -8,11 +8,12 @@ from pingfield.ocean.boundaries import (
     FLUID,
     Boundaries,
     bottom_condition,
-    branch,
     divide,
     surface_state,
 )
 from pingfield.ocean.mesh import POWERS, Complexes, Mesh, empty_series, expand, magnitude
+from pingfield.ocean.roots import LostModeError
+from pingfield.ocean.shooting import mesh_variable
 
 # Gaps between modes' k², relative to the largest k².
 _CLOSE = 1e-7  # Rounding mixes such shapes a little, so they are orthogonalized.
@@ -25,40 +26,27 @@ def shapes_at(mesh: Mesh, ends: Boundaries, w: Complexes, depths_m: NDArray) -> 
     """Shapes (depths, modes) of modes in order of Re k, at rising depths within the mesh."""
     steps, rows = _partial_steps(mesh, depths_m)
     shapes = np.empty((len(depths_m), len(w)), np.complex128)
-    squared, largest = np.empty_like(w), mesh.centre + mesh.radius
-    for mode in range(len(w)):
-        squared[mode] = w[mode] * w[mode] + branch(ends)
-    start = 0
+    start, largest = 0, mesh.centre + mesh.radius
     while start < len(w):
-        stop, coincident = start + 1, False
-        for mode in range(start + 1, len(w)):
-            if (
-                abs(np.sqrt(squared[mode]).real ** 2 - np.sqrt(squared[stop - 1]).real ** 2)
-                > _CLOSE * largest
-            ):
+        stop, aside = start + 1, 0j
+        while stop < len(w):
+            gap = abs((w[stop] - w[stop - 1]) * (w[stop] + w[stop - 1])) / largest
+            if gap > _CLOSE:
                 break
+            if gap < _COINCIDENT:
+                aside = 1j * _ASIDE * largest
             stop += 1
-            for earlier in range(start, mode):
-                coincident |= abs(squared[mode] - squared[earlier]) < _COINCIDENT * largest
-        aside = 1j * _ASIDE * largest * coincident
         states = _orthonormal_states(mesh, ends, w[start:stop], aside)
         for mode in range(start, stop):
-            u, state = _scaled(mesh, ends, w[mode]), states[mode - start]
+            u, state = mesh_variable(mesh, ends, w[mode]), states[mode - start]
             for depth, step in enumerate(steps):
                 first = second = 0j
                 for d in range(POWERS - 1, -1, -1):
-                    first, second = (
-                        first * u + rows[depth, 2 * d],
-                        second * u + rows[depth, 2 * d + 1],
-                    )
+                    first = first * u + rows[depth, 2 * d]
+                    second = second * u + rows[depth, 2 * d + 1]
                 shapes[depth, mode] = first * state[step, 0] + second * state[step, 1]
         start = stop
     return shapes
-
-
-@kernel
-def _scaled(mesh: Mesh, ends: Boundaries, w: complex) -> complex:
-    return (w * w + branch(ends) - mesh.centre) * (1 / mesh.radius)
 
 
 @kernel(fastmath={"contract"})
@@ -84,7 +72,11 @@ def _partial_steps(mesh: Mesh, depths_m: NDArray) -> tuple[NDArray, Complexes]:
 
 @kernel
 def _orthonormal_states(mesh: Mesh, ends: Boundaries, w: Complexes, aside: complex) -> Complexes:
-    """States (modes, edges, 2) of one mode, or of several that nearly coincide."""
+    """States (modes, edges, 2) of one mode, or of several that nearly coincide.
+
+    Coincident modes are shot at k² + `aside`, where the Green's function holds them all. Taking
+    out the part that the earlier ones explain moves each one's source to another duct.
+    """
     states = np.empty((len(w), len(mesh.edges_m), 2), np.complex128)
     explained = np.zeros(len(mesh.edges_m), np.complex128)
     for mode in range(len(w)):
@@ -96,12 +88,16 @@ def _orthonormal_states(mesh: Mesh, ends: Boundaries, w: Complexes, aside: compl
                 explained[edge] -= divide(states[earlier, edge, 0] * states[earlier, edge, 0], gap)
         state = states[mode]
         _shoot(mesh, ends, shot, explained, state)
+        removed = 0.0
         for earlier in range(mode):
             overlap = _overlap(mesh, ends, w[earlier], states[earlier], w[mode], state)
+            removed += magnitude(overlap)
             for edge in range(len(state)):
                 state[edge, 0] -= overlap * states[earlier, edge, 0]
                 state[edge, 1] -= overlap * states[earlier, edge, 1]
         scale = divide(1 + 0j, np.sqrt(_overlap(mesh, ends, w[mode], state, w[mode], state)))
+        if not magnitude(scale) * removed < 1e3:
+            raise LostModeError("two modes that nearly coincide could not be told apart")
         for edge in range(len(state)):
             state[edge, 0] *= scale
             state[edge, 1] *= scale
@@ -115,7 +111,7 @@ def _shoot(mesh: Mesh, ends: Boundaries, w: complex, explained: Complexes, down:
     The source goes where the Green's function, less its `explained` part, is largest. Both shots
     then run towards the mode's peak, which is the direction in which they are stable.
     """
-    steps, u = len(mesh.transfer), _scaled(mesh, ends, w)
+    steps, u = len(mesh.transfer), mesh_variable(mesh, ends, w)
     matrices = np.empty((steps, 4), np.complex128)
     up, shrink = np.empty_like(down), np.empty((steps, 2))
     down[0, 0], down[0, 1] = surface_state(ends)
@@ -166,7 +162,7 @@ def _overlap(
 
     On each step it equals a Wronskian with the transfer matrix's divided difference in k².
     """
-    u1, u2 = _scaled(mesh, ends, w1), _scaled(mesh, ends, w2)
+    u1, u2 = mesh_variable(mesh, ends, w1), mesh_variable(mesh, ends, w2)
     total = 0j
     for step in range(len(mesh.transfer)):
         terms, psi, flux = mesh.transfer[step], first[step, 0], first[step, 1]

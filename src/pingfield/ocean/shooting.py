@@ -21,6 +21,12 @@ _LANES = 64  # Wavenumbers shot together. Rows of a fixed length let the compile
 
 
 @kernel
+def mesh_variable(mesh: Mesh, ends: Boundaries, w: complex) -> complex:
+    """The u of the mesh's polynomials."""
+    return (w * w + branch(ends) - mesh.centre) * (1 / mesh.radius)
+
+
+@kernel
 def characteristic(mesh: Mesh, ends: Boundaries, w: Complexes) -> Complexes:
     """The function of w that vanishes at the modes, and two derivatives: (3, len(w)).
 
@@ -32,15 +38,10 @@ def characteristic(mesh: Mesh, ends: Boundaries, w: Complexes) -> Complexes:
         block = w[start : start + _LANES]
         lanes[:] = 0
         for lane in range(len(block)):
-            _put(
-                lanes,
-                6,
-                lane,
-                (block[lane] * block[lane] + branch(ends) - mesh.centre) * (1 / mesh.radius),
-            )
-            lanes[lane], lanes[6 * _LANES + lane] = surface_state(ends)
+            _put(lanes, 6, lane, mesh_variable(mesh, ends, block[lane]))
+            lanes[lane], lanes[6 * _LANES + lane] = surface_state(ends)  # Rows 0 and 3.
         for step in range(len(mesh.transfer)):
-            _advance(mesh.transfer[step].ravel(), lanes, (len(block) + 3) // 4 * 4)
+            _advance(mesh.transfer[step].ravel(), lanes, (len(block) + 7) // 8 * 8)
         for lane in range(len(block)):
             a, b = bottom_condition(ends, block[lane])
             psi = _jet_in_w(lanes, 0, lane, block[lane], mesh.radius)
@@ -73,6 +74,7 @@ def _advance(matrix: Complexes, lanes: NDArray[np.float64], count: int) -> None:
 
 @kernel(fastmath=True, forceinline=True)
 def _entry_times(matrix: Complexes, entry: int, u: complex, g: Jet) -> Jet:
+    """Taylor coefficients in u of a matrix entry times `g`."""
     f0, f1, f2 = matrix[entry * POWERS + POWERS - 1], 0j, 0j
     for d in range(POWERS - 2, -1, -1):
         f0, f1, f2 = f0 * u + matrix[entry * POWERS + d], f1 * u + f0, f2 * u + f1
@@ -81,6 +83,7 @@ def _entry_times(matrix: Complexes, entry: int, u: complex, g: Jet) -> Jet:
 
 @kernel(forceinline=True)
 def _get(lanes: NDArray[np.float64], row: int, lane: int) -> complex:
+    """A complex row is a row of real parts, then one of imaginary parts."""
     return complex(lanes[2 * row * _LANES + lane], lanes[(2 * row + 1) * _LANES + lane])
 
 
@@ -148,7 +151,7 @@ def _advance_real(matrix: Complexes, lanes: NDArray[np.float64], count: int) -> 
     for lane in range(count):
         psi, flux, u = lanes[lane], lanes[_LANES + lane], lanes[2 * _LANES + lane]
         a = b = c = d = 0.0
-        for n in range(POWERS - 3, -1, -1):
+        for n in range(POWERS - 3, -1, -1):  # A guess can do without the last terms.
             a, b = a * u + matrix[n].real, b * u + matrix[POWERS + n].real
             c, d = c * u + matrix[2 * POWERS + n].real, d * u + matrix[3 * POWERS + n].real
         top, low = a * psi + b * flux, c * psi + d * flux

@@ -1,0 +1,158 @@
+"""`pingfield.modes`: the normal modes of a waveguide, with their shapes and transmission loss."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike, NDArray
+
+from pingfield.errors import InputError
+from pingfield.io.environments import EnvironmentSource, read_case
+from pingfield.io.kraken import Case
+from pingfield.ocean import Environment, Modes, solve_modes, transmission_loss
+from pingfield.ocean.attenuation import DB_PER_NEPER
+from pingfield.units import with_units
+
+MAX_VALUES = 2**25
+"""The most values in one variable of the result."""
+
+_GRID = ("source_depth_m", "range_m", "depth_m")
+
+
+def modes(
+    environment: EnvironmentSource,
+    frequency_hz: ArrayLike | None = None,
+    *,
+    field: bool = False,
+    depths_m: ArrayLike | None = None,
+    source_depths_m: ArrayLike | None = None,
+    ranges_m: ArrayLike | None = None,
+    progress: Callable[[float], None] = lambda fraction: None,
+) -> xr.Dataset:
+    """Find every trapped mode of a range-independent waveguide.
+
+    Args:
+        environment: A YAML or KRAKEN `.env` file, a shipped name, a mapping or an `Environment`.
+        frequency_hz: One frequency or several. A `.env` file has its own.
+        field: Add the shapes and the transmission loss. Any of the next three does so too.
+        depths_m: Of the shapes and the receivers; by default the file's, or 200 in the water.
+        source_depths_m: By default the file's, or half the water depth.
+        ranges_m: By default 500, out to 100 times the water depth.
+        progress: Called with the fraction done.
+
+    Returns:
+        Along `frequency_hz` and `mode`: `k_real`, `k_imag`, `phase_speed_m_s` and
+        `attenuation_db_per_km`, which are NaN past a frequency's `mode_count`. With the field:
+        `mode_shape`, `coherent_loss_db` and `incoherent_loss_db`. The attribute `environment` holds
+        the values used, as JSON, and `notes` has a line for each thing to beware of.
+    """
+    case = read_case(environment)
+    if frequency_hz is None and not case.frequencies_hz:
+        raise InputError("give a frequency (--frequency HZ); only a .env file brings its own")
+    frequencies = _axis(frequency_hz, case.frequencies_hz, "frequency_hz")
+    grid = None
+    if field or any(given is not None for given in (depths_m, source_depths_m, ranges_m)):
+        grid = _grid(case, source_depths_m, ranges_m, depths_m)
+        _check_size("the transmission loss", len(frequencies), *map(len, grid))
+
+    wavenumbers, fields = [], []
+    for frequency in frequencies:
+        found = solve_modes(case.environment, frequency)
+        _check_size("the modes", len(frequencies), len(found), len(grid[2]) if grid else 1)
+        wavenumbers.append(found.k_per_m)
+        if grid:
+            fields.append(_field(found, *grid))
+        progress(len(wavenumbers) / len(frequencies))
+
+    result = _wavenumbers(frequencies, wavenumbers)
+    if grid:
+        shapes, coherent, incoherent = zip(*fields, strict=True)
+        result = result.assign_coords(dict(zip(_GRID, grid, strict=True))).assign(
+            mode_shape=(("frequency_hz", "depth_m", "mode"), _padded(shapes)),
+            coherent_loss_db=(("frequency_hz", *_GRID), np.array(coherent)),
+            incoherent_loss_db=(("frequency_hz", *_GRID), np.array(incoherent)),
+        )
+        result["mode_shape"].attrs["units"] = "(g/cm3/m)^0.5"
+    notes = [*case.notes, *_notes(case.environment, frequencies[result["mode_count"] == 0])]
+    return with_units(result).assign_attrs(
+        environment=case.environment.model_dump_json(), notes="\n".join(notes)
+    )
+
+
+def _axis(given: ArrayLike | None, default: ArrayLike, name: str) -> NDArray[np.float64]:
+    """The distinct values, in rising order."""
+    try:
+        values = np.unique(np.asarray(default if given is None else given, float))
+    except (TypeError, ValueError):
+        raise InputError(f"{name}: expected numbers, not {str(given)[:60]!r}") from None
+    if not len(values):
+        raise InputError(f"{name}: give at least one value")
+    return values
+
+
+def _grid(
+    case: Case, sources_m: ArrayLike | None, ranges_m: ArrayLike | None, depths_m: ArrayLike | None
+) -> tuple[NDArray[np.float64], ...]:
+    water_m, base_m = case.environment.interfaces_m[[1, -1]]
+    # KRAKEN moves a file's depths into its media.
+    sources = np.clip(case.source_depths_m or water_m / 2, 0, base_m)
+    depths = np.clip(case.receiver_depths_m or np.arange(1, 201) / 200 * water_m, 0, base_m)
+    return (
+        _axis(sources_m, sources, "source_depths_m"),
+        _axis(ranges_m, np.arange(1, 501) / 5 * water_m, "ranges_m"),
+        _axis(depths_m, depths, "depths_m"),
+    )
+
+
+def _check_size(what: str, *shape: int) -> None:
+    if math.prod(shape) > MAX_VALUES:
+        raise InputError(
+            f"{what} would take {' × '.join(map(str, shape))} values, past the limit of "
+            f"{MAX_VALUES}; ask for fewer frequencies, depths or ranges"
+        )
+
+
+def _field(found: Modes, sources: NDArray, ranges: NDArray, depths: NDArray) -> list[NDArray]:
+    """The shapes, then the coherent and the incoherent loss as (sources, ranges, depths)."""
+    losses = [
+        transmission_loss(found, depths, ranges, sources, coherent).swapaxes(0, 1)
+        if len(found)
+        else np.full((len(sources), len(ranges), len(depths)), np.inf)
+        for coherent in (True, False)
+    ]
+    return [found.shapes(depths), *losses]
+
+
+def _padded(parts: Sequence[NDArray]) -> NDArray[np.complex128]:
+    """Stack arrays whose last axis, the modes, differs in length."""
+    most = max(part.shape[-1] for part in parts)
+    stack = np.full((len(parts), *parts[0].shape[:-1], most), complex(np.nan, np.nan))
+    for row, part in zip(stack, parts, strict=True):
+        row[..., : part.shape[-1]] = part
+    return stack
+
+
+def _wavenumbers(frequencies: NDArray[np.float64], wavenumbers: list[NDArray]) -> xr.Dataset:
+    k, dims = _padded(wavenumbers), ("frequency_hz", "mode")
+    variables = {
+        "k_real": (dims, k.real, {"units": "1/m"}),
+        "k_imag": (dims, k.imag, {"units": "1/m"}),
+        "phase_speed_m_s": (dims, 2 * np.pi * frequencies[:, None] / k.real),
+        "attenuation_db_per_km": (dims, 1000 * DB_PER_NEPER * abs(k.imag)),
+        "mode_count": ("frequency_hz", [len(row) for row in wavenumbers]),
+    }
+    return xr.Dataset(variables, {"frequency_hz": frequencies, "mode": np.arange(k.shape[1]) + 1})
+
+
+def _notes(environment: Environment, without_modes_hz: NDArray[np.float64]) -> list[str]:
+    notes, asked = [], environment.max_phase_speed_m_s
+    if asked and asked > environment.trapping_speed_m_s:
+        notes.append(
+            f"phase speeds up to {asked:g} m/s are asked for, but modes faster than "
+            f"{environment.trapping_speed_m_s:g} m/s are leaky; only the trapped modes are given"
+        )
+    if len(without_modes_hz):
+        listed = ", ".join(f"{frequency:g}" for frequency in without_modes_hz[:10])
+        notes.append(f"no mode is trapped at {listed}{', ...' * (len(without_modes_hz) > 10)} Hz")
+    return notes

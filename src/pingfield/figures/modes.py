@@ -1,0 +1,73 @@
+"""The figure of `pingfield modes`: the first shapes, and transmission loss."""
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from pingfield.errors import InputError
+from pingfield.figures import style
+
+MAX_FREQUENCIES = 6
+_SHAPES = 5
+_SPAN_DB = 40
+
+
+@style.journal
+def draw_modes(result: xr.Dataset, receiver_depth_m: float | None = None) -> Figure:
+    """A row for each frequency of a result that has the field, for its first source.
+
+    The loss curves are for the depth nearest to `receiver_depth_m`, or to the source.
+    """
+    if "mode_shape" not in result or result.sizes["depth_m"] < 2 or result.sizes["range_m"] < 2:
+        raise InputError("the figure needs the field at several depths and ranges")
+    result = result.isel(source_depth_m=0, frequency_hz=result["mode_count"].to_numpy() > 0)
+    rows = result.sizes["frequency_hz"]
+    if not 1 <= rows <= MAX_FREQUENCIES:
+        raise InputError(
+            f"the figure takes 1 to {MAX_FREQUENCIES} frequencies that have modes, not {rows}"
+        )
+    figure, axes = style.panels(
+        rows, 3, wide=True, height_in=2.4 * rows, squeeze=False, width_ratios=[3, 4, 4]
+    )
+    depth_m = float(result["source_depth_m"]) if receiver_depth_m is None else receiver_depth_m
+    for row, (left, middle, right) in enumerate(axes):
+        tone = result.isel(frequency_hz=row)
+        _shapes(left, tone)
+        _map(middle, tone)
+        _curves(right, tone.sel(depth_m=depth_m, method="nearest"))
+        middle.sharey(left)
+    return figure
+
+
+def _shapes(axes: Axes, tone: xr.Dataset) -> None:
+    count, depths_m = int(tone["mode_count"]), tone["depth_m"].to_numpy()
+    numbers = range(1, min(count, _SHAPES) + 1)
+    for number in numbers:
+        shape = tone["mode_shape"].sel(mode=number).to_numpy().real
+        axes.axvline(number, color="0.85", linewidth=0.5, linestyle="-")
+        axes.plot(number + 0.45 * shape / (abs(shape).max() or 1), depths_m, **style.line(0))
+    axes.set(xticks=numbers, ylim=(depths_m[-1], 0), ylabel="Depth (m)")
+    axes.set_xlabel("Mode (real part, scaled)")
+    axes.set_title(f"{float(tone['frequency_hz']):g} Hz, {count} mode{'s' * (count > 1)}")
+
+
+def _map(axes: Axes, tone: xr.Dataset) -> None:
+    loss_db = np.minimum(tone["coherent_loss_db"].to_numpy().T, 400)
+    least_db = 5 * np.floor(np.percentile(loss_db, 1) / 5)
+    look = {"vmin": least_db, "vmax": least_db + _SPAN_DB, "cmap": "cividis_r", "rasterized": True}
+    mesh = axes.pcolormesh(tone["range_m"] / 1000, tone["depth_m"], loss_db, **look)
+    axes.figure.colorbar(mesh, ax=axes, label="Coherent loss (dB re 1 m)").ax.invert_yaxis()
+    axes.set(xlabel="Range (km)", title=f"Source at {float(tone['source_depth_m']):g} m")
+    axes.tick_params(labelleft=False)
+
+
+def _curves(axes: Axes, receiver: xr.Dataset) -> None:
+    ranges_km = receiver["range_m"] / 1000
+    axes.plot(ranges_km, receiver["coherent_loss_db"], **style.line(0), lw=0.5, label="coherent")
+    axes.plot(ranges_km, receiver["incoherent_loss_db"], **style.line(1), label="incoherent")
+    axes.invert_yaxis()
+    axes.margins(x=0, y=0.12)
+    axes.legend(ncols=2, loc="upper right", borderaxespad=0, columnspacing=1, handlelength=1.8)
+    axes.set(xlabel="Range (km)", ylabel="Loss (dB re 1 m)")
+    axes.set_title(f"Receiver at {float(receiver['depth_m']):g} m")
