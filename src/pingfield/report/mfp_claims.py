@@ -39,7 +39,7 @@ def judge(
         *_phase_modes(mfp_examples),
         *_recordings(mfp_sea_trial),
     ]
-    return sorted(claims, key=lambda claim: int(claim.id[1:].partition("-")[0]))
+    return sorted(claims, key=_number)
 
 
 def judge_studies(two_tones: xr.Dataset, four_tones: xr.Dataset) -> list[Claim]:
@@ -55,7 +55,11 @@ def judge_studies(two_tones: xr.Dataset, four_tones: xr.Dataset) -> list[Claim]:
     for in_words in _advantage, _reversal, _saturation, _perfect_detection:
         with suppress(KeyError):
             claims.append(in_words(two_tones))
-    return claims
+    return sorted(claims, key=_number)
+
+
+def _number(claim: Claim) -> int:
+    return int(claim.id[1:].partition("-")[0])
 
 
 def _read(study: xr.Dataset, name: str, tones: int = 2, **where: object) -> xr.DataArray:

@@ -140,6 +140,7 @@ def summarize(study: Study, seed: int, outcomes: xr.Dataset) -> xr.Dataset:
         iterations=study.iterations,
         burn_in=study.burn_in,
         tones=len(study.frequencies_hz),
+        snr_definition=study.snr_definition,
         detection_statistic=study.detection_statistic,
     )
 

@@ -67,7 +67,7 @@ def _long_chains(parameters: Parameters, seed: int) -> dict[str, xr.DataArray]:
     chains = _lengthened(trial, parameters.lengthening).chains(0, chains=4)
     draws = chains.to_dataset(parameters.axes, parameters.frequencies_hz)
     marginals = [chains.posterior.sum(-1), trial.exact()[0].sum(-1)]
-    coords = {"method": ["gibbs", "exact"], "range_m": parameters.axes["range_m"]}
+    coords = {"computed_by": ["gibbs", "exact"], "range_m": parameters.axes["range_m"]}
     return {
         "range_marginal": xr.DataArray(marginals, coords),
         "r_hat": draws.r_hat,

@@ -1,0 +1,156 @@
+"""Beyond the matched-field paper: mixing, off-grid sources, the gap and our assumptions."""
+
+from textwrap import fill
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch, Rectangle
+
+from pingfield import published
+from pingfield.figures import style
+from pingfield.figures.catalogue import figure
+from pingfield.figures.mfp._series import (
+    LABELS,
+    PCL,
+    draw_processors,
+    legend_below,
+    lettered,
+    look,
+)
+from pingfield.report.mfp_alternatives import judge_variants
+from pingfield.report.verdicts import Claim
+
+SHADES = {"reproduced": "#9ecae9", "differs": "white"}
+
+
+@figure("extras/mfp_mixing")
+def mixing(mfp_mixing: xr.Dataset) -> Figure:
+    """The Gibbs sampler against the exact posterior. (a) Four long chains on the first realization.
+    (b) A chain is stuck when it misjudges by more than a half the probability that the source is
+    near the exact estimate. (c) What that costs. Bars are 95% intervals.
+    """
+    data = mfp_mixing
+    fig, (marginal, stuck, located) = style.panels(1, 3, wide=True, height_in=2.8)
+    range_km, sampled = data.range_m / 1000, data.range_marginal.sel
+    marginal.plot(
+        range_km, sampled(computed_by="exact"), color="black", linestyle="-", linewidth=0.6
+    )
+    dots = look("gibbs") | {"linestyle": "none", "markersize": 1.8}
+    marginal.plot(range_km, sampled(computed_by="gibbs"), **dots)
+    marginal.set(xlabel="Range (km)", ylabel="Posterior: exact (line), chains (dots)")
+    draw_processors(stuck, data, "stuck", "snr_db", "sampler")
+    stuck.set(xlabel="SNR (dB)", ylabel="Share of chains that are stuck")
+    draw_processors(located, data, "pcl", "snr_db")
+    located.set(xlabel="SNR (dB)", ylabel=PCL)
+    diagnostics = f"R-hat ≤ {float(data.r_hat.max()):.3f}, ESS ≥ {float(data.ess.min()):.0f}"
+    titles = [
+        f"{float(data.snr_db[0]):g} dB: {diagnostics}",
+        f"{data.iterations} or {data.iterations * data.lengthening} iterations",
+        f"{data.realizations} realizations",
+    ]
+    lettered([marginal, stuck, located], titles)
+    legend_below(fig, 4)
+    return fig
+
+
+@figure("extras/mfp_off_grid")
+def off_grid(mfp_off_grid: xr.Dataset) -> Figure:
+    """Localization as the source moves off its grid node, with 95% intervals. A processor that
+    takes the phase between tones as known, with no free delay, gains only on the node itself.
+    """
+    depths_m, cases = mfp_off_grid.depth_offset_m.to_numpy(), mfp_off_grid.cases.to_numpy()
+    shared = {"sharex": True, "sharey": True, "squeeze": False}
+    height_in = 0.9 + 2.1 * len(depths_m)
+    fig, grid = style.panels(len(depths_m), len(cases), wide=True, height_in=height_in, **shared)
+    titles = []
+    for (row, column), axes in np.ndenumerate(grid):
+        case = mfp_off_grid.isel(depth_offset_m=row, cases=column)
+        draw_processors(axes, case, "pcl", "range_offset_m")
+        axes.set(xlabel="Range from the node (m)", ylabel="PCL", ylim=(0, 1))
+        axes.label_outer()
+        titles.append(f"{_setting(case)}, {depths_m[row]:g} m below the node")
+    lettered(grid.flat, titles)
+    legend_below(fig, 4)
+    return fig
+
+
+@figure("extras/mfp_gap")
+def gap(mfp_gap: xr.Dataset) -> Figure:
+    """Candidates for the published gap between the coherent and incoherent processors. Each row
+    departs in one way from the paper's model. The upper panels show the probability of correct
+    localization, the lower that of detection by each statistic, with 95% intervals.
+    """
+    names, cases = mfp_gap.processor.to_numpy(), mfp_gap.sizes["cases"]
+    height_in = 2.0 + 0.3 * len(names)
+    fig, grid = style.panels(2, cases, wide=True, height_in=height_in, sharey=True, squeeze=False)
+    for column, (upper, lower) in enumerate(grid.T):
+        case = mfp_gap.isel(cases=column)
+        _draw_rows(upper, case, "pcl", 3)
+        for series, statistic in enumerate(case.statistic.to_numpy()):
+            label = f"{statistic.capitalize()} statistic"
+            _draw_rows(lower, case.sel(statistic=statistic), "pd", series, label)
+        upper.set(xlabel="PCL", title=_setting(case))
+        lower.set(xlabel=f"Pd at Pfa {float(case.pfa):g}")
+        for axes, quantity in (upper, "pcl"), (lower, "pd"):
+            for numbers in published.probabilities(quantity, int(case.tones), float(case.snr_db)):
+                if numbers.pfa in (None, case.pfa):
+                    for processor, dash in ("incoherent", "--"), ("coherent", "-"):
+                        rule = {"color": style.GREY, "linestyle": dash, "lw": 0.8, "zorder": 0}
+                        axes.axvline(
+                            numbers.values[processor], label=f"Published {processor}", **rule
+                        )
+    grid[0, 0].set_yticks(range(len(names)), [LABELS[name] for name in names])
+    grid[0, 0].set_ylim(len(names) - 0.5, -0.5)
+    legend_below(fig, 4)
+    return fig
+
+
+@figure("extras/mfp_sensitivity")
+def sensitivity(mfp_sensitivity: xr.Dataset) -> Figure:
+    """Our value and the verdict for each claim, with one assumption changed at a time. Claims on
+    detection are judged by both statistics. The rows of M2 give the Gibbs sampler's lead over
+    Bartlett, or the least PCL. No assumption opens a gap between coherent and incoherent.
+    """
+    variants = list(mfp_sensitivity.variants.to_numpy())
+    rows: dict[str, dict[str, Claim]] = {}
+    for (variant, statistic), claims in judge_variants(mfp_sensitivity).items():
+        for claim in (claim for claim in claims if not claim.id.endswith("-gap")):
+            on_detection = "Pd" in claim.claim + claim.test
+            name = f"{claim.id}, {statistic}" if on_detection else claim.id
+            rows.setdefault(name, {})[variant] = claim
+    fig, axes = style.panels(wide=True, height_in=1.0 + 0.19 * len(rows))
+    for y, row in enumerate(rows.values()):
+        theirs = next(iter(row.values())).published
+        axes.text(-1, y, _short(theirs), ha="center", va="center", fontsize=6.5)
+        for variant, claim in row.items():
+            x, shade = variants.index(variant), SHADES[claim.verdict]
+            axes.add_patch(Rectangle((x - 0.5, y - 0.5), 1, 1, fc=shade, ec="0.75", lw=0.4))
+            axes.text(x, y, _short(claim.ours), ha="center", va="center", fontsize=6.5)
+    headings = [name.replace("_", " ").capitalize().replace("snr", "SNR") for name in variants]
+    axes.set_xticks(range(-1, len(variants)), [fill(h, 10) for h in ["Published", *headings]])
+    axes.set_yticks(range(len(rows)), list(rows))
+    axes.set(xlim=(-1.5, len(variants) - 0.5), ylim=(len(rows) - 0.5, -0.5), frame_on=False)
+    axes.tick_params(length=0, labeltop=True, labelbottom=False)
+    key = [Patch(fc=shade, ec="0.5", label=verdict) for verdict, shade in SHADES.items()]
+    title = f"{mfp_sensitivity.realizations} realizations"
+    fig.legend(handles=key, loc="outside lower center", ncols=2, title=title)
+    return fig
+
+
+def _setting(case: xr.Dataset) -> str:
+    return f"{int(case.tones)} tones, {float(case.snr_db):g} dB"
+
+
+def _draw_rows(axes: Axes, case: xr.Dataset, name: str, series: int, label: str = "") -> None:
+    bars = np.abs([case[name + end] - case[name] for end in ("_low", "_high")])
+    rows = np.arange(case.sizes["processor"])
+    axes.errorbar(case[name], rows, xerr=bars, elinewidth=0.7, label=label, **style.marker(series))
+    axes.grid(axis="y", color="0.92", linewidth=0.5)
+
+
+def _short(value: float | str) -> str:
+    if not isinstance(value, str):
+        return f"{value:.2f}"
+    return value.removeprefix("Pd ").removesuffix(" or more").removeprefix("a ")
