@@ -1,10 +1,8 @@
 """False alarms behind a real normalizer, by importance sampling.
 
-The Page test alarms where the updates of some segment sum to the threshold. Rare sums come from a
-burst of loud cells beside auxiliary cells that happen to be quiet. Each trial draws a burst's
-length and place in the ping, makes the burst loud and its windows quiet, runs the normalizer, and
-weighs the result by the likelihood ratio. A rough model of the normalizer chooses how loud and how
-quiet; its errors cost variance, not bias.
+The Page test alarms where the updates of some segment sum to the threshold. Each trial draws a
+burst's length and place in the ping, makes the burst loud and its windows quiet, runs the
+normalizer, and weighs the highest sum by the likelihood ratio.
 """
 
 from dataclasses import dataclass
@@ -12,13 +10,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from pingfield.active.bias import NOISE_MEAN
+from pingfield.active.burst_model import likeliest_bursts, longest_burst
 from pingfield.active.normalizers import Normalizer
 from pingfield.jit import kernel
 
 _PLACE_BINS = 24
-_TEMPERING = 0.75  # Below 1, it sends more trials to the bursts that the model thinks unlikely.
-_NEGLECTED = 8.0  # Lengths that the model makes rarer by this many e-folds are left out.
-_BATCH_CELLS = 1 << 18
+_TEMPERING = 0.9  # Below 1, it sends more trials to the bursts that the model thinks unlikely.
+_NEGLECTED = 7.0  # Lengths that the model makes rarer by this many e-folds are left out.
+_SHARPNESS = 1.3  # Above 1, a peak is credited mostly to the segments that sum highest.
+_USUAL_WIDTH = 500  # Trials of more cells are not cut down in number to make up for it.
+_BATCH_CELLS = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -34,20 +35,14 @@ class Peaks:
 
 
 @dataclass(frozen=True)
-class _Tilts:
-    """How to make bursts likely: arrays with a value for each burst."""
+class _Plan:
+    """The kinds of burst to draw, as arrays with a row for each length from 1 up."""
 
-    gap: np.ndarray  # Cells between the burst and the quiet cells on either side.
-    leading: np.ndarray  # The number of quiet cells before the burst,
-    lagging: np.ndarray  # and after it.
-    quiet: np.ndarray  # The background estimate that they give.
-    loud: np.ndarray  # The mean power in the burst.
-    rarity: np.ndarray  # Minus the log probability of both.
-
-
-def longest_burst(threshold: float, bias: float) -> int:
-    """A length beyond which segments seldom cause alarms."""
-    return int(12 + 4 * min(threshold, 100 * bias) / (bias - NOISE_MEAN))
+    edges: np.ndarray  # Of the bins of distance from the nearer end of the ping.
+    places: np.ndarray  # The number of places that each bin stands for.
+    chances: np.ndarray
+    growth: float
+    span: int  # The cells of a trial in which its peak is sought.
 
 
 def sample_peaks(
@@ -59,182 +54,147 @@ def sample_peaks(
     random: np.random.Generator,
 ) -> Peaks:
     """Peaks near `threshold` in pings of noise, from trials of about `cells` cells in all."""
-    longest = min(longest_burst(threshold, bias), 3 * normalizer.reach, samples)
+    plan = _plan(threshold, samples, bias, normalizer)
+    # Guard cells that no burst reaches are cut out, so that wide guard bands cost nothing.
+    compact = normalizer.model_copy(update={"guard": min(normalizer.guard, 2 * plan.span)})
+    width = plan.span + 2 * compact.reach
+    trials = cells // min(width, _USUAL_WIDTH)
+
+    drawn = np.searchsorted(plan.chances.cumsum(), (np.arange(trials) + random.random()) / trials)
+    row, column = kind = np.unravel_index(drawn, plan.chances.shape)
+    length, before = row + 1, random.integers(plan.edges[kind], plan.edges[row, column + 1])
+    room = np.array([before, samples - before - length])
+    room = np.minimum(room, np.maximum(plan.span, room - normalizer.guard + compact.guard))
+    bursts = likeliest_bursts(threshold, bias, compact, length, *room)
+    layout = np.column_stack(
+        [(width - length) // 2, length, *room, bursts.gap, bursts.quiet_before, bursts.quiet_after]
+    )
+    ranks = np.array([normalizer.ranks(present) for present in range(normalizer.cells + 1)])
+
+    heights, weights = np.empty(trials), plan.places[kind] / plan.chances[kind] / trials
+    for some in np.array_split(np.arange(trials), trials * width // _BATCH_CELLS + 1):
+        power = random.standard_exponential((len(some), width))
+        shuffle = random.random((len(some), normalizer.cells))
+        ratio = _tilt(power, layout[some], bursts.loudness[some], bursts.pull[some], ranks, shuffle)
+        updates = np.fmax(compact.normalize(power.ravel()), 0).reshape(power.shape) - bias
+        heights[some], share = _peaks(
+            updates, layout[some], compact.reach, plan.growth, len(plan.chances)
+        )
+        weights[some] *= ratio * share
+    return Peaks(heights, weights, min(plan.span, samples))
+
+
+def _plan(threshold: float, samples: int, bias: float, normalizer: Normalizer) -> _Plan:
+    longest = min(longest_burst(threshold, bias), 2 * normalizer.reach, samples)
     lengths = np.arange(1, longest + 1)[:, None]
-    edges, copies = _places(lengths, samples, normalizer.reach + longest)
-    model = _tilts(threshold, samples, bias, normalizer, lengths, edges[:, :-1])
-    log_share = np.log(copies, out=np.full(copies.shape, -np.inf), where=copies > 0) - model.rarity
+    # The two ends of a ping mirror each other. Places far from both are alike, and share a bin.
+    everywhere = samples - lengths + 1
+    outer = np.minimum((everywhere + 1) // 2, normalizer.reach + longest)
+    nearest = np.ceil(outer * np.linspace(0, 1, _PLACE_BINS + 1) ** 1.5).astype(int)
+    places = np.diff(np.minimum(2 * nearest, everywhere), append=everywhere)
+
+    model = likeliest_bursts(
+        threshold, bias, normalizer, lengths, nearest, everywhere - 1 - nearest
+    )
+    with np.errstate(divide="ignore"):
+        log_share = np.log(places) - model.rarity
     log_share -= log_share.max()
     likeliest = np.unravel_index(log_share.argmax(), log_share.shape)
-    longest = 1 + np.flatnonzero(log_share.max(axis=1) > -_NEGLECTED)[-1]
-    span = int(longest + 2 * (likeliest[0] + 2))
-
-    # Guard cells that no burst reaches are cut out, so that wide guard bands cost nothing.
-    compact = normalizer.model_copy(update={"guard": min(normalizer.guard, 2 * span)})
-    width = span + 2 * compact.reach
-    trials = max(cells // width, cells // 600)
-    chances = np.exp(_TEMPERING * log_share[:longest]).ravel()
-    chances /= chances.sum()
-    drawn = np.searchsorted(chances.cumsum(), (np.arange(trials) + random.random()) / trials)
-    row, column = np.divmod(drawn, _PLACE_BINS + 1)
-    length = row + 1
-    before = random.integers(edges[row, column], edges[row, column + 1])
-    room = np.array([before, samples - before - length])
-    room = np.minimum(room, np.maximum(span, room - normalizer.guard + compact.guard))
-    tilts = _tilts(threshold, room.sum(axis=0) + length, bias, compact, length, room[0])
-
-    start = (width - length) // 2
-    layout = np.column_stack([start, length, *room, tilts.gap, tilts.leading, tilts.lagging])
-    pull = (tilts.leading + tilts.lagging) * _efficiency(normalizer) * (1 / tilts.quiet - 1)
-    ranks = np.array([normalizer.ranks(m) for m in range(normalizer.cells + 1)])
-    growth = max(model.quiet[likeliest] * (1 - 1 / model.loud[likeliest]) / 2, 0)
-    heights, weights = np.empty(trials), copies[row, column] / chances[drawn] / trials
-    for batch in np.array_split(np.arange(trials), trials * width // _BATCH_CELLS + 1):
-        power = random.standard_exponential((len(batch), width))
-        shuffle = random.random((len(batch), normalizer.cells))
-        ratio = _tilt(power, layout[batch], tilts.loud[batch], pull[batch], ranks, shuffle)
-        x = compact.normalize(power.ravel()).reshape(power.shape)
-        heights[batch], share = _peaks(x, layout[batch], compact.reach, bias, growth)
-        weights[batch] *= ratio * share
-    return Peaks(heights, weights, min(span, samples))
-
-
-def _places(lengths: np.ndarray, samples: int, inner: int) -> tuple[np.ndarray, np.ndarray]:
-    """Bins of a burst's distance from the nearer end of the ping, and the places in each bin.
-
-    All places from `inner` on are alike, and make up the last bin.
-    """
-    places = samples - lengths + 1
-    outer = np.minimum((places + 1) // 2, inner)
-    edges = np.ceil(outer * np.linspace(0, 1, _PLACE_BINS + 1) ** 1.5).astype(int)
-    edges = np.hstack([edges, outer + 1])
-    counted = np.hstack([np.minimum(2 * edges[:, :-1], places), places])
-    return edges, np.diff(counted).astype(float)
-
-
-def _efficiency(normalizer: Normalizer) -> float:
-    """The variance of a cell average over that of this estimate."""
-    low, high = normalizer.ranks()
-    spacings = np.arange(1, high + 1)
-    weights = (high + 1 - np.maximum(spacings, low)) / (normalizer.cells + 1 - spacings)
-    return weights.sum() ** 2 / (weights @ weights) / normalizer.cells
-
-
-def _tilts(
-    threshold: float,
-    samples: int | np.ndarray,
-    bias: float,
-    normalizer: Normalizer,
-    length: np.ndarray,
-    before: np.ndarray,
-) -> _Tilts:
-    """The likeliest way for `length` cells, `before` cells into the ping, to reach `threshold`."""
-    window, guard = normalizer.window, normalizer.guard
-    # A burst longer than the guard band lies partly in its own windows, and so masks itself.
-    own = np.cumsum(np.clip(np.arange(length.max()) - guard, 0, window))[length - 1] / length
-    gap = np.maximum(guard - length // 2, 0)
-    leading = np.clip(before - gap, 0, window - own).astype(int)
-    lagging = np.clip(samples - before - length - gap, 0, window - own).astype(int)
-    masked = 2 * own / np.maximum(2 * own + leading + lagging, 1)
-
-    # One cell, however loud, raises the estimate by at most `influence` / M.
-    low, high = normalizer.ranks()
-    kept = np.arange(low, high + 1)
-    influence = np.sum(kept / np.maximum(normalizer.cells - kept, 1e-9)) / normalizer.scale()
-    needed = (bias + threshold / length) / NOISE_MEAN
-    contrast = needed
-    for _ in range(12):
-        raised = (contrast - 1) / (1 + (contrast - 1) / influence)
-        contrast = needed * (1 + np.maximum(masked * raised, masked**2 * (contrast - 1)))
-        contrast = np.minimum(contrast, 10 * needed)
-
-    averaged = np.maximum(leading + lagging, 1) * _efficiency(normalizer)
-    quiet = (averaged + length) / (averaged + length * contrast)
-    loud = quiet * contrast
-    rarity = -averaged * np.log(quiet) - length * np.log(loud)
-    blind = 2 * own + leading + lagging < normalizer.fewest_cells / 2
-    return _Tilts(gap, leading, lagging, quiet, loud, np.where(blind, np.inf, rarity))
+    longest = 1 + int(np.flatnonzero(log_share.max(axis=1) > -_NEGLECTED)[-1])
+    chances = np.exp(_TEMPERING * log_share[:longest])
+    decay = min(threshold / (bias - NOISE_MEAN), 40)  # A second spike may come within this time.
+    return _Plan(
+        edges=np.hstack([nearest, outer + 1]),
+        places=places,
+        chances=chances / chances.sum(),
+        growth=_SHARPNESS * float(model.growth[likeliest]),
+        span=longest + 2 * int(max(likeliest[0] + 2, decay)),
+    )
 
 
 @kernel
 def _tilt(
     power: np.ndarray,
     layout: np.ndarray,
-    loud: np.ndarray,
+    loudness: np.ndarray,
     pull: np.ndarray,
     ranks: np.ndarray,
     shuffle: np.ndarray,
 ) -> np.ndarray:
     """Turn rows of unit exponentials into trials, in place; return their likelihood ratios.
 
-    The quiet cells' density is multiplied by exp(−pull × λ̂). The spacings of sorted exponentials
-    are independent exponentials, and λ̂ is a weighted sum of them, so each is simply scaled.
+    The spacings of sorted exponentials are independent exponentials, and λ̂ is a weighted sum of
+    them. So the quiet cells are built in order from scaled spacings, and shuffled.
     """
-    ratios = np.empty(len(power))
-    quiet_cells = np.empty(shuffle.shape[1])
+    ratios, quiet = np.empty(len(power)), np.empty(shuffle.shape[1])
     for trial in range(len(power)):
         row = power[trial]
-        start, length, before, after, gap, leading, lagging = layout[trial]
-        exponent, factor = length * np.log(loud[trial]), 1.0
+        start, length, before, after, gap, quiet_before, quiet_after = layout[trial]
+        exponent, rates = length * np.log(loudness[trial]), 1.0
         for i in range(start, start + length):
-            exponent -= row[i] * (loud[trial] - 1)
-            row[i] *= loud[trial]
+            exponent -= row[i] * (loudness[trial] - 1)
+            row[i] *= loudness[trial]
 
-        count = leading + lagging
+        count = quiet_before + quiet_after
+        earlier, later = start - gap - quiet_before, start + length + gap - quiet_before
         low, high = ranks[count]
         scale = value = 0.0
         for i in range(high):
             scale += (high - max(i, low - 1)) / (count - i)
-        first, second = start - gap - leading, start + length + gap - leading
         for i in range(count):
             rate = 1 + pull[trial] / scale * max(high - max(i, low - 1), 0) / (count - i)
-            spacing = row[(first if i < leading else second) + i] / rate
+            spacing = row[i + (earlier if i < quiet_before else later)] / rate
             exponent += (rate - 1) * spacing
-            factor *= rate
+            rates *= rate
             value += spacing / (count - i)
             place = int(shuffle[trial, i] * (i + 1))
-            quiet_cells[i] = quiet_cells[place]
-            quiet_cells[place] = value
+            quiet[i], quiet[place] = quiet[place], value
         for i in range(count):
-            row[(first if i < leading else second) + i] = quiet_cells[i]
+            row[i + (earlier if i < quiet_before else later)] = quiet[i]
 
         for i in range(len(row)):
             if not start - before <= i < start + length + after:
                 row[i] = np.nan
-        ratios[trial] = np.exp(exponent) / factor
+        ratios[trial] = np.exp(exponent) / rates
     return ratios
 
 
 @kernel
 def _peaks(
-    x: np.ndarray, layout: np.ndarray, margin: int, bias: float, growth: float
+    updates: np.ndarray, layout: np.ndarray, margin: int, growth: float, longest: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The highest sum of updates within each row's margins, and the burst's share in that peak.
 
     Bursts of many lengths and places lead to the same peak. To count it once, it is shared among
-    the segments through its loudest cell, in proportion to exp(growth × sum).
+    the segments through its loudest cell, up to `longest`, in proportion to exp(growth × sum).
     """
-    heights, shares = np.full(len(x), -np.inf), np.zeros(len(x))
-    for trial in range(len(x)):
-        row = x[trial]
+    heights, shares = np.full(len(updates), -np.inf), np.zeros(len(updates))
+    onward = np.empty(longest)
+    for trial in range(len(updates)):
+        row = updates[trial]
         start, length, before, after = layout[trial, :4]
         first, end = max(margin, start - before), min(len(row) - margin, start + length + after)
         total, loudest, pivot = 0.0, first, first
         for i in range(first, end):
-            row[i] = (row[i] if row[i] > 0 else 0.0) - bias
             if total <= 0 or row[i] > row[loudest]:
                 loudest = i
             total = max(total, 0.0) + row[i]
             if total > heights[trial]:
                 heights[trial], pivot = total, loudest
-        if start <= pivot < start + length:
-            shares[trial] = 1.0
-            for chosen, beyond, way in ((start, first - 1, -1), (start + length - 1, end, 1)):
-                total, own, every = 0.0, 1.0, 1.0
-                for i in range(pivot + way, beyond, way):
-                    total += row[i]
-                    weight = np.exp(min(growth * total, 600.0))
-                    every += weight
-                    own = weight if i == chosen else own
-                shares[trial] *= own / every
+        if not start <= pivot < start + length:
+            continue
+
+        total = every = own = 0.0
+        for k in range(longest):  # onward[k] sums over the segments' ends, up to pivot + k.
+            weight = np.exp(min(growth * total, 300.0)) if pivot + k < end else 0.0
+            own = weight if pivot + k == start + length - 1 else own
+            onward[k] = weight + (onward[k - 1] if k else 0.0)
+            total += row[min(pivot + k + 1, end - 1)]
+        total = 0.0
+        for k in range(min(longest, pivot - first + 1)):
+            weight = np.exp(min(growth * total, 300.0))
+            own *= weight if pivot - k == start else 1.0
+            every += weight * onward[longest - 1 - k]
+            total += row[pivot - k - 1]
+        shares[trial] = own / every
     return heights, shares

@@ -10,7 +10,8 @@ import numpy as np
 
 from pingfield.active import page_theory
 from pingfield.active.bias import page_bias
-from pingfield.active.bursts import Peaks, longest_burst, sample_peaks
+from pingfield.active.burst_model import longest_burst
+from pingfield.active.bursts import Peaks, sample_peaks
 from pingfield.active.normalizers import Normalizer
 from pingfield.active.ping_pfa import at_least_once
 from pingfield.errors import InputError
@@ -20,8 +21,10 @@ CELLS = 1_000_000
 """The size of the simulation. The error of the delivered Pfa falls as its square root."""
 
 _WIDEST_WINDOW = 100  # Wider ones are extrapolated, unless excursions are as long.
-_OFFSETS = np.linspace(-0.35, 0.35, 15)  # Of ln(h + bias), for the fit around a trial threshold.
-_ROUNDS = 12
+_REACH = 0.4  # How far ln(h + bias) may lie from the value that a run was tuned for.
+_CELLS_PER_EFFECTIVE_TRIAL = 12_000  # Runs that are less efficient are repeated, and pooled.
+_MOST_RUNS = 8
+_ROUNDS = 30
 
 
 @lru_cache(maxsize=1024)
@@ -52,43 +55,49 @@ def calibrated_threshold(
 def _simulated_level(
     pfa: float, samples: int, bias: float, normalizer: Normalizer, cells: int, level: float
 ) -> float:
-    """ln(h + bias), from the ideal `level`: short runs find the region, and a long one the value."""
+    """ln(h + bias), from the ideal `level`. Short runs find the region, and long ones the value."""
     excess = np.exp(level) / (2 * normalizer.cells)
-    level += np.log(np.expm1(excess) / excess)  # As (23) is to (22).
+    level += np.log(np.expm1(min(excess, 10)) / min(excess, 10))  # As (23) is to (22).
     random = stream(0, "calibration")
-    close = False
+    runs: list[Peaks] = []
+    size = cells // 8
     for _ in range(_ROUNDS):
-        threshold = max(np.exp(level) - bias, 0.0)
-        size = cells if close else cells // 8
-        peaks = sample_peaks(threshold, samples, bias, normalizer, size, random)
-        spans = samples / peaks.span
-        step = _step_to(spans * float(at_least_once(pfa, 1 / spans)), peaks, level, bias)
+        runs.append(
+            sample_peaks(max(np.exp(level) - bias, 0), samples, bias, normalizer, size, random)
+        )
+        spans = samples / runs[-1].span
+        step, effective = _step_to(spans * float(at_least_once(pfa, 1 / spans)), runs, level, bias)
         level += step
-        if close and abs(step) < 0.15:
+        if size < cells or abs(step) > _REACH:
+            runs, size = [], cells // 8 if abs(step) > _REACH else cells
+        elif effective * _CELLS_PER_EFFECTIVE_TRIAL >= cells or len(runs) == _MOST_RUNS:
             return level
-        close = abs(step) < 0.3
     raise InputError(
-        f"cannot calibrate a Pfa of {pfa:g} for a window of {normalizer.window} cells: the "
-        "excursions are longer than the window. Widen it, or raise the design SNR"
+        f"cannot calibrate a Pfa of {pfa:g} for a window of {normalizer.window} cells. Widen the "
+        "window or the guard band, or raise the design SNR"
     )
 
 
-def _step_to(count: float, peaks: Peaks, level: float, bias: float) -> float:
-    """The change of `level` at which a ping has `count` peaks, on average.
+def _step_to(count: float, runs: list[Peaks], level: float, bias: float) -> tuple[float, float]:
+    """The change of `level` that gives a ping `count` peaks, and the effective number of trials.
 
     Few trials end just above any one threshold, so a parabola is fitted over many.
     """
-    weights = peaks.weights * (peaks.heights > np.exp(level + _OFFSETS)[:, None] - bias)
+    heights = np.concatenate([run.heights for run in runs])
+    weights = np.concatenate([run.weights for run in runs]) / len(runs)
+    offsets = np.linspace(-_REACH, _REACH, 15)
+    weights = weights * (heights > np.exp(level + offsets)[:, None] - bias)
     counts = weights.sum(axis=1)
     seen = counts > 0
-    if seen.sum() < len(_OFFSETS) / 2:
-        return _OFFSETS[0]
+    if seen.mean() < 0.5:
+        return -2 * _REACH, 0.0
     precision = 1 / np.linalg.norm(weights[seen] / counts[seen, None], axis=1)
-    fit = np.polyfit(_OFFSETS[seen], np.log(counts[seen] / count), 2, w=precision)
-    curvature, slope, excess = fit
+    curvature, slope, excess = np.polyfit(
+        offsets[seen], np.log(counts[seen] / count), 2, w=precision
+    )
     slope = min(slope, -0.5)
     root = np.sqrt(max(slope**2 - 4 * min(curvature, 0) * excess, 0))
-    return float(np.clip(2 * excess / (root - slope), -5, 5))
+    return float(np.clip(2 * excess / (root - slope), -5, 5)), float(np.median(precision) ** 2)
 
 
 def _mean_variance(normalizer: Normalizer, samples: int) -> float:
