@@ -32,7 +32,8 @@ def datasets():
 
 def test_sst_drops_a_spike_far_below_its_design_snr(datasets):
     ping = datasets["page_ping"]
-    assert ping.tuned_snr_db.sel(time_s=1.5) > 20
+    by_hand_db = 230 + 10 - 2 * (20 * np.log10(1125) - 6) - (113 - 16 * np.log10(1.5))
+    assert float(ping.tuned_snr_db.sel(time_s=1.5)) == pytest.approx(by_hand_db, abs=1.2)
     assert ping.spikes_reported.sel(detector=["ah_page", "sst_page"]).values.tolist() == [1, 0]
     assert (ping.in_echo.sel(time_s=3) == 1).all()
     assert (ping.reflector_reported == 1).all()

@@ -80,20 +80,22 @@ class Normalizer(Settings):
         power = _as_power(power)
         samples = power.shape[-1]
         pings = power.reshape(np.prod(power.shape[:-1], dtype=int), samples)
+        window, guard = min(self.window, samples + 1), min(self.guard, samples)
+        reach = window + guard
         # The pings lie end to end, with enough absent cells between them to keep them apart.
-        pitch, tile = samples + self.reach, _TILE_REACHES * self.reach
+        pitch, tile = samples + reach, _TILE_REACHES * reach
         tiles = len(pings) * pitch // tile + 1
-        line = np.full(tiles * tile + 2 * self.reach, np.inf)
-        slots = line[self.reach :][: len(pings) * pitch].reshape(-1, pitch)
+        line = np.full(tiles * tile + 2 * reach, np.inf)
+        slots = line[reach:][: len(pings) * pitch].reshape(-1, pitch)
         np.copyto(slots[:, :samples], pings, where=pings > 0)
 
-        spans = sliding_window_view(line, tile + 2 * self.reach)[::tile]
+        spans = sliding_window_view(line, tile + 2 * reach)[::tile]
         estimate = np.empty((tiles, tile))
         step = _BATCH_CELLS // tile + 1
         for first in range(0, tiles, step):
             batch = spans[first : first + step].copy()
             order = self._order(batch)
-            _slide(batch, order, self.window, self.guard, *_tables(self), estimate[first:])
+            _slide(batch, order, window, guard, *_tables(self), estimate[first:])
         return estimate.ravel()[: slots.size].reshape(-1, pitch)[:, :samples].reshape(power.shape)
 
     def normalize(self, power: ArrayLike) -> NDArray:

@@ -147,7 +147,8 @@ def reflector_segmented(page_ping: xr.Dataset) -> Figure:
 
 
 def _normalization(ping: xr.Dataset, detail: bool = False) -> tuple[Figure, Axes]:
-    fig, upper, lower, trace = _pair(ping, detail, [1, 1])
+    fig, upper, lower = _pair(ping, detail, [1, 1])
+    trace: dict[str, Any] = _TRACE | ({"linewidth": 0.8} if detail else {})
     upper.plot(ping.time_s, ping.output_db, label="Matched filter", **trace)
     upper.plot(ping.time_s, ping.background_db, "k--", label="Estimated background")
     upper.set(ylabel="Level (dB re 1 µPa)", ylim=float(ping.background_db.min()) - 15)
@@ -160,9 +161,9 @@ def _normalization(ping: xr.Dataset, detail: bool = False) -> tuple[Figure, Axes
 def _detection(
     ping: xr.Dataset, detector: str, title: str, detail: bool = False
 ) -> tuple[Figure, Axes]:
-    fig, upper, lower, trace = _pair(ping, detail, [5, 2])
+    fig, upper, lower = _pair(ping, detail, [5, 2])
     result = ping.sel(detector=detector)
-    upper.plot(ping.time_s, result.statistic, **(trace | {"linewidth": 0.7}))
+    upper.plot(ping.time_s, result.statistic, linewidth=0.8, **style.line(0))
     _mark_thresholds(upper, ping)
     upper.set(ylabel="Statistic $W$", title=title)
     lower.plot(ping.time_s, result.in_echo, "k-", drawstyle="steps-mid", linewidth=0.7)
@@ -171,15 +172,15 @@ def _detection(
     return fig, lower
 
 
-def _pair(ping: xr.Dataset, detail: bool, heights: list[int]) -> tuple[Figure, Axes, Axes, dict]:
-    """Two panels over time, and the look of a trace in them."""
+def _pair(ping: xr.Dataset, detail: bool, heights: list[int]) -> tuple[Figure, Axes, Axes]:
+    """Two panels over time."""
     fig, (upper, lower) = style.panels(2, sharex=True, height_in=3.3, height_ratios=heights)
     style.label_stand_in(fig)
     lower.set(xlabel=_TIME, xlim=(ping.time_s[0] if detail else 0, ping.time_s[-1]))
     if detail:
         for axes in (upper, lower):
             axes.axvspan(*ping.reflector_span_s, color="0.9", linewidth=0)
-    return fig, upper, lower, _TRACE | ({"linewidth": 0.8} if detail else {})
+    return fig, upper, lower
 
 
 def _around_reflector(ping: xr.Dataset) -> xr.Dataset:
@@ -194,8 +195,8 @@ def _mark_truth(axes: Axes, ping: xr.Dataset) -> None:
         "True reflector": np.mean(ping.reflector_span_s),
     }
     for series, (label, times_s) in enumerate(truth.items(), 1):
-        look = style.marker(series) | {"transform": axes.get_xaxis_transform(), "clip_on": False}
-        axes.plot(times_s, np.ones_like(times_s), label=label, **look)
+        top, look = axes.get_xaxis_transform(), style.marker(series)
+        axes.plot(times_s, np.ones_like(times_s), label=label, transform=top, clip_on=False, **look)
     handles = axes.get_lines()[-2:]
     axes.figure.legend(handles=handles, ncols=2, loc="outside lower center", handletextpad=0)
 
