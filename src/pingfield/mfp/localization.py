@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from pingfield.mfp.net import bartlett_blocks, unit_vectors
+from pingfield.mfp.likelihood import unit_vectors
+from pingfield.mfp.net import bartlett_blocks
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.peaks import Peak, find_peaks, interval
 from pingfield.mfp.search import EFFECTIVE_SIZE, SIGNIFICANT, Posterior, Search
@@ -29,9 +30,9 @@ def localize(
     """The dataset that `pingfield.locate` documents, with surfaces on the ranges and depths of
     `grid_m`. No other result depends on that grid."""
     search = Search(space, data, rng, model_error=model_error)
-    p_value = search.p_value()
     posterior = search.posterior(progress)
-    conjugated = search.fits_only_conjugated(posterior)
+    p_value = search.p_value(posterior.best)
+    conjugated = search.fits_only_conjugated(posterior.best)
     peaks = find_peaks(posterior, space)
     draws = posterior.points[resample(np.log(posterior.weights + 1e-300), DRAWS, rng)[0]]
     notes = _notes(space, posterior, peaks[0], p_value, conjugated)

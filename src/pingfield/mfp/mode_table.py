@@ -14,7 +14,7 @@ from pingfield.ocean import Modes
 # The steepest mode turns by this much between rows; cubic interpolation then errs by 2e-4.
 ROW_RAD = 0.3
 # Modes are padded with zeros to whole vector registers.
-LANES = 8
+LANES = 16
 
 
 class ModeTable:
@@ -94,7 +94,7 @@ def vertical_wavenumber(modes: Modes) -> float:
     return float(np.sqrt(k[0] ** 2 - k[-1] ** 2) + np.pi / modes.environment.water_depth_m)
 
 
-@kernel(fastmath=True, inline="always")
+@kernel(fastmath=True)
 def _interpolate(shapes: np.ndarray, terms: np.ndarray, row: float, out: np.ndarray) -> None:
     """Fill `out` from the four rows of `shapes` (term, depth, column) around a fractional one."""
     row = min(max(row, 0.0), shapes.shape[1] - 3.001)

@@ -1,15 +1,13 @@
-"""A net over the whole search: the first look for a source, and the test against noise alone."""
+"""A net over the whole search, which is the first look for a source."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.special import betaincc, gammaincc
 
 from pingfield.errors import InputError
 from pingfield.mfp.observation import Observation
-from pingfield.mfp.posterior import complex_normal, unexplained
 from pingfield.mfp.replicas import Replicas
 from pingfield.mfp.search_space import SearchSpace
 
@@ -17,8 +15,6 @@ MAX_GRID_NODES = 2**23
 # A net has this many grids, or fewer where that would pass `MAX_GRID_NODES` in all.
 GRIDS = 16
 BLOCK_VALUES = 2**18
-# Noise is simulated in these batches, until enough of it has scored as high as the data.
-NOISE_BATCHES, EXCEEDANCES = (20, 60, 119), 10
 
 
 @dataclass(frozen=True)
@@ -58,43 +54,16 @@ class Net:
         points[:, :2] += np.transpose(place) * self.steps_m
         return np.minimum(points, self.space.bounds[1])
 
-    def scores(self, vectors: np.ndarray) -> Iterator[np.ndarray]:
-        """The ratio statistic −Σᵢ ln(1 − Bartlettᵢ), in blocks (..., node) of the nodes."""
+    def scores(
+        self, vectors: np.ndarray, score: Callable[[np.ndarray], np.ndarray]
+    ) -> Iterator[np.ndarray]:
+        """The `score` of Bartlett power, summed over tones, in blocks (..., node) of the nodes."""
         for corner in self.corners:
             ranges_m, depths_m = (
                 corner[axis] + self.steps_m[axis] * np.arange(self.shape[axis]) for axis in (0, 1)
             )
             for power in bartlett_blocks(self.space, corner, ranges_m, depths_m, vectors):
-                yield -np.log(unexplained(power, np.ones(1))).sum(-2)
-
-    def p_value(self, data: Observation, scores: np.ndarray, rng: np.random.Generator) -> float:
-        """The chance that white noise scores as high anywhere on the net as the data's `scores`.
-
-        It is simulated, by Besag and Clifford's sequential test, or bounded from above where it is
-        too small for that.
-        """
-        if (bound := self.p_value_bound(data, scores)) < 1 / (sum(NOISE_BATCHES) + 1):
-            return bound
-        higher: list[bool] = []
-        for batch in NOISE_BATCHES:
-            peaks = [block.max(-1) for block in self.scores(_white_noise(data, batch, rng))]
-            higher.extend(np.max(peaks, axis=0) >= scores.max())
-            if sum(higher) >= EXCEEDANCES:
-                return EXCEEDANCES / float(np.flatnonzero(higher)[EXCEEDANCES - 1] + 1)
-        return float(sum(higher) + 1) / (len(higher) + 1)
-
-    def p_value_bound(self, data: Observation, scores: np.ndarray) -> float:
-        """Bonferroni's bound. At one node each tone's Bartlett power is Beta(J, J(L−1)), and
-        Fisher's rule joins the tones; for one snapshot that is the ratio statistic itself."""
-        power = self.space.bartlett(self.points(scores.argmax()[None]), unit_vectors(data))
-        each = betaincc(data.snapshots, data.snapshots * (data.phones - 1), np.minimum(power, 1))
-        surprise = -np.log(np.maximum(each, np.finfo(float).tiny)).sum()
-        return float(min(1, self.size * gammaincc(data.tones, surprise)))
-
-
-def unit_vectors(data: Observation) -> np.ndarray:
-    """Vectors (..., tone, vector, phone) with the data's covariance, scaled to unit trace."""
-    return data.compressed() / np.sqrt(data.energy)[..., None, None]
+                yield score(power).sum(-2)
 
 
 def bartlett_blocks(
@@ -132,12 +101,3 @@ def _replicas(
     weights = (sources[:, None] * mixing).reshape(len(sources) * len(mixing), len(k))
     field = travel @ weights.T
     return Replicas.from_field(field.reshape(1, len(ranges_m), len(sources), len(mixing)))
-
-
-def _white_noise(like: Observation, batch: int, rng: np.random.Generator) -> np.ndarray:
-    """`unit_vectors` of noise, drawn as the triangular factor of a Wishart matrix."""
-    rows = np.arange(min(like.snapshots, like.phones))
-    factor = np.triu(complex_normal(rng, (batch, like.tones, len(rows), like.phones)))
-    freedom = 2 * (like.snapshots - rows)
-    factor[..., rows, rows] = np.sqrt(rng.chisquare(freedom, factor.shape[:-1]))
-    return unit_vectors(Observation(factor, like.snapshots, phased=False))

@@ -6,21 +6,24 @@ disagreement measures the effective sample size, and more are added until that i
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import softmax
 
-from pingfield.mfp.freedom import RESIDUAL_FLOOR, model_error_freedom, weak_signal_freedom
-from pingfield.mfp.net import Net, unit_vectors
+from pingfield.mfp.likelihood import Likelihood
+from pingfield.mfp.net import Net
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.search_space import SearchSpace
+from pingfield.mfp.significance import LEAST_SIMULATED, p_value_bound, simulated_p_value
 from pingfield.mfp.tempering import Population, largest_step, resample, temper
 
+Progress = Callable[[float], None]
+
 PARTICLES = 600
-FEWEST_POPULATIONS, MOST_POPULATIONS = 4, 32
+# Each round adds this many populations, which are moved this many times as much as usual.
+ROUNDS = ((4, 1), (4, 2), (4, 4), (8, 4))
 EFFECTIVE_SIZE = 300
-# The replicas' own error may cost the log-likelihood this much, in the worst ocean.
-REPLICA_ERROR = 0.05
 # Data fit only when conjugated if that gains this much log-likelihood.
 CONJUGATE_GAIN = 5.0
 SIGNIFICANT = 0.01
@@ -48,118 +51,99 @@ class Search:
     def __init__(
         self, space: SearchSpace, data: Observation, rng: np.random.Generator, *, model_error: bool
     ) -> None:
-        self.space, self.data, self._rng = space, data, rng
-        self._target = _Target(space, data, model_error)
+        self._likelihood, self._rng = Likelihood(space, data, model_error), rng
         self._net = self._new_net()
-        self._scores = self._scan(self._net, data)
-        self._populations: list[Population] = []
+        self._scores = _scan(self._net, self._likelihood)
 
-    def p_value(self) -> float:
-        """The chance that white noise alone matches as well anywhere in the search."""
-        return self._net.p_value(self.data, self._scores, self._rng)
+    @cached_property
+    def pilot(self) -> Population:
+        """The first population, whose best fit settles the exponents for the others."""
+        return self._tempered(self._likelihood, self._net, self._scores)
 
-    def posterior(self, progress: Callable[[float], None] = lambda fraction: None) -> Posterior:
+    def posterior(self, progress: Progress = lambda fraction: None) -> Posterior:
         """Sample until the effective size is `EFFECTIVE_SIZE`, or the effort is at its limit."""
-        populations = [self._pilot()]
-        target = replace(self._target, final=populations[0].exponents)
-        for wanted in range(FEWEST_POPULATIONS, MOST_POPULATIONS + 1, FEWEST_POPULATIONS):
+        posterior = self._pooled([self.pilot], self.pilot.exponents, progress)
+        exponents = self._likelihood.exponents(posterior.best)
+        if (exponents > 2 * posterior.freedom).any():  # The pilot's misfit was its own.
+            return self._pooled([], exponents, progress)
+        return posterior
+
+    def p_value(self, best: np.ndarray) -> float:
+        """The chance that white noise alone matches as well anywhere in the search.
+
+        It is simulated, or bounded from above at the point `best` where it is too small for that.
+        """
+        if (bound := p_value_bound(self._likelihood, best)) < LEAST_SIMULATED:
+            return bound
+        return simulated_p_value(self._likelihood, self._net, self._scores.max(), self._rng)
+
+    def fits_only_conjugated(self, best: np.ndarray) -> bool:
+        """Whether the opposite time factor gives a source, and a clearly better fit than `best`."""
+        given = self._likelihood
+        data = replace(given.data, vectors=given.data.vectors.conj())
+        conjugate = Likelihood(given.space, data, model_error=True)
+        scores = _scan(self._net, conjugate)
+        if scores.max() < 0.8 * self._scores.max():
+            return False
+        rival = self._tempered(conjugate, self._net, scores)
+        gain = rival.log_likelihood.max() - given.scores(best[None])[0] @ rival.exponents
+        return bool(gain > CONJUGATE_GAIN and p_value_bound(conjugate, rival.best) < SIGNIFICANT)
+
+    def _pooled(
+        self, populations: list[Population], exponents: np.ndarray, progress: Progress
+    ) -> Posterior:
+        likelihood, wanted = replace(self._likelihood, settled=exponents), 0
+        for count, effort in ROUNDS:
+            wanted += count
             while len(populations) < wanted:
                 progress(len(populations) / wanted)
                 net = self._new_net()
-                populations.append(self._tempered(net, self._scan(net, self.data), target))
+                populations.append(self._tempered(likelihood, net, _scan(net, likelihood), effort))
             if (size := _effective_size(populations)) >= EFFECTIVE_SIZE:
                 break
         shares = softmax([population.log_evidence for population in populations])
         points = np.concatenate([population.points for population in populations])
         each = len(populations[0].points)
         best = max(populations, key=lambda population: population.log_likelihood.max()).best
-        freedom = populations[0].exponents
-        model_error = target.model_error_freedom(best) < target.white_freedom(best)
-        return Posterior(points, np.repeat(shares / each, each), best, freedom, model_error, size)
-
-    def fits_only_conjugated(self, posterior: Posterior) -> bool:
-        """Whether the data fit clearly better with the opposite sign of the time factor."""
-        data = replace(self.data, vectors=self.data.vectors.conj())
-        scores = self._scan(self._net, data)
-        hopeless = scores.max() < 0.8 * self._scores.max()
-        if hopeless or self._net.p_value_bound(data, scores) > SIGNIFICANT:
-            return False
-        target = _Target(self.space, data, model_error=True)
-        rival = self._tempered(self._net, scores, target)
-        ours = self._target.scores(posterior.best[None])[0]
-        return bool(rival.log_likelihood.max() - ours @ rival.exponents > CONJUGATE_GAIN)
-
-    def _pilot(self) -> Population:
-        return self._tempered(self._net, self._scores, self._target)
+        lowered = exponents < likelihood.white_freedom
+        return Posterior(points, np.repeat(shares / each, each), best, exponents, lowered, size)
 
     def _new_net(self) -> Net:
-        net = Net.draw(self.space, self._rng)
+        """A net whose replicas are right to about 2% of their power."""
+        space, tones = self._likelihood.space, self._likelihood.data.tones
+        net = Net.draw(space, self._rng)
         nodes = net.points(self._rng.integers(net.size, size=64))
-        self.space.refine(nodes, np.full(self.data.tones, 0.02 * self.data.tones))
+        space.refine(nodes, np.full(tones, 0.02 * tones))
         return net
 
-    def _scan(self, net: Net, data: Observation) -> np.ndarray:
-        return np.concatenate(list(net.scores(unit_vectors(data))))
-
-    def _tempered(self, net: Net, scores: np.ndarray, target: "_Target") -> Population:
-        exponent = (self.data.phones - 1) * largest_step(
-            (self.data.phones - 1) * scores, min(PARTICLES, net.size / 2)
-        )
+    def _tempered(
+        self, likelihood: Likelihood, net: Net, scores: np.ndarray, effort: int = 1
+    ) -> Population:
+        """Start from the net, at the greatest exponent that leaves enough of it effective."""
+        white = likelihood.white_freedom
+        exponent = white * largest_step(white * scores, min(PARTICLES, net.size / 2))
         nodes, log_evidence = resample(exponent * scores, PARTICLES, self._rng)
-        points = net.points(nodes)
-        exponents = np.full(self.data.tones, exponent)
-        start = Population(points, target.scores(points), exponents, log_evidence)
-        return temper(start, target, self._rng)
+        points, exponents = net.points(nodes), np.full(likelihood.data.tones, exponent)
+        start = Population(points, likelihood.scores(points), exponents, log_evidence)
+        return temper(start, likelihood, effort, self._rng)
 
 
-@dataclass
-class _Target:
-    """The likelihood Πᵢ Rᵢ^(−eᵢ). Its exponents follow the best fit, unless `final` gives them."""
-
-    space: SearchSpace
-    data: Observation
-    model_error: bool
-    final: np.ndarray | None = None
-
-    def __post_init__(self) -> None:
-        self.bounds, self.resolution = self.space.bounds, self.space.resolution
-        self.vectors = unit_vectors(self.data)
-
-    def scores(self, points: np.ndarray) -> np.ndarray:
-        return -np.log(1 + RESIDUAL_FLOOR - self.space.bartlett(points, self.vectors))
-
-    def exponents(self, best: np.ndarray) -> np.ndarray:
-        if self.final is not None:
-            return self.final
-        return np.minimum(self.white_freedom(best), self.model_error_freedom(best))
-
-    def white_freedom(self, best: np.ndarray) -> np.ndarray:
-        power = self.space.bartlett(best[None], self.vectors)[0]
-        return weak_signal_freedom(power, self.data.snapshots, self.data.phones)
-
-    def model_error_freedom(self, best: np.ndarray) -> np.ndarray:
-        if not self.model_error:
-            return np.full(self.data.tones, np.inf)
-        return model_error_freedom(self.space, best, self.vectors, self.data.snapshots)
-
-    def refine(self, points: np.ndarray, exponents: np.ndarray) -> bool:
-        points = points[:48]
-        signal_over_residual = np.expm1(self.scores(points)).mean(0).clip(1e-3)
-        tolerance = REPLICA_ERROR / (exponents * signal_over_residual)
-        return self.space.refine(points, np.maximum(tolerance, RESIDUAL_FLOOR))
+def _scan(net: Net, likelihood: Likelihood) -> np.ndarray:
+    return np.concatenate(list(net.scores(likelihood.vectors, likelihood.score)))
 
 
 def _effective_size(populations: list[Population]) -> float:
-    """The number of independent draws that would give the quantiles of range and depth as well.
+    """The number of independent draws that would give quantiles as well: those of range, of depth,
+    or of the likelihood, whichever is worst.
 
     The variance of the pooled distribution function is the jackknife's, over the populations.
     """
     levels = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
     evidence = np.array([population.log_evidence for population in populations])
-    positions = np.array([population.points[:, :2] for population in populations])
+    positions = np.array([np.c_[one.points[:, :2], one.log_likelihood] for one in populations])
     count, each, _ = positions.shape
     weights = np.repeat(softmax(evidence), each)
-    marks = np.quantile(positions.reshape(-1, 2), levels, 0, weights=weights, method="inverted_cdf")
+    marks = np.quantile(positions.reshape(-1, 3), levels, 0, weights=weights, method="inverted_cdf")
     below = (positions[:, :, None] <= marks).mean(1)
     without_one = softmax(np.where(np.eye(count), -np.inf, evidence), axis=1)
     variance = (count - 1) * np.tensordot(without_one, below, 1).var(0)

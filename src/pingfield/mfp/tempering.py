@@ -13,10 +13,11 @@ import numpy as np
 # Each rise of the exponents keeps this share of the population effective.
 KEPT_SHARE = 0.5
 MAX_STAGES = 60
-# Each stage moves the points until they have been accepted this often on average.
-MOVES, MAX_SWEEPS = 3.0, 30
+# A bout of moves lasts until the points have been accepted this often on average.
+MOVES, MAX_SWEEPS, MAX_BOUTS = 2.5, 20, 8
 # The result pools the population at this many moments, one accepted move apart.
-SNAPSHOTS = 4
+MOMENTS = 4
+STRETCHED_SHARE = 0.3
 
 
 class Target(Protocol):
@@ -59,22 +60,22 @@ class Population:
         return self.points[self.log_likelihood.argmax()]
 
 
-def temper(start: Population, target: Target, rng: np.random.Generator) -> Population:
-    """Carry a population from its own exponents to the target's."""
+def temper(start: Population, target: Target, effort: int, rng: np.random.Generator) -> Population:
+    """Carry a population to the target's exponents, with `effort` times the usual moves."""
     population = start
     for _ in range(MAX_STAGES):
         if target.refine(population.points, population.exponents):
             scores = target.scores(population.points)
             population = _reweighted(population, scores, population.exponents, rng)
-        population = _moved(population, target, MOVES, rng)
+        population = _settled(population, target, effort, rng)
         rise = target.exponents(population.best) - population.exponents
         step = largest_step(population.scores @ rise, KEPT_SHARE * len(population.points))
         exponents = population.exponents + step * rise
         population = _reweighted(population, population.scores, exponents, rng)
         if step == 1:
             break
-    moments = [_moved(population, target, MOVES / 2, rng)]
-    while len(moments) < SNAPSHOTS:
+    moments = [_settled(population, target, effort, rng)]
+    while len(moments) < MOMENTS:
         moments.append(_moved(moments[-1], target, 1, rng))
     return Population(
         np.concatenate([moment.points for moment in moments]),
@@ -119,6 +120,16 @@ def _reweighted(
     return Population(old.points[chosen], scores[chosen], exponents, old.log_evidence + gain)
 
 
+def _settled(old: Population, target: Target, effort: int, rng: np.random.Generator) -> Population:
+    """Move `effort` times, and then for as long as the population is still climbing."""
+    for bout in range(1, MAX_BOUTS * effort + 1):
+        new = _moved(old, target, MOVES, rng)
+        climb, old = new.log_likelihood - old.log_likelihood, new
+        if bout >= effort and climb.mean() <= 1.5 * climb.std() / np.sqrt(len(climb)):
+            break
+    return old
+
+
 def _moved(old: Population, target: Target, moves: float, rng: np.random.Generator) -> Population:
     """Metropolis sweeps, in which each half of the population in turn guides the other."""
     points, scores = old.points.copy(), old.scores.copy()
@@ -126,10 +137,11 @@ def _moved(old: Population, target: Target, moves: float, rng: np.random.Generat
     accepted = 0
     for _ in range(MAX_SWEEPS):
         for movers, guides in (halves, halves[::-1]):
-            proposals, allowed = _proposals(points[movers], points[guides], target, rng)
+            proposals, log_ratio = _proposals(points[movers], points[guides], target, rng)
+            allowed = np.isfinite(log_ratio)
             movers, proposals = movers[allowed], proposals[allowed]
             proposed = target.scores(proposals)
-            gain = (proposed - scores[movers]) @ old.exponents
+            gain = (proposed - scores[movers]) @ old.exponents + log_ratio[allowed]
             taken = gain > -rng.standard_exponential(len(movers))
             points[movers[taken]], scores[movers[taken]] = proposals[taken], proposed[taken]
             accepted += int(taken.sum())
@@ -141,10 +153,11 @@ def _moved(old: Population, target: Target, moves: float, rng: np.random.Generat
 def _proposals(
     points: np.ndarray, guides: np.ndarray, target: Target, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Differential evolution: add the difference of two guides, which has the shape of their peak.
+    """Proposals, and the logarithm of their Hastings ratio.
 
-    Range and depth are cut into tiles of a random size. A point takes its guides from its own tile
-    and may not leave it, which keeps the proposal symmetric.
+    Most add the difference of two guides, which has the shape of their peak. The rest stretch the
+    distance from one guide, which suits a peak that narrows over many scales. Range and depth are
+    cut into tiles of a random size; a point takes its guides from its own and may not leave it.
     """
     low, high = target.bounds
     size = target.resolution[:2] * 2 ** rng.uniform([2, 1.5], [5, 3.5])
@@ -159,10 +172,14 @@ def _proposals(
     pair = (first + rng.random((2, len(own))) * (last - first)).astype(int)
     ahead, behind = guides[order[np.minimum(pair, len(order) - 1)]]
     steps = (ahead - behind) * 2 ** rng.uniform(-2.0, 0.2, (len(own), 1))
+    stretched = (rng.random(len(own)) < STRETCHED_SHARE) & (last > first)
+    log_stretch = np.where(stretched, rng.uniform(-0.7, 0.7, len(own)), 0)
+    steps[stretched] = ((points - ahead) * np.expm1(log_stretch)[:, None])[stretched]
     # Where the guides are missing or alike, step at random, at any of many scales.
-    stuck = ~steps.any(axis=1)
+    stuck = ~steps.any(axis=1) & ~stretched
     scales = np.minimum(target.resolution, high - low) * 10 ** rng.uniform(-2.5, 0, (len(own), 1))
     steps[stuck] = scales[stuck] * rng.standard_normal((stuck.sum(), len(low)))
     proposals = points + steps
     inside = ((proposals >= low) & (proposals <= high)).all(axis=1)
-    return proposals, inside & (tile(proposals) == own)
+    allowed = inside & (tile(proposals) == own)
+    return proposals, np.where(allowed, np.count_nonzero(high - low) * log_stretch, -np.inf)

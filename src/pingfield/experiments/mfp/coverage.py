@@ -115,7 +115,8 @@ def _outcome(parameters: Parameters, rng: np.random.Generator, case: xr.Dataset)
     truth_m = case.truth.to_numpy()[:2]
     data, noise = (Observation.from_snapshots(case[name]) for name in ("pressure", "noise"))
     spaces = [parameters.search_space(name) for name in POSTERIORS]
-    outcome: dict = {"p_value": Search(spaces[0], noise, rng, model_error=True).p_value()}
+    search = Search(spaces[0], noise, rng, model_error=True)
+    outcome: dict = {"p_value": search.p_value(search.pilot.best)}
     for name, space in zip(POSTERIORS, spaces, strict=True):
         posterior = Search(space, data, rng, model_error=name == "integrated").posterior()
         peak = find_peaks(posterior, space)[0]
