@@ -21,16 +21,16 @@ def white(samples):
     return rng.standard_normal((BATCH, 2 * samples), np.float32).view(np.complex64)
 
 
-def cells(power, count=3000):
+def cells(power, count=3000, **options):
     """Independent cells with a given power at each."""
     amplitude = np.sqrt(power(np.arange(count, dtype=float))).astype(np.float32)
-    return lambda: (white(count) * amplitude, {})
+    return lambda: (white(count) * amplitude, options)
 
 
-def reverberation(pulse, samples, filtered=False, **options):
-    """Scatterers that fall as t^-3 from 40 dB above the noise, each returning the pulse."""
+def reverberation(pulse, samples, filtered=False, level=1e4, **options):
+    """Scatterers that fall as t^-3 from `level` times the noise, each returning the pulse."""
     replica = pulse.replica(RATE_HZ, baseband=True)[None].astype(np.complex64)
-    strength = 1e4 * pulse.band_hz / RATE_HZ * (1 + np.arange(samples) / (samples / 40)) ** -3
+    strength = level * pulse.band_hz / RATE_HZ * (1 + np.arange(samples) / (samples / 40)) ** -3
 
     def make():
         scatterers = white(samples) * np.sqrt(strength, dtype=np.float32)
@@ -49,6 +49,7 @@ def passband():
 
 
 LFM = Pulse(duration_s=0.6, bandwidth_hz=330)
+CW = Pulse(kind="cw", duration_s=0.008)
 HANN = Pulse(duration_s=0.6, bandwidth_hz=800, taper=1)
 HFM = Pulse(kind="hfm", duration_s=0.4, bandwidth_hz=500, centre_hz=750)
 CASES = {
@@ -58,12 +59,22 @@ CASES = {
     "cells: t^-3 from the first cell": cells(lambda n: (n + 1) ** -3),
     "cells: t^-2 from cell 100": cells(lambda n: (n + 100) ** -2),
     "cells: 60 dB decay into noise": cells(lambda n: 1 + 1e6 * np.exp(-n / 70)),
+    "cells: 40 dB, with a dropout": cells(lambda n: 10 ** (-n / 750) * (abs(n - 1500) > 100)),
+    "cells: 40 dB, window 25": cells(lambda n: 10 ** (-n / 750), window=25),
+    "cells: 40 dB, window 200": cells(lambda n: 10 ** (-n / 750), window=200),
+    "cells: 40 dB, design SNR 3 dB": cells(lambda n: 10 ** (-n / 750), design_snr_db=3),
     "raw: LFM": reverberation(LFM, 7500),
     "raw: LFM, real passband": passband,
     "raw: LFM a third of the ping long": reverberation(LFM, 1800),
     "raw: HFM": reverberation(HFM, 4000, bandwidth_hz=500),
     "raw: Hann-weighted LFM": reverberation(HANN, 4000, bandwidth_hz=800),
-    "raw: CW": reverberation(Pulse(kind="cw", duration_s=0.008), 6000),
+    "raw: CW": reverberation(CW, 6000),
+    "raw: CW, half the ping in reverberation": reverberation(CW, 12_000, level=1e5),
+    "filtered: white noise through a moving average of 8": lambda: (
+        fftconvolve(white(12_000), np.ones((1, 8), np.float32), "valid", axes=1),
+        {},
+    ),
+    "filtered: each cell repeated 4 times": lambda: (white(1500).repeat(4, axis=1), {}),
     "filtered: 3 times oversampled, no bandwidth": reverberation(LFM, 6000, True),
     "filtered: the same, with it": reverberation(LFM, 6000, True, bandwidth_hz=330),
     "filtered: Hann-weighted, no bandwidth": reverberation(HANN, 4000, True),

@@ -22,17 +22,14 @@ def reach(normalizer: Normalizer) -> int:
     return (_SLOPE_REACH + 4) * normalizer.reach
 
 
-def track(power: np.ndarray, normalizer: Normalizer, from_start: bool = True) -> np.ndarray:
+def track(power: np.ndarray, normalizer: Normalizer) -> np.ndarray:
     """The background of `power` (ping, cell), in which NaN marks missing cells.
 
     Part of a ping gives the same values as the whole, except within `reach` of a cut, if it begins
     at a multiple of `normalizer.reach`.
     """
     trend = _trend(power, normalizer.reach)
-    background = normalizer.background(power / trend) * trend
-    if from_start:
-        _raise_start(background, power, normalizer.reach)
-    return background
+    return normalizer.background(power / trend) * trend
 
 
 def median(values: np.ndarray) -> np.ndarray:
@@ -60,15 +57,15 @@ def _trend(power: np.ndarray, segment: int) -> np.ndarray:
     return np.exp(np.cumsum(slopes[:, between] / segment, axis=1).clip(-300, 300))
 
 
-def _raise_start(background: np.ndarray, power: np.ndarray, reach: int) -> None:
-    """Near a ping's first valid cell, allow for decay of any shape.
+def raise_start(background: np.ndarray, power: np.ndarray, normalizer: Normalizer) -> None:
+    """Raise the `background` near each ping's first valid cell, to allow for any steep decay.
 
     The median of a window that is centred on a cell follows any monotonic curve. Near the start
     such a window is short, so its median is raised by a margin for its own scatter.
     """
     first = np.isfinite(power).argmax(axis=1)[:, None]
     ping, last = np.arange(len(power))[:, None], power.shape[1] - 1
-    farthest = max(min(2 * reach, last // 2), 2 * _NEAREST_KNOT)
+    farthest = max(min(2 * normalizer.reach, last // 2), 2 * _NEAREST_KNOT)
     knots = np.unique(np.geomspace(_NEAREST_KNOT, farthest, 9).round().astype(int))
     cell = first + np.arange(2 * farthest + 1)
     head = np.where(cell <= last, power[ping, cell.clip(max=last)], np.nan)

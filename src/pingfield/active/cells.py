@@ -20,6 +20,7 @@ FULL_COVERAGE = 0.85
 
 _LEAST_COVERAGE = 0.05
 _SHORTEST_DROPOUT = 16
+_CLICK_CELLS = 20
 _LARGEST_SAMPLE = 1e30  # Fill values, such as netCDF's 9.97e36, lie above.
 
 
@@ -29,6 +30,7 @@ class Cells:
 
     A sample is missing if it is not finite, lies before `blank_s`, or belongs to a run of equal
     values that is 16 samples and two cells long: digital silence, a dropout, or a stuck converter.
+    Complex samples that stay at the highest value present are a clipped echo, and are kept.
     """
 
     samples: Any
@@ -62,6 +64,20 @@ class Cells:
         parts = [self._read(pings, at, min(at + step, stop)) for at in range(start, stop, step)]
         cells, coverage = (np.concatenate(part, axis=-1) for part in zip(*parts, strict=True))
         return cells, np.where(coverage >= _LEAST_COVERAGE, coverage, np.nan)
+
+    def transient_gain(self, coverage: np.ndarray) -> np.ndarray | float:
+        """How far the background may rise at gaps and ends, where the whitener lets a tone through.
+
+        A tone that is cut off has the spectrum of a click, which the replica spreads over its cells.
+        """
+        whitener = self.front.whitener
+        suppression = abs(whitener[0]) ** 2
+        if suppression < 2:
+            return 1.0
+        cut = np.pad(~(coverage > 0.999), ((0, 0), (len(whitener), 0)), constant_values=True)
+        cuts = np.cumsum(cut, axis=1)
+        spread = min(_CLICK_CELLS / len(self._energy), 1)
+        return 1 + (cuts[:, len(whitener) :] > cuts[:, : -len(whitener)]) * suppression * spread
 
     def _read(self, pings: slice, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
         front, (cells, per) = self.front, self.front.ratio
@@ -110,15 +126,19 @@ def _mark_missing(parts: np.ndarray, width: int, run: int) -> bool:
     """Put NaN in missing samples, which are `width` numbers each; return whether there are any."""
     found = False
     for ping in parts:
-        since = 0
+        since, rail = 0, -1.0
         for at in range(0, len(ping) + 1, width):
             last = at + width - 1
             if at < len(ping):
                 if ping[at] == ping[since] and ping[last] == ping[since + width - 1] and at:
                     continue
                 if not abs(ping[at]) + abs(ping[last]) < _LARGEST_SAMPLE:
-                    ping[at], found = np.nan, True
+                    ping[at], ping[last], found = np.nan, np.nan, True
             if at - since >= run * width:
-                ping[since:at], found = np.nan, True
+                if rail < 0:
+                    for part in ping:
+                        rail = abs(part) if rail < abs(part) < _LARGEST_SAMPLE else rail
+                if width == 1 or max(abs(ping[since]), abs(ping[since + 1])) <= 0.99 * rail:
+                    ping[since:at], found = np.nan, True
             since = at
     return found

@@ -54,7 +54,9 @@ def background_band(cells: Cells) -> tuple[float, float | None]:
 def for_filtered(cells: Cells, bandwidth_hz: float | None) -> FrontEnd:
     """The front end for matched-filter output, given as `cells` at the full sample rate."""
     rate_hz = cells.front.sample_rate_hz
-    centre_hz, filled_hz = background_band(cells)
+    fastest_hz = rate_hz / _repeats(cells)
+    probe = replace(cells, front=replace(cells.front, bandwidth_hz=fastest_hz))
+    centre_hz, filled_hz = background_band(probe)
     if filled_hz is None:
         if bandwidth_hz is None:
             raise InputError(
@@ -63,7 +65,7 @@ def for_filtered(cells: Cells, bandwidth_hz: float | None) -> FrontEnd:
             )
         centre_hz, filled_hz = 0.0, bandwidth_hz
     if bandwidth_hz is None:
-        bandwidth_hz = rate_hz if rate_hz < 1.1 * filled_hz else filled_hz
+        bandwidth_hz = fastest_hz if fastest_hz < 1.1 * filled_hz else filled_hz
     elif rate_hz >= bandwidth_hz > MISMATCH * filled_hz:
         bandwidth_hz = filled_hz
     narrow = filled_hz > MISMATCH * bandwidth_hz
@@ -91,6 +93,13 @@ def whitened(cells: Cells) -> FrontEnd:
     if not order:
         return cells.front
     return replace(cells.front, whitener=filters[order] * np.sqrt(errors[order] * errors[0]))
+
+
+def _repeats(cells: Cells) -> int:
+    """How often each sample is repeated, as by a resampler that holds its last value."""
+    start = cells.samples[0:1, 0:_MEASURED_CELLS][0]
+    changes = np.flatnonzero(start[1:] != start[:-1])
+    return int(np.median(np.diff(changes))) if len(changes) > _SEGMENT else 1
 
 
 def _excerpts(cells: Cells, wanted: int) -> np.ndarray:

@@ -27,15 +27,22 @@ def for_replica(
         raise InputError("the replica must be finite, and not all zero")
     rate_hz = replica_rate_hz or sample_rate_hz
     replica = replica / np.abs(replica).max()
-    if np.isrealobj(replica) and _is_passband(_analytic(replica)):
-        replica = _analytic(replica)
+    if np.isrealobj(replica) and ((real and not centre_hz) or _is_passband(_analytic(replica))):
+        if not real and centre_hz is None:
+            raise InputError(
+                "the replica is real and the samples are complex: give the --centre-frequency "
+                "that was taken out of them, or 0 if none was"
+            )
+        replica, shift_hz = _analytic(replica), 0.0 if real else -(centre_hz or 0.0)
+    elif real and not _is_passband(replica, (centre_hz or 0) / 2 / rate_hz):
+        if not centre_hz:
+            raise InputError(
+                "the replica is at baseband and the samples are real: give --centre-frequency"
+            )
+        shift_hz = centre_hz
+    else:
+        shift_hz = 0.0
     own_centre_hz, own_band_hz = band_of(replica, rate_hz)
-    at_carrier = _is_passband(replica) and (centre_hz is None or own_centre_hz > centre_hz / 2)
-    if real and not at_carrier and not centre_hz:
-        raise InputError(
-            "the replica is at baseband and the samples are real: give --centre-frequency"
-        )
-    shift_hz = (int(real) - int(at_carrier)) * (centre_hz or 0.0)
     replica = _moved(replica, rate_hz, sample_rate_hz, own_centre_hz, shift_hz)
     if bandwidth_hz is None or bandwidth_hz > MISMATCH * own_band_hz:
         bandwidth_hz = min(own_band_hz, sample_rate_hz)
@@ -71,11 +78,13 @@ def _analytic(replica: np.ndarray) -> np.ndarray:
     return fft.ifft(fft.rfft(replica, size), size)[: len(replica)]
 
 
-def _is_passband(replica: np.ndarray) -> bool:
-    """Whether the band lies above 0 Hz. That of an envelope or a baseband sweep reaches it."""
+def _is_passband(replica: np.ndarray, lowest_centre: float = 0.0) -> bool:
+    """Whether the band keeps clear above 0 Hz, with its centre above so many cycles a sample."""
     density = np.abs(fft.fft(replica, fft.next_fast_len(4 * len(replica)))) ** 2
-    positive = density[: len(density) // 2].sum() / density.sum()
-    return bool(positive > 0.9 and density[0] < 0.1 * density.max())
+    frequencies = fft.fftfreq(len(density))
+    centre = np.average(frequencies, weights=density)
+    low_share = density[frequencies < centre / 10].sum() / density.sum()
+    return bool(centre > lowest_centre and low_share < 0.02)
 
 
 def _moved(

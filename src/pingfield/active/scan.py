@@ -13,6 +13,9 @@ from pingfield.active.normalizers import Normalizer, normalized
 
 BLOCK_CELLS = 2**17
 
+_BLAST = 1e3  # The transmission has sidelobes too, though it may not count as an echo.
+_HIGHEST_OVER_SIDELOBES = 7e4
+
 Tuning = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """The SNR in dB that SST expects, from the cells' times in seconds and their background."""
 
@@ -49,11 +52,7 @@ def scan(
             values, coverage = cells.read(slice(ping, ping + rows), low, high)
             power = values.real**2 + values.imag**2
             power[np.isnan(coverage) | (power == 0)] = np.nan
-            # A partly covered cell is scaled up as a neighbour but not when tested: its noise is
-            # narrower in band, and at full level would raise alarms.
-            level = background.track(power / coverage, normalizer, from_start=start == 0)
-            x = normalized(power, level)
-            sidelobes.suppress(x, power / coverage**2, strong, shares)
+            x, level = _normalize(power, coverage, low == 0, cells, normalizer, strong, shares)
             kept = np.s_[:, start - low : start - low + step]
             x, power, level = x[kept], power[kept], level[kept]
             times_s = (start + np.arange(x.shape[1])) / cells.front.cell_rate_hz
@@ -62,6 +61,33 @@ def scan(
                 echoes = np.concatenate([echoes, stream.close()])
             echoes["ping"] += ping
             yield Block(ping, start, power, level, echoes)
+
+
+def _normalize(
+    power: np.ndarray,
+    coverage: np.ndarray,
+    at_start: bool,
+    cells: Cells,
+    normalizer: Normalizer,
+    strong: float,
+    shares: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """x without the sidelobes of the cells where it is `strong`, and the background."""
+    # A partly covered cell is scaled up as a neighbour but not when it is tested: its noise is
+    # narrower in band, and at full level would raise alarms.
+    restored = power / coverage
+    level = background.track(restored, normalizer)
+    known_pulse = len(cells.front.replica) > 1
+    blast = known_pulse and power > _BLAST * level
+    if at_start:
+        background.raise_start(level, restored, normalizer)
+    level *= cells.transient_gain(coverage)
+    x = normalized(power, level)
+    sources = np.where((x >= strong) | blast, restored / coverage, 0.0)
+    if not known_pulse:  # Assume no higher sidelobes than the background beside an echo shows.
+        sources = np.minimum(sources, _HIGHEST_OVER_SIDELOBES * level)
+    sidelobes.suppress(x, power, sources, shares)
+    return x, level
 
 
 def _round_up(count: int, multiple: int) -> int:

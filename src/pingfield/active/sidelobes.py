@@ -40,19 +40,21 @@ def envelope(front: FrontEnd) -> np.ndarray:
 
 
 @kernel
-def suppress(x: np.ndarray, power: np.ndarray, strong: float, shares: np.ndarray) -> None:
+def suppress(x: np.ndarray, power: np.ndarray, sources: np.ndarray, shares: np.ndarray) -> None:
     """Lower normalized power x (ping, cell) by the amplitude that sidelobes can account for.
 
-    They come from cells with x ≥ `strong` and count only in cells 6 dB weaker, so a ping that
-    would have an alarm keeps it.
+    `sources` is the power of the cells that leak, and zero elsewhere. A source counts only in
+    cells that are 6 dB weaker, so the strongest cell of an echo is never touched.
     """
     cells = x.shape[1]
     leaked = np.zeros(cells)
     for ping in range(len(x)):
-        for source in np.flatnonzero(x[ping] >= strong):
-            level = power[ping, source]
+        for source in range(cells):
+            level = sources[ping, source]
+            if not level > 0:
+                continue
             for cell in range(max(source - len(shares) + 1, 0), min(source + len(shares), cells)):
-                if 4 * power[ping, cell] < level:
+                if 4 * power[ping, cell] < power[ping, source]:
                     leaked[cell] += level * shares[abs(cell - source)]
         for cell in range(cells):
             if leaked[cell]:

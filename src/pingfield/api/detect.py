@@ -179,7 +179,9 @@ def _check_length(name: str, cells: Cells, normalizer: Normalizer) -> None:
 def _detector(cells: Cells, normalizer: Normalizer, given: Options) -> AhPage:
     bias = float(page_bias(given.design_snr_db))
     # The cells at the start are tested against a raised background, and add few alarms.
-    count = max(cells.full_count - normalizer.reach, cells.full_count // 2)
+    count = max(
+        cells.full_count - normalizer.reach, cells.full_count // 2, normalizer.shortest_ping
+    )
     threshold = calibrated_threshold(given.pfa, count, bias, normalizer)
     return (AhPage if given.source_level_db is None else SstPage)(
         threshold=threshold,
