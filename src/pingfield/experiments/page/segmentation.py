@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from pingfield.active import page_theory
 from pingfield.active.detectors import AhPage
 from pingfield.active.updates import Gaussian
+from pingfield.experiments._intervals import proportion
 from pingfield.settings import Probability, Settings, Several, assumed
 from pingfield.streams import stream
 
@@ -91,4 +92,5 @@ def _errors(detector: AhPage, noise: NDArray, level: float) -> dict[str, float]:
         mean, spread = (miss.mean(), miss.std(ddof=1)) if len(miss) > 1 else (np.nan, np.nan)
         margin = 1.96 * spread / np.sqrt(len(miss))
         row |= {name: mean, f"{name}_low": max(mean - margin, 0), f"{name}_high": mean + margin}
-    return row | {"share_found": len(first) / len(noise)}
+    found = proportion("share_found", xr.DataArray(len(first)), len(noise))
+    return row | {name: float(share) for name, share in found.items()}
