@@ -20,7 +20,7 @@ def draw_surface(
     Range is in km and depth runs down. Keywords such as `vmin` go to `pcolormesh`.
     """
     values = surface.transpose("depth_m", "range_m")
-    look = {"cmap": "Blues", "shading": "nearest", "rasterized": True} | mesh
+    look: dict[str, Any] = {"cmap": "Blues", "shading": "nearest", "rasterized": True} | mesh
     drawn = axes.pcolormesh(values.range_m / 1000, values.depth_m, values, **look)
     axes.set(xlabel="Range (km)", ylabel="Depth (m)")
     axes.yaxis.set_inverted(True)
@@ -38,11 +38,11 @@ def decibels(surface: xr.DataArray, floor_db: float = -30) -> xr.DataArray:
 
 def mark_truth(axes: Axes, range_m: float, depth_m: float, label: str = "True source") -> None:
     """Ring the known position, leaving the surface under it visible."""
-    ring = {"marker": "o", "markersize": 11, "color": COLOURS[1]}
+    ring: dict[str, Any] = {"marker": "o", "markersize": 11, "color": COLOURS[1]}
     axes.plot(range_m / 1000, depth_m, label=label, **_MARK, **ring)
 
 
 def mark_estimate(axes: Axes, range_m: float, depth_m: float, label: str = "Estimate") -> None:
     """Box the estimated position."""
-    box = {"marker": "s", "markersize": 7, "color": "black", "markeredgewidth": 0.8}
+    box: dict[str, Any] = {"marker": "s", "markersize": 7, "color": "black", "markeredgewidth": 0.8}
     axes.plot(range_m / 1000, depth_m, label=label, **_MARK, **box)

@@ -9,7 +9,7 @@ from pingfield.mfp.observation import Observation
 from pingfield.mfp.posterior import log_marginal_of_power, pooled, unexplained
 from pingfield.mfp.replicas import Replicas
 
-RESAMPLES = 2000
+RESAMPLES = 1000
 
 
 class Statistics(NamedTuple):

@@ -6,12 +6,14 @@ phases between tones match only where the source lies exactly on a grid node.
 """
 
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import combinations
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pingfield.errors import InputError
+from pingfield.jit import kernel
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.posterior import SourceDraws, complex_normal, draw_cells, probabilities
 from pingfield.mfp.processors import stacked_terms
@@ -20,7 +22,8 @@ from pingfield.mfp.replicas import Replicas
 MAX_HARMONIC = 1000
 # Only data almost free of noise ask for more delays than this.
 MAX_NODES = 2**17
-BLOCK = 2**16
+BLOCK = 2**17
+NEGLIGIBLE = 1e-8
 
 
 class KnownSpectrum:
@@ -65,29 +68,25 @@ class KnownSpectrum:
         np.maximum(self._least, self._floor, out=self._least)
 
     def log_marginal(self) -> np.ndarray:
-        """ln of the mean of ρ^(−J(NL−1)) over the delay, (..., *grid), to about 1e-4."""
-        result = np.empty_like(self._least)
-        nodes = self._nodes(slice(None))
-        for count in np.flatnonzero(np.bincount(nodes)):
-            for cells, share in self._shares(np.flatnonzero(nodes == count), count):
-                np.log(share, out=share)
-                least = share.min(0)
-                share -= least
-                share *= -self._freedom
-                result[cells] = np.log(np.exp(share, out=share).mean(0)) - self._freedom * least
+        """ln of the mean of ρ^(−J(NL−1)) over the delay, (..., *grid), to about 1e-4.
+
+        It is −inf at cells whose bound shows them to be `NEGLIGIBLE` beside the best.
+        """
+        bounds = self._least.reshape(-1, self._shape[-1])
+        promising = self._log_means(bounds.argmin(1) + np.arange(len(bounds)) * bounds.shape[1])
+        largest_share = np.exp(-(promising + np.log(NEGLIGIBLE)) / self._freedom)
+        cells = np.flatnonzero(bounds <= largest_share[:, None].astype(bounds.dtype) + self._floor)
+        result = np.full_like(self._least, -np.inf)
+        result[cells] = self._log_means(cells)
         return self._replicas.on_grid(result.reshape(self._shape))
 
     def explained_energy(self) -> np.ndarray:
         """Σ‖X‖² − S at the most likely cell and delay, (...)."""
         bounds = self._least.reshape(-1, self._shape[-1])
-        count = 1 + 64 * np.abs(self._lags).max(initial=0)
-        best = np.empty(len(bounds))
-        for item, bound in enumerate(bounds):
-            first = item * len(bound)
-            _, share = next(self._shares(first + bound.argmin(keepdims=True), count))
-            best[item] = share.min()
-            for _, share in self._shares(first + np.flatnonzero(bound < best[item]), count):
-                best[item] = min(best[item], share.min())
+        items, cells = bounds.shape
+        best = self._least_shares(bounds.argmin(1) + np.arange(items) * cells)
+        rivals = np.flatnonzero(bounds < best[:, None])
+        np.minimum.at(best, rivals // cells, self._least_shares(rivals))
         return (1 - best.reshape(self._shape[:-1])) * self._data.energy.sum(-1)
 
     def draw_source(self, cells: ArrayLike, rng: np.random.Generator) -> SourceDraws:
@@ -96,7 +95,7 @@ class KnownSpectrum:
         angles = np.empty(len(cells))
         for cell in np.unique(cells)[:, None]:
             count = 8 * self._nodes(cell)[0]
-            _, share = next(self._shares(cell, count))
+            share = np.maximum(next(self._shares(cell, count)), self._floor)
             weights = probabilities(-self._freedom * np.log(share))
             here = np.flatnonzero(cells == cell)
             nodes = draw_cells(weights, len(here), rng) + rng.uniform(-0.5, 0.5, len(here))
@@ -114,23 +113,69 @@ class KnownSpectrum:
             shape[..., None] * factor[:, None], np.broadcast_to(variance, shape.shape)
         )
 
-    def _nodes(self, cells: np.ndarray | slice) -> np.ndarray:
+    def _log_means(self, cells: np.ndarray) -> np.ndarray:
+        result, nodes = np.empty(len(cells), self._least.dtype), self._nodes(cells)
+        for count in np.flatnonzero(np.bincount(nodes)):
+            alike = np.flatnonzero(nodes == count)
+            blocks = self._shares(cells[alike], int(count))
+            least, mean = np.hstack([_mean_power(b, self._freedom, self._floor) for b in blocks])
+            result[alike] = np.log(mean) - self._freedom * np.log(least)
+        return result
+
+    def _least_shares(self, cells: np.ndarray) -> np.ndarray:
+        count = 1 + 64 * int(np.abs(self._lags).max(initial=0))
+        return np.concatenate([[], *(block.min(0) for block in self._shares(cells, count))])
+
+    def _nodes(self, cells: np.ndarray) -> np.ndarray:
         """How many equally spaced delays resolve the sharpest peak that each cell could have."""
         sharpness = (self._freedom + 8) * self._curvature[cells] / self._least[cells]
         needed = 4.5 * np.sqrt(sharpness) + max(1, 2 * int(np.abs(self._lags).max(initial=0)))
         rounded_up = np.exp2(np.ceil(2 * np.log2(needed)) / 2)
         return np.ceil(np.minimum(rounded_up, MAX_NODES)).astype(int)
 
-    def _shares(self, cells: np.ndarray, count: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Blocks of `cells`, each with its ρ (delay, cell) at `count` equally spaced delays."""
-        angles = np.outer(np.arange(count) * (2 * np.pi / count), self._lags)
-        basis = np.hstack([np.ones((count, 1)), np.cos(angles), np.sin(angles)])
-        basis = basis.astype(self._series.dtype)
-        step = max(1, BLOCK // count)
+    def _shares(self, cells: np.ndarray, count: int) -> Iterator[np.ndarray]:
+        """ρ (delay, cell) at `count` equally spaced delays, a block of `cells` at a time."""
+        basis, step = _basis(tuple(self._lags), count, self._series.dtype), max(1, BLOCK // count)
         for first in range(0, len(cells), step):
-            block = cells[first : first + step]
-            share = basis @ self._series.take(block, axis=1)
-            yield block, np.maximum(share, self._floor, out=share)
+            yield basis @ self._series.take(cells[first : first + step], axis=1)
+
+
+@lru_cache(maxsize=32)
+def _basis(lags: tuple[int, ...], count: int, dtype: np.dtype) -> np.ndarray:
+    angles = np.outer(np.arange(count) * (2 * np.pi / count), lags)
+    return np.hstack([np.ones((count, 1)), np.cos(angles), np.sin(angles)]).astype(dtype)
+
+
+@kernel(fastmath=True)
+def _mean_power(shares: np.ndarray, exponent: int, floor: float) -> np.ndarray:
+    """Each column's least value, and its mean of (least/share)^exponent, as (2, column).
+
+    Repeated squaring, a row at a time, vectorizes; a logarithm and an exponential would not.
+    """
+    rows, columns = shares.shape
+    result, work = np.zeros((2, columns), shares.dtype), np.empty((2, columns), shares.dtype)
+    least, total, ratio, power = result[0], result[1], work[0], work[1]
+    least[:] = 1
+    for row in range(rows):
+        for column in range(columns):
+            share = shares[row, column]
+            share = shares[row, column] = share if share > floor else floor
+            least[column] = share if share < least[column] else least[column]
+    top_bit = int(np.log2(exponent))
+    for row in range(rows):
+        for column in range(columns):
+            power[column] = ratio[column] = least[column] / shares[row, column]
+        for bit in range(top_bit - 1, -1, -1):
+            if exponent >> bit & 1:
+                for column in range(columns):
+                    power[column] *= power[column] * ratio[column]
+            else:
+                for column in range(columns):
+                    power[column] *= power[column]
+        for column in range(columns):
+            total[column] += power[column]
+    total /= rows
+    return result
 
 
 def harmonics(frequencies_hz: ArrayLike) -> np.ndarray:

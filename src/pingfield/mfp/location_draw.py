@@ -34,7 +34,7 @@ def draw_cell(
     weights: np.ndarray,
     masses: np.ndarray,
     rng: np.random.Generator,
-) -> int:
+) -> np.int64:
     """Draw a column of `features`, given falling `bounds` on the log weights in each step.
 
     `edges` is the `staircase`. `weights` (cell,) and `masses` (step,) are scratch space.
@@ -64,7 +64,7 @@ def draw_cell(
         masses[step] = _exp(bounds[step] - top) * (edges[step + 1] - edges[step])
         total += masses[step]
 
-    drawn = -1
+    drawn = np.int64(-1)
     while drawn < 0:
         left, step = rng.random() * total, 0
         while step < len(bounds) - 1 and left >= masses[step]:

@@ -76,16 +76,16 @@ def stacked_terms(data: Observation, replicas: Replicas, spectrum: ArrayLike) ->
     if not spectrum.any(-1).all():
         raise InputError("the spectrum is zero at every tone")
     spectrum = spectrum / np.abs(spectrum).max(-1, keepdims=True)
-    terms = replicas.correlate(
-        data.with_phase("a known spectrum") * spectrum.conj()[..., None, None]
-    )
-    length = np.sqrt((np.abs(spectrum) ** 2).astype(replicas.norm.dtype) @ replicas.norm**2)
-    terms *= (replicas.norm / np.where(length > 0, length, 1)[..., None, :])[..., None, :]
-    return terms
+    spectrum = spectrum.astype(replicas.unit.dtype)
+    length = np.sqrt(np.abs(spectrum) ** 2 @ replicas.norm**2)
+    gains = replicas.norm / np.where(length > 0, length, 1)[..., None, :]
+    weights = spectrum.conj()[..., None] * gains
+    return replicas.correlate(data.with_phase("a known spectrum")) * weights[..., None, :]
 
 
 def _tone_share(data: Observation, replicas: Replicas) -> np.ndarray:
-    return replicas.power(data.compressed() / np.sqrt(data.energy)[..., None, None])
+    power = replicas.power(data.compressed())
+    return power * (1 / data.energy[..., None]).astype(power.dtype)
 
 
 def _stacked_power(terms: np.ndarray) -> np.ndarray:

@@ -52,7 +52,11 @@ class Replicas:
     def correlate(self, vectors: np.ndarray) -> np.ndarray:
         """Ĝᴴv (..., tone, vector, cell), for `vectors` (..., tone, vector, phone)."""
         rows = self._conjugate_rows(vectors)
-        products = rows @ self.unit.mT
+        # For a few rows, matrix-vector products beat repacking the replicas for a matrix product.
+        few = rows.shape[1] <= 3
+        products = (
+            (rows[:, :, None] @ self.unit.mT[:, None])[:, :, 0] if few else rows @ self.unit.mT
+        )
         np.conjugate(products, out=products)
         *batch, tones, count, _ = vectors.shape
         return np.moveaxis(products.reshape(tones, *batch, count, -1), 0, -3)

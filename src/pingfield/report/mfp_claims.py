@@ -205,6 +205,10 @@ def _phase_modes(examples: xr.Dataset) -> Iterator[Claim]:
         )
 
 
+def _place(range_m: float, depth_m: float) -> str:
+    return f"{range_m / 1000:.2f} km, {depth_m:g} m"
+
+
 def _recordings(trial: xr.Dataset) -> Iterator[Claim]:
     found = (trial.pcl * trial.positions).round().astype(int).to_series()
     others = found.drop("mvdr")
@@ -223,7 +227,8 @@ def _recordings(trial: xr.Dataset) -> Iterator[Claim]:
         yield Claim(
             f"M11-{processor}",
             f"The {processor} estimate from one recorded snapshot",
-            *(f"{range_m / 1000:.2f} km, {depth_m:g} m" for range_m, depth_m in (theirs, ours)),
+            _place(*theirs),
+            _place(*ours),
             "unverifiable",
             "Needs the recordings",
             STAND_IN,

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 from pydantic import AfterValidator
@@ -18,6 +18,31 @@ from pingfield.mfp.replicas import Replicas
 from pingfield.mfp.scoring import marginal_modes, peak
 from pingfield.settings import Several, unknown
 from pingfield.streams import stream
+
+
+@dataclass(frozen=True)
+class _Correlated(Replicas):
+    """Replicas that keep their product with the `vectors` that every processor asks about."""
+
+    vectors: np.ndarray
+    products: np.ndarray
+
+    @classmethod
+    def of(cls, replicas: Replicas, vectors: np.ndarray, products: np.ndarray) -> Self:
+        products.flags.writeable = False
+        return cls(replicas.unit, replicas.norm, replicas.grid, vectors, products)
+
+    def correlate(self, vectors: np.ndarray) -> np.ndarray:
+        return self.products if vectors is self.vectors else super().correlate(vectors)
+
+    def power(self, vectors: np.ndarray) -> np.ndarray:
+        return self._power if vectors is self.vectors else super().power(vectors)
+
+    @cached_property
+    def _power(self) -> np.ndarray:
+        power = (np.abs(self.products) ** 2).sum(-2)
+        power.flags.writeable = False
+        return power
 
 
 @dataclass
@@ -35,16 +60,21 @@ class Trial:
     seed: int
     index: int
 
+    def __post_init__(self) -> None:
+        vectors = self.data.vectors
+        self.replicas = _Correlated.of(self.replicas, vectors, self.replicas.correlate(vectors))
+
     def chains(
         self, row: int, start: str = "random", raw_replicas: bool = False, chains: int = 1
     ) -> gibbs.Chains:
         """The paper's sampler at one SNR. The start "truth" leaks the source's phases into it."""
         data = Observation(self.data.vectors[row], self.data.snapshots, self.data.phased)
+        products = self.replicas.correlate(self.data.vectors)[row]
         truth = np.sqrt(data.energy) * np.exp(1j * np.angle(self.spectrum[row]))
         starts: dict[str, gibbs.Start] = {"random": "random", "peak": "peak", "truth": truth}
         return gibbs.sample(
             data,
-            self.replicas,
+            _Correlated.of(self.replicas, data.vectors, products),
             stream(self.seed, f"mfp chain at {self.snr_db[row]:g} dB", self.index),
             iterations=self.scenario.iterations,
             burn_in=self.scenario.burn_in,

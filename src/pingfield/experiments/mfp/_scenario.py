@@ -170,7 +170,7 @@ class Scenario(Placement):
 
     def replicas(self) -> Replicas:
         """The replicas on the grid (range, depth)."""
-        places = self.phone_depths_m, *self.axes.values()
+        places = self.phone_depths_m, self.axes["range_m"], self.axes["depth_m"]
         modes = [solve_modes(self.environment, frequency) for frequency in self.frequencies_hz]
         return Replicas.from_field([pressure(m, *places, dtype=np.complex64) for m in modes])
 

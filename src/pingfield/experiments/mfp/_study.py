@@ -1,6 +1,7 @@
 """The Monte Carlo study of localization and detection, in its three stages."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from math import prod
 from typing import Annotated, Literal, Self
 
@@ -91,28 +92,25 @@ def simulate(study: Trials, seed: int, indices: range) -> xr.Dataset:
     )
 
 
-def trials(study: Trials, seed: int, realizations: xr.Dataset) -> Iterator[tuple[Trial, Trial]]:
-    """Each realization with the source, and of noise alone."""
+def trials(study: Trials, seed: int, realizations: xr.Dataset) -> Iterator[Trial]:
+    """Each realization, with the source present."""
     replicas = study.replicas()
-    names = "realization", "spectrum", "pressure", "noise_alone"
-    for index, spectrum, pressure, noise in zip(
-        *(realizations[name].to_numpy() for name in names), strict=True
-    ):
+    columns = (realizations[name].to_numpy() for name in ("realization", "spectrum", "pressure"))
+    for index, spectrum, pressure in zip(*columns, strict=True):
         data = Observation.from_snapshots(pressure[..., None, :])
-        silence = Observation.from_snapshots(noise[None, :, None])
-        yield (
-            Trial(study, replicas, data, spectrum, study.snr_db, seed, index),
-            Trial(study, replicas, silence, spectrum[:1], (-np.inf,), seed, index),
-        )
+        yield Trial(study, replicas, data, spectrum, study.snr_db, seed, index)
 
 
 def process(study: Study, seed: int, realizations: xr.Dataset) -> xr.Dataset:
     """Whether each processor finds the source, and its detection statistics."""
     chosen = [PROCESSORS[name] for name in study.processors]
     located, signal, noise = [], [], []
-    for trial, noise_trial in trials(study, seed, realizations):
+    silences = realizations.noise_alone.to_numpy()[:, None, :, None]
+    for trial, silence in zip(trials(study, seed, realizations), silences, strict=True):
         located.append(study.near(np.array([p.position_m(trial) for p in chosen]), study.source_m))
         if study.detection:
+            data = Observation.from_snapshots(silence)
+            noise_trial = replace(trial, data=data, spectrum=trial.spectrum[:1], snr_db=(-np.inf,))
             signal.append(np.array([p.statistics(trial) for p in chosen], np.float32))
             noise.append(np.array([p.statistics(noise_trial) for p in chosen], np.float32)[..., 0])
     outcomes = xr.Dataset(

@@ -36,7 +36,7 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
     stuck = np.zeros((len(SAMPLERS), len(parameters.snr_db)), int)
     located = np.zeros((len(SAMPLERS) + 1, len(parameters.snr_db)), int)
     for realizations in chunks(parameters, seed):
-        for trial, _ in trials(parameters, seed, realizations):
+        for trial in trials(parameters, seed, realizations):
             longer = _lengthened(trial, parameters.lengthening)
             surfaces = trial.sampled(), trial.sampled("peak"), longer.sampled(), trial.exact()
             posteriors = np.array(surfaces)
@@ -63,7 +63,7 @@ def _lengthened(trial: Trial, factor: int) -> Trial:
 
 def _long_chains(parameters: Parameters, seed: int) -> dict[str, xr.DataArray]:
     """The marginal of range at the first SNR of the first realization, with the diagnostics."""
-    trial, _ = next(trials(parameters, seed, next(chunks(parameters, seed))))
+    trial = next(trials(parameters, seed, next(chunks(parameters, seed))))
     chains = _lengthened(trial, parameters.lengthening).chains(0, chains=4)
     draws = chains.to_dataset(parameters.axes, parameters.frequencies_hz)
     marginals = [chains.posterior.sum(-1), trial.exact()[0].sum(-1)]

@@ -62,7 +62,7 @@ def draw_published(axes: Axes, x: float, numbers: published.Probabilities) -> No
 
 def legend_below(figure: Figure, columns: int) -> None:
     """One legend for all panels, under them, with each label once."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))

@@ -145,8 +145,8 @@ def one_snapshot(mfp_sea_trial: xr.Dataset) -> Figure:
         mark_estimate(axes, *case.estimate_m.to_numpy())
         axes.label_outer()
     for processor, (range_m, depth_m) in published.SNAPSHOT_ESTIMATE_M.items():
-        marker = PUBLISHED_LOOK[processor] | {"label": f"Published {processor}", "mew": 0.6}
-        style.published(column[0], range_m / 1000, depth_m, **marker)
+        marker, label = PUBLISHED_LOOK[processor], f"Published {processor}"
+        style.published(column[0], range_m / 1000, depth_m, label=label, mew=0.6, **marker)
     lettered(column, [f"{LABELS[name]}, {mfp_sea_trial.snr_db:g} dB" for name in names])
     legend_below(fig, 2)
     style.label_stand_in(fig)

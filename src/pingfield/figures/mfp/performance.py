@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
+from typing import Any
 
 import xarray as xr
 from matplotlib.axes import Axes
@@ -171,7 +172,7 @@ def _draw_lroc(axes: Axes, case: xr.Dataset) -> None:
 
 
 def _draw_band(axes: Axes, curve: xr.Dataset, name: str, label: str, symbol: str = "") -> None:
-    line = look(curve.processor.item()) | {"marker": symbol, "markersize": 5}
+    line: dict[str, Any] = look(curve.processor.item()) | {"marker": symbol, "markersize": 5}
     axes.plot(curve.pfa, curve[name], label=label, **line)
     limits = curve[f"{name}_low"], curve[f"{name}_high"]
     axes.fill_between(curve.pfa, *limits, color=line["color"], alpha=0.13, linewidth=0)
