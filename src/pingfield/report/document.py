@@ -21,6 +21,7 @@ from pingfield.io.netcdf import parameters_of
 from pingfield.io.tables import write_csv
 from pingfield.pipeline.layout import TABLE_ONE_FILES, figure_files
 from pingfield.report.claims import judge_all
+from pingfield.report.mfp_alternatives import alternatives
 from pingfield.report.parameters import describe, users_of
 from pingfield.report.table_one import table_one, table_one_latex
 from pingfield.report.verdicts import Claim
@@ -55,6 +56,7 @@ def write_report(datasets: Mapping[str, xr.Dataset]) -> None:
     page = templates.get_template("report.html.jinja").render(
         claims=claims,
         table=table,
+        alternatives=_alternatives(datasets),
         figures=sorted(_figures(datasets), key=lambda figure: figure["drawing"].path),
         assumed={each: names for each, names in users_of(parameters).items() if each.assumed},
         changes={name: changes for name, p in parameters.items() if (changes := _changes(p))},
@@ -65,6 +67,12 @@ def write_report(datasets: Mapping[str, xr.Dataset]) -> None:
         written=f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
     )
     write_text(page, "report.html")
+
+
+def _alternatives(datasets: Mapping[str, xr.Dataset]) -> pd.DataFrame:
+    if not {"mfp_localization", "mfp_four_tones"} <= datasets.keys():
+        return pd.DataFrame()
+    return alternatives(datasets["mfp_localization"], datasets["mfp_four_tones"])
 
 
 def _figures(datasets: Mapping[str, xr.Dataset]) -> Iterator[dict[str, Any]]:
