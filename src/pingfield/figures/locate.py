@@ -69,7 +69,8 @@ def _draw_marginal(axes: Axes, best: xr.Dataset, name: str) -> None:
     limits = np.quantile(draws, [0.005, 0.995]) if name in ("range_m", "depth_m") else draws.prior
     low, high = (best[end].item() for end in interval_names(name))
     axes.axvspan(low, high, color="0.88", linewidth=0, label="90% interval")
-    axes.hist(draws, 30, tuple(limits), True, histtype="step", label="Posterior", **style.line(0))
+    density, edges = np.histogram(draws, 24, tuple(limits), density=True)
+    axes.stairs(density, edges, linewidth=1.1, label="Posterior", **style.line(0))
     quantity, unit = split_unit(name)
     label = quantity.replace(".", "\n", 1).replace("_", " ").capitalize()
     axes.set(xlabel=label if unit == "1" else f"{label} ({unit})", yticks=[])

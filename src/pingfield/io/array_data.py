@@ -70,7 +70,8 @@ def read_array_data(source: ArraySource, **options: Any) -> ArrayData:
         if not (reading.tones_hz and reading.phone_depths_m):
             raise InputError(f"{name}: a sound file needs --tones and --phone-depths")
         tones_hz = _distinct_tones(np.array(reading.tones_hz), name)
-        pressure = read_tones(name, tones_hz, reading.snapshot_s, reading.start_s, reading.stop_s)
+        times_s = reading.snapshot_s, reading.start_s, reading.stop_s
+        pressure = read_tones(name, tones_hz, len(reading.phone_depths_m), *times_s)
         source = {"frequency_hz": tones_hz, "pressure": pressure}
         reading = reading.model_copy(update={"phone_axis": 3})
     elif reading.snapshot_s or reading.start_s or reading.stop_s:
@@ -187,8 +188,6 @@ def _pressure(
                 "say which axis holds the phones with --phone-axis 2 or 3"
             )
         return values.mT if phone_axis == 2 else values
-    if phone_axis == 3 and values.shape[2] != phones:
-        raise InputError(f"{name}: {values.shape[2]} channels, but {phones} phone depths")
     return values if values.shape[2] == phones else values.mT
 
 
@@ -223,7 +222,8 @@ def _working_phones(
     """Which phones to use: not those skipped, silent, missing, or far louder than the rest."""
     if max(skipped, default=0) > len(depth_m):
         raise InputError(f"cannot skip phone {max(skipped)} of {len(depth_m)}")
-    powers = abs(values) ** 2 if phased else abs(values.diagonal(0, 1, 2))[:, None]
+    with np.errstate(over="ignore"):
+        powers = abs(values) ** 2 if phased else abs(values.diagonal(0, 1, 2))[:, None]
     power = np.where(np.isfinite(powers), powers, 0).sum(1)
     if not power.any(axis=1).all():
         raise InputError("some tone is zero, NaN or infinite on every phone")

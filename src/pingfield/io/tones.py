@@ -17,6 +17,7 @@ MAIN_LOBE_BINS = 4
 def read_tones(
     path: str | Path,
     tones_hz: np.ndarray,
+    phones: int,
     snapshot_s: float | None = None,
     start_s: float = 0.0,
     stop_s: float | None = None,
@@ -27,7 +28,9 @@ def read_tones(
     1 s, or longer where the tones need it to be told apart.
     """
     with open_audio(path) as sound:
-        rate_hz, (phones, samples) = sound.attrs["sample_rate_hz"], sound.shape
+        rate_hz, (channels, samples) = sound.attrs["sample_rate_hz"], sound.shape
+        if channels != phones:
+            raise InputError(f"{path}: {channels} channels, but {phones} phone depths")
         if tones_hz.max() >= rate_hz / 2:
             raise InputError(
                 f"{path}: {tones_hz.max():g} Hz is not below half the sample rate of {rate_hz:g} Hz"

@@ -15,6 +15,7 @@ MAX_GRID_NODES = 2**23
 # A net has this many grids, or fewer where that would pass `MAX_GRID_NODES` in all.
 GRIDS = 16
 BLOCK_VALUES = 2**18
+DEAD_NEPERS = -10.0
 
 
 @dataclass(frozen=True)
@@ -83,21 +84,24 @@ def bartlett_blocks(
         k, sources, phones = space.modal_factors(point, tone, depths_m)
         basis, mixing = np.linalg.qr(phones)
         projected = Observation(vectors[..., [tone], :, :] @ basis.conj(), 1, phased=False)
-        tones.append((k, sources, mixing.astype(np.complex64), projected.compressed()))
-    widest = max(vectors[..., 0, 0].size, *(len(mixing) for _, _, mixing, _ in tones))
-    step = max(32, BLOCK_VALUES // (len(depths_m) * widest))
+        weights = sources.astype(np.complex64)[:, None] * mixing.astype(np.complex64)
+        tones.append((k, weights, projected.compressed()))
+    widest = max(vectors[..., 0, 0].size, *(weights.shape[1] for _, weights, _ in tones))
+    step = max(64, BLOCK_VALUES // (len(depths_m) * widest))
     for first in range(0, len(ranges_m), step):
         block_m = ranges_m[first : first + step]
-        powers = [_replicas(block_m, *modes).power(projected) for *modes, projected in tones]
+        powers = [_replicas(block_m, k, weights).power(seen) for k, weights, seen in tones]
         yield np.concatenate(powers, axis=-2)
 
 
-def _replicas(
-    ranges_m: np.ndarray, k: np.ndarray, sources: np.ndarray, mixing: np.ndarray
-) -> Replicas:
-    exponent = np.outer(ranges_m, -1j * (k - 1j * k.imag.max(initial=-1.0)))
-    # Dead modes are dropped, because denormal numbers are slow.
-    travel = np.where(exponent.real > -20, np.exp(exponent), 0).astype(np.complex64)
-    weights = (sources[:, None] * mixing).reshape(len(sources) * len(mixing), len(k))
-    field = travel @ weights.T
-    return Replicas.from_field(field.reshape(1, len(ranges_m), len(sources), len(mixing)))
+def _replicas(ranges_m: np.ndarray, k: np.ndarray, weights: np.ndarray) -> Replicas:
+    """Σₘ `weights` (depth, dimension, mode) · exp(−ikₘr), without the modes that have died."""
+    decay = np.outer(ranges_m, k.imag - k.imag.max(initial=-1.0))
+    alive = np.flatnonzero(decay[0] > DEAD_NEPERS).max(initial=-1) + 1
+    phase = (np.outer(ranges_m, -k.real[:alive]) % (2 * np.pi)).astype(np.float32)
+    # The floor keeps denormal numbers, which are slow, out of the product.
+    size = np.exp(np.maximum(decay[:, :alive], 2 * DEAD_NEPERS), dtype=np.float32)
+    travel = size * (np.cos(phase) + 1j * np.sin(phase))
+    depths, dimensions, modes = weights.shape
+    field = travel @ weights.reshape(depths * dimensions, modes)[:, :alive].T
+    return Replicas.from_field(field.reshape(1, len(ranges_m), depths, dimensions))

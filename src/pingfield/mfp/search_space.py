@@ -59,6 +59,8 @@ class SearchSpace:
         self._anchors = np.empty((0, len(centre[OCEAN])))
         self._add_anchor(centre, typical)
         self.resolution = self._resolution(typical)
+        self._curvatures: list[np.ndarray] = []
+        self._proven = np.full(len(typical), np.inf)
         self.exhausted = False
 
     def environment_at(self, point: np.ndarray) -> Environment:
@@ -96,20 +98,29 @@ class SearchSpace:
     def refine(self, points: np.ndarray, tolerance: np.ndarray) -> bool:
         """Solve the oceans of the most remote `points` until one's replicas were already right.
 
-        Right is 1 − |ĜᴴĜ′|² within `tolerance` (tone). Returns whether any ocean was added.
+        Right is 1 − |ĜᴴĜ′|² within `tolerance` (tone). None is solved if earlier trials, at about
+        this tolerance, show that there is no need. Returns whether any was.
         """
         before = len(self._anchors)
         while (distances := self._distances(points).min(1)).max() > 0:
+            # A first-order expansion errs in power as the fourth power of the distance.
+            reach = distances.max() ** 2
+            known = len(self._curvatures) > 3 and (4 * tolerance > self._proven).all()
+            if known and np.sum(np.max(self._curvatures, 0) * reach / tolerance) < 1:
+                break
             if len(self._anchors) >= self._most_anchors:
                 self.exhausted = True
                 break
             remotest = points[distances.argmax()]
             # Other sources in the same ocean, lest one be right by chance.
-            probes = np.tile(remotest, (len(points), 1))
-            probes[:, : OCEAN.start] = points[:, : OCEAN.start]
+            probes = points.copy()
+            probes[:, OCEAN] = remotest[OCEAN]
             guessed = self.fields(probes)
             self._add_anchor(remotest, self._solve(remotest))
-            if (_mismatch(guessed, self.fields(probes)).mean(1) / tolerance).sum() < 1:
+            error = _mismatch(guessed, self.fields(probes)).mean(1)
+            self._curvatures.append(error / reach)
+            if (error / tolerance).sum() < 1:
+                self._proven = np.minimum(self._proven, tolerance)
                 break
         return len(self._anchors) > before
 

@@ -1,0 +1,141 @@
+import numpy as np
+import pytest
+import soundfile
+import xarray as xr
+from scipy.io import savemat
+
+from pingfield.errors import InputError
+from pingfield.io.array_data import read_array_data
+from pingfield.mfp.posterior import complex_normal
+
+AXES = {"frequency_hz": np.array([100.0, 130.0]), "depth_m": 5.0 * np.arange(1, 9)}
+PRESSURE = complex_normal(np.random.default_rng(0), (2, 3, 8))
+COVARIANCE = PRESSURE.mT @ PRESSURE.conj() / 3
+
+
+def covariance_of(found):
+    vectors = found.observation.vectors
+    return vectors.mT @ vectors.conj() / found.observation.snapshots
+
+
+def save(path, arrays):
+    if path.suffix == ".npz":
+        np.savez(path, **arrays)
+    elif path.suffix == ".mat":
+        savemat(path, arrays)
+    else:
+        named = {k: ([f"{k}{n}" for n in range(np.ndim(v))], v) for k, v in arrays.items()}
+        xr.Dataset(named).to_netcdf(path, auto_complex=True)
+    return path
+
+
+@pytest.mark.parametrize("suffix", [".npz", ".mat", ".nc"])
+@pytest.mark.parametrize(
+    "values",
+    [
+        {"pressure": PRESSURE},
+        {"Pressure": PRESSURE.mT},
+        {"pressure_real": PRESSURE.real, "pressure_imag": PRESSURE.imag},
+        {"covariance": COVARIANCE, "snapshots": 3.0},
+    ],
+)
+def test_every_format_gives_the_same_data(tmp_path, suffix, values):
+    found = read_array_data(save(tmp_path / f"data{suffix}", AXES | values))
+    np.testing.assert_array_equal(found.frequency_hz, AXES["frequency_hz"])
+    np.testing.assert_array_equal(found.depth_m, AXES["depth_m"])
+    np.testing.assert_allclose(covariance_of(found), COVARIANCE, atol=1e-12)
+    assert found.observation.snapshots == 3
+    assert found.observation.phased == ("covariance" not in values)
+
+
+@pytest.mark.parametrize("shape", [(8,), (1, 8), (8, 1), (1, 1, 8)])
+def test_one_snapshot_of_one_tone(shape):
+    data = AXES | {"frequency_hz": 100, "pressure": PRESSURE[0, 0].reshape(shape)}
+    np.testing.assert_array_equal(read_array_data(data).observation.vectors, PRESSURE[:1, :1])
+
+
+def test_as_many_snapshots_as_phones_is_never_guessed():
+    square = complex_normal(np.random.default_rng(1), (2, 8, 8))
+    with pytest.raises(InputError, match="--phone-axis"):
+        read_array_data(AXES | {"pressure": square})
+    told = read_array_data(AXES | {"pressure": square}, phone_axis=2)
+    named = read_array_data(
+        xr.Dataset({"pressure": (("frequency_hz", "depth_m", "t"), square)}, AXES)
+    )
+    np.testing.assert_array_equal(told.observation.vectors, square.mT)
+    np.testing.assert_array_equal(named.observation.vectors, square.mT)
+
+
+def test_faulty_phones_and_snapshots_are_left_out():
+    pressure = np.tile(PRESSURE, 2)
+    pressure[..., 0], pressure[..., 1], pressure[0, 2, 5] = 0, np.nan, np.inf
+    pressure[..., 2] *= 100
+    data = AXES | {"depth_m": np.arange(16.0), "pressure": pressure}
+    found = read_array_data(data, skip_phones=[4], tones_hz=[100.2, 130], conjugate=True)
+    np.testing.assert_array_equal(found.observation.vectors, pressure[:, :2, 4:].conj())
+    np.testing.assert_array_equal(found.depth_m, np.arange(4, 16))
+    assert len(found.notes) == 4
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        ({"pressure": PRESSURE.real}, {}, "pressure is real"),
+        ({"pressure": PRESSURE.T}, {}, r"need \(2, 8\) or \(2, snapshots, 8\)"),
+        ({"pressure": 0 * PRESSURE}, {}, "zero, NaN or infinite on every phone"),
+        ({"pressure": 1e200 * PRESSURE}, {}, "zero, NaN or infinite on every phone"),
+        ({"pressure": "text"}, {}, "neither 'pressure' nor 'covariance'"),
+        ({"pressure": None, "covariance": np.triu(COVARIANCE)}, {}, "not Hermitian"),
+        ({"depth_m": -AXES["depth_m"]}, {}, "count down from the surface"),
+        ({"depth_m": np.ones(8)}, {}, "two depths or more"),
+        ({"frequency_hz": [100, 100]}, {}, "100 Hz is given twice"),
+        ({"frequency_hz": [100, np.nan]}, {}, "positive and finite"),
+        ({}, {"tones_hz": [110]}, "no tone within 1% of 110 Hz"),
+        ({}, {"snapshots": 5}, "is for a covariance"),
+        ({}, {"skip_phones": [9]}, "cannot skip phone 9 of 8"),
+        ({}, {"snapshot": 5}, "unknown key 'snapshot'"),
+    ],
+)
+def test_errors_name_the_cause(change, options, message):
+    with pytest.raises(InputError, match=message):
+        read_array_data(AXES | {"pressure": PRESSURE} | change, **options)
+
+
+def test_pickled_arrays_are_not_loaded(tmp_path):
+    path = save(tmp_path / "data.npz", AXES | {"pressure": PRESSURE.astype(object)})
+    with pytest.raises(InputError, match="neither"):
+        read_array_data(path)
+
+
+@pytest.fixture
+def sound(tmp_path):
+    """Two tones 60 dB apart, neither on a bin, and their true pressure (tone, phone)."""
+    tones_hz, true = np.array([100.3, 104.9]), PRESSURE[:, 0] * [[0.1], [1e-4]]
+    waves = np.exp(2j * np.pi * np.outer(np.arange(4000) / 1000, tones_hz))
+    soundfile.write(tmp_path / "array.WAV", (waves @ true).real, 1000, "FLOAT")
+    return tmp_path / "array.WAV", tones_hz, true
+
+
+def test_sound_gives_each_tones_amplitude_and_phase(sound):
+    path, tones_hz, true = sound
+    found = read_array_data(path, tones_hz=tones_hz, phone_depths_m=AXES["depth_m"], start_s=0.5)
+    assert found.observation.snapshots == 6
+    errors = np.linalg.norm(found.observation.vectors - true[:, None], axis=-1)
+    assert (errors.T < [1e-6, 0.04] * np.linalg.norm(true, axis=-1)).all()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"tones_hz": None}, "needs --tones and --phone-depths"),
+        ({"tones_hz": [600]}, "half the sample rate"),
+        ({"snapshot_s": 0.2}, "cannot tell these tones apart"),
+        ({"start_s": 5}, "no sound after 5 s"),
+        ({"phone_depths_m": range(7)}, "8 channels, but 7 phone depths"),
+        ({"phone_depths_m": range(5)}, "8 channels, but 5 phone depths"),
+    ],
+)
+def test_sound_errors(sound, options, message):
+    path, tones_hz, _ = sound
+    with pytest.raises(InputError, match=message):
+        read_array_data(path, **{"tones_hz": tones_hz, "phone_depths_m": range(8)} | options)
