@@ -23,7 +23,6 @@ class Bursts:
     quiet_after: np.ndarray
     pull: np.ndarray  # The quiet cells' density is multiplied by exp(−pull × λ̂).
     loudness: np.ndarray  # The mean power in the burst.
-    growth: np.ndarray  # How fast the rarity grows with the threshold.
     rarity: np.ndarray  # Minus the log probability.
 
 
@@ -61,8 +60,7 @@ def likeliest_bursts(
     rarity = -averaged * np.log(background) - length * np.log(loudness)
     rarity[present < normalizer.fewest_cells / 2] = np.inf
     pull = _CAUTION * averaged * (1 / background - 1)
-    growth = background * (1 - 1 / loudness) / NOISE_MEAN
-    return Bursts(gap, quiet_before, quiet_after, pull, loudness, growth, rarity)
+    return Bursts(gap, quiet_before, quiet_after, pull, loudness, rarity)
 
 
 def _contrast(needed: np.ndarray, masked: np.ndarray, normalizer: Normalizer) -> np.ndarray:

@@ -17,7 +17,7 @@ from pingfield.jit import kernel
 _PLACE_BINS = 24
 _TEMPERING = 0.9  # Below 1, it sends more trials to the bursts that the model thinks unlikely.
 _NEGLECTED = 7.0  # Lengths that the model makes rarer by this many e-folds are left out.
-_SHARPNESS = 1.3  # Above 1, a peak is credited mostly to the segments that sum highest.
+_SHARPNESS = 1.2  # Above 1, a peak is credited mostly to the segments that sum highest.
 _USUAL_WIDTH = 500  # Trials of more cells are not cut down in number to make up for it.
 _BATCH_CELLS = 1 << 16
 
@@ -102,12 +102,13 @@ def _plan(threshold: float, samples: int, bias: float, normalizer: Normalizer) -
     likeliest = np.unravel_index(log_share.argmax(), log_share.shape)
     longest = 1 + int(np.flatnonzero(log_share.max(axis=1) > -_NEGLECTED)[-1])
     chances = np.exp(_TEMPERING * log_share[:longest])
-    decay = min(threshold / (bias - NOISE_MEAN), 40)  # A second spike may come within this time.
+    # Cells beside the burst can add to its peak for as long as the statistic takes to fall.
+    decay = min(threshold / (bias - NOISE_MEAN), 40 + 3 * normalizer.reach)
     return _Plan(
         edges=np.hstack([nearest, outer + 1]),
         places=places,
         chances=chances / chances.sum(),
-        growth=_SHARPNESS * float(model.growth[likeliest]),
+        growth=_SHARPNESS * float(1 - 1 / model.loudness[likeliest]) / NOISE_MEAN,
         span=longest + 2 * int(max(likeliest[0] + 2, decay)),
     )
 

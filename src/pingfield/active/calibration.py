@@ -2,6 +2,7 @@
 
 The paper's thresholds assume that the background is known. An estimated one fattens the tail of x,
 and a long excursion raises its own background, so the threshold is found by seeded simulation.
+The search runs on a threshold's `level`, ln(h + bias), because a normalizer scales h + bias.
 """
 
 from functools import lru_cache
@@ -13,18 +14,17 @@ from pingfield.active.bias import page_bias
 from pingfield.active.burst_model import longest_burst
 from pingfield.active.bursts import Peaks, sample_peaks
 from pingfield.active.normalizers import Normalizer
-from pingfield.active.ping_pfa import at_least_once
 from pingfield.errors import InputError
 from pingfield.streams import stream
 
 CELLS = 1_000_000
-"""The size of the simulation. The error of the delivered Pfa falls as its square root."""
+"""The size of one run of the simulation. The error in Pfa falls as its square root."""
 
 _WIDEST_WINDOW = 100  # Wider ones are extrapolated, unless excursions are as long.
-_REACH = 0.4  # How far ln(h + bias) may lie from the value that a run was tuned for.
+_REACH = 0.4  # A run serves the levels within this distance of the one that it was tuned for.
 _CELLS_PER_EFFECTIVE_TRIAL = 12_000  # Runs that are less efficient are repeated, and pooled.
 _MOST_RUNS = 8
-_ROUNDS = 30
+_MOST_ROUNDS = 30
 
 
 @lru_cache(maxsize=1024)
@@ -37,67 +37,100 @@ def calibrated_threshold(
     arguments always give the same threshold.
     """
     ideal = page_theory.threshold(pfa, samples, page_bias(0.0, bias), accuracy=0.01)
-    if samples < normalizer.shortest_ping:
-        raise InputError(
-            f"{samples} samples are too few for a window of {normalizer.window} cells behind "
-            f"{normalizer.guard} guard cells, which needs {normalizer.shortest_ping}"
-        )
-    widest = max(_WIDEST_WINDOW, min(longest_burst(ideal, bias), 10 * _WIDEST_WINDOW))
-    simulated = normalizer.model_copy(update={"window": min(normalizer.window, widest)})
+    study = _Study(ideal, int(samples), bias, normalizer)
     ideal_level = np.log(ideal + bias)
-    level = _simulated_level(pfa, int(samples), bias, simulated, cells, ideal_level)
-    # What a wide normalizer costs is proportional to the variance of its estimate.
-    narrowing = _mean_variance(normalizer, samples) / _mean_variance(simulated, samples)
-    level = ideal_level + (level - ideal_level) * narrowing
-    return max(float(np.exp(level) - bias), page_theory.MIN_THRESHOLD)
+    excess = min((ideal + bias) / (2 * study.normalizer.cells), 10)
+    level = ideal_level + np.log(np.expm1(excess) / excess)  # As (23) is to (22).
 
-
-def _simulated_level(
-    pfa: float, samples: int, bias: float, normalizer: Normalizer, cells: int, level: float
-) -> float:
-    """ln(h + bias), from the ideal `level`. Short runs find the region, and long ones the value."""
-    excess = np.exp(level) / (2 * normalizer.cells)
-    level += np.log(np.expm1(min(excess, 10)) / min(excess, 10))  # As (23) is to (22).
-    random = stream(0, "calibration")
-    runs: list[Peaks] = []
-    size = cells // 8
-    for _ in range(_ROUNDS):
-        runs.append(
-            sample_peaks(max(np.exp(level) - bias, 0), samples, bias, normalizer, size, random)
-        )
-        spans = samples / runs[-1].span
-        step, effective = _step_to(spans * float(at_least_once(pfa, 1 / spans)), runs, level, bias)
+    size = cells // 8  # Short runs find the region, and long ones the value.
+    for _ in range(_MOST_ROUNDS):
+        curve = study.log_alarms(level, size, pooled=size == cells)
+        step = _root_nearby(curve - [0, 0, np.log(-np.log1p(-pfa))])
         level += step
-        if size < cells or abs(step) > _REACH:
-            runs, size = [], cells // 8 if abs(step) > _REACH else cells
-        elif effective * _CELLS_PER_EFFECTIVE_TRIAL >= cells or len(runs) == _MOST_RUNS:
-            return level
-    raise InputError(
-        f"cannot calibrate a Pfa of {pfa:g} for a window of {normalizer.window} cells. Widen the "
-        "window or the guard band, or raise the design SNR"
-    )
+        if size == cells and abs(step) <= _REACH:
+            level = ideal_level + (level - ideal_level) * study.share
+            return max(float(np.exp(level) - bias), page_theory.MIN_THRESHOLD)
+        size = cells if abs(step) <= _REACH else cells // 8
+    raise study.failure()
 
 
-def _step_to(count: float, runs: list[Peaks], level: float, bias: float) -> tuple[float, float]:
-    """The change of `level` that gives a ping `count` peaks, and the effective number of trials.
+def delivered_alarms(
+    threshold: float, samples: int, bias: float, normalizer: Normalizer, cells: int = CELLS
+) -> float:
+    """−ln(1 − Pfa) at `threshold`: the mean number of false alarms in a ping, if they are rare."""
+    study = _Study(threshold, int(samples), page_bias(0.0, bias), normalizer)
+    rate = 1 / page_theory.mean_run_length(threshold, bias, accuracy=0.01)
+    pfa = page_theory.false_alarm_probability(threshold, samples, bias, accuracy=0.01)
+    ideal = -np.log1p(-pfa) if pfa < 0.9 else rate * samples
+    simulated = np.exp(study.log_alarms(np.log(threshold + bias), cells, pooled=True)[-1])
+    return float(simulated**study.share * ideal ** (1 - study.share))
 
-    Few trials end just above any one threshold, so a parabola is fitted over many.
+
+class _Study:
+    """Simulations of one ping and bias, behind a normalizer that is narrow enough to be quick.
+
+    What a wide normalizer costs is proportional to the variance of its estimate, so the one asked
+    for has a known `share` of the simulated one's effect.
     """
-    heights = np.concatenate([run.heights for run in runs])
-    weights = np.concatenate([run.weights for run in runs]) / len(runs)
-    offsets = np.linspace(-_REACH, _REACH, 15)
-    weights = weights * (heights > np.exp(level + offsets)[:, None] - bias)
-    counts = weights.sum(axis=1)
-    seen = counts > 0
-    if seen.mean() < 0.5:
-        return -2 * _REACH, 0.0
-    precision = 1 / np.linalg.norm(weights[seen] / counts[seen, None], axis=1)
-    curvature, slope, excess = np.polyfit(
-        offsets[seen], np.log(counts[seen] / count), 2, w=precision
-    )
+
+    def __init__(self, threshold: float, samples: int, bias: float, normalizer: Normalizer) -> None:
+        if samples < normalizer.shortest_ping:
+            raise InputError(
+                f"{samples} samples are too few for a window of {normalizer.window} cells behind "
+                f"{normalizer.guard} guard cells, which needs {normalizer.shortest_ping}"
+            )
+        widest = int(np.clip(longest_burst(threshold, bias), _WIDEST_WINDOW, 10 * _WIDEST_WINDOW))
+        self.normalizer = normalizer.model_copy(update={"window": min(normalizer.window, widest)})
+        self.share = _mean_variance(normalizer, samples) / _mean_variance(self.normalizer, samples)
+        self.samples, self.bias = samples, bias
+        self.random = stream(0, "calibration")
+
+    def log_alarms(self, level: float, cells: int, pooled: bool) -> np.ndarray:
+        """The parabola of ln(−ln(1 − Pfa)) against the distance from `level`, for `np.polyval`.
+
+        Few trials end just above any one threshold, so the fit takes in many.
+        """
+        offsets = np.linspace(-_REACH, _REACH, 15)
+        thresholds = np.exp(level + offsets) - self.bias
+        tuned_for = max(np.exp(level) - self.bias, 0)
+        sums, squares = np.zeros((2, len(offsets)))
+        for runs in range(1, _MOST_RUNS + 1):  # noqa: B007
+            peaks = sample_peaks(
+                tuned_for, self.samples, self.bias, self.normalizer, cells, self.random
+            )
+            weights = peaks.weights * (peaks.heights > thresholds[:, None])
+            sums += weights.sum(axis=1)
+            squares += (weights**2).sum(axis=1)
+            effective = sums**2 / np.maximum(squares, 1e-300)
+            if not pooled or np.median(effective) * _CELLS_PER_EFFECTIVE_TRIAL >= cells:
+                break
+        seen = effective > 0
+        if seen.mean() < 0.5:
+            raise self.failure()
+        alarms = _unthinned(sums[seen] / runs, peaks, self.samples)
+        return np.polyfit(offsets[seen], np.log(alarms), 2, w=np.sqrt(effective[seen]))
+
+    def failure(self) -> InputError:
+        return InputError(
+            f"false alarms this rare cannot be simulated for a window of {self.normalizer.window} "
+            "cells. Widen the window or the guard band, or raise the Pfa or the design SNR"
+        )
+
+
+def _unthinned(count: np.ndarray, peaks: Peaks, samples: int) -> np.ndarray:
+    """−ln(1 − Pfa) from the `count` of peaks in a ping, of which a span holds one at most."""
+    spans = samples / peaks.span
+    return -spans * np.log1p(-np.minimum(count / spans, 0.9999))
+
+
+def _root_nearby(parabola: np.ndarray) -> float:
+    """Where a falling parabola crosses zero."""
+    curvature, slope, value = parabola
     slope = min(slope, -0.5)
-    root = np.sqrt(max(slope**2 - 4 * min(curvature, 0) * excess, 0))
-    return float(np.clip(2 * excess / (root - slope), -5, 5)), float(np.median(precision) ** 2)
+    if abs(value / slope) > _REACH:  # Beyond the fit, only a downward bend is to be believed.
+        curvature = min(curvature, 0)
+    root = np.sqrt(max(slope**2 - 4 * curvature * value, 0))
+    return float(np.clip(2 * value / (root - slope), -1, 5))
 
 
 def _mean_variance(normalizer: Normalizer, samples: int) -> float:

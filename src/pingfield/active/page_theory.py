@@ -39,8 +39,7 @@ def false_alarm_probability(
 
 def threshold(pfa: float, samples: int, updates: Updates, accuracy: float = ACCURACY) -> float:
     """The threshold h₀ that gives a chance `pfa` of one or more alarms in `samples`."""
-    check_pfa(pfa)
-    found = _least_threshold(pfa, samples, updates, accuracy)
+    found = least_threshold(pfa, samples, updates, accuracy)
     if found == MIN_THRESHOLD:
         most = false_alarm_probability(found, samples, updates)
         raise InputError(
@@ -48,6 +47,31 @@ def threshold(pfa: float, samples: int, updates: Updates, accuracy: float = ACCU
             "Lower the Pfa, the bias or the design SNR"
         )
     return found
+
+
+def least_threshold(
+    pfa: float, samples: int, updates: Updates, accuracy: float = ACCURACY
+) -> float:
+    """As `threshold`, but `MIN_THRESHOLD` if the bias alone holds the Pfa below `pfa`."""
+    check_pfa(pfa)
+
+    def excess(value: float) -> float:
+        """The log ratio of mean alarm counts, which is nearly linear in the threshold."""
+        return log(-log1p(-min(max(value, 1e-300), 1 - 1e-15))) - log(-log1p(-pfa))
+
+    def rough(h: float) -> float:
+        return excess(_Ping(h, samples, updates).pfa(chain.LEVELS[1]))
+
+    def refined(accuracy: float, h: float) -> float:
+        return excess(false_alarm_probability(h, samples, updates, accuracy))
+
+    at_zero = rough(MIN_THRESHOLD)
+    if at_zero <= 0:
+        return MIN_THRESHOLD
+    h, slope = _falling_root(rough, 2 * at_zero, -0.5, 0.1)
+    if h > 100:  # Fine levels will be dear, so start them closer.
+        h, slope = _falling_root(partial(refined, 0.01), h, slope, 0.003)
+    return _falling_root(partial(refined, accuracy), h, slope, min(10 * accuracy, 0.01))[0]
 
 
 def end_threshold(
@@ -59,7 +83,7 @@ def end_threshold(
     the result is `MIN_THRESHOLD`: the first negative update ends the echo.
     """
     check_pfa(false_ending, "the chance of a false ending")
-    return _least_threshold(false_ending, samples, Negated(signal), accuracy)
+    return least_threshold(false_ending, samples, Negated(signal), accuracy)
 
 
 def stopping_time(
@@ -175,28 +199,6 @@ class _Ping:
                 state[ALARM] = 0
                 state /= state.sum() or 1
         return np.array(hazards)
-
-
-def _least_threshold(pfa: float, samples: int, updates: Updates, accuracy: float) -> float:
-    """The least threshold from `MIN_THRESHOLD` up whose Pfa is at most `pfa`."""
-
-    def excess(value: float) -> float:
-        """The log ratio of mean alarm counts, which is nearly linear in the threshold."""
-        return log(-log1p(-min(max(value, 1e-300), 1 - 1e-15))) - log(-log1p(-pfa))
-
-    def rough(h: float) -> float:
-        return excess(_Ping(h, samples, updates).pfa(chain.LEVELS[1]))
-
-    def refined(accuracy: float, h: float) -> float:
-        return excess(false_alarm_probability(h, samples, updates, accuracy))
-
-    at_zero = rough(MIN_THRESHOLD)
-    if at_zero <= 0:
-        return MIN_THRESHOLD
-    h, slope = _falling_root(rough, 2 * at_zero, -0.5, 0.1)
-    if h > 100:  # Fine levels will be dear, so start them closer.
-        h, slope = _falling_root(partial(refined, 0.01), h, slope, 0.003)
-    return _falling_root(partial(refined, accuracy), h, slope, min(10 * accuracy, 0.01))[0]
 
 
 def _falling_root(

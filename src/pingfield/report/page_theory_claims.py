@@ -85,7 +85,7 @@ def _weakest_signal_bounds(data: xr.Dataset) -> Claim:
         published="an upper bound",
         ours=f"SST {float(sst[0, -1]):.3g} against Page {float(page[0, -1]):.3g} in a whole ping",
         verdict=verdict((sst <= page * (1 + SLACK)).all()),
-        test="At the same threshold, the SST test's CDF is at most the Page test's at every sample.",
+        test="At the same threshold, SST's CDF is at most the Page test's at every sample.",
     )
 
 
@@ -175,7 +175,8 @@ def _latent_detections_matter(data: xr.Dataset) -> Claim | None:
         id="P9",
         claim="The steady state and latent detections matter for weak, short echoes",
         published="important",
-        ours=f"they add {shares} to Pd at 3 dB for 1, 2, 5 samples, and {strong:.2%} at 10 dB for 5",
+        ours=f"they add {shares} to Pd at 3 dB for 1, 2 and 5 samples, "
+        f"and {strong:.2%} at 10 dB for 5",
         verdict=verdict((weak.loc[[1, 2]] > 0.1).all() and strong < 0.01),
         test="They add over 10% to the Pd of one or two samples at 3 dB, and under 1% to that of "
         "five samples at 10 dB.",

@@ -1,0 +1,23 @@
+"""The calibration study at a lower Pfa, which takes more pings and so covers fewer cases."""
+
+from pydantic import Field
+
+from pingfield.experiments.page import calibration
+from pingfield.experiments.page._design import DesignSnr, Pfa
+from pingfield.settings import Several
+
+TARGET = "extras"
+
+
+class Parameters(calibration.Parameters):
+    window: Several[calibration.Window] = Field((100,), max_length=100)
+    """Auxiliary cells on each side of the test cell."""
+    design_snr_db: Several[DesignSnr] = Field((10,), max_length=100)
+    """SNRs that the Page test is tuned to."""
+    pfa: Pfa = 1e-3
+    """The requested chance of one or more false alarms in a ping."""
+    pings: int = Field(300_000, ge=1, le=10**8)
+    """Simulated pings of noise, which all normalizers and design SNRs share."""
+
+
+run = calibration.run
