@@ -58,6 +58,7 @@ CASES = {
     "cells: 40 dB in 600 cells": cells(lambda n: 10 ** (-n / 150), 600),
     "cells: t^-3 from the first cell": cells(lambda n: (n + 1) ** -3),
     "cells: t^-2 from cell 100": cells(lambda n: (n + 100) ** -2),
+    "cells: t^-2 from cell 20, 1000 cells": cells(lambda n: (n + 20) ** -2, 1000),
     "cells: 60 dB decay into noise": cells(lambda n: 1 + 1e6 * np.exp(-n / 70)),
     "cells: 40 dB, with a dropout": cells(lambda n: 10 ** (-n / 750) * (abs(n - 1500) > 100)),
     "cells: 40 dB, window 25": cells(lambda n: 10 ** (-n / 750), window=25),

@@ -41,6 +41,8 @@ def test_complex_numbers_gaps_and_columns_of_text(tmp_path):
         ("a,b\n1,2\n3,4\n5,oops\n7,8\n", "line 4: 'oops' is not a number"),
         ("a,b\n1,2\n3,4\n5,6,7\n", "line 4: 3 cells"),
         ("a;b\n1;1,500\n2;1,501\n", "decimals or thousands"),
+        ("a,b\nabout 1,2\n3,4\n5,6\n", "line 2: 'about 1' is not a number"),
+        ("a,b\n1,2\n3,(4.0)\n5,(6.0)\n7,8\n9,1\n", r"line 3: '\(4.0\)' is not a number"),
         ("a,b\n", "no rows of numbers"),
     ],
 )

@@ -109,6 +109,23 @@ def test_tables(tmp_path):
     check(path, PINGS.real[1:2], variable="b")
 
 
+def test_a_table_whose_times_are_in_doubt_is_refused(tmp_path):
+    table = pd.DataFrame({"t": np.arange(40) / 500, "re": PING[0].real, "im": PING[0].imag})
+    table.drop(index=[20, 21]).to_csv(tmp_path / "a.csv", index=False)
+    with pytest.raises(InputError, match="line 22: the time jumps"):
+        check(tmp_path / "a.csv", PING)
+    table[["re", "im"]].mask(table.t == 0.02).to_csv(tmp_path / "a.csv", index=False)
+    with pytest.raises(InputError, match="line 12: an empty row"):
+        check(tmp_path / "a.csv", PING)
+
+
+def test_a_large_npz_member_is_read_in_slices(tmp_path):
+    values = np.arange(3_000_000.0).reshape(-1, 3).T
+    np.savez(tmp_path / "a.npz", fs=1, x=values)
+    with open_arrays(tmp_path / "a.npz") as arrays:
+        np.testing.assert_array_equal(arrays["x"][1:, -5:], values[1:, -5:])
+
+
 def test_a_long_row_is_cut_into_pings_without_drift():
     with open_recording(np.arange(1000)) as row:
         pings = Pings(row, 99.5)[:, :]

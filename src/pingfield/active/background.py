@@ -51,8 +51,8 @@ def _trend(power: np.ndarray, segment: int) -> np.ndarray:
     steps = np.diff(levels)
     slopes = np.pad(steps, ((0, 0), (_SLOPE_REACH,) * 2), constant_values=np.nan)
     slopes = np.nan_to_num(median(sliding_window_view(slopes, 2 * _SLOPE_REACH + 1, axis=-1)))
-    # A decay flattens into the noise, so at the end the latest slope counts if it is gentler.
-    slopes[:, -1] = np.fmax(slopes[:, -1], np.minimum(steps[:, -1], 0))
+    # A decay flattens into the noise. If the last step is gentler than the rest, so is the end.
+    slopes[:, -1] = np.fmax(slopes[:, -1], np.minimum(2 * steps[:, -1] - slopes[:, -1], 0))
     between = ((np.arange(cells) - segment // 2) // segment).clip(0, slopes.shape[1] - 1)
     return np.exp(np.cumsum(slopes[:, between] / segment, axis=1).clip(-300, 300))
 
@@ -73,6 +73,9 @@ def raise_start(background: np.ndarray, power: np.ndarray, normalizer: Normalize
     # Before the first knot, continue the power law that the knots show.
     places = np.log(knots + 0.5)
     exponent = np.maximum((levels[:, :1] - levels[:, -3:-2]) / (places[-3] - places[0]), 0)
+    # On a steep slope few cells lie near the median, so it scatters more, and reads 0.21 lower.
+    fall = np.maximum(levels[:, :1] - levels - 1, 0)
+    levels += 0.21 * np.minimum(fall, 1) + 5 * fall / knots
     levels += _MARGIN_CELLS * (1 / (2 * knots + 1) - 1 / (2 * farthest + 1))
     place = np.log(np.arange(farthest + 1) + 0.5)
     weights = np.array([np.interp(place, places, row) for row in np.eye(len(knots))])

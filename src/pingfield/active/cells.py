@@ -68,7 +68,7 @@ class Cells:
     def transient_gain(self, coverage: np.ndarray) -> np.ndarray | float:
         """How far the background may rise at gaps and ends, where the whitener lets a tone through.
 
-        A tone that is cut off has the spectrum of a click, which the replica spreads over its cells.
+        A tone that is cut off makes a click, which the replica spreads over its cells.
         """
         whitener = self.front.whitener
         suppression = abs(whitener[0]) ** 2

@@ -13,6 +13,9 @@ from scipy.special import ndtr
 from pingfield.active.pulses import Pulse
 from pingfield.errors import InputError
 
+MAX_SPACING = 2**18
+"""The most samples to a cell."""
+
 # An edge of the passband is a Gaussian's integral. It is complete this many deviations away.
 _EDGE_DEVIATIONS = 6
 
@@ -49,6 +52,11 @@ class FrontEnd:
             raise InputError(
                 f"a bandwidth of {self.bandwidth_hz:g} Hz is more than the sample rate, "
                 f"{self.sample_rate_hz:g} Hz"
+            )
+        if self.sample_rate_hz > MAX_SPACING * self.bandwidth_hz:
+            raise InputError(
+                f"a bandwidth of {self.bandwidth_hz:g} Hz is below the limit of 1/{MAX_SPACING} "
+                "of the sample rate; decimate the recording first"
             )
         low_hz, high_hz = (self.centre_hz + side * self.bandwidth_hz for side in (-0.45, 0.45))
         if self.real and not 0 < low_hz < high_hz < self.sample_rate_hz / 2:
@@ -149,11 +157,11 @@ class FrontEnd:
             if self._passband:
                 low_hz, high_hz, edge_hz = self._passband
                 reach_hz = _EDGE_DEVIATIONS * edge_hz
-                bins = np.arange(ceil((low_hz - reach_hz) / bin_hz), (high_hz + reach_hz) / bin_hz)
+                limits = (low_hz - reach_hz) / bin_hz, (high_hz + reach_hz) / bin_hz
+                bins = np.arange(ceil(limits[0]), ceil(limits[1]))
                 bins = bins[(bins >= 0) & (bins <= length // 2)] if self.real else bins
                 gain = ndtr((bins * bin_hz - low_hz) / edge_hz)
                 gain -= ndtr((bins * bin_hz - high_hz) / edge_hz)
-                bins = bins.astype(int)
             matched = fft.fft(np.pad(self.replica, (self.margin, 0)), length)[bins % length].conj()
             delay = np.exp(-2j * np.pi * (bins * bin_hz - self.centre_hz) / self.cell_rate_hz)
             whitened = np.polyval(self.whitener[::-1], delay)

@@ -117,7 +117,7 @@ def _excerpts(cells: Cells, wanted: int) -> np.ndarray:
         ping, start = place // len(along) * rows, along[place % len(along)]
         values, coverage = cells.read(slice(ping, ping + rows), start, start + length)
         runs.append(np.where(coverage >= FULL_COVERAGE, values, np.nan))
-        whole += np.count_nonzero(coverage >= FULL_COVERAGE)
+        whole += int(np.count_nonzero(coverage >= FULL_COVERAGE))
         if whole >= wanted:
             break
     return np.concatenate(runs)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,72 +23,77 @@ Tuning = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 @dataclass(frozen=True)
 class Block:
-    """Cells from `first_cell` on, of the pings from `first_ping` on, and the echoes that ended.
+    """The cells at `times_s` of the pings from `first_ping` on, and the echoes that ended.
 
     `power` and `background` are (ping, cell), and NaN where the cell is missing or has too few
     neighbours. `echoes` are as in `Detector`, counted from the recording's first ping and cell.
     """
 
     first_ping: int
-    first_cell: int
+    times_s: np.ndarray
     power: np.ndarray
     background: np.ndarray
     echoes: np.ndarray
+    fraction_done: float
 
 
-def scan(
-    cells: Cells, normalizer: Normalizer, detector: AhPage, tuning: Tuning | None = None
-) -> Iterator[Block]:
-    """Normalize and test every cell: many short pings at once, or a long one in parts."""
-    shares = sidelobes.envelope(cells.front)
-    strong = detector.threshold + page_bias(detector.design_snr_db, detector.bias)
-    # Blocks overlap by all that a cell depends on, in whole segments of the background's trend.
-    halo = _round_up(background.reach(normalizer) + len(shares), normalizer.reach)
-    step = _round_up(max(BLOCK_CELLS, 8 * halo), normalizer.reach)
-    rows = max(min(BLOCK_CELLS // cells.count, BLOCK_SAMPLES // cells.samples.shape[1]), 1)
-    for ping in range(0, cells.pings, rows):
-        stream = detector.stream()
-        for start in range(0, cells.count, step):
-            low, high = max(start - halo, 0), min(start + step + halo, cells.count)
-            values, coverage = cells.read(slice(ping, ping + rows), low, high)
-            power = values.real**2 + values.imag**2
-            power[np.isnan(coverage) | (power == 0)] = np.nan
-            x, level = _normalize(power, coverage, low == 0, cells, normalizer, strong, shares)
-            kept = np.s_[:, start - low : start - low + step]
-            x, power, level = x[kept], power[kept], level[kept]
-            times_s = (start + np.arange(x.shape[1])) / cells.front.cell_rate_hz
-            echoes = stream.feed(x, tuning(times_s, level) if tuning else None)
-            if start + step >= cells.count:
-                echoes = np.concatenate([echoes, stream.close()])
-            echoes["ping"] += ping
-            yield Block(ping, start, power, level, echoes)
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """Iterating normalizes and tests every cell: many short pings at once, a long one in parts."""
 
+    cells: Cells
+    normalizer: Normalizer
+    detector: AhPage
+    tuning: Tuning | None = None
 
-def _normalize(
-    power: np.ndarray,
-    coverage: np.ndarray,
-    at_start: bool,
-    cells: Cells,
-    normalizer: Normalizer,
-    strong: float,
-    shares: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """x without the sidelobes of the cells where it is `strong`, and the background."""
-    # A partly covered cell is scaled up as a neighbour but not when it is tested: its noise is
-    # narrower in band, and at full level would raise alarms.
-    restored = power / coverage
-    level = background.track(restored, normalizer)
-    known_pulse = len(cells.front.replica) > 1
-    blast = known_pulse and power > _BLAST * level
-    if at_start:
-        background.raise_start(level, restored, normalizer)
-    level *= cells.transient_gain(coverage)
-    x = normalized(power, level)
-    sources = np.where((x >= strong) | blast, restored / coverage, 0.0)
-    if not known_pulse:  # Assume no higher sidelobes than the background beside an echo shows.
-        sources = np.minimum(sources, _HIGHEST_OVER_SIDELOBES * level)
-    sidelobes.suppress(x, power, sources, shares)
-    return x, level
+    def __iter__(self) -> Iterator[Block]:
+        cells, segment = self.cells, self.normalizer.reach
+        # Blocks overlap by all that a cell depends on, in whole segments of the background's trend.
+        halo = _round_up(background.reach(self.normalizer) + len(self._sidelobes), segment)
+        step = _round_up(max(BLOCK_CELLS, 8 * halo), segment)
+        rows = max(min(BLOCK_CELLS // cells.count, BLOCK_SAMPLES // cells.samples.shape[1]), 1)
+        for ping in range(0, cells.pings, rows):
+            stream = self.detector.stream()
+            for start in range(0, cells.count, step):
+                low, high = max(start - halo, 0), min(start + step + halo, cells.count)
+                overlapping = self._normalize(slice(ping, ping + rows), low, high)
+                power, level, x = (part[:, start - low :][:, :step] for part in overlapping)
+                times_s = (start + np.arange(x.shape[1])) / cells.front.cell_rate_hz
+                echoes = stream.feed(x, self.tuning(times_s, level) if self.tuning else None)
+                if start + step >= cells.count:
+                    echoes = np.concatenate([echoes, stream.close()])
+                echoes["ping"] += ping
+                done = (ping + len(x) * (start + x.shape[1]) / cells.count) / cells.pings
+                yield Block(ping, times_s, power, level, echoes, done)
+
+    def _normalize(self, pings: slice, start: int, stop: int) -> tuple[np.ndarray, ...]:
+        """The power, its background, and x (7) without the sidelobes of strong echoes."""
+        values, coverage = self.cells.read(pings, start, stop)
+        power = values.real**2 + values.imag**2
+        power[np.isnan(coverage) | (power == 0)] = np.nan
+        # A partly covered cell is scaled up as a neighbour but not when it is tested: its noise is
+        # narrower in band, and at full level would raise alarms.
+        restored = power / coverage
+        level = background.track(restored, self.normalizer)
+        known_pulse = len(self.cells.front.replica) > 1
+        blast = known_pulse and power > _BLAST * level
+        if start == 0:
+            background.raise_start(level, restored, self.normalizer)
+        level *= self.cells.transient_gain(coverage)
+        x = normalized(power, level)
+        # Only a cell that raises an alarm by itself has sidelobes removed, so no ping loses one.
+        strong = self.detector.threshold + page_bias(
+            self.detector.design_snr_db, self.detector.bias
+        )
+        sources = np.where((x >= strong) | blast, restored / coverage, 0.0)
+        if not known_pulse:  # Assume no higher sidelobes than the background beside an echo shows.
+            sources = np.minimum(sources, _HIGHEST_OVER_SIDELOBES * level)
+        sidelobes.suppress(x, power, sources, self._sidelobes)
+        return power, level, x
+
+    @cached_property
+    def _sidelobes(self) -> np.ndarray:
+        return sidelobes.envelope(self.cells.front)
 
 
 def _round_up(count: int, multiple: int) -> int:

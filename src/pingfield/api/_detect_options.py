@@ -45,6 +45,8 @@ class Options(Settings):
     """The chance of one or more false alarms in a ping."""
     design_snr_db: float = Field(10.0, ge=0, le=30)
     """The SNR in a cell that the test is tuned to; for SST, its floor."""
+    bias: Literal["optimal", "dyson"] = "optimal"
+    """The rule for the bias, (12) or (13). Under SST, Dyson's rejects far more clutter."""
     end_threshold: float | None = Field(None, ge=0)
     """h₁. A larger one bridges longer gaps within an echo. By default it equals h₀."""
     normalizer: Kind = "trimmed_mean"

@@ -1,5 +1,6 @@
 """`pingfield.detect`: find the echoes in a recording, at a stated rate of false alarms."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -16,7 +17,7 @@ from pingfield.active.independence import MISMATCH, for_filtered, whitened
 from pingfield.active.normalizers import Normalizer
 from pingfield.active.pulses import MAX_REPLICA_SAMPLES, Pulse
 from pingfield.active.replicas import band_of, for_replica
-from pingfield.active.scan import Block, scan
+from pingfield.active.scan import Scan
 from pingfield.api._detect_options import Options
 from pingfield.errors import InputError
 from pingfield.io.recordings import Pings, Recording, open_recording
@@ -57,8 +58,9 @@ def detect(
     """
     given = Options.parse(options)
     normalizer = Normalizer(kind=given.normalizer, window=given.window, guard=given.guard)
-    layout = {"iq": given.iq, "channel": given.channel, "transpose": given.transpose}
-    with open_recording(recording, given.variable, **layout) as samples:  # type: ignore[arg-type]
+    with open_recording(
+        recording, given.variable, iq=given.iq, channel=given.channel, transpose=given.transpose
+    ) as samples:
         cells = _cells(samples, replica, given, normalizer)
         if trace_ping is not None and not 0 <= trace_ping < cells.pings:
             raise InputError(f"no ping {trace_ping}; they count from 0 to {cells.pings - 1}")
@@ -68,28 +70,10 @@ def detect(
 
             tuning = sonar_tuning(cells, environment, given)
         detector = _detector(cells, normalizer, given)
-        echoes, traces, tested = [], [], 0
-        for block in scan(cells, normalizer, detector, tuning):
-            rows, count = block.power.shape
-            echoes.append(block.echoes)
-            tested += np.count_nonzero(block.power / block.background > 0)
-            if trace_ping in range(block.first_ping, block.first_ping + rows):
-                traces.append(_trace(block, trace_ping, cells))
-            progress(
-                (block.first_ping + rows * (block.first_cell + count) / cells.count) / cells.pings
-            )
-    if not tested:
-        raise InputError(
-            f"{samples.name}: nothing to test: no ping has {normalizer.shortest_ping} cells of "
-            "background, only NaN or digital silence"
-        )
-    result = _table(np.concatenate(echoes), cells.front.cell_rate_hz, given.sound_speed_m_s)
-    if traces:
-        time_s, level_db, background_db = np.concatenate(traces, axis=1)
-        result = result.assign(
-            level_db=("time_s", level_db), background_db=("time_s", background_db)
-        )
-        result = result.assign_coords(time_s=time_s).assign_attrs(trace_ping=trace_ping)
+        result = _collect(Scan(cells, normalizer, detector, tuning), trace_ping, progress)
+    if not result.attrs["tested_cells"]:
+        raise InputError(f"{samples.name}: nothing to test, only NaN or digital silence")
+    result["range_m"] = result.start_s * given.sound_speed_m_s / 2
     return with_units(result).assign_attrs(
         detector="SST-Page" if tuning else "AH-Page",
         pings=cells.pings,
@@ -100,7 +84,7 @@ def detect(
         pfa=given.pfa,
         threshold=detector.threshold,
         end_threshold=detector.end_threshold,
-        notes="\n".join(_notes(samples, cells, given, tested)),
+        notes="\n".join(_notes(samples, cells, given, result.attrs["tested_cells"])),
     )
 
 
@@ -177,40 +161,52 @@ def _check_length(name: str, cells: Cells, normalizer: Normalizer) -> None:
 
 
 def _detector(cells: Cells, normalizer: Normalizer, given: Options) -> AhPage:
-    bias = float(page_bias(given.design_snr_db))
+    bias = float(page_bias(given.design_snr_db, given.bias))
     # The cells at the start are tested against a raised background, and add few alarms.
-    count = max(
-        cells.full_count - normalizer.reach, cells.full_count // 2, normalizer.shortest_ping
-    )
+    count = max(cells.full_count - normalizer.reach, cells.full_count // 2)
+    # Lengths within 2% share a threshold, so that a loop over recordings calibrates once.
+    count = max(round(1.04 ** round(math.log(count, 1.04))), normalizer.shortest_ping)
     threshold = calibrated_threshold(given.pfa, count, bias, normalizer)
     return (AhPage if given.source_level_db is None else SstPage)(
         threshold=threshold,
         end_threshold=threshold if given.end_threshold is None else given.end_threshold,
         design_snr_db=given.design_snr_db,
+        bias=given.bias,
     )
 
 
-def _table(echoes: np.ndarray, cell_rate_hz: float, sound_speed_m_s: float) -> xr.Dataset:
+def _collect(scan: Scan, trace_ping: int | None, progress: Callable[[float], None]) -> xr.Dataset:
+    """The echoes of all blocks, and the trace, thinned to the highest of each run of cells."""
+    found, traces, tested = [], [], 0
+    for block in scan:
+        found.append(block.echoes)
+        tested += int(np.count_nonzero(block.power / block.background > 0))
+        if trace_ping is not None and 0 <= (row := trace_ping - block.first_ping) < len(
+            block.power
+        ):
+            runs = np.arange(0, len(block.times_s), -(-scan.cells.count // TRACE_POINTS))
+            highest = np.fmax.reduceat([block.power[row], block.background[row]], runs, axis=1)
+            traces.append(np.vstack([block.times_s[runs], 10 * np.log10(highest)]))
+        progress(block.fraction_done)
+    echoes, rate_hz = np.concatenate(found), scan.cells.front.cell_rate_hz
     echoes = echoes[np.argsort(echoes["ping"], kind="stable")]
-    columns = {
-        "ping": echoes["ping"],
-        "start_s": echoes["start"] / cell_rate_hz,
-        "stop_s": (echoes["stop"] + 1) / cell_rate_hz,
-        "peak_s": echoes["peak_at"] / cell_rate_hz,
-        "range_m": echoes["start"] / cell_rate_hz * sound_speed_m_s / 2,
-        "peak_snr_db": 10 * np.log10(echoes["peak"] / 2),
-    }
-    return xr.Dataset({name: ("echo", values) for name, values in columns.items()})
-
-
-def _trace(block: Block, ping: int, cells: Cells) -> np.ndarray:
-    """Time, level and background. A long ping is thinned to the highest of each run of cells."""
-    both = np.stack(
-        [block.power[ping - block.first_ping], block.background[ping - block.first_ping]]
+    result = xr.Dataset(
+        {
+            "ping": ("echo", echoes["ping"]),
+            "start_s": ("echo", echoes["start"] / rate_hz),
+            "stop_s": ("echo", (echoes["stop"] + 1) / rate_hz),
+            "peak_s": ("echo", echoes["peak_at"] / rate_hz),
+            "peak_snr_db": ("echo", 10 * np.log10(echoes["peak"] / 2)),
+        },
+        attrs={"tested_cells": tested},
     )
-    starts = np.arange(0, both.shape[1], -(-cells.count // TRACE_POINTS))
-    time_s = (block.first_cell + starts) / cells.front.cell_rate_hz
-    return np.vstack([time_s, 10 * np.log10(np.fmax.reduceat(both, starts, axis=1))])
+    if traces:
+        for name, values in zip(
+            ("time_s", "level_db", "background_db"), np.hstack(traces), strict=True
+        ):
+            result[name] = "time_s", values
+        result.attrs["trace_ping"] = trace_ping
+    return result
 
 
 def _notes(recording: Recording, cells: Cells, given: Options, tested: int) -> list[str]:

@@ -10,6 +10,7 @@ from pingfield.cli.destinations import FigureOption, OutputOption, check_destina
 from pingfield.cli.output import JsonOption, note, print_records, progress_bar
 
 _FILE, _PULSE, _TEST, _SST = "Recording", "Pulse", "Detector", "Signal-strength tuning (SST)"
+_OWN_PARAMETERS = ("file", "output", "figure", "figure_ping", "as_json")
 
 
 def _option(usage: str, text: str, panel: str) -> Any:
@@ -82,6 +83,9 @@ def detect(
     design_snr_db: Annotated[
         float | None, _option("--design-snr DB", "Lower favours long, weak echoes (10).", _TEST)
     ] = None,
+    bias: Annotated[
+        str | None, _option("--bias RULE", "optimal (default), or dyson for a stricter SST.", _TEST)
+    ] = None,
     end_threshold: Annotated[
         float | None, _option("--end-threshold H", "Higher bridges gaps in an echo.", _TEST)
     ] = None,
@@ -115,9 +119,9 @@ def detect(
     as_json: JsonOption = False,
 ) -> None:
     """Find the echoes in a recording, at a stated rate of false alarms."""
-    # The other parameters are the function's keywords, and those left out take its defaults.
-    own = ("file", "output", "figure", "figure_ping", "as_json")
-    options = {k: v for k, v in dict(locals()).items() if k not in (*own, "own") and v is not None}
+    # The parameters are the function's keywords, and those left out take its defaults.
+    options = {name: value for name, value in locals().items() if value is not None}
+    options = {name: value for name, value in options.items() if name not in _OWN_PARAMETERS}
     check_destinations(output, figure, [name for name in (file, replica, environment) if name])
     from pingfield.api.detect import detect
 

@@ -1,5 +1,7 @@
 """The figure of `pingfield detect`."""
 
+from typing import Any
+
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
@@ -37,7 +39,7 @@ def _draw_ping(axes: Axes, result: xr.Dataset) -> None:
     spans = np.column_stack([echoes.start_s, echoes.stop_s - echoes.start_s])
     colour, across = style.COLOURS[1], axes.get_xaxis_transform()
     axes.broken_barh(spans.tolist(), (0, 1), transform=across, color=colour, alpha=0.25, lw=0.5)
-    look = style.marker(1) | {"marker": "v", "transform": across, "clip_on": False}
+    look: dict[str, Any] = style.marker(1) | {"marker": "v", "transform": across, "clip_on": False}
     axes.plot(echoes.peak_s, np.full(len(spans), 0.97), **look, label="Echo")
     axes.set_ylabel("Matched-filter output (dB)")
     axes.margins(y=0.1)

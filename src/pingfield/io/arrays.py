@@ -17,6 +17,7 @@ from pingfield.settings import unknown
 MAX_BYTES = 2 * 2**30
 """The most that is held in memory at once. Only arrays that are read in slices can be larger."""
 
+_MAP_ABOVE = 2**24  # Smaller members of a .npz file are loaded, which checks their checksum.
 _MATLAB_NUMBERS = {"double", "single"} | {f"{u}int{n}" for u in ("", "u") for n in (8, 16, 32, 64)}
 
 
@@ -113,8 +114,7 @@ def _open_npy(path: Path, stack: ExitStack) -> Iterator[Array]:
         shape, _, dtype = _npy_header(file)
     if dtype.hasobject:
         raise InputError(f"{path}: holds pickled objects, which are never loaded; save numbers")
-    # A new map for each slice, so that the pages of a long file do not stay in this process.
-    yield Array(path, "array", shape, dtype, lambda key: np.array(np.load(path, "r")[key]))
+    yield Array(path, "array", shape, dtype, partial(_copy_slice, partial(np.load, path, "r")))
 
 
 def _open_npz(path: Path, stack: ExitStack) -> Iterator[Array]:
@@ -126,13 +126,26 @@ def _open_npz(path: Path, stack: ExitStack) -> Iterator[Array]:
         with archive.open(member) as file:
             return np.lib.format.read_array(file, allow_pickle=False)
 
-    for member in archive.namelist():
-        if member.endswith(".npy"):
-            with archive.open(member) as file:
-                shape, _, dtype = _npy_header(file)
-            whole = partial(load, member, math.prod(shape) * dtype.itemsize)
-            fetch = partial(lambda whole, key: whole()[key], whole)
-            yield Array(path, member.removesuffix(".npy"), shape, dtype, fetch)
+    for member in archive.infolist():
+        name = member.filename.removesuffix(".npy")
+        if name == member.filename:
+            continue
+        with archive.open(member) as file:
+            shape, by_column, dtype = _npy_header(file)
+            header_size = file.tell()
+        size = math.prod(shape) * dtype.itemsize
+        whole = partial(load, member.filename, size)
+        if member.compress_type == zipfile.ZIP_STORED and _MAP_ABOVE < size < member.file_size:
+            # The data follow a header of 30 bytes, which ends in the lengths of two more fields.
+            fields = np.fromfile(path, "<u2", 2, offset=member.header_offset + 26)
+            offset = member.header_offset + 30 + int(fields.sum()) + header_size
+            whole = partial(np.memmap, path, dtype, "r", offset, shape, "F" if by_column else "C")
+        yield Array(path, name, shape, dtype, partial(_copy_slice, whole))
+
+
+def _copy_slice(whole: Callable[[], np.ndarray], key: Any) -> np.ndarray:
+    """A file is mapped anew for each slice, so that its pages do not pile up in this process."""
+    return np.array(whole()[key])
 
 
 def _open_mat(path: Path, stack: ExitStack) -> Iterator[Array]:

@@ -2,8 +2,8 @@
 
 import csv
 import re
+import unicodedata
 from dataclasses import dataclass
-from itertools import islice, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -11,19 +11,27 @@ import numpy as np
 from pingfield.errors import InputError
 from pingfield.io.files import MAX_TEXT_BYTES, read_text
 
-_MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-"}
-_HAS_CONTENT = re.compile(r"""[\s,;|"']*(?:[^\s,;|"'#%!]|#N/A)|""\s*$""")
+_MISSING = {"", "na", "n/a", "null", "none", "#n/a", "#div/0!", "#value!", "#num!", "#ref!"}
+_HAS_CONTENT = re.compile(r"""[\s,;|"']*([^\s,;|"'#%!`]|#N/A|#[A-Z/0]+!)|""\s*$""")
+_UNIT = re.compile(r"[(\[].*[)\]]|k?m|m/s|ft|m?s|m?V|μ?Pa|dB|-")
+# Accountants' negatives and grouped thousands: never to be taken for a column of text.
+_MISWRITTEN = re.compile(r"\([\d.,]+\)|[\d.,]+-|[+-]?\d{1,3}(,\d{3})+\.\d*")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 _MAX_TITLE_LINES = 1000
+_EMPTY, _NUMBER, _TEXT, _BAD_NUMBER, _DECIMAL_COMMA, _AMBIGUOUS = range(6)
 
 
 @dataclass(frozen=True)
 class Table:
-    """`values` is (row, column), real or complex. Empty cells and columns of text are NaN."""
+    """`values` is (row, column), real or complex. Empty cells and columns of text are NaN.
+
+    `empty_lines` are the lines between the rows that hold only separators, and were left out.
+    """
 
     names: tuple[str, ...]
     values: np.ndarray
     lines: np.ndarray
+    empty_lines: tuple[int, ...]
 
     def line(self, row: int) -> int:
         """The number of the file's line that holds `row`."""
@@ -39,7 +47,7 @@ def read_table(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> Table:
     text = read_text(path, max_bytes)
     if "\0" in text:
         raise InputError(f"{path}: not text in UTF-8; save it as CSV UTF-8")
-    lines = text.replace("−", "-").replace("\xa0", " ").split("\n")
+    lines = unicodedata.normalize("NFKC", text).replace("−", "-").split("\n")
     kept = [index for index, line in enumerate(lines) if _HAS_CONTENT.match(line)]
     separator = _separator([lines[index] for index in kept[-20:]])
     first = _first_row([_split(lines[i], separator) for i in kept[:_MAX_TITLE_LINES]])
@@ -53,7 +61,9 @@ def read_table(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> Table:
     except ValueError:
         values, filled = _parse_cells(path, rows, numbers, separator)
     names = _header(lines[: kept[0]], separator, filled)
-    return Table(names, values[:, filled], numbers)
+    skipped = np.setdiff1d(np.arange(kept[0], kept[-1]), kept, assume_unique=True).tolist()
+    empty = tuple(i + 1 for i in skipped if re.fullmatch(r'[\s"]*[,;|][\s",;|]*|\t+', lines[i]))
+    return Table(names, values[:, filled], numbers, empty)
 
 
 def _separator(rows: list[str]) -> str | None:
@@ -81,29 +91,41 @@ def _split(line: str, separator: str | None) -> list[str]:
 def _number(cell: str) -> complex | None:
     """The value of a cell, also as MATLAB and Fortran write it, or None if it is text."""
     try:
-        return float(cell)
+        return float(cell.replace(",", "."))
     except ValueError:
         cell = cell.lower()
     if cell in _MISSING:
         return np.nan
     cell = re.sub(r" *([+-]) *", r"\1", cell).replace(",", ".").replace("d", "e")
     try:
-        return complex(re.sub(r"i(?=\)?$)", "j", cell)) if re.search(r"\d|nan", cell) else None
+        if re.search(r"(\d\.?|nan|inf)[ij]\)?$", cell):
+            return complex(re.sub(r"i(?=\)?$)", "j", cell))
+        return float(cell)
     except ValueError:
         return None
 
 
+def _is_numeric(cell: str) -> bool:
+    return bool(cell and (_number(cell) is not None or _MISWRITTEN.fullmatch(cell)))
+
+
 def _first_row(rows: list[list[str]]) -> int | None:
     """The first row from which on there are numbers wherever most later rows have them."""
-    kinds = [
-        {i for i, cell in enumerate(row) if cell and _number(cell) is not None} for row in rows
-    ]
+    kinds = [{i for i, cell in enumerate(row) if _is_numeric(cell)} for row in rows]
     later = [kind for kind in kinds if kind][-20:]
     numeric = {i for i in set().union(*later) if 2 * sum(i in kind for kind in later) > len(later)}
-    for index, (row, kind) in enumerate(zip(rows, kinds, strict=True)):
-        words = {i for i, cell in enumerate(row) if cell} - kind
-        if kind & numeric and not words & numeric and len(row) > max(numeric):
-            return index
+    words = [
+        {i for i, cell in enumerate(row) if cell} - kind
+        for row, kind in zip(rows, kinds, strict=True)
+    ]
+    for index, row in enumerate(rows):
+        found, stray = kinds[index] & numeric, words[index] & numeric
+        if found and len(row) > max(numeric):
+            # A word among numbers is damage, not a title, if it is outnumbered or under a header.
+            under_header = index and numeric <= words[index - 1]
+            last_above = index + 1 < len(rows) and not words[index + 1] & numeric
+            if not stray or (last_above and (len(found) > len(stray) or under_header)):
+                return index
     return None
 
 
@@ -111,32 +133,37 @@ def _parse_cells(
     path: str | Path, rows: list[str], numbers: np.ndarray, separator: str | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The values, cell by cell, and which columns hold anything."""
-    cells = [_split(row, separator) for row in rows]
-    width = max(i + 1 for row in islice(cells, 1) for i, cell in enumerate(row) if cell)
-    for row, number in zip(cells, numbers, strict=True):
-        if len(row) < width or any(row[len(cells[0]) :]):
+    first = _split(rows[0], separator)
+    width, needed = len(first), max(i + 1 for i, cell in enumerate(first) if cell)
+    values: list[complex | None] = []
+    kinds = bytearray()
+    for row, number in zip(rows, numbers, strict=True):
+        cells = _split(row, separator)
+        if len(cells) < needed or any(cells[width:]):
             raise InputError(
-                f"{path}, line {number}: {len(row)} cells, where line {numbers[0]} has "
-                f"{len(cells[0])}"
+                f"{path}, line {number}: {len(cells)} cells, where line {numbers[0]} has {width}"
             )
-    columns, filled = [], []
-    for column in islice(zip_longest(*cells, fillvalue=""), len(cells[0])):
-        values = [_number(cell) for cell in column]
-        commas = [row for row, cell in enumerate(column) if "," in cell and values[row] is not None]
-        if commas and all(_GROUPED.fullmatch(column[row]) for row in commas):
-            raise InputError(
-                f"{path}, line {numbers[commas[0]]}: the comma in {column[commas[0]]!r} could mark "
-                "decimals or thousands; write numbers with a decimal point and no grouping"
-            )
-        if 2 * values.count(None) > sum(map(bool, column)):
-            values = [np.nan] * len(values)
-        elif None in values:
-            row = values.index(None)
-            raise InputError(f"{path}, line {numbers[row]}: {column[row]!r} is not a number")
-        columns.append(values)
-        filled.append(any(column))
-    table = np.array(columns).T
-    return table if np.nan_to_num(table.imag).any() else table.real, np.array(filled)
+        for cell in cells[:width] + [""] * (width - len(cells)):
+            values.append(value := _number(cell))
+            if value is None:
+                kinds.append(_BAD_NUMBER if _MISWRITTEN.fullmatch(cell) else _TEXT)
+            elif "," not in cell:
+                kinds.append(_NUMBER if cell else _EMPTY)
+            else:
+                kinds.append(_AMBIGUOUS if _GROUPED.fullmatch(cell) else _DECIMAL_COMMA)
+    kind = np.array(kinds).reshape(-1, width)
+    of_text = 2 * (kind == _TEXT).sum(axis=0) > (kind != _EMPTY).sum(axis=0)
+    undecided = (kind == _AMBIGUOUS) & ~(kind == _DECIMAL_COMMA).any(axis=0)
+    for faults, problem in (
+        ((kind == _TEXT) | (kind == _BAD_NUMBER), "is not a number"),
+        (undecided, "has a comma that could mark decimals or thousands; use a point, or none"),
+    ):
+        for index, column in np.argwhere(faults & ~of_text)[:1]:
+            cell = _split(rows[index], separator)[column]
+            raise InputError(f"{path}, line {numbers[index]}: {cell[:40]!r} {problem}")
+    table = np.array(values, complex).reshape(-1, width)
+    table[:, of_text] = np.nan
+    return table if np.nan_to_num(table.imag).any() else table.real, (kind != _EMPTY).any(axis=0)
 
 
 def _header(above: list[str], separator: str | None, filled: np.ndarray) -> tuple[str, ...]:
@@ -149,9 +176,9 @@ def _header(above: list[str], separator: str | None, filled: np.ndarray) -> tupl
         line = line.lstrip("#%! ")
         cells = _split(line if separator else re.sub(r" +(?=[(\[])", "", line), separator)
         names = [cell for cell, used in zip(cells, filled, strict=False) if used]
-        if len(names) == filled.sum() and any(re.search(r"\w", name) for name in names):
+        if len(names) == filled.sum() and any(re.search(r"\w|^-$", name) for name in names):
             found.append(names)
-            if not all(re.fullmatch(r"[(\[].*[)\]]|k?m|m/s|ft|s|V|Pa|", name) for name in names):
+            if not any(map(_UNIT.fullmatch, names)):
                 break
         elif found:
             break

@@ -13,18 +13,22 @@ import numpy as np
 from pingfield.errors import InputError
 from pingfield.io.arrays import ARRAY_SUFFIXES, Array, in_memory, open_arrays, pick
 from pingfield.io.audio import AUDIO_SUFFIXES, open_audio
-from pingfield.io.delimited import read_table
+from pingfield.io.delimited import Table, read_table
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 MAX_SAMPLES = 10**11
 
 _RATE = re.compile(r"(.*\.)?(f_?s|sampl(e|ing)_?(rate|freq|frequency))(_hz)?", re.I)
-_TIME = re.compile(r"(.*\.)?(t|times?|seconds)([\s_(\[]+(?P<unit>\w+)[)\]]?)?", re.I)
+_TIME = re.compile(
+    r"(.*\.)?(t|times?|seconds)"
+    r"([ _]?[(\[](?P<bracketed>.*?)[)\]].*|[ _](?P<unit>[muμ]?s|sec|seconds)( .*)?)?",
+    re.I,
+)
 _REPLICA = re.compile(r"(.*\.)?(replica|pulse)", re.I)
 _REAL = re.compile(r"(.*[\W_])?(real|re|r|i|in_?phase)([\W_].*)?", re.I)
 _IMAGINARY = re.compile(r"(.*[\W_])?(imag|imaginary|im|i|q|quadrature)([\W_].*)?", re.I)
 _SECONDS = {"s": 1, "sec": 1, "second": 1, "seconds": 1, "ms": 1e-3, "milliseconds": 1e-3}
-_SECONDS |= {"us": 1e-6, "µs": 1e-6, "microseconds": 1e-6}
+_SECONDS |= {"us": 1e-6, "μs": 1e-6, "microseconds": 1e-6}
 
 
 @dataclass(frozen=True)
@@ -128,7 +132,7 @@ def open_recording(
 def _arranged(recording: Recording, iq: bool, channel: int | None, transpose: bool) -> Recording:
     name, array, axes = recording.name, recording.parts[0], recording.axes
     if array.size < 2:
-        raise InputError(f"{name}: holds {array.size} samples")
+        raise InputError(f"{name}: holds no series of numbers")
     if array.size > MAX_SAMPLES:
         raise InputError(
             f"{name}: {array.size:.3g} samples are more than the limit, {MAX_SAMPLES:.0e}"
@@ -176,7 +180,7 @@ def _from_arrays(
     recording = Recording(name, parts, rate_hz, _time_is_first(parts[0].dims))
     for key, array in arrays.items():
         if (time := _TIME.fullmatch(key)) and not rates and recording.shape[-1:] == (array.size,):
-            unit = str(array.attrs.get("units", time["unit"] or "s")).partition(" ")[0]
+            unit = str(array.attrs.get("units", _unit(time))).partition(" ")[0]
             start = Recording(name, (array,))[:, : 2**16][0]
             recording = replace(recording, sample_rate_hz=_rate_hz(start, unit))
     return recording
@@ -212,26 +216,48 @@ def _choose(
 def _from_table(name: str, variable: str | None) -> Recording:
     """Under a header or beside a column of times, a column is a ping. Otherwise a row is."""
     table = read_table(name)
-    values, names = table.values, table.names
+    values, names = table.values, list(table.names)
     if not names and len(values) > 1 and _counts(values[0, np.isnan(values[0, :1]).sum() :]):
         values = values[1:]  # Numbered columns, as pandas writes them.
+    timed, rate_hz = _times(name, table, values)
     labels = names or [""] * values.shape[1]
-    keep = ~np.isnan(values).all(axis=0) if names else np.ones(len(labels), bool)
-    timed, rate_hz = False, None
-    for column, label in enumerate(labels if names else labels[:1]):
-        time = _TIME.fullmatch(label)
-        if time or (len(labels) > 1 and len(values) > 8 and _rate_hz(values[:, column], "s")):
-            keep[column], timed = False, timed or bool(time) or len(labels) <= 3
-            if time or not (names or _counts(values[:, column])):
-                rate_hz = _rate_hz(values[:, column], (time and time["unit"]) or "s")
-        elif len(labels) > 1 and _counts(values[:, column]):
-            keep[column] = False
-    kept = [label for label, used in zip(labels, keep, strict=True) if used]
-    if variable or _complex_pair(kept):
-        columns = {n: in_memory(name, n, values[:, i]) for i, n in enumerate(names) if keep[i]}
+    keep = [
+        column
+        for column, label in enumerate(labels)
+        if column != timed
+        and not (len(labels) > 1 and (label or not column) and _counts(values[:, column]))
+        and not (label and np.isnan(values[:, column]).all())
+    ]
+    upright = len(values) > len(keep)
+    if upright and timed is None and table.empty_lines:
+        raise InputError(
+            f"{name}, line {table.empty_lines[0]}: an empty row could be a missing sample or "
+            "nothing; write NaN in it, or delete it"
+        )
+    if variable or _complex_pair([labels[column] for column in keep]):
+        columns = {labels[i]: in_memory(name, labels[i], values[:, i]) for i in keep if labels[i]}
         return Recording(name, _choose(name, columns, variable, "recording"), rate_hz)
-    by_column = timed or (bool(names) and len(values) > len(kept))
+    by_column = timed is not None or (bool(names) and upright)
     return Recording(name, (in_memory(name, "table", values[:, keep]),), rate_hz, by_column)
+
+
+def _times(name: str, table: Table, values: np.ndarray) -> tuple[int | None, float | None]:
+    """The column of times, if there is one, and the sample rate if they are exact enough."""
+    for column, label in enumerate(table.names):
+        if time := _TIME.fullmatch(label):
+            rate_hz = _rate_hz(values[:, column], _unit(time))
+            steps = np.diff(values[:, column].real)
+            if rate_hz is None and len(steps) and np.median(steps) > 0:
+                for row in np.flatnonzero((steps > 1.5 * np.median(steps)) | (steps < 0))[:1]:
+                    raise InputError(
+                        f"{name}, line {table.line(row + 1)}: the time jumps; samples must be "
+                        "evenly spaced, with NaN for those that are missing"
+                    )
+            return column, rate_hz
+    if not table.names and len(values) > 8 and values.shape[1] > 1 and not _counts(values[:, 0]):
+        rate_hz = _rate_hz(values[:, 0], "s")
+        return 0 if rate_hz else None, rate_hz
+    return None, None
 
 
 def _complex_pair(names: Sequence[str]) -> list[str]:
@@ -248,6 +274,10 @@ def _time_is_first(dims: Sequence[str]) -> bool:
     return bool(
         re.search("ping|beam|channel", dims[-1], re.I) or re.search("sample", dims[0], re.I)
     )
+
+
+def _unit(time: re.Match[str]) -> str:
+    return time["bracketed"] or time["unit"] or "s"
 
 
 def _counts(values: np.ndarray) -> bool:

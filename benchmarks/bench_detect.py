@@ -1,0 +1,74 @@
+"""The front end against SciPy's, `detect` against its imports, and how both scale."""
+
+import subprocess
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import soundfile
+from scipy.signal import oaconvolve, resample_poly
+from timing import Ratio, cpu_seconds
+
+import pingfield
+from pingfield.active.frontend import FrontEnd
+from pingfield.active.pulses import Pulse
+
+RATE_HZ = 48_000
+PULSE = Pulse(duration_s=0.25, bandwidth_hz=2000, centre_hz=8000)
+SWEEP = {"pulse": "lfm", "duration_s": 0.25, "bandwidth_hz": 2000, "centre_frequency_hz": 8000}
+FLAGS = ["--pulse=lfm", "--duration=0.25", "--bandwidth=2000", "--centre-frequency=8000"]
+IMPORTS = "import pingfield.cli.detect, pingfield.api.detect, soundfile, rich.progress"
+# numba imports most of itself only when the first kernel is loaded.
+NUMBA = "import numba; numba.core.registry.cpu_target.target_context.refresh()"
+
+
+def with_scipy(samples):
+    """Baseband, decimate to twice the band, matched filter, and keep every other sample."""
+    baseband = samples * np.exp(-2j * np.pi * 8000 / RATE_HZ * np.arange(len(samples)))
+    replica = PULSE.replica(4000, baseband=True)
+    return oaconvolve(resample_poly(baseband, 1, 12), replica[::-1].conj())[::2]
+
+
+def python(*arguments):
+    return lambda: subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+
+
+def tenfold(name, work, small, large, repeats=3):
+    times = [cpu_seconds(work(given), repeats) for given in (small, large)]
+    return Ratio(f"{name}: 10 small against one ten times as large", 10 * times[0], times[1], 0.8)
+
+
+def measure():
+    rng = np.random.default_rng(0)
+    samples = rng.normal(0, 0.01, 600 * RATE_HZ)
+    minute = samples[: 60 * RATE_HZ]
+    yield Ratio(
+        "front end, a minute at 48 kHz: SciPy's mixer, resampler and filter",
+        cpu_seconds(lambda: with_scipy(minute), 3),
+        cpu_seconds(lambda: FrontEnd.for_pulse(PULSE, RATE_HZ, real=True)(minute), 3),
+        2,
+    )
+
+    def function(**options):
+        return lambda given: lambda: pingfield.detect(given, sample_rate_hz=RATE_HZ, **options)
+
+    yield tenfold("detect(), one long ping", function(**SWEEP), minute, samples)
+    pings = samples[:8_000_000].view(complex).reshape(-1, 400)
+    yield tenfold("detect(), short pings", function(), pings[:1000], pings)
+
+    def command(path):
+        return python("-m", "pingfield", "detect", path, *FLAGS)
+
+    with TemporaryDirectory() as folder:
+        paths = {seconds: Path(folder, f"{seconds}.wav") for seconds in (2, 60, 600)}
+        for seconds, path in paths.items():
+            soundfile.write(path, samples[: seconds * RATE_HZ], RATE_HZ)
+        ours_s = cpu_seconds(command(paths[2]), 3)
+        for name, code, target in [
+            ("its import statements", IMPORTS, None),
+            ("those and numba's deferred ones", f"{IMPORTS}; {NUMBA}", 0.75),
+        ]:
+            imports_s = cpu_seconds(python("-c", code), 3)
+            yield Ratio(f"pingfield detect, small file: {name}", imports_s, ours_s, target)
+        yield tenfold("pingfield detect", command, paths[60], paths[600], repeats=1)

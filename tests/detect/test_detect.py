@@ -1,0 +1,239 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+import soundfile
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.signal import chirp, fftconvolve, hilbert
+
+import pingfield
+from pingfield.active import cells, scan
+from pingfield.active.frontend import FrontEnd
+from pingfield.active.sonar_equation import MarshSchulkin
+from pingfield.api._detect_options import Options
+from pingfield.api._detect_tuning import sonar_tuning
+from pingfield.errors import InputError
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+RATE_HZ = 8000
+TIMES_S = np.arange(6 * RATE_HZ) / RATE_HZ
+SWEEP = {"pulse": "lfm", "duration_s": 0.4, "bandwidth_hz": 500, "centre_frequency_hz": 1750}
+
+
+def white(*shape, seed=0):
+    return np.random.default_rng(seed).standard_normal((*shape, 2)).view(complex)[..., 0] / 2**0.5
+
+
+def sweep(times_s):
+    return chirp(times_s, 1500, 0.4, 2000) * ((times_s >= 0) & (times_s < 0.4))
+
+
+REPLICA = sweep(TIMES_S[:3200])
+
+
+def passband(snr_db_by_time_s):
+    """Real noise of unit variance, with echoes of the sweep."""
+    samples = np.random.default_rng(1).standard_normal(len(TIMES_S))
+    for time_s, snr_db in snr_db_by_time_s.items():
+        samples += 2 * 10 ** (snr_db / 20) / len(REPLICA) ** 0.5 * sweep(TIMES_S - time_s)
+    return samples
+
+
+def detect(samples, **options):
+    return pingfield.detect(samples, **{"sample_rate_hz": RATE_HZ} | options)
+
+
+def assert_starts(echoes, times_s):
+    assert echoes.sizes["echo"] == len(times_s), echoes.start_s.values
+    np.testing.assert_allclose(echoes.start_s, times_s, atol=2 / echoes.cell_rate_hz)
+
+
+def alarm_share(pings, **options):
+    return len(np.unique(detect(pings, pfa=0.1, **options).ping)) / len(pings)
+
+
+@pytest.mark.parametrize("bandwidth_hz", [None, 80e3])
+def test_the_sphere_and_the_seabed_are_separate_echoes(shared, bandwidth_hz):
+    echoes = pingfield.detect(
+        shared / "measured/sphere_ping.npy",
+        replica=shared / "measured/sphere_replica.npy",
+        sample_rate_hz=125e3,
+        bandwidth_hz=bandwidth_hz,
+        sound_speed_m_s=1485.4,
+    )
+    starts_m, stops_m = echoes.range_m.values, echoes.stop_s.values * 1485.4 / 2
+    assert np.sum((starts_m > 5.7) & (stops_m < 6.1)) == 1
+    assert np.sum((starts_m > 12) & (stops_m < 13)) == 1
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        SWEEP,
+        {"replica": REPLICA},
+        {"replica": REPLICA, "bandwidth_hz": 4000},
+        {"replica": hilbert(REPLICA)},
+        {"replica": hilbert(REPLICA), "centre_frequency_hz": 1750},
+        {
+            "replica": hilbert(REPLICA) * np.exp(-2j * np.pi * 1750 * TIMES_S[:3200]),
+            "centre_frequency_hz": 1750,
+        },
+    ],
+)
+def test_any_description_of_the_pulse_gives_the_true_time_and_snr(options):
+    echoes = detect(passband({2.3007: 28}), **options)
+    assert_starts(echoes, [2.3007])
+    assert 28 - 5 < echoes.peak_snr_db.item() < 28 + 1
+    assert echoes.range_m.item() == pytest.approx(750 * 2.3007, abs=4)
+
+
+def test_baseband_samples_with_a_real_replica_at_another_rate(tmp_path):
+    soundfile.write(tmp_path / "pulse.wav", sweep(np.arange(17_640) / 44_100) / 2, 44_100)
+    baseband = hilbert(passband({2.3007: 25})) * np.exp(-2j * np.pi * 1750 * TIMES_S)
+    options = {"sample_rate_hz": 1000, "replica": tmp_path / "pulse.wav"}
+    assert_starts(detect(baseband[::8], centre_frequency_hz=1750, **options), [2.3007])
+    with pytest.raises(InputError, match="--centre-frequency"):
+        detect(baseband[::8], **options)
+
+
+@given(st.floats(0.03, 5.7), st.floats(28, 110))
+def test_an_echo_of_any_strength_at_any_time_is_one_echo(time_s, snr_db):
+    assert_starts(detect(passband({time_s: snr_db}), **SWEEP), [time_s])
+
+
+def test_an_echo_among_the_sidelobes_of_a_stronger_one_is_kept():
+    assert_starts(detect(passband({2.001: 60, 2.1: 42}), **SWEEP), [2.001, 2.1])
+
+
+def test_a_spread_echo_has_its_start_and_stop():
+    ping = white(3000)
+    ping[1000:1030] += 6
+    echoes = detect(ping, sample_rate_hz=100)
+    assert (echoes.start_s.item(), echoes.stop_s.item()) == pytest.approx((10, 10.3), abs=0.011)
+
+
+@pytest.mark.parametrize(
+    "power",
+    [
+        lambda n: 10 ** (-n / 250),
+        lambda n: (n + 1.0) ** -3,
+        lambda n: 1 + 1e6 * np.exp(-n / 70),
+    ],
+)
+def test_decaying_reverberation_has_the_requested_pfa(power):
+    pings = white(3000, 1500) * power(np.arange(1500)) ** 0.5
+    assert 0.07 < alarm_share(pings) < 0.12
+
+
+@pytest.mark.parametrize("bandwidth_hz", [None, RATE_HZ / 4, RATE_HZ])
+def test_oversampled_noise_has_the_requested_pfa(bandwidth_hz):
+    pings = fftconvolve(white(2000, 2400), np.hanning(9)[None], "valid", axes=1)
+    assert 0.07 < alarm_share(pings * 1j ** np.arange(2392), bandwidth_hz=bandwidth_hz) < 0.125
+
+
+def test_repeated_samples_count_once():
+    echoes = detect(white(2000).repeat(20))
+    assert echoes.cell_rate_hz == RATE_HZ / 20
+    assert "oversampled" in echoes.notes
+    assert_starts(echoes, [])
+
+
+@pytest.mark.parametrize("damage", [np.nan, np.inf, 0.0, 3.0, 9.97e36])
+@pytest.mark.parametrize("span", [np.s_[:9000], np.s_[22_000:30_000], np.s_[18_000:18_040]])
+def test_missing_samples_neither_hide_echoes_nor_make_any(damage, span):
+    samples = passband({2.0: 25, 4.5: 25})
+    samples[span] = damage
+    assert_starts(detect(samples, **SWEEP), [2.0, 4.5])
+
+
+def test_clipping_leaves_the_clipped_echo_and_the_others():
+    assert_starts(detect(passband({2: 70, 4.5: 25}).clip(-5, 5), **SWEEP), [2, 4.5])
+    ping = white(3000)
+    ping[1000:1040], ping[1200] = 30 - 30j, 10
+    assert_starts(detect(ping, sample_rate_hz=100), [10, 12])
+
+
+def test_an_offset_hum_and_a_tone_in_the_band_change_nothing():
+    tones = 1000 * np.cos(2 * np.pi * 50 * TIMES_S) + 30 * np.cos(2 * np.pi * 1700 * TIMES_S)
+    assert_starts(detect(passband({2: 25}) + 2048 + tones, **SWEEP), [2])
+
+
+def test_blocks_give_the_echoes_of_the_whole(monkeypatch):
+    ping = white(150_000) * np.exp(3 * np.sin(np.arange(150_000) / 9000))
+    ping[::997] *= 40
+    ping[70_000:70_500] = np.nan
+    options = {"replica": np.hanning(7) + 0j, "bandwidth_hz": 3000, "pfa": 0.5}
+    whole = detect(ping, **options)
+    monkeypatch.setattr(scan, "BLOCK_CELLS", 1)
+    monkeypatch.setattr(cells, "BLOCK_SAMPLES", 5000)
+    parts = detect(ping, **options)
+    assert whole.sizes["echo"] > 50
+    np.testing.assert_allclose(parts.to_dataframe(), whole.to_dataframe(), rtol=1e-6)
+
+
+def test_memory_does_not_grow_with_the_recording(tmp_path):
+    peaks = []
+    for repeats in 50, 200:
+        soundfile.write(tmp_path / "long.wav", np.tile(passband({2: 25}) / 10, repeats), RATE_HZ)
+        tracemalloc.start()
+        echoes = detect(tmp_path / "long.wav", **SWEEP)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+        assert_starts(echoes, 2 + 6 * np.arange(repeats))
+    assert peaks[1] < 1.5 * peaks[0] < 100e6
+
+
+def test_a_continuous_recording_is_cut_into_pings():
+    samples = np.tile(passband({0: 90, 2: 25}), 3)
+    echoes = detect(samples, ping_interval_s=6, blank_s=0.4, **SWEEP)
+    assert_starts(echoes, [2, 2, 2])
+    assert echoes.ping.values.tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    "loss", [{"water_depth_m": 100}, {"environment": "pekeris", "source_depth_m": 50}]
+)
+def test_sst_drops_near_clutter_that_is_too_weak_for_the_target(loss):
+    samples = passband({0.3: 22, 5: 22})
+    sonar = {"source_level_db": 200, "target_strength_db": 0, "calibration_db": 105}
+    assert_starts(detect(samples, **SWEEP), [0.3, 5])
+    assert_starts(detect(samples, **SWEEP, **sonar, **loss, bias="dyson"), [5])
+
+
+def test_sst_expects_the_snr_that_an_echo_of_the_stated_level_has():
+    loss_db = MarshSchulkin(frequency_hz=1750, water_depth_m=100).loss_db(1500)
+    root_mean_square = 10 ** ((200 + 10 - 2 * loss_db - 70) / 20)
+    samples = 2**0.5 * root_mean_square * sweep(TIMES_S - 2)[None]
+    replica = hilbert(REPLICA) / np.linalg.norm(hilbert(REPLICA))
+    front = FrontEnd(replica, RATE_HZ, 500, 1750, real=True)
+    terms = {"source_level_db": 200, "target_strength_db": 10, "calibration_db": 70}
+    options = Options(centre_frequency_hz=1750, water_depth_m=100, **terms)
+    tuning = sonar_tuning(cells.Cells(samples, front), None, options)
+    assert tuning(2.0, 1.0) == pytest.approx(20 * np.log10(abs(front(samples)).max()), abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("samples", "options", "cause"),
+    [
+        (white(60), {}, "too short for the window"),
+        (white(5000, 3), {}, "--transpose"),
+        (white(3000), {"sample_rate_hz": None}, "--sample-rate"),
+        (white(3000), {"bandwidth_hz": 9000}, "more than the sample rate"),
+        (white(3000), {"bandwidth_hz": 0.001}, "the limit"),
+        (white(3000), {"windw": 5}, "did you mean 'window'"),
+        (white(3000), {"pfa": 2}, "pfa"),
+        (white(3000), {"source_level_db": 200}, "--calibration"),
+        (white(3000), {"replica": np.zeros(9)}, "not all zero"),
+        (white(3000), {"replica": white(2, 9)}, "one row"),
+        (white(3000) + 5, {}, "give --bandwidth"),
+        (white(3000).real, {}, "samples are real"),
+        (white(2, 3, 3000), {}, "shape"),
+        (np.zeros(3000, complex), {}, "digital silence"),
+        (np.full(3000, np.nan + 0j), {}, "NaN"),
+    ],
+)
+def test_bad_input_is_named(samples, options, cause):
+    with pytest.raises(InputError, match=cause):
+        detect(samples, **options)
