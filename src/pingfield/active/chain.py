@@ -19,7 +19,7 @@ from pingfield.active.updates import Update
 from pingfield.errors import InputError
 
 RESET, ALARM = 0, -1
-LEVELS = (16, 32, 64, 128, 256, 512, 1024, 2048)
+LEVELS = (8, 16, 32, 64, 128, 256, 512, 1024, 2048)
 NEGLIGIBLE = 1e-40
 """Smaller probabilities come out as zero."""
 
@@ -125,14 +125,16 @@ def extrapolate(probability: Callable[[int], ArrayLike], accuracy: float) -> np.
     """The limit of `probability(levels)` for ever finer levels, to a relative `accuracy`.
 
     The levels double until Richardson's extrapolation of the logarithm settles. Its error falls at
-    least eightfold with each doubling, so a change of twice `accuracy` leaves a margin.
+    least eightfold with each doubling. Two changes must be small, since one can be so by chance.
     """
-    coarse = limit = np.array(np.nan)
+    coarse = limit = change = np.array(np.nan)
     for levels in LEVELS:
         fine = np.log(np.maximum(probability(levels), 1e-300))
         limit, previous = fine + (fine - coarse) / 3, limit
+        change, earlier_change = np.abs(limit - previous), change
+        settled = (change <= 2 * accuracy) & (earlier_change <= 16 * accuracy)
         negligible = np.maximum(fine, limit) < np.log(NEGLIGIBLE)
-        if np.all(negligible | (np.abs(limit - previous) <= 2 * accuracy)):
+        if np.all(negligible | settled):
             return np.where(negligible, 0.0, np.exp(np.minimum(limit, 0)))
         coarse = fine
     raise InputError(

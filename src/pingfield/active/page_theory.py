@@ -60,7 +60,7 @@ def least_threshold(
         return log(-log1p(-min(max(value, 1e-300), 1 - 1e-15))) - log(-log1p(-pfa))
 
     def rough(h: float) -> float:
-        return excess(_Ping(h, samples, updates).pfa(chain.LEVELS[1]))
+        return excess(_Ping(h, samples, updates).pfa(levels=32))
 
     def refined(accuracy: float, h: float) -> float:
         return excess(false_alarm_probability(h, samples, updates, accuracy))
@@ -166,9 +166,11 @@ class _Ping:
         self.biases: np.ndarray | None = None
         if not isinstance(updates, Sequence | np.ndarray):
             runs = [(updates, int(samples))]
-        elif np.shape(updates) != (samples,):
-            raise InputError(f"{np.size(updates)} biases or updates for {samples} samples")
+        elif len(updates) != samples:
+            raise InputError(f"{len(updates)} biases or updates for {samples} samples")
         elif isinstance(updates, np.ndarray):
+            if updates.ndim > 1 or not np.isfinite(updates).all():
+                raise InputError("each sample's bias must be one finite number")
             self.biases = np.ascontiguousarray(updates, dtype=float)
             runs = [(self.biases.min(), int(samples))]
         else:

@@ -12,14 +12,14 @@ MAX_SAMPLES = 10**12
 def check_pfa(pfa: ArrayLike, name: str = "pfa") -> None:
     """Refuse a probability for which no threshold is sought."""
     if not np.all((np.asarray(pfa) >= MIN_PFA) & (np.asarray(pfa) <= MAX_PFA)):
-        raise InputError(f"{name} must lie between {MIN_PFA:g} and {MAX_PFA:g} (got {pfa})")
+        raise InputError(f"{name} must lie between {MIN_PFA:g} and {MAX_PFA:g} (got {pfa!s})")
 
 
 def check_samples(samples: ArrayLike, name: str = "samples", most: int = MAX_SAMPLES) -> None:
     """Refuse a length that is not a whole number of samples."""
     count = np.asarray(samples, dtype=float)
     if not np.all((count >= 1) & (count <= most) & (count == np.floor(count))):
-        raise InputError(f"{name} must be a whole number from 1 to {most:.0e} (got {samples})")
+        raise InputError(f"{name} must be a whole number from 1 to {most:.0e} (got {samples!s})")
 
 
 def at_least_once(chance: ArrayLike, tries: ArrayLike) -> np.ndarray:

@@ -124,8 +124,8 @@ class EchoPings:
         """
         found = detector.detect(self._x, tuned_snr_db)
         first = found[np.unique(found["ping"], return_index=True)[1]]
-        early = np.sum(first["alarm"] < self._echo.start)
-        return np.sum(first["start"] < self._echo.stop) - early, len(self._x) - early
+        early = int(np.sum(first["alarm"] < self._echo.start))
+        return int(np.sum(first["start"] < self._echo.stop)) - early, len(self._x) - early
 
 
 def grid(parameters: Settings, *keys: str) -> dict[str, list[Any]]:

@@ -1,5 +1,7 @@
 """Pd of a steady echo against its duration, its SNR and the design SNR (Figures 7 and 8)."""
 
+from functools import partial
+
 import numpy as np
 import xarray as xr
 from pydantic import Field
@@ -48,23 +50,17 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
     tests = [(page_threshold(parameters.pfa, parameters.samples, b), b) for b in biases]
     crossing = float(matched_filter_theory.threshold(parameters.pfa, parameters.samples))
 
-    def page_pd(**options: bool) -> list[list[np.ndarray]]:
-        return [
-            [
-                page_theory.detection_probability(
-                    h, parameters.duration, b, Linear(b, s), **options
-                )  # type: ignore[arg-type]
-                for s in parameters.snr_db
-            ]
-            for h, b in tests
-        ]
+    def page_pd(complete: bool) -> list[list[np.ndarray]]:
+        pd = partial(page_theory.detection_probability, steady=complete, latent=complete)
+        durations, snrs_db = parameters.duration, parameters.snr_db
+        return [[pd(h, durations, b, Linear(b, snr_db)) for snr_db in snrs_db] for h, b in tests]
 
     echoes = np.ix_(parameters.snr_db, parameters.duration)
     dims = tuple(coords)
     data = xr.Dataset(
         {
-            "pd": (dims, page_pd()),
-            "pd_from_zero": (dims, page_pd(steady=False, latent=False)),
+            "pd": (dims, page_pd(complete=True)),
+            "pd_from_zero": (dims, page_pd(complete=False)),
             "threshold": ("design_snr_db", [h for h, _ in tests]),
             "matched_filter_pd": (
                 dims[1:],

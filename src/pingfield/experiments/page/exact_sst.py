@@ -60,7 +60,7 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
             for h in (bound, page_theory.least_threshold(pfa, samples, biases))
         ]
     coords = grid(parameters, "floor_sample") | {"rule": ["bound", "exact"]}
-    values = np.moveaxis(np.reshape(results, (-1, 2, 3)), -1, 0)
+    values = np.array(results).T.reshape(3, -1, 2)
     names = ("threshold", "delivered_pfa", "pd")
     data = xr.Dataset(
         {name: labelled(value, coords) for name, value in zip(names, values, strict=True)},

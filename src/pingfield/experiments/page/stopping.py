@@ -21,7 +21,7 @@ from pingfield.experiments.page._design import (
 from pingfield.settings import Several, assumed
 
 DETECTORS = ["matched_filter", "page", "sst_page"]
-_BINS_PER_DECADE = 2
+_BINS_PER_DECADE = 3
 
 
 class Parameters(Tuning):
@@ -64,7 +64,7 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
             "cdf": labelled(cdf, coords),
             "tuned_snr_db": ("sample", tuned_db),
         },
-        attrs={"floor_sample": parameters.floor_sample},
+        attrs=parameters.model_dump(include={"floor_sample", "pings"}),
     )
     return data.assign(_simulate(parameters, seed, detectors, data)) if parameters.pings else data
 

@@ -33,7 +33,7 @@ class Parameters(Design):
     pfa: Several[Pfa] = Field(tuple(10.0 ** np.arange(-8, 0)), max_length=200)
     """Chance of one or more false alarms in a ping."""
     cells: Several[Annotated[int, Field(ge=2, le=10_000, multiple_of=2)]] = assumed(
-        (20, 50, 200), max_length=20
+        (20, 40, 100), max_length=20
     )
     """M, the auxiliary cells of the cell-averaging normalizer on both sides together."""
     design_snr_db: DesignSnr = 10.0
@@ -62,7 +62,8 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
     alarms = _count_alarms(parameters, seed, bias, np.array([page, ideal, *averaging]))
     pings = parameters.pings * (max(parameters.samples) // data.samples)
     return data.assign(
-        proportion("page_pfa", data.page_threshold.copy(data=alarms[0]), pings)
+        {"simulated_pings": pings}
+        | proportion("page_pfa", data.page_threshold.copy(data=alarms[0]), pings)
         | proportion("matched_filter_pfa", data.page_threshold.copy(data=alarms[1]), pings)
         | proportion("cell_averaging_pfa", labelled(alarms[2:], coords), pings)
     )

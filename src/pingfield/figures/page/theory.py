@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator
 
 from pingfield.figures import style
 from pingfield.figures.catalogue import figure
@@ -15,6 +17,7 @@ from pingfield.figures.catalogue import figure
 _DETECTORS = {"matched_filter": "Matched filter", "page": "Page", "sst_page": "SST-Page"}
 _PFA = "False-alarm probability per ping"
 _PD = "Detection probability"
+_FEWEST_ALARMS = 4  # Expected, not counted: to choose by the count would favour lucky points.
 _FILTER: dict[str, Any] = {"color": style.GREY, "linestyle": "-", "linewidth": 2.2, "zorder": 1}
 
 
@@ -32,7 +35,8 @@ def matched_filter_thresholds(page_thresholds: xr.Dataset) -> Figure:
         for i, cells in enumerate(ping.cells.to_numpy()):
             _threshold_curve(axes, ping.isel(cells=i), "cell_averaging", i + 1, f"M = {cells}")
         axes.set(title=f"n = {int(ping.samples):,}", xlabel=_PFA)
-    grid[0, 0].set(ylabel="Threshold on normalized power", ylim=(0, None))
+    grid[0, 0].set(ylabel="Threshold on normalized power", yscale="log")
+    _plain_ticks(grid[0, 0].yaxis, (1, 1.5, 2, 3, 5, 7))
     _legend(fig, grid[0, 0], 4)
     return fig
 
@@ -57,7 +61,7 @@ def stopping_time(page_stopping: xr.Dataset) -> Figure:
     """When the first false alarm comes, for detectors set to the same false-alarm probability per
     ping. The SST test uses the Page test's threshold, and its design SNR meets the floor at the
     vertical line. Points are simulated, with 95% intervals; for the PMF each is the mean over the
-    bin that its horizontal bar spans. Bins without an alarm have no point."""
+    bin that its horizontal bar spans. They appear where four alarms or more are expected."""
     rows = page_stopping.sizes["pfa"]
     fig, grid = style.panels(rows, 2, wide=True, height_in=0.6 + 2 * rows, squeeze=False)
     for row, pair in enumerate(grid):
@@ -87,15 +91,15 @@ def pd_against_duration(page_detection: xr.Dataset) -> Figure:
     data = page_detection.sortby(["duration", "snr_db"])
     data = data.isel(design_snr_db=_nearest(data.design_snr_db, [10])[0])
     fig, axes = style.panels(height_in=2.9)
-    for i, index in enumerate(_nearest(data.snr_db, [2, 4, 6, 8, 10, 13])):
+    for i, index in enumerate(_nearest(data.snr_db, [2, 4, 6, 8, 10])):
         echo = data.isel(snr_db=index)
         _pd_curve(axes, echo, "duration", i, f"{float(echo.snr_db):g} dB")
     echo = data.isel(snr_db=_nearest(data.snr_db, [float(data.design_snr_db)])[0])
-    _filter_curve(axes, echo, "duration", f"Matched filter,\n{float(echo.snr_db):g} dB")
+    _filter_curve(axes, echo, "duration", f"Matched filter, {float(echo.snr_db):g} dB")
     axes.set(title=f"Design SNR {float(data.design_snr_db):g} dB", xscale="log", ylabel=_PD)
     axes.set_xlabel("Echo duration (samples)")
-    axes.xaxis.set_major_formatter("{x:g}")
-    _legend(fig, axes, 4, "Echo SNR")
+    _plain_ticks(axes.xaxis, (1, 2, 5))
+    _legend(fig, axes, 3, "Echo SNR")
     return fig
 
 
@@ -128,7 +132,7 @@ def pd_against_range(page_range: xr.Dataset) -> Figure:
         axes.plot(right_m, echo.matched_filter_pd, fillstyle="none", ms=5, **style.marker(i))
     axes.plot([], [], "o", color=style.GREY, fillstyle="none", ms=5, label="Matched filter")
     axes.set(title=f"Echo of {data.duration} samples", xscale="log", xlabel="Range (m)", ylabel=_PD)
-    axes.xaxis.set_major_formatter("{x:g}")
+    _plain_ticks(axes.xaxis, (1,))
     _legend(fig, axes, 3, "Echo SNR")
     return fig
 
@@ -138,13 +142,20 @@ def _nearest(values: xr.DataArray, wanted: Iterable[float]) -> list[int]:
     return sorted({int(np.abs(values.to_numpy() - each).argmin()) for each in wanted})
 
 
+def _plain_ticks(axis: Axis, multiples: tuple[float, ...]) -> None:
+    """Label a logarithmic axis with plain numbers."""
+    axis.set_major_locator(LogLocator(subs=multiples))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter("")
+
+
 def _threshold_curve(axes: Axes, data: xr.Dataset, detector: str, series: int, label: str) -> None:
     thresholds, name = data[f"{detector}_threshold"], f"{detector}_pfa"
     axes.semilogx(data.pfa, thresholds, label=label, **style.line(series))
     if name in data:
-        data = data.where(data[f"{name}_low"] > data[name] / 4, drop=True)  # Four alarms or more.
+        data = data.isel(pfa=data.pfa * data.simulated_pings >= _FEWEST_ALARMS)
         bars = [data[name] - data[f"{name}_low"], data[f"{name}_high"] - data[name]]
-        look = style.marker(series) | {"elinewidth": 0.7}
+        look: dict[str, Any] = style.marker(series) | {"elinewidth": 0.7}
         axes.errorbar(data[name], data[f"{detector}_threshold"], xerr=bars, **look)
 
 
@@ -152,8 +163,9 @@ def _binned_points(axes: Axes, data: xr.Dataset, name: str, series: int) -> None
     """The detectors' points are set slightly apart, so that their bars do not hide each other."""
     ends = data.bin_end.to_numpy()
     starts, apart = np.append(0, ends[:-1]) + 1, 1.08 ** (series - 1)
-    seen = data[f"simulated_{name}"].to_numpy() > 0
     places, look = ends * apart, {}
+    expected = data.pings * data.cdf.to_numpy()[ends - 1]
+    seen = (np.diff(expected, prepend=0) if name == "pmf" else expected) >= _FEWEST_ALARMS
     if name == "pmf":
         places = np.sqrt(starts * ends) * apart
         look = {"xerr": np.maximum([places - starts, ends - places], 0)[:, seen]}
