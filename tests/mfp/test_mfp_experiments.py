@@ -12,7 +12,6 @@ from pingfield.figures import catalogue
 from pingfield.figures.mfp._series import LABELS
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.posterior import log_marginal, probabilities
-from pingfield.mfp.scoring import credible_level
 from pingfield.mfp.simulation import noisy_snapshots
 
 SMALL = {"range_step_m": 100, "depth_from_m": 4, "depth_step_m": 4, "iterations": 60, "burn_in": 10}
@@ -37,7 +36,9 @@ def test_credible_sets_cover_sources_drawn_from_the_prior(rng):
         spectrum = scenario.spectrum(field, 14, rng.uniform(-np.pi, np.pi, 2))[0]
         data = Observation.from_snapshots(noisy_snapshots(field, spectrum, rng))
         posterior = probabilities(log_marginal(data, replicas, variance_per_tone=False))
-        levels.append(credible_level(posterior, cell, rng))
+        # The level of the smallest set that holds the source, with its last cell at random.
+        at_source = posterior.flat[cell]
+        levels.append(posterior[posterior > at_source].sum() + rng.random() * at_source)
     assert 0.87 <= np.mean(np.array(levels) <= 0.9) <= 0.93
 
 

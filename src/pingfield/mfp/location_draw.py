@@ -49,7 +49,7 @@ def draw_cell(
             for cell in range(first, end):
                 weights[cell] += slope * features[row, cell]
         for cell in range(first, end):
-            top = max(top, np.int64(weights[cell]))
+            top = max(top, int(weights[cell]))
         head += 1
 
     total = 0.0

@@ -71,7 +71,7 @@ class Observation:
     def compressed(self) -> np.ndarray:
         """No more vectors than phones, with the same covariance at each tone."""
         many = self.vectors.shape[-2] > self.phones
-        return np.linalg.qr(self.vectors, mode="r") if many else self.vectors
+        return np.asarray(np.linalg.qr(self.vectors, "r")) if many else self.vectors
 
     def with_phase(self, purpose: str) -> np.ndarray:
         """The vectors, for a `purpose` that needs the phase between tones."""

@@ -40,11 +40,6 @@ class Replicas:
             raise InputError("the replicas hold NaN or infinity")
         return cls(unit, norm, field.shape[1:-1])
 
-    @property
-    def field(self) -> np.ndarray:
-        """The replicas as they were given, (tone, *grid, phone)."""
-        return (self.unit * self.norm[..., None]).reshape(len(self.unit), *self.grid, -1)
-
     def on_grid(self, values: np.ndarray) -> np.ndarray:
         """Reshape (..., cell) to (..., *grid)."""
         return values.reshape(*values.shape[:-1], *self.grid)

@@ -1,4 +1,4 @@
-"""Point estimates from surfaces and draws, and how well a posterior's spread can be believed."""
+"""Point estimates from surfaces and from draws, and the kernel densities behind them."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,16 +16,6 @@ def peak(surface: np.ndarray) -> np.ndarray:
 def marginal_modes(posterior: np.ndarray) -> np.ndarray:
     """The paper's estimate: the indices (..., 2) of the modes of range and of depth."""
     return np.stack([posterior.sum(-1).argmax(-1), posterior.sum(-2).argmax(-1)], -1)
-
-
-def credible_level(posterior: np.ndarray, cell: int, rng: np.random.Generator) -> float:
-    """The level of the smallest highest-density set that holds the flat `cell`.
-
-    The set's last cell is included at random, so the level is uniform for a calibrated posterior.
-    """
-    weights = posterior.ravel()
-    above, tied = weights[weights > weights[cell]], weights[weights == weights[cell]]
-    return float(above.sum() + rng.random() * tied.sum())
 
 
 def density(draws: ArrayLike, points: np.ndarray) -> np.ndarray:

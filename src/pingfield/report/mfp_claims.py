@@ -23,6 +23,15 @@ ONE_POSTERIOR = (
     "from its prose."
 )
 UNKNOWN = "No cause is known."
+ASSUMED = "The waveguide, the grid and the definition of SNR are assumed."
+NO_ADVANTAGE = (
+    "The posterior and Bartlett rank the cells by the same correlations, and some chains stick in "
+    "sidelobes. No cause is known for the published advantage."
+)
+STUCK = (
+    "Chains from a random start stick in sidelobes at high SNR, where Bartlett does not. "
+    "The paper does not say how its chains start."
+)
 STAND_IN = "The authors' recordings are not available; ours is a synthetic stand-in."
 
 
@@ -95,8 +104,24 @@ def _probability(numbers: Probabilities, processor: str, study: xr.Dataset) -> C
         round(ours, 4),
         verdict(holds),
         f"Ours is within {allowed:.3f} of the published value (95%, widened for rounding)",
-        "" if holds else UNKNOWN,
+        "" if holds else _why_different(numbers, processor, study, allowed),
     )
+
+
+def _why_different(
+    numbers: Probabilities, processor: str, study: xr.Dataset, allowed: float
+) -> str:
+    if processor == "bartlett":
+        return f"{UNKNOWN} {ASSUMED}"
+    both = "Ours is one processor for both of the paper's, whose posteriors are the same."
+    if numbers.quantity == "pd":
+        return f"{both} {UNKNOWN} {ASSUMED} So is the detection statistic."
+    with suppress(KeyError):
+        exact = float(_read(study, "pcl", numbers.tones, processor="exact", snr_db=numbers.snr_db))
+        if abs(exact - numbers.values[processor]) <= allowed:
+            return f"{both} The exact posterior gives {exact:.3f}, so the sampler may be the cause."
+        both += f" The exact posterior gives {exact:.3f}, so the sampler alone is not the cause."
+    return f"{both} {UNKNOWN} {ASSUMED}"
 
 
 def _gap(numbers: Probabilities) -> Claim:
@@ -128,7 +153,7 @@ def _advantage(study: xr.Dataset) -> Claim:
         f"{float(lead.min()):+.3f} to {float(lead.max()):+.3f}",
         verdict(holds),
         "PCL exceeds Bartlett's, by at most 0.1, at each SNR from 10 to 14 dB",
-        "" if holds else UNKNOWN,
+        "" if holds else NO_ADVANTAGE if lead.min() <= 0 else UNKNOWN,
     )
 
 
@@ -146,7 +171,8 @@ def _reversal(study: xr.Dataset) -> Claim:
 
 
 def _saturation(study: xr.Dataset) -> Claim:
-    least = float(_read(study, "pcl", processor=["bartlett", "gibbs"], snr_db=[16, 17]).min())
+    pcl = _read(study, "pcl", processor=["bartlett", "gibbs"], snr_db=[16, 17])
+    least, only_gibbs_fails = float(pcl.min()), pcl.sel(processor="bartlett").min() >= 0.95
     return Claim(
         "M2-saturation",
         "Above 15 dB every PCL is very close to 1",
@@ -154,7 +180,7 @@ def _saturation(study: xr.Dataset) -> Claim:
         f"{least:.3f} or more",
         verdict(least >= 0.95),
         "Bartlett and the Gibbs sampler reach 0.95 at 16 and 17 dB",
-        "" if least >= 0.95 else UNKNOWN,
+        "" if least >= 0.95 else STUCK if only_gibbs_fails else UNKNOWN,
     )
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, NamedTuple, Self
 import numpy as np
 from pydantic import AfterValidator
 
-from pingfield.experiments.mfp._scenario import Distinct, Scenario
+from pingfield.experiments.mfp._scenario import Distinct, Scenario, Start
 from pingfield.mfp import gibbs, processors
 from pingfield.mfp.detection import Statistics, statistics, statistics_of_fit
 from pingfield.mfp.known_spectrum import KnownSpectrum
@@ -65,7 +65,7 @@ class Trial:
         self.replicas = _Correlated.of(self.replicas, vectors, self.replicas.correlate(vectors))
 
     def chains(
-        self, row: int, start: str = "random", raw_replicas: bool = False, chains: int = 1
+        self, row: int, start: Start | None = None, raw_replicas: bool = False, chains: int = 1
     ) -> gibbs.Chains:
         """The paper's sampler at one SNR. The start "truth" leaks the source's phases into it."""
         data = Observation(self.data.vectors[row], self.data.snapshots, self.data.phased)
@@ -79,11 +79,11 @@ class Trial:
             iterations=self.scenario.iterations,
             burn_in=self.scenario.burn_in,
             chains=chains,
-            start=starts[start],
+            start=starts[start or self.scenario.chain_start],
             raw_replicas=raw_replicas,
         )
 
-    def sampled(self, start: str = "random", raw_replicas: bool = False) -> np.ndarray:
+    def sampled(self, start: Start | None = None, raw_replicas: bool = False) -> np.ndarray:
         rows = range(len(self.snr_db))
         return np.stack([self.chains(row, start, raw_replicas).posterior for row in rows])
 

@@ -37,6 +37,7 @@ Tones = Annotated[Several[Annotated[float, Field(gt=0, le=5000)]], Field(max_len
 Snr = Annotated[float, Field(ge=-50, le=50)]
 Snrs = Annotated[Several[Snr], Distinct]
 Realizations = Annotated[int, Field(ge=1, le=200_000)]
+Start = Literal["random", "peak", "truth"]
 
 
 class Site(Settings):
@@ -70,6 +71,10 @@ class Site(Settings):
     """Largest depth error of a correct localization."""
     snr_definition: Literal["per_part", "usual"] = assumed("per_part")
     """At each tone ‖μG‖²/σ² (chosen with the published values in view), or the usual ‖μG‖²/2σ²."""
+    source_phases: Literal["random", "zero"] = assumed("random")
+    """The source's phase at each tone: drawn anew for each realization, or zero."""
+    chain_start: Start = assumed("random")
+    """A Gibbs chain starts at random phases, at the Bartlett peak, or at the true phases."""
     iterations: int = Field(2000, ge=1, le=200_000)
     """Length of each Gibbs chain."""
     burn_in: int = Field(500, ge=0)
@@ -118,6 +123,9 @@ class Site(Settings):
             "range_m": self.range_from_m + self.range_step_m * np.arange(ranges),
             "depth_m": self.depth_from_m + self.depth_step_m * np.arange(depths),
         }
+
+    def draw_phases_rad(self, tones: int, rng: np.random.Generator) -> np.ndarray:
+        return rng.uniform(-np.pi, np.pi, tones) * (self.source_phases == "random")
 
     def position_m(self, indices: np.ndarray) -> np.ndarray:
         """Range and depth (..., 2) of grid `indices` (..., 2)."""
@@ -202,7 +210,7 @@ class Realization:
     @classmethod
     def draw(cls, scenario: Scenario, seed: int, index: int) -> Self:
         rng, tones = stream(seed, "mfp realization", index), len(scenario.frequencies_hz)
-        phases_rad = rng.uniform(-np.pi, np.pi, tones)
+        phases_rad = scenario.draw_phases_rad(tones, rng)
         return cls(phases_rad, *complex_normal(rng, (2, tones, scenario.phones)))
 
     def pressure(self, field: np.ndarray, spectrum: np.ndarray) -> np.ndarray:

@@ -1,14 +1,15 @@
 """The Gibbs sampler against the exact posterior, and how often a chain sticks."""
 
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 import xarray as xr
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from pingfield.experiments._intervals import proportion
 from pingfield.experiments.mfp._processors import Trial
-from pingfield.experiments.mfp._scenario import Realizations, Snrs
+from pingfield.experiments.mfp._scenario import Realizations, Snrs, check_size
 from pingfield.experiments.mfp._study import Trials, chunks, trials
 from pingfield.mfp.scoring import marginal_modes
 
@@ -28,6 +29,12 @@ class Parameters(Trials):
     """Trials at each SNR."""
     lengthening: int = Field(10, ge=2, le=20)
     """How many times longer the longer chains and their burn-in are."""
+
+    @model_validator(mode="after")
+    def _check_length(self) -> Self:
+        draws = self.iterations * self.lengthening * len(self.frequencies_hz)
+        check_size("iterations × lengthening × frequencies_hz", draws, 500_000)
+        return self
 
 
 def run(parameters: Parameters, seed: int) -> xr.Dataset:

@@ -1,5 +1,6 @@
 """A synthetic stand-in for the Hudson Canyon recordings, which are not public (Figure 6)."""
 
+from math import prod
 from typing import Self
 
 import numpy as np
@@ -8,7 +9,14 @@ from pydantic import Field, model_validator
 
 from pingfield.experiments._intervals import proportion
 from pingfield.experiments.mfp._processors import PROCESSORS, Trial
-from pingfield.experiments.mfp._scenario import FOUR_TONES_HZ, Scenario, Site, Snr, Tones
+from pingfield.experiments.mfp._scenario import (
+    FOUR_TONES_HZ,
+    Scenario,
+    Site,
+    Snr,
+    Tones,
+    check_size,
+)
 from pingfield.mfp.known_spectrum import harmonics
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.simulation import noisy_snapshots
@@ -26,7 +34,7 @@ class Parameters(Site):
     """Tones at every other position, and of the single snapshot."""
     second_tones_hz: Tones = FOUR_TONES_HZ
     """Tones at the remaining positions."""
-    positions: int = Field(20, ge=2, le=10_000)
+    positions: int = Field(20, ge=2, le=1000)
     """Positions of the source, at random ranges along the track."""
     snapshots: int = Field(10, ge=1, le=100)
     """Snapshots at each position."""
@@ -48,6 +56,8 @@ class Parameters(Site):
         self.check_in_water("track_depth_m", self.track_depth_m)
         for scenario in self.scenarios():
             harmonics(scenario.frequencies_hz)
+            size = self.snapshots * len(scenario.frequencies_hz) * prod(self.grid)
+            check_size("snapshots × tones × grid cells", size, 10**7)
         return self
 
     def scenarios(self) -> list[Scenario]:
@@ -65,7 +75,7 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
 
     def record(tone_set: int, field: np.ndarray, snapshots: int, index: int) -> Trial:
         rng, scenario = stream(seed, "mfp sea trial", index), scenarios[tone_set]
-        phases_rad = rng.uniform(-np.pi, np.pi, len(field))
+        phases_rad = scenario.draw_phases_rad(len(field), rng)
         spectrum = scenario.spectrum(field, np.array(snr_db), phases_rad)
         data = Observation.from_snapshots(noisy_snapshots(field, spectrum, rng, snapshots))
         return Trial(scenario, replicas[tone_set], data, spectrum, (snr_db,), seed, index)

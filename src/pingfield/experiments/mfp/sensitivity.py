@@ -5,8 +5,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 import xarray as xr
 from pydantic import Field, model_validator
 
-from pingfield.experiments.mfp import four_tones, localization
-from pingfield.experiments.mfp._cases import KEPT
+from pingfield.experiments.mfp._cases import FOUR_TONES, KEPT
 from pingfield.experiments.mfp._scenario import Distinct, Placement, Realizations
 from pingfield.experiments.mfp._study import Study, run_study
 from pingfield.published import PROBABILITIES
@@ -46,7 +45,8 @@ class Parameters(Placement):
         keys = self.placement() | self._changes(variant)
         keys["realizations"], keys["processors"] = self.realizations, ("bartlett", "gibbs")
         keys["pfa"] = sorted({numbers.pfa for numbers in PROBABILITIES if numbers.pfa})
-        return [localization.Parameters.parse(keys), four_tones.Parameters.parse(keys)]
+        one_case = keys | {"frequencies_hz": FOUR_TONES.frequencies_hz, "snr_db": FOUR_TONES.snr_db}
+        return [Study.parse(keys), Study.parse(one_case)]
 
     def _changes(self, variant: Variant) -> dict[str, Any]:
         match variant:

@@ -36,11 +36,12 @@ STAND_IN_SITE = "Stand-in for the Hudson Canyon site"
 
 
 def look(processor: object) -> dict[str, Any]:
-    """Colour, dash and symbol. Past the style's last colour, the symbols are shifted."""
+    """Colour, dash and symbol. Past the style's last colour, the symbols are hollow."""
     series = list(LABELS).index(str(processor))
     turn = series // len(style.COLOURS)
-    symbol = style.marker(series + 2 * turn)["marker"]
-    return style.line(series + 2 * turn) | {"marker": symbol} | ({"mfc": "white"} if turn else {})
+    series += 4 * turn
+    symbol = {"marker": style.marker(series)["marker"]} | ({"mfc": "white"} if turn else {})
+    return style.line(series) | symbol
 
 
 def draw_processors(

@@ -1,5 +1,6 @@
 """Beyond the matched-field paper: mixing, off-grid sources, the gap and our assumptions."""
 
+import re
 from textwrap import fill
 
 import numpy as np
@@ -17,7 +18,6 @@ from pingfield.figures.mfp._series import (
     draw_processors,
     legend_below,
     lettered,
-    look,
 )
 from pingfield.report.mfp_alternatives import judge_variants
 from pingfield.report.verdicts import Claim
@@ -33,13 +33,11 @@ def mixing(mfp_mixing: xr.Dataset) -> Figure:
     """
     data = mfp_mixing
     fig, (marginal, stuck, located) = style.panels(1, 3, wide=True, height_in=2.8)
-    range_km, sampled = data.range_m / 1000, data.range_marginal.sel
-    marginal.plot(
-        range_km, sampled(computed_by="exact"), color="black", linestyle="-", linewidth=0.6
-    )
-    dots = look("gibbs") | {"linestyle": "none", "markersize": 1.8}
-    marginal.plot(range_km, sampled(computed_by="gibbs"), **dots)
-    marginal.set(xlabel="Range (km)", ylabel="Posterior: exact (line), chains (dots)")
+    chains, exact = (data.range_marginal.sel(computed_by=name) for name in ("gibbs", "exact"))
+    marginal.plot([1e-5, 1], [1e-5, 1], color=style.GREY, linestyle="-", linewidth=0.6)
+    marginal.loglog(exact, chains.where(chains > 0), **style.marker(0), markersize=1.8)
+    marginal.set(xlabel="Exact probability of each range", ylabel="Share of the chains' draws")
+    marginal.set(xlim=(1e-5, 1), ylim=(1e-5, 1))
     draw_processors(stuck, data, "stuck", "snr_db", "sampler")
     stuck.set(xlabel="SNR (dB)", ylabel="Share of chains that are stuck")
     draw_processors(located, data, "pcl", "snr_db")
@@ -58,7 +56,8 @@ def mixing(mfp_mixing: xr.Dataset) -> Figure:
 @figure("extras/mfp_off_grid")
 def off_grid(mfp_off_grid: xr.Dataset) -> Figure:
     """Localization as the source moves off its grid node, with 95% intervals. A processor that
-    takes the phase between tones as known, with no free delay, gains only on the node itself.
+    takes the phase between tones as known, with no free delay, gains only on the node itself;
+    between the offsets shown, its curve oscillates with the beat of the tones.
     """
     depths_m, cases = mfp_off_grid.depth_offset_m.to_numpy(), mfp_off_grid.cases.to_numpy()
     shared = {"sharex": True, "sharey": True, "squeeze": False}
@@ -70,7 +69,8 @@ def off_grid(mfp_off_grid: xr.Dataset) -> Figure:
         draw_processors(axes, case, "pcl", "range_offset_m")
         axes.set(xlabel="Range from the node (m)", ylabel="PCL", ylim=(0, 1))
         axes.label_outer()
-        titles.append(f"{_setting(case)}, {depths_m[row]:g} m below the node")
+        depth = f"{depths_m[row]:g} m below the node" if depths_m[row] else "at the node's depth"
+        titles.append(f"{_setting(case)}, {depth}")
     lettered(grid.flat, titles)
     legend_below(fig, 4)
     return fig
@@ -151,6 +151,6 @@ def _draw_rows(axes: Axes, case: xr.Dataset, name: str, series: int, label: str 
 
 
 def _short(value: float | str) -> str:
-    if not isinstance(value, str):
-        return f"{value:.2f}"
-    return value.removeprefix("Pd ").removesuffix(" or more").removeprefix("a ")
+    """A claim's value with two decimals, and without the words that its row makes needless."""
+    text = re.sub(r"^Pd |^a small | or more$", "", str(value))
+    return re.sub(r"\d\.\d+", lambda number: f"{float(number[0]):.2f}", text)
