@@ -14,8 +14,8 @@ SPEEDS_M_S = (1300, 1800)
 """Wider than any natural water, and narrow enough to catch other units and fill values."""
 
 _DEPTH = re.compile(r"dep|^z(?![a-z])", re.IGNORECASE)
-_SPEED = re.compile(r"speed|vel|celerity|^(c|cp|sv|svp|ss|ssp|sos)(?![a-z])", re.IGNORECASE)
-_SOUND = re.compile(r"sound|svel|^(c|cp|sv|svp|ss|ssp|sos)(?![a-z])", re.IGNORECASE)
+_SOUND = re.compile(r"sound|svel|^(c|cp|svp?|sv[cdw]m|ssp?|sos)(?![a-z])", re.IGNORECASE)
+_SPEED = re.compile(r"speed|(?<![a-z])vel|celerity", re.IGNORECASE)
 _OTHER_UNIT = re.compile(r"(?<![a-z])(ft|feet|f(ath)?o?ms?|km|cm|yd|d?bar|db)(?![a-z])", re.I)
 
 

@@ -46,6 +46,8 @@ class Case:
     frequencies_hz: tuple[float, ...] = ()
     source_depths_m: tuple[float, ...] = ()
     receiver_depths_m: tuple[float, ...] = ()
+    max_range_m: float = 0.0
+    """The range out to which KRAKEN would refine its mesh."""
     notes: tuple[str, ...] = ()
 
 
@@ -89,7 +91,7 @@ class _Reader:
         slowest, fastest = records.numbers("the two phase-speed limits", [None, None])
         if not max(slowest, 0) < fastest:
             raise records.error("the phase-speed limits must be positive and in rising order")
-        records.numbers("the maximum range", [None])
+        (max_range_km,) = records.numbers("the maximum range", [None])
         sources = records.vector("source depths", MAX_LIST).tolist()
         receivers = records.vector("receiver depths", MAX_LIST).tolist()
         frequencies = [self.frequency_hz]
@@ -113,7 +115,8 @@ class _Reader:
             "max_phase_speed_m_s": None if repeats_bottom else fastest,
         }
         environment = Environment.parse(fields, str(records.path))
-        return Case(environment, (*frequencies,), (*sources,), (*receivers,), (*self.notes,))
+        run = tuple(frequencies), tuple(sources), tuple(receivers), 1000 * max_range_km
+        return Case(environment, *run, tuple(self.notes))
 
     def _check_frequencies(self, frequencies_hz: list[float]) -> None:
         if not 1e-3 <= min(frequencies_hz) <= max(frequencies_hz) <= MAX_FREQUENCY_HZ:

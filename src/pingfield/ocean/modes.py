@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pingfield.errors import InputError
 from pingfield.ocean.attenuation import complex_speed
-from pingfield.ocean.boundaries import Boundaries, branch
+from pingfield.ocean.boundaries import FLUID, Boundaries, branch
 from pingfield.ocean.environment import MAX_FREQUENCY_HZ, Environment, HalfSpace
 from pingfield.ocean.mesh import Complexes, Mesh, build_mesh
 from pingfield.ocean.profile import Profile
@@ -55,14 +55,16 @@ class Modes:
         deepest_m = 1e6 if fluid else base_m * (1 + 1e-12)
         for depth in depths[~((depths >= 0) & (depths <= deepest_m))][:1]:
             raise InputError(f"depth {depth:g} m is outside the fluid, 0 to {deepest_m:g} m")
-        order, below_m = depths.argsort(), np.maximum(depths - base_m, 0)
-        shapes, start = np.empty((len(depths), len(self)), complex), 0
+        order, blocks = depths.argsort(), [np.empty((len(depths), 0), complex)]
         for mesh, ends, w in self._families:
-            columns, start = slice(start, start + len(w)), start + len(w)
-            shapes[order, columns] = shapes_at(mesh, ends, w, np.minimum(depths[order], base_m))
-            if fluid and below_m.any():
-                shapes[:, columns] *= np.exp(-below_m[:, None] * w)
-        return shapes
+            block = np.empty((len(depths), len(w)), complex)
+            block[order] = shapes_at(mesh, ends, w, depths[order])
+            if mesh.edges_m[-1] < base_m * (1 - 1e-12):  # It ends where the modes have died away.
+                block[depths > mesh.edges_m[-1]] = 0
+            elif fluid and (below := depths > base_m).any():
+                block[below] *= np.exp((base_m - depths[below, None]) * w)
+            blocks.append(block)
+        return np.concatenate(blocks, axis=1)
 
 
 def solve_modes(environment: Environment, frequency_hz: float) -> Modes:
@@ -107,12 +109,13 @@ def _solve_region(region: Region, profile: Profile, density: NDArray, omega: flo
     corners = Box.clip(box.corners) ** 2
     centre = float(corners.real.max() + corners.real.min()) / 2
     radius = max(1.01 * float(abs(corners - centre).max()), 1e-6 * centre)
-    mesh = build_mesh(profile, density, omega, centre, radius)
+    # An elastic bottom carries waves of its own, however silent the fluid above it.
+    mesh = build_mesh(profile, density, omega, centre, radius, may_stop=ends.bottom <= FLUID)
     low, high = box.left**2, box.right**2
     first, total = lossless_count(mesh, ends, low, high)
-    if total > MAX_MODES or total * len(mesh.density) > MAX_MODE_STEPS:
+    if total > MAX_MODES or total * len(mesh.transfer) > MAX_MODE_STEPS:
         raise InputError(
-            f"about {total} modes on {len(mesh.density)} depth steps are past the limit of "
+            f"about {total} modes on {len(mesh.transfer)} depth steps are past the limit of "
             f"{MAX_MODES} modes and {MAX_MODE_STEPS:g} for the product; lower the frequency or "
             "narrow the phase-speed limits"
         )

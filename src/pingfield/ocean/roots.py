@@ -76,11 +76,17 @@ class Search:
         """The w of every zero in `box`, however good or bad the guesses."""
         found = self._polish(guesses_k, np.empty(0, complex))
         try:
-            found = self._complete(box, self._count(box), found, _MAX_SPLITS)
+            return self._all_inside(box, found)
         except LostModeError:  # A zero within rounding of an edge is neither in nor out.
             shift = 10 * self._rounding / box.left
             box = replace(box, left=box.left + shift, right=box.right - shift)
-            found = self._complete(box, self._count(box), found, _MAX_SPLITS)
+            return self._all_inside(box, found)
+
+    def _all_inside(self, box: Box, found: Complexes) -> Complexes:
+        count, inside = self._count(box), found[self._inside(box, found)]
+        if len(inside) == count:
+            return inside
+        found = self._complete(box, count, found, _MAX_SPLITS)
         return found[self._inside(box, found)]
 
     @property

@@ -11,7 +11,7 @@ from pingfield.ocean.boundaries import (
     divide,
     surface_state,
 )
-from pingfield.ocean.mesh import POWERS, Complexes, Mesh, empty_series, expand, magnitude
+from pingfield.ocean.mesh import POWERS, Complexes, Mesh, first_rows, magnitude
 from pingfield.ocean.roots import LostModeError
 from pingfield.ocean.shooting import mesh_variable
 
@@ -23,8 +23,8 @@ _ASIDE = 3e-13
 
 @kernel
 def shapes_at(mesh: Mesh, ends: Boundaries, w: Complexes, depths_m: NDArray) -> Complexes:
-    """Shapes (depths, modes) of modes in order of Re k, at rising depths within the mesh."""
-    steps, rows = _partial_steps(mesh, depths_m)
+    """Shapes (depths, modes) of modes in order of Re k, at rising depths."""
+    steps, rows = first_rows(mesh, depths_m)
     shapes = np.empty((len(depths_m), len(w)), np.complex128)
     start, largest = 0, mesh.centre + mesh.radius
     while start < len(w):
@@ -42,32 +42,11 @@ def shapes_at(mesh: Mesh, ends: Boundaries, w: Complexes, depths_m: NDArray) -> 
             for depth, step in enumerate(steps):
                 first = second = 0j
                 for d in range(POWERS - 1, -1, -1):
-                    first = first * u + rows[depth, 2 * d]
-                    second = second * u + rows[depth, 2 * d + 1]
+                    first = first * u + rows[depth, 0, d]
+                    second = second * u + rows[depth, 1, d]
                 shapes[depth, mode] = first * state[step, 0] + second * state[step, 1]
         start = stop
     return shapes
-
-
-@kernel(fastmath={"contract"})
-def _partial_steps(mesh: Mesh, depths_m: NDArray) -> tuple[NDArray, Complexes]:
-    """The step that holds each depth, and polynomials in u that give ψ there from its top state."""
-    steps = np.empty(len(depths_m), np.int64)
-    rows = np.zeros((len(depths_m), 2 * POWERS), np.complex128)
-    series, orders, step = empty_series(), 0, np.int64(0)
-    for depth in range(len(depths_m)):
-        while depths_m[depth] > mesh.edges_m[step + 1]:
-            step, orders = step + 1, 0
-        if not orders:
-            orders = expand(mesh, step, series)
-        steps[depth] = step
-        t = (depths_m[depth] - mesh.edges_m[step]) / (mesh.edges_m[step + 1] - mesh.edges_m[step])
-        for term in range(2 * POWERS):
-            real = imag = 0.0
-            for n in range(orders - 1, term // 2 * 2 - 1, -1):
-                real, imag = real * t + series[n, term].real, imag * t + series[n, term].imag
-            rows[depth, term] = complex(real, imag) * t ** (term // 2 * 2)
-    return steps, rows
 
 
 @kernel
@@ -77,8 +56,8 @@ def _orthonormal_states(mesh: Mesh, ends: Boundaries, w: Complexes, aside: compl
     Coincident modes are shot at k² + `aside`, where the Green's function holds them all. Taking
     out the part that the earlier ones explain moves each one's source to another duct.
     """
-    states = np.empty((len(w), len(mesh.edges_m), 2), np.complex128)
-    explained = np.zeros(len(mesh.edges_m), np.complex128)
+    states = np.empty((len(w), len(mesh.transfer) + 1, 2), np.complex128)
+    explained = np.zeros(len(mesh.transfer) + 1, np.complex128)
     for mode in range(len(w)):
         shot = np.sqrt(w[mode] * w[mode] + aside) if aside else w[mode]
         for edge in range(len(explained) if aside else 0):

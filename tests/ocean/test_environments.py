@@ -1,0 +1,99 @@
+import numpy as np
+import pytest
+
+from pingfield.errors import InputError
+from pingfield.io.casts import read_cast
+from pingfield.io.environments import EnvironmentField, read_environment
+from pingfield.settings import Settings
+
+SHELF = read_environment("hudson_canyon")
+
+
+def test_the_seabed_moves_with_the_water_depth():
+    shallow, deep = (SHELF.with_values({"water_depth_m": depth}) for depth in (22.5, 80))
+    np.testing.assert_allclose(shallow.sound_speed_m_s([22.5, 32.5, 43]), [1498.5, 1630, 1750])
+    np.testing.assert_allclose(deep.sound_speed_m_s([54, 79, 90]), [1487.5, 1488, 1630])
+    np.testing.assert_allclose(deep.density_g_cm3([80, 81, 101]), [1, 1.8, 2])
+
+
+def test_each_named_value_can_be_changed():
+    ocean = read_environment("page_site")
+    for name, value in ocean.named_values().items():
+        assert ocean.with_values({name: value + 1}).named_values()[name] == value + 1
+    speed = "sediments.0.sound_speed_m_s"
+    assert ocean.with_values({speed: 1500}).sediments[0].sound_speed_m_s == (1500, 1600)
+    both = ocean.with_values({f"{speed}.1": 1700, speed: 1500})
+    assert both.sediments[0].sound_speed_m_s == (1500, 1700)
+
+
+def test_a_bad_change_names_the_value():
+    with pytest.raises(InputError, match=r"did you mean 'bottom\.density_g_cm3'"):
+        SHELF.with_values({"bottom.density": 2})
+    with pytest.raises(InputError, match=r"sediments\.0\.thickness_m"):
+        SHELF.with_values({"sediments.0.thickness_m": -1})
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"bottom": {"sound_speed_m_s": 1700, "density_g_cm3": 1800}}, "bottom.density_g_cm3"),
+        ({"bottom": dict(SHELF.bottom, shear_speed_m_s=1700)}, "shear_speed_m_s must be"),
+        ({"bottom": "hard"}, "'rigid'"),
+        ({"water": {"sound_speed_m_s": 1.5}}, "water.sound_speed_m_s"),
+        ({"water": {"depth_m": [0, 9], "sound_speed_m_s": 1500}}, "depth_m has 2 values"),
+        ({"water": {"depth_m": [9, 0], "sound_speed_m_s": [1500, 1500]}}, "must increase"),
+        ({"water_depth_ft": 3}, "did you mean 'water_depth_m'"),
+        ({"min_phase_speed_m_s": 1600, "max_phase_speed_m_s": 1500}, "must be below"),
+    ],
+)
+def test_impossible_environments_name_the_key(change, message):
+    with pytest.raises(InputError, match=message):
+        read_environment(dict(SHELF) | change)
+
+
+def test_a_parameter_keeps_the_values_and_not_the_files(tmp_path):
+    class Parameters(Settings):
+        environment: EnvironmentField = "pekeris"
+
+    (tmp_path / "cast.csv").write_text("depth,speed\n2,1510\n40,1490\n")
+    (tmp_path / "site.yaml").write_text("water_depth_m: 50\nwater: cast.csv\nbottom: rigid\n")
+    parameters = Parameters.parse({"environment": str(tmp_path / "site.yaml")})
+    np.testing.assert_allclose(
+        parameters.environment.sound_speed_m_s([0, 21, 50]), [1510, 1500, 1490]
+    )
+    dumped = parameters.model_dump(mode="json")
+    assert dumped["environment"]["water"]["depth_m"] == [2, 40]
+    assert Parameters.parse(dumped) == parameters
+    assert Parameters().environment.water_depth_m == 100
+    with pytest.raises(InputError, match=r"environment: .*shipped environments are elba"):
+        Parameters.parse({"environment": "hudson"})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0,1510\n10.5,1500.5\n",
+        "Station 4\n\nTemp;Sound Velocity (m/s);DEPTH [m]\r\n9;1500,5;10,5\r\n12;1510;0\r\n",
+        "z\tc\n0\t1510\n5\t\n10.5\t1500\n10.5\t1501\n",
+        "depSM,svCM,descent speed\n0,1510,1\n10.5,1500.5,1\n",
+    ],
+)
+def test_casts_as_they_are_saved(tmp_path, text):
+    (tmp_path / "cast.csv").write_bytes(text.encode())
+    water = read_cast(tmp_path / "cast.csv")
+    assert (water.depth_m, water.sound_speed_m_s) == ((0, 10.5), (1510, 1500.5))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("depth,speed\n0,1500\n5,-999\n", "line 3"),
+        ("depth_ft,speed\n0,1500\n5,1501\n", "convert the column 'depth_ft'"),
+        ("depth,temperature\n0,15\n5,14\n", "one named sound_speed_m_s"),
+        ("0,15,1500\n5,14,1501\n", "no header"),
+    ],
+)
+def test_doubtful_casts_are_refused(tmp_path, text, message):
+    (tmp_path / "cast.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_cast(tmp_path / "cast.csv")
