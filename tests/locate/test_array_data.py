@@ -121,7 +121,7 @@ def test_sound_gives_each_tones_amplitude_and_phase(sound):
     found = read_array_data(path, tones_hz=tones_hz, phone_depths_m=AXES["depth_m"], start_s=0.5)
     assert found.observation.snapshots == 6
     errors = np.linalg.norm(found.observation.vectors - true[:, None], axis=-1)
-    assert (errors.T < [1e-6, 0.04] * np.linalg.norm(true, axis=-1)).all()
+    assert ([1e-6, 0.04] * np.linalg.norm(true, axis=-1) > errors.T).all()
 
 
 @pytest.mark.parametrize(

@@ -99,6 +99,12 @@ def test_a_peak_on_the_edge_is_pointed_out():
     assert "edge of the search in range_m=1000:2100" in result.notes
 
 
+def test_a_tone_may_be_cut_off_in_some_oceans():
+    data = recording() | {"frequency_hz": [10.0, 190.0]}
+    result = pingfield.locate(data, **SEARCH, uncertain={"water_depth_m": (60, 90)})
+    assert np.isfinite(result.source_level_db).all()
+
+
 def test_noise_has_rivals_and_is_not_significant():
     result = pingfield.locate(recording(-60), **SEARCH)
     assert result.sizes["peak"] > 1

@@ -92,7 +92,9 @@ def locate(
 
     with progress_bar("Locating") as progress:
         result = locate(file, **settings, seed=seed, progress=progress)
-    _print(result, as_json)
+    (_print_json if as_json else _print_tables)(result)
+    for line in result.attrs["notes"].splitlines():
+        note(line)
     if output and output.suffix.lower() == ".csv":
         from pingfield.io.tables import write_csv
 
@@ -146,26 +148,26 @@ def _table(result: "xr.Dataset", dimension: str) -> Any:
     return table.astype(flags).reset_index()
 
 
-def _print(result: "xr.Dataset", as_json: bool) -> None:
+def _print_json(result: "xr.Dataset") -> None:
+    tones = _table(result, "frequency_hz").to_dict("list")
+    print_records([peak | tones for peak in _table(result, "peak").to_dict("records")], True)
+
+
+def _print_tables(result: "xr.Dataset") -> None:
     from pingfield.mfp.localization import interval_names, uncertain_names
 
-    peaks, tones = _table(result, "peak"), _table(result, "frequency_hz")
-    if as_json:
-        spectrum = tones.to_dict("list")
-        print_records([peak | spectrum for peak in peaks.to_dict("records")], as_json)
-    else:
-        best, ocean = peaks.iloc[0], []
-        for name in uncertain_names(result):
-            low, high = interval_names(name)
-            ocean.append(
-                {"uncertain": name, "median": best[name], "low": best[low], "high": best[high]}
-            )
-        shown = peaks[["peak", *POSITION, "probability", "p_value"]].round(
-            dict.fromkeys(POSITION, 2)
-        )
-        print_records(shown.to_dict("records"), as_json, digits=7)
-        for records in ocean, tones.drop(columns="degrees_of_freedom").to_dict("records"):
-            print(end="\n" if records else "")
-            print_records(records, as_json, digits=5)
-    for line in result.attrs["notes"].splitlines():
-        note(line)
+    peaks = _table(result, "peak")
+    best, ocean = peaks.iloc[0], []
+    for name in uncertain_names(result):
+        low, high = best[list(interval_names(name))]
+        ocean.append({"uncertain": name, "median": best[name], "low": low, "high": high})
+    peaks = (
+        peaks[["peak", *POSITION]]
+        .round(2)
+        .assign(probability=peaks.probability.round(3), p_value=f"{best.p_value:.2g}")
+    )
+    tones = _table(result, "frequency_hz").drop(columns="degrees_of_freedom").round(3)
+    print_records(peaks.to_dict("records"), False, digits=8)
+    for records in filter(None, [ocean, tones.to_dict("records")]):
+        print()
+        print_records(records, False, digits=5)

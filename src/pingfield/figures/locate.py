@@ -2,6 +2,7 @@
 
 import numpy as np
 import xarray as xr
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -28,7 +29,8 @@ def localization_panels(result: xr.Dataset) -> tuple[Figure, list[Axes], dict[st
     names = ["range_m", "depth_m", *uncertain_names(result)]
     rows = -(-len(names) // COLUMNS)
     figure = Figure(figsize=(style.PAGE_IN, 2.7 + 1.4 * rows))
-    above, below = figure.subfigures(2, height_ratios=[2.4, 1.4 * rows])
+    halves = figure.add_gridspec(2, height_ratios=[2.4, 1.4 * rows])
+    above, below = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
     surfaces = list(above.subplots(1, 2, sharey=True))
     grids = result[["bartlett", "posterior"]].rename(grid_range_m="range_m", grid_depth_m="depth_m")
     draw_surface(surfaces[0], grids.bartlett, "Bartlett power", vmin=0)
@@ -56,7 +58,7 @@ def mark_peaks(axes: Axes, result: xr.Dataset) -> None:
 
 def add_legend(figure: Figure) -> None:
     """One legend below all panels, with each label once."""
-    entries = {}
+    entries: dict[str, Artist] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))

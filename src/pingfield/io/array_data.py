@@ -1,7 +1,7 @@
 """What a vertical array recorded at some tones, from any of the files that `locate` reads."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -27,7 +27,7 @@ FAULT_DB = 20
 class Reading(Settings):
     """How to read array data."""
 
-    tones_hz: Several[PositiveFloat] | None = None
+    tones_hz: Annotated[Several[PositiveFloat], Field(max_length=MAX_TONES)] | None = None
     """The tones of a sound file; for other data, those to keep."""
     phone_depths_m: Several[float] | None = None
     """The depth of each channel, in place of the data's `depth_m`."""
@@ -69,7 +69,7 @@ def read_array_data(source: ArraySource, **options: Any) -> ArrayData:
     if suffix in AUDIO_SUFFIXES:
         if not (reading.tones_hz and reading.phone_depths_m):
             raise InputError(f"{name}: a sound file needs --tones and --phone-depths")
-        tones_hz = _distinct_tones(np.array(reading.tones_hz), name)
+        _check_tones(tones_hz := np.array(reading.tones_hz), name)
         times_s = reading.snapshot_s, reading.start_s, reading.stop_s
         pressure = read_tones(name, tones_hz, len(reading.phone_depths_m), *times_s)
         source = {"frequency_hz": tones_hz, "pressure": pressure}
@@ -93,14 +93,16 @@ def _named_arrays(source: Any, name: str) -> dict[str, Array]:
     for key, given in source.items():
         array = in_memory(name, str(key), given)
         if array.dtype.kind in "iufc":
-            arrays[str(key)] = Array(**vars(array) | {"dims": getattr(given, "dims", ())})
+            arrays[str(key)] = replace(array, dims=getattr(given, "dims", ()))
     return arrays
 
 
 def _from_arrays(arrays: Mapping[str, Array], reading: Reading, name: str) -> ArrayData:
     # The fields of a MATLAB struct go by their own names.
     arrays = {key.rpartition(".")[2].lower(): array for key, array in arrays.items()} | dict(arrays)
-    frequency_hz = _distinct_tones(_vector(pick(arrays, "frequency_hz", name), name), name)
+    frequency_hz = _vector(pick(arrays, "frequency_hz", name), name)
+    tones = _chosen_tones(frequency_hz, reading.tones_hz, name)
+    _check_tones(frequency_hz[tones], name)
     depth_m = np.array(reading.phone_depths_m or _vector(pick(arrays, "depth_m", name), name))
     if not 2 <= len(depth_m) <= MAX_PHONES:
         raise InputError(f"{name}: {len(depth_m)} phone depths; it takes from 2 to {MAX_PHONES}")
@@ -113,7 +115,6 @@ def _from_arrays(arrays: Mapping[str, Array], reading: Reading, name: str) -> Ar
         values = _covariance(arrays, shape, name)
     else:
         raise InputError(f"{name}: holds neither 'pressure' nor 'covariance'")
-    tones = _chosen_tones(frequency_hz, reading.tones_hz, name)
     values = values[tones].conj() if reading.conjugate else values[tones]
     try:
         phones, notes = _working_phones(values, phased, depth_m, reading.skip_phones or ())
@@ -133,23 +134,24 @@ def _vector(array: Array, name: str) -> np.ndarray:
     return array.read(2**20).astype(float).ravel()
 
 
-def _distinct_tones(frequency_hz: np.ndarray, name: str) -> np.ndarray:
+def _check_tones(frequency_hz: np.ndarray, name: str) -> None:
     if len(frequency_hz) > MAX_TONES:
-        raise InputError(f"{name}: {len(frequency_hz)} tones pass the limit of {MAX_TONES}")
+        raise InputError(
+            f"{name}: {len(frequency_hz)} tones; keep {MAX_TONES} at most with --tones"
+        )
     if not ((frequency_hz > 0) & (frequency_hz < np.inf)).all():
         raise InputError(f"{name}: frequencies must be positive and finite")
     values, counts = np.unique(frequency_hz, return_counts=True)
     if counts.max() > 1:
         raise InputError(f"{name}: the tone {values[counts.argmax()]:g} Hz is given twice")
-    return frequency_hz
 
 
 def _chosen_tones(held_hz: np.ndarray, wanted_hz: tuple[float, ...] | None, name: str) -> Any:
     if wanted_hz is None:
         return slice(None)
-    errors = abs(held_hz / np.array(wanted_hz)[:, None] - 1)
+    errors = abs(np.nan_to_num(held_hz) / np.array(wanted_hz)[:, None] - 1)
     if errors.min(1).max() > 0.01:
-        held = ", ".join(f"{tone:g}" for tone in held_hz)
+        held = np.array2string(held_hz, precision=2, threshold=20, max_line_width=999)
         missing_hz = wanted_hz[errors.min(1).argmax()]
         raise InputError(f"{name}: no tone within 1% of {missing_hz:g} Hz; it holds {held}")
     return np.unique(errors.argmin(1))

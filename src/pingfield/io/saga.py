@@ -30,7 +30,8 @@ _NO_WORDS = re.compile(r"(?:[-+0-9.ed\s,;]|hz|(?<=d)b)+", re.I)
 def read_saga(path: str | Path) -> dict[str, np.ndarray]:
     """`frequency_hz` (tone), `depth_m` (phone) and `covariance` (tone, phone, phone)."""
     lines = _Lines(path)
-    frequencies, depths, matrices = [], [], []
+    frequencies, depths = [], []
+    matrices: list[np.ndarray] = []
     while lines.left or not matrices:
         frequencies.append(_frequency(lines))
         depths.append(_depths(lines))

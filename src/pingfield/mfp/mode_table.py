@@ -18,10 +18,10 @@ LANES = 16
 
 
 class ModeTable:
-    """Modes from the surface down to `deepest_m`, spaced finely enough for `typical` ones."""
+    """Modes down to `deepest_m`, whose vertical wavenumbers are up to `steepest_per_m`."""
 
-    def __init__(self, typical: Modes, deepest_m: float, terms: int) -> None:
-        self.row_m = ROW_RAD / max(vertical_wavenumber(typical), 0.5 * typical.k_per_m[0].real)
+    def __init__(self, steepest_per_m: float, deepest_m: float, terms: int) -> None:
+        self.row_m = ROW_RAD / steepest_per_m
         self.depths_m = np.arange(-1, deepest_m / self.row_m + 3) * self.row_m
         self.anchors = 0
         self._k = np.zeros((1, terms, 0), complex)
@@ -41,15 +41,15 @@ class ModeTable:
         for term, (other, nudge) in enumerate(zip(nudged, nudges, strict=True), start=1):
             both = slice(min(len(modes), len(other)))
             there = self._tabulated(other)[:, both]
-            there *= np.sign(np.vecdot(here[:, both], there, axis=0).real)
+            there *= np.sign(np.vecdot(here[:, both].T, there.T).real)
             slope = (there - here[:, both]) / nudge
             k[term, both] = (other.k_per_m[both] - modes.k_per_m[both]) / nudge
             shapes[term, ..., both] = np.stack([slope.real, slope.imag], axis=1)
         self.anchors += 1
 
     def wavenumbers(self, anchor: int) -> np.ndarray:
-        """An anchor's wavenumbers and their slopes, (term, mode)."""
-        return self._k[anchor][:, self._k[anchor, 0] != 0]
+        """An anchor's wavenumbers and their slopes, (term, mode). Below cut-off, one zero."""
+        return self._k[anchor, :, : max(1, np.count_nonzero(self._k[anchor, 0]))]
 
     def modes(
         self, anchor: int, terms: np.ndarray, depths_m: np.ndarray
@@ -86,12 +86,6 @@ class ModeTable:
         if anchors or lanes:
             self._k = np.pad(self._k, [(0, anchors), (0, 0), (0, lanes)])
             self._shapes = np.pad(self._shapes, [(0, anchors), *[(0, 0)] * 3, (0, lanes)])
-
-
-def vertical_wavenumber(modes: Modes) -> float:
-    """About that of the steepest mode, in rad/m."""
-    k = modes.k_per_m.real
-    return float(np.sqrt(k[0] ** 2 - k[-1] ** 2) + np.pi / modes.environment.water_depth_m)
 
 
 @kernel(fastmath=True)

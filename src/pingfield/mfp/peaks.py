@@ -60,12 +60,12 @@ def interval(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def _on_edge(points: np.ndarray, weights: np.ndarray, space: SearchSpace) -> np.ndarray:
-    """Whether a rim holds at least three times its share; on the ocean's axes, ten times."""
+    """Whether a thin rim holds much of the peak. Nothing lies beyond zero, as at the surface."""
     spans = np.ptp(space.bounds, axis=0)
     rim, crowded = spans / 30, np.full(len(spans), 1 / 3)
     rim[:2], crowded[:2] = np.minimum(rim, space.resolution / 2)[:2], 0.1
     shares = np.average(abs(points[:, None] - space.bounds) < rim, axis=0, weights=weights)
-    return shares.max(0) > crowded
+    return ((shares > crowded) & (space.bounds != 0)).any(0)
 
 
 def _labels(places: np.ndarray, weights: np.ndarray) -> np.ndarray:

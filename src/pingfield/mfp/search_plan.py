@@ -11,7 +11,7 @@ from pingfield.mfp.search_space import ARRAY_VALUES, SearchSpace, Span
 from pingfield.ocean import Environment
 from pingfield.settings import Settings, unknown
 
-MAX_SURFACE_NODES = 2**24
+MAX_SURFACE_NODES, MAX_SURFACE_DEPTHS = 2**24, 20_000
 MAX_UNCERTAIN = 12
 MAX_RANGE_M = 2e7
 
@@ -71,10 +71,11 @@ class SearchPlan(Settings):
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
         nodes = [(high - low) / step + 1 for low, high, step in (self.ranges_m, self.depths_m)]
-        if nodes[0] * nodes[1] > MAX_SURFACE_NODES:
+        if nodes[0] * nodes[1] > MAX_SURFACE_NODES or nodes[1] > MAX_SURFACE_DEPTHS:
             raise ValueError(
                 f"{nodes[0]:.3g} ranges by {nodes[1]:.3g} depths pass the limit of "
-                f"{MAX_SURFACE_NODES} nodes; take larger steps, which cost no accuracy"
+                f"{MAX_SURFACE_NODES} nodes or {MAX_SURFACE_DEPTHS} depths; take larger steps, "
+                "which cost no accuracy"
             )
         if len(self.uncertain) > MAX_UNCERTAIN:
             raise ValueError(f"uncertain: more than the limit of {MAX_UNCERTAIN} values")

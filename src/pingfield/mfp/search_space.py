@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from pingfield.errors import InputError
-from pingfield.mfp.mode_table import ModeTable, vertical_wavenumber
+from pingfield.mfp.mode_table import ModeTable
 from pingfield.ocean import Environment, Modes, pressure, solve_modes
 
 Span = tuple[float, float]
@@ -19,6 +19,8 @@ ARRAY_VALUES = ("array_offset_m", "array_tilt_m")
 RANGE, DEPTH, OFFSET, TILT, OCEAN = 0, 1, 2, 3, slice(4, None)
 MAX_ANCHORS = 512
 MAX_TABLE_BYTES = 2**30
+# Modes weaker than this share of the strongest amplitude have no say in the resolution.
+AUDIBLE = 3e-3
 # Slopes come from a step of this share of each value's span.
 NUDGE = 1e-3
 
@@ -55,10 +57,12 @@ class SearchSpace:
 
         centre = self.bounds.mean(0)
         typical = self._solve(centre)
-        self._tables = self._empty_tables(typical)
+        audible = [_audible(modes, ranges_m[0]) for modes in typical]
+        steepest = [_steepest_per_m(*pair) for pair in zip(typical, audible, strict=True)]
+        self._tables = self._empty_tables(typical, steepest)
         self._anchors = np.empty((0, len(centre[OCEAN])))
         self._add_anchor(centre, typical)
-        self.resolution = self._resolution(typical)
+        self.resolution = self._resolution(audible, max(steepest))
         self._curvatures: list[np.ndarray] = []
         self._proven = np.full(len(typical), np.inf)
         self.exhausted = False
@@ -128,13 +132,12 @@ class SearchSpace:
         environment = self.environment_at(point)
         return [solve_modes(environment, frequency_hz) for frequency_hz in self.frequencies_hz]
 
-    def _empty_tables(self, typical: list[Modes]) -> list[ModeTable]:
-        for modes in typical:
-            if len(modes) == 0:
-                raise InputError(f"no mode propagates at {modes.frequency_hz:g} Hz in this ocean")
+    def _empty_tables(self, typical: list[Modes], steepest: list[float]) -> list[ModeTable]:
         high = self.bounds[1]
         deepest_m = max(high[DEPTH], self.phone_depths_m.max() + high[OFFSET])
-        tables = [ModeTable(modes, deepest_m, 1 + len(high[OCEAN])) for modes in typical]
+        # Another seabed may trap steeper modes; allow for 30° at least.
+        steepest = np.maximum(steepest, np.pi * np.array(self.frequencies_hz) / 1500).tolist()
+        tables = [ModeTable(k, deepest_m, 1 + len(high[OCEAN])) for k in steepest]
         size = sum(t.bytes_per_anchor(len(m)) for t, m in zip(tables, typical, strict=True))
         self._most_anchors = min(MAX_ANCHORS, MAX_TABLE_BYTES // size)
         if self._most_anchors < (4 if len(high[OCEAN]) else 1):
@@ -152,12 +155,11 @@ class SearchSpace:
             table.add(modes[tone], [other[tone] for other in nudged], steps.sum(1))
         self._anchors = np.vstack([self._anchors, point[OCEAN]])
 
-    def _resolution(self, typical: list[Modes]) -> np.ndarray:
+    def _resolution(self, audible: list[np.ndarray], vertical: float) -> np.ndarray:
         """The change of each coordinate that turns modes, or phones, by about π/2 in all."""
-        slopes = [table.wavenumbers(0) for table in self._tables]
+        slopes = [t.wavenumbers(0)[:, a] for t, a in zip(self._tables, audible, strict=True)]
         spread = np.max([np.ptp(k.real, axis=1) + np.ptp(k.imag, axis=1) for k in slopes], axis=0)
-        vertical = max(map(vertical_wavenumber, typical))
-        fastest = max(modes.k_per_m[0].real for modes in typical)
+        fastest = max(k[0, 0].real for k in slopes)
         ocean = spread[1:] * self.bounds[:, RANGE].mean()
         rad_per_unit = np.array([spread[0], 2 * vertical, 2 * vertical, fastest, *ocean])
         return np.pi / np.maximum(rad_per_unit, 1 / np.maximum(np.ptp(self.bounds, axis=0), 1e-9))
@@ -189,6 +191,22 @@ def exact_field(space: SearchSpace, point: np.ndarray) -> np.ndarray:
     places_m = np.maximum(space.phone_depths_m + point[OFFSET], 0), point[RANGE], point[DEPTH]
     modes = [solve_modes(environment, frequency_hz) for frequency_hz in space.frequencies_hz]
     return np.array([pressure(tone, *places_m, tilt_deg)[0, 0] for tone in modes])
+
+
+def _audible(modes: Modes, nearest_m: float) -> np.ndarray:
+    """Which modes carry sound through the water as far as `nearest_m`, unlike a buried one."""
+    if len(modes) == 0:
+        raise InputError(f"no mode is trapped at {modes.frequency_hz:g} Hz in this environment")
+    water_m = modes.environment.water_depth_m
+    in_water = (abs(modes.shapes(water_m * np.linspace(0, 1, 200) ** 0.9)) ** 2).mean(0)
+    nepers = np.log(in_water + 1e-300) + modes.k_per_m.imag * max(nearest_m, water_m)
+    return nepers > nepers.max() + np.log(AUDIBLE)
+
+
+def _steepest_per_m(modes: Modes, audible: np.ndarray) -> float:
+    """About the greatest vertical wavenumber."""
+    k = modes.k_per_m.real[audible]
+    return float(np.sqrt(k[0] ** 2 - k[-1] ** 2) + np.pi / modes.environment.water_depth_m)
 
 
 def _mismatch(first: np.ndarray, second: np.ndarray) -> np.ndarray:

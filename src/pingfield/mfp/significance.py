@@ -42,7 +42,8 @@ def p_value_bound(likelihood: Likelihood, best: np.ndarray) -> float:
     power = space.bartlett(low + (cells + 0.5) * steps, likelihood.vectors)
     each = betaincc(data.snapshots, likelihood.white_freedom, np.minimum(power, 1 - 1e-12))
     surprise = -np.log(np.maximum(each, np.finfo(float).tiny)).sum(1)
-    return float(min(1, LATTICES * (counts.prod(1) * gammaincc(data.tones, surprise)).min()))
+    chances = np.maximum(gammaincc(data.tones, surprise), 1e-300)
+    return float(min(1, LATTICES * (counts.prod(1) * chances).min()))
 
 
 def white_noise(like: Observation, batch: int, rng: np.random.Generator) -> np.ndarray:

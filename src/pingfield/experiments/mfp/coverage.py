@@ -21,6 +21,7 @@ from pingfield.mfp.search import Search
 from pingfield.mfp.search_plan import SearchPlan, Steps
 from pingfield.mfp.search_space import SearchSpace, exact_field
 from pingfield.mfp.simulation import noisy_snapshots, source_spectrum
+from pingfield.settings import assumed
 from pingfield.streams import stream
 
 TARGET = "extras"
@@ -37,7 +38,7 @@ class Parameters(SearchPlan):
     """‖μG‖²/2σ² at each tone of each snapshot."""
     snapshots: int = Field(1, ge=1, le=1000)
     """Snapshots in each case."""
-    environment: EnvironmentField = Field("hudson_canyon")
+    environment: EnvironmentField = assumed("hudson_canyon")
     """The nominal ocean."""
     frequencies_hz: Tones = TWO_TONES_HZ
     """The source's tones."""

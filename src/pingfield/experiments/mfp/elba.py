@@ -4,7 +4,7 @@ import xarray as xr
 from pydantic import Field
 
 from pingfield.io.array_data import read_array_data
-from pingfield.io.environments import EnvironmentField
+from pingfield.io.environments import EnvironmentField, read_environment
 from pingfield.io.measured import fetch_elba
 from pingfield.mfp.localization import localize
 from pingfield.mfp.search_plan import SearchPlan, Steps
@@ -16,7 +16,7 @@ POSTERIORS = ("integrated", "fixed")
 
 
 class Parameters(SearchPlan):
-    environment: EnvironmentField = Field("elba")
+    environment: EnvironmentField = Field(default_factory=lambda: read_environment("elba"))
     """The ocean as surveyed near the array."""
     ranges_m: Steps = (1000, 10_000, 20)
     """From, to, and the step of the surfaces."""

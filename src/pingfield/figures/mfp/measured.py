@@ -24,8 +24,7 @@ def elba(mfp_elba: xr.Dataset) -> Figure:
     for axis in "range", "depth":
         axes = marginals[f"{axis}_m"]
         ends_m = [mfp_elba[f"fixed_{axis}_{end}_m"].item() for end in ("low", "high")]
-        bar = {"marker": "|", "color": "black", "linestyle": "-", "label": "90%, ocean exact"}
-        axes.plot(ends_m, [1.1 * axes.get_ylim()[1]] * 2, **bar)
+        axes.plot(ends_m, [1.1 * axes.get_ylim()[1]] * 2, "k|-", label="90%, ocean exact")
         nominal_m = mfp_elba[f"nominal_{axis}_m"].item()
         axes.axvline(nominal_m, label="Nominal value", **style.line(1))
     add_legend(drawn)
