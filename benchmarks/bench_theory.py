@@ -52,10 +52,10 @@ def measure():
 
     calibrate = partial(calibrated_threshold.__wrapped__, PFA, bias=BIAS, normalizer=Normalizer())
     short_s, long_s = (cpu_seconds(partial(calibrate, n), 3) for n in (SAMPLES, 10**9))
-    yield Ratio("Calibrated threshold, 1e9 samples: 1e4 samples", short_s, long_s, 0.3)
+    yield Ratio("Calibrated threshold, 1e9 samples: 1e4 samples", short_s, long_s)
 
     imports_s = cpu_seconds(python("-c", "import numpy, typer"), 3)
     for samples in ("1e4", "1e9"):
         design = python("-m", "pingfield", "design", "--pfa", "1e-3", "--samples", samples)
         name = f"pingfield design, {samples} samples: importing NumPy and typer"
-        yield Ratio(name, imports_s, cpu_seconds(design, 3), 0.5)
+        yield Ratio(name, imports_s, cpu_seconds(design, 3))

@@ -18,7 +18,7 @@ _PLACE_BINS = 24
 _TEMPERING = 0.9  # Below 1, it sends more trials to the bursts that the model thinks unlikely.
 _NEGLECTED = 7.0  # Lengths that the model makes rarer by this many e-folds are left out.
 _SHARPNESS = 1.2  # Above 1, a peak is credited mostly to the segments that sum highest.
-_USUAL_WIDTH = 500  # Trials of more cells are not cut down in number to make up for it.
+_USUAL_WIDTH = 300  # Trials of more cells are not cut down in number to make up for it.
 _BATCH_CELLS = 1 << 16
 
 

@@ -20,7 +20,7 @@ from pingfield.streams import stream
 CELLS = 1_000_000
 """The size of one run of the simulation. The error in Pfa falls as its square root."""
 
-_WIDEST_WINDOW = 100  # Wider ones are extrapolated, unless excursions are as long.
+_WIDEST_WINDOW = 400  # Wider ones are extrapolated, unless excursions are as long.
 _REACH = 0.4  # A run serves the levels within this distance of the one that it was tuned for.
 _CELLS_PER_EFFECTIVE_TRIAL = 12_000  # Runs that are less efficient are repeated, and pooled.
 _MOST_RUNS = 8
@@ -79,7 +79,7 @@ class _Study:
                 f"{samples} samples are too few for a window of {normalizer.window} cells behind "
                 f"{normalizer.guard} guard cells, which needs {normalizer.shortest_ping}"
             )
-        widest = int(np.clip(longest_burst(threshold, bias), _WIDEST_WINDOW, 10 * _WIDEST_WINDOW))
+        widest = int(np.clip(longest_burst(threshold, bias), _WIDEST_WINDOW, 3 * _WIDEST_WINDOW))
         self.normalizer = normalizer.model_copy(update={"window": min(normalizer.window, widest)})
         self.share = _mean_variance(normalizer, samples) / _mean_variance(self.normalizer, samples)
         self.samples, self.bias = samples, bias

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from pingfield.active import page_theory
 from pingfield.active.bias import BiasRule, page_bias
+from pingfield.active.ping_pfa import check_samples
 from pingfield.active.updates import Linear, LogLikelihood
 from pingfield.errors import InputError
 
@@ -21,7 +22,7 @@ _MOST_THRESHOLD = 1e6
 
 def design(
     *,
-    samples: int,
+    samples: float,
     pfa: float | None = None,
     threshold: float | None = None,
     bias: BiasRule | None = None,
@@ -65,6 +66,8 @@ def design(
     """
     if (pfa is None) == (threshold is None):
         raise InputError("give either a pfa or a threshold")
+    check_samples(samples)
+    samples = int(samples)
     _check_range("threshold", threshold, page_theory.MIN_THRESHOLD, _MOST_THRESHOLD)
     _check_range("accuracy", accuracy, 1e-8, 0.1)
     _check_range("the design SNR in dB", design_snr_db, -20, 60)

@@ -55,7 +55,7 @@ def design(
         rule = float(rule)
     settings = {"kind": normalizer, "window": window, "guard": guard}
     record = design(
-        samples=int(samples) if samples.is_integer() else samples,  # type: ignore[arg-type]
+        samples=samples,
         pfa=pfa,
         threshold=threshold,
         bias=rule,
