@@ -1,0 +1,105 @@
+"""The workflow as users run it, from an empty folder, on the matched-field paper at a tiny size."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import pytest
+import xarray as xr
+
+from pingfield import experiments
+from pingfield.io.netcdf import parameters_of, read_netcdf
+from pingfield.pipeline.layout import claim
+from pingfield.resources import ROOT
+
+TINY = {"preset": "quick", "mfp": {"iterations": 60, "burn_in": 10}}
+
+
+def arguments(folder, **changes):
+    (folder / "tiny.yaml").write_text(json.dumps(TINY | changes))
+    return "reproduce", "mfp", "--config", folder / "tiny.yaml", "--out", folder / "my results"
+
+
+def jobs_to_do(command, folder, env=None, **changes):
+    done = command(*arguments(folder, **changes), "--", "--dry-run", env=env)
+    assert done.returncode == 0, done.stderr
+    return set(re.findall(r"(?:Running|Simulating|Drawing) ([\w/]+)", done.stdout + done.stderr))
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory, command):
+    """A run that was killed part of the way through, and resumed by the same command."""
+    folder = tmp_path_factory.mktemp("workflow")
+    line = [sys.executable, "-m", "pingfield", *arguments(folder)]
+    with subprocess.Popen(line, stderr=subprocess.DEVNULL) as run:
+        while run.poll() is None and not any(folder.glob("*/outcomes/*/*.nc")):
+            time.sleep(0.05)
+        run.kill()
+    assert not (folder / "my results/report.html").exists()
+    (folder / "my results/.report.html.0123abcd.partial").touch()
+    done = command(*arguments(folder))
+    assert done.returncode == 0, done.stderr
+    assert "steps (100%) done" in done.stderr
+    return folder
+
+
+def test_a_resumed_run_gives_the_numbers_of_a_single_call(folder):
+    stored = read_netcdf(folder / "my results/data/mfp_localization.nc")
+    experiment = experiments.load("mfp_localization")
+    direct = experiment.run(experiment.model.parse(parameters_of(stored)), stored.seed)
+    xr.testing.assert_equal(stored, direct)
+    assert stored.pcl.dims == ("processor", "snr_db")
+    assert not list(folder.rglob("*.partial"))
+
+
+def test_every_figure_and_claim_is_in_the_report(folder):
+    out = folder / "my results"
+    page = (out / "report.html").read_text(encoding="utf-8")
+    claims = pd.read_csv(out / "claims.csv")
+    assert {name.partition("-")[0] for name in claims.id} == {f"M{n}" for n in range(1, 12)}
+    assert all(f"<th>{name}" in page for name in claims.id)
+    assert claims[claims.verdict == "differs"].explanation.notna().all()
+    assert page.count('src="data:image/png') == 11
+    assert "departs from the paper preset" in page
+    for link in re.findall(r'href="([^#"]+)"', page):
+        assert (out / link).exists()
+
+
+def test_a_changed_parameter_reruns_what_depends_on_it_and_no_more(folder, command):
+    assert jobs_to_do(command, folder) == set()
+    jobs = jobs_to_do(command, folder, mfp_sea_trial={"positions": 3})
+    assert {job for job in jobs if "/" not in job} == {"mfp_sea_trial"}
+    assert jobs_to_do(command, folder) == set()
+
+
+@pytest.mark.parametrize(
+    ("edited", "simulates"), [("figures/style.py", False), ("ocean/roots.py", True)]
+)
+def test_edited_code_reruns_what_depends_on_it(folder, command, tmp_path, edited, simulates):
+    for name in "src", "config", "workflow", "profiles":
+        shutil.copytree(ROOT / name, tmp_path / name)
+    shutil.copy2(ROOT / "Snakefile", tmp_path)
+    with (tmp_path / "src/pingfield" / edited).open("a") as source:
+        source.write("EDITED = True\n")
+    jobs = jobs_to_do(command, folder, env=os.environ | {"PYTHONPATH": str(tmp_path / "src")})
+    assert "mfp/fig02" in jobs
+    assert ("mfp_localization" in jobs) == simulates
+
+
+def test_a_second_run_in_one_folder_is_refused(tmp_path, command):
+    with claim(tmp_path / "my results"):
+        done = command(*arguments(tmp_path))
+    assert done.returncode == 1
+    assert done.stderr.startswith("error: another run is using")
+
+
+def test_a_bad_config_stops_before_anything_is_written(tmp_path, command):
+    done = command(*arguments(tmp_path, mfp={"phones": 0}))
+    assert done.returncode == 1
+    assert re.fullmatch(r"error: .*phones: .*\n", done.stderr)
+    assert not (tmp_path / "my results").exists()
