@@ -290,6 +290,12 @@ def test_each_interpolation_agrees_with_a_dense_linear_profile(interpolation):
     np.testing.assert_allclose(modes.shapes([3, 41.234]), expected.shapes([3, 41.234]), atol=1e-6)
 
 
+def test_a_spline_that_swings_through_zero_is_refused():
+    water = {"depth_m": [0, 10, 10.01, 50], "sound_speed_m_s": [1500, 1500, 1480, 1480]}
+    with pytest.raises(InputError, match="use pchip"):
+        solve_modes(Environment.parse(dict(LOSSLESS, water=water, interpolation="spline")), 50)
+
+
 def test_the_search_needs_no_guesses(monkeypatch):
     ocean = read_environment("hudson_canyon")
     expected = solve_modes(ocean, 600).k_per_m

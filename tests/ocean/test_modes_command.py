@@ -68,3 +68,11 @@ def test_a_bad_file_is_one_line_and_a_failure(command, tmp_path):
     done = command("modes", "a.env", cwd=tmp_path)
     assert done.returncode == 1
     assert done.stderr == "error: a.env, line 8: interface roughness (2 m) is not supported\n"
+
+
+def test_the_output_does_not_replace_a_cast(command, tmp_path):
+    (tmp_path / "cast.csv").write_text(cast := "0,1500\n50,1490\n")
+    (tmp_path / "site.yaml").write_text("water_depth_m: 50\nwater: cast.csv\nbottom: rigid\n")
+    done = command("modes", "site.yaml", "--frequency", 50, "--output", "cast.csv", cwd=tmp_path)
+    assert "is an input too" in done.stderr
+    assert (tmp_path / "cast.csv").read_text() == cast

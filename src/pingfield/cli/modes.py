@@ -39,14 +39,15 @@ def modes(
     as_json: JsonOption = False,
 ) -> None:
     """List the trapped normal modes of a waveguide; draw their shapes and transmission loss."""
-    check_destinations(output, figure, [environment])
     netcdf = bool(output and output.suffix.lower() == ".nc")
     if not (netcdf or figure) and (source_depth, max_range) != (None, None):
         raise InputError("--source-depth and --max-range need --figure or --output FILE.nc")
     if receiver_depth is not None and not figure:
         raise InputError("--receiver-depth needs --figure")
     from pingfield.api.modes import modes
+    from pingfield.io.environments import input_files
 
+    check_destinations(output, figure, input_files(environment))
     ranges_m = None if max_range is None else [max_range * n / 500 for n in range(1, 501)]
     solve = partial(modes, environment, frequency or None)
     solve_field = partial(solve, field=True, source_depths_m=source_depth, ranges_m=ranges_m)

@@ -14,6 +14,7 @@ from pingfield.ocean.environment import Environment
 from pingfield.resources import ROOT
 
 SHIPPED = ROOT / "config" / "environments"
+_YAML = (".yaml", ".yml", ".json")
 
 EnvironmentSource = Environment | Mapping[str, Any] | str | Path
 
@@ -38,12 +39,21 @@ def read_case(source: EnvironmentSource) -> Case:
         )
     if path.suffix.lower() == ".env":
         return read_kraken(path)
-    if path.suffix.lower() not in (".yaml", ".yml", ".json"):
+    if path.suffix.lower() not in _YAML:
         raise InputError(
             f"{path}: an environment's name must end in .yaml or .env (a CSV cast goes inside a "
             "YAML file, as 'water: cast.csv')"
         )
     return Case(Environment.parse(_with_cast(read_yaml(path), path.parent), str(path)))
+
+
+def input_files(source: str | Path) -> list[Path]:
+    """The file of an environment, and the cast that it names, if any: files not to overwrite."""
+    path = Path(source)
+    water = (
+        read_yaml(path).get("water") if path.suffix.lower() in _YAML and path.is_file() else None
+    )
+    return [path, path.parent / water] if isinstance(water, str) else [path]
 
 
 def _with_cast(fields: Any, folder: Path) -> Any:

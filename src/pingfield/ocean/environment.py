@@ -15,11 +15,12 @@ from pingfield.settings import Settings, Several, unknown
 MAX_PROFILE_POINTS = 100_000
 MAX_SEDIMENTS = 500
 MAX_FREQUENCY_HZ = 1e7
+MIN_SPEED_M_S = 50
 MAX_DB_PER_WAVELENGTH = 20
 
 Depth = Annotated[float, Field(ge=0, le=100_000)]
 Thickness = Annotated[float, Field(ge=1e-6, le=100_000)]
-Speed = Annotated[float, Field(ge=50, le=20_000)]
+Speed = Annotated[float, Field(ge=MIN_SPEED_M_S, le=20_000)]
 Density = Annotated[float, Field(ge=1e-4, le=25)]
 Attenuation = Annotated[float, Field(ge=0, le=MAX_DB_PER_WAVELENGTH)]
 Frequency = Annotated[float, Field(ge=1e-3, le=MAX_FREQUENCY_HZ)]

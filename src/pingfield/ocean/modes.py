@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from pingfield.errors import InputError
 from pingfield.ocean.attenuation import complex_speed
 from pingfield.ocean.boundaries import FLUID, Boundaries, branch
-from pingfield.ocean.environment import MAX_FREQUENCY_HZ, Environment, HalfSpace
+from pingfield.ocean.environment import MAX_FREQUENCY_HZ, MIN_SPEED_M_S, Environment, HalfSpace
 from pingfield.ocean.mesh import Complexes, Mesh, build_mesh
 from pingfield.ocean.profile import Profile
 from pingfield.ocean.regions import Region, regions
@@ -77,12 +77,17 @@ def solve_modes(environment: Environment, frequency_hz: float) -> Modes:
     if not 1e-3 <= frequency_hz <= MAX_FREQUENCY_HZ:
         raise InputError(f"the frequency must be 0.001 to 1e7 Hz, not {frequency_hz:g}")
     profile = _lossy_profile(environment, frequency_hz)
-    omega = 2 * math.pi * frequency_hz
+    omega, speeds = 2 * math.pi * frequency_hz, profile.samples()
+    if speeds.real.min() < MIN_SPEED_M_S / 2:
+        raise InputError(
+            f"the spline through the sound speeds swings to {speeds.real.min():.0f} m/s; "
+            "use pchip or linear interpolation"
+        )
     density = environment.density_g_cm3(profile.edges_m[1:])
     try:
         families = tuple(
             _solve_region(region, profile, density, omega)
-            for region in regions(environment, frequency_hz, (omega / profile.samples()) ** 2)
+            for region in regions(environment, frequency_hz, (omega / speeds) ** 2)
         )
     except (LostModeError, InputError) as error:
         raise type(error)(f"modes at {frequency_hz:g} Hz: {error}") from None
