@@ -16,6 +16,21 @@ def test_the_seabed_moves_with_the_water_depth():
     np.testing.assert_allclose(deep.density_g_cm3([80, 81, 101]), [1, 1.8, 2])
 
 
+@pytest.mark.parametrize(
+    ("interpolation", "expected"),
+    [
+        ("linear", 1505),
+        ("n2_linear", ((1500**-2 + 1510**-2) / 2) ** -0.5),
+        ("spline", 1500 + 10 * 0.5**3),  # It reproduces the cubic through these points.
+        ("pchip", 1505 - 17.5 / 8),  # Its slopes are 0 and the harmonic mean of 10 and 70.
+    ],
+)
+def test_interpolation(interpolation, expected):
+    water = {"depth_m": [0, 1, 2, 3], "sound_speed_m_s": [1500, 1510, 1580, 1770]}
+    ocean = read_environment(dict(SHELF, water=water, interpolation=interpolation))
+    assert ocean.sound_speed_m_s(0.5) == pytest.approx(expected, abs=1e-9)
+
+
 def test_each_named_value_can_be_changed():
     ocean = read_environment("page_site")
     for name, value in ocean.named_values().items():
@@ -42,6 +57,7 @@ def test_a_bad_change_names_the_value():
         ({"water": {"sound_speed_m_s": 1.5}}, "water.sound_speed_m_s"),
         ({"water": {"depth_m": [0, 9], "sound_speed_m_s": 1500}}, "depth_m has 2 values"),
         ({"water": {"depth_m": [9, 0], "sound_speed_m_s": [1500, 1500]}}, "must increase"),
+        ({"sediments": [dict(SHELF.sediments[0], depth_m=[73, 93])]}, "must start at 0"),
         ({"water_depth_ft": 3}, "did you mean 'water_depth_m'"),
         ({"min_phase_speed_m_s": 1600, "max_phase_speed_m_s": 1500}, "must be below"),
     ],

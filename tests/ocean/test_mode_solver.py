@@ -280,6 +280,17 @@ def test_elastic_bottoms_and_their_interface_waves(speed, shear_speed, frequency
         assert np.all(abs(dispersion(ours)) < 0.1 * abs(dispersion(ours + 1e-9)))
 
 
+def test_shapes_over_a_fast_solid_are_the_residues_of_the_greens_function():
+    modes = solve_modes(waveguide(60, 1500, medium(4000, 2, shear_speed_m_s=2000)), 50)
+    k, omega = modes.k_per_m, 100 * np.pi
+    vertical, k_s = np.sqrt((omega / 1500) ** 2 - k * k), omega / 2000
+    above, below = (elastic_dispersion(k + dk, omega, 4000, 2000, False) for dk in (1e-7, -1e-7))
+    p, s = np.sqrt(k * k - (omega / 4000) ** 2), np.sqrt(k * k - k_s**2)
+    rayleigh = ((2 * k * k - k_s**2) ** 2 - 4 * k * k * p * s) / k_s**4
+    residues = rayleigh * np.sin(60 * vertical) / vertical * 2 * k / ((above - below) / 2e-7)
+    np.testing.assert_allclose(modes.shapes(60)[0] ** 2, residues, rtol=1e-6)
+
+
 @pytest.mark.parametrize("interpolation", ["linear", "n2_linear", "pchip", "spline"])
 def test_each_interpolation_agrees_with_a_dense_linear_profile(interpolation):
     bottom = medium(1700, 1.7, 0.3)

@@ -84,6 +84,12 @@ class Sediment(Layer):
     thickness_m: Thickness
     """Thickness."""
 
+    @model_validator(mode="after")
+    def _check_top(self) -> Self:
+        if self.depth_m and self.depth_m[0]:
+            raise ValueError("depth_m counts from the top of this layer, so it must start at 0")
+        return self
+
 
 class HalfSpace(Settings):
     """A uniform fluid or solid that extends downwards without end."""

@@ -139,10 +139,10 @@ def first_rows(mesh: Mesh, depths_m: Floats) -> tuple[NDArray[np.int64], Complex
     """The step of each rising depth, and the matrix row (2, POWERS) that gives ψ from its top."""
     steps = np.empty(len(depths_m), np.int64)
     rows = np.empty((len(depths_m), 2, POWERS), np.complex128)
-    series, orders, i = _empty_series(), np.int64(0), np.int64(0)
+    series, orders, i = _empty_series(), np.int64(0), np.int64(0)  # Literals would compile twice.
     for depth in range(len(depths_m)):
         while depths_m[depth] > mesh.edges_m[i + 1] and i + 1 < len(mesh.step):
-            i, orders = i + 1, 0
+            i, orders = i + 1, np.int64(0)
         if not orders:
             orders = _expand(mesh, i, series)
         steps[depth] = mesh.step[i]
