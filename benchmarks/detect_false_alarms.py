@@ -70,7 +70,7 @@ CASES = {
     "raw: HFM": reverberation(HFM, 4000, bandwidth_hz=500),
     "raw: Hann-weighted LFM": reverberation(HANN, 4000, bandwidth_hz=800),
     "raw: CW": reverberation(CW, 6000),
-    "raw: CW, half the ping in reverberation": reverberation(CW, 12_000, level=1e5),
+    "raw: CW, 10 dB more reverberation": reverberation(CW, 12_000, level=1e5),
     "filtered: white noise through a moving average of 8": lambda: (
         fftconvolve(white(12_000), np.ones((1, 8), np.float32), "valid", axes=1),
         {},

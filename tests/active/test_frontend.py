@@ -6,6 +6,7 @@ from scipy.signal import chirp
 
 from pingfield.active.frontend import FrontEnd
 from pingfield.active.pulses import Pulse
+from pingfield.active.replicas import band_of
 from pingfield.errors import InputError
 
 
@@ -63,6 +64,14 @@ def test_white_noise_gives_independent_cells_of_the_same_power(kind):
     cells = FrontEnd.for_pulse(pulse, 2000)(noise(400_000))
     assert np.mean(abs(cells) ** 2) == pytest.approx(1, abs=0.02)
     assert abs(np.mean(cells[1:] * cells[:-1].conj())) < 0.02
+
+
+@pytest.mark.parametrize("sample_rate_hz", [600, 2000, 50_000])
+def test_the_band_of_a_replica_follows_from_its_correlation(sample_rate_hz):
+    sweep = Pulse(duration_s=1, bandwidth_hz=400, centre_hz=50).replica(sample_rate_hz)
+    assert band_of(sweep, sample_rate_hz) == pytest.approx((50, 400 / (2 * 0.5284)), rel=0.02)
+    tone = Pulse(kind="cw", duration_s=0.1, centre_hz=50).replica(sample_rate_hz)
+    assert band_of(tone, sample_rate_hz) == pytest.approx((50, 10 / (2 * 0.4)), rel=0.01)
 
 
 def test_a_band_that_cannot_be_in_the_samples_is_refused():

@@ -54,7 +54,8 @@ def _trend(power: np.ndarray, segment: int) -> np.ndarray:
     # A decay flattens into the noise. If the last step is gentler than the rest, so is the end.
     slopes[:, -1] = np.fmax(slopes[:, -1], np.minimum(2 * steps[:, -1] - slopes[:, -1], 0))
     between = ((np.arange(cells) - segment // 2) // segment).clip(0, slopes.shape[1] - 1)
-    return np.exp(np.cumsum(slopes[:, between] / segment, axis=1).clip(-300, 300))
+    curve = np.cumsum(slopes[:, between] / segment, axis=1)
+    return np.exp((curve - curve[:, -1:] / 2).clip(-500, 500))
 
 
 def raise_start(background: np.ndarray, power: np.ndarray, normalizer: Normalizer) -> None:

@@ -20,7 +20,7 @@ FULL_COVERAGE = 0.85
 
 _LEAST_COVERAGE = 0.05
 _SHORTEST_DROPOUT = 16
-_CLICK_CELLS = 20
+_CLICK_CELLS = 20  # With a margin, the cells that a cut tone's click would fill at its own level.
 _LARGEST_SAMPLE = 1e30  # Fill values, such as netCDF's 9.97e36, lie above.
 
 
@@ -109,9 +109,8 @@ class Cells:
         if len(self._energy) == 1 or valid.min() == 1:
             return valid[:, :count]
         size = fft.next_fast_len(valid.shape[1], real=True)
-        return fft.irfft(fft.rfft(valid, size) * fft.rfft(self._energy, size).conj(), size)[
-            :, :count
-        ]
+        spectrum = fft.rfft(valid, size) * fft.rfft(self._energy, size).conj()
+        return fft.irfft(spectrum, size)[:, :count]
 
     @cached_property
     def _energy(self) -> np.ndarray:

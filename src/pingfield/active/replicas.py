@@ -62,15 +62,16 @@ def band_of(replica: np.ndarray, sample_rate_hz: float) -> tuple[float, float]:
     The width is the rate of cells at which an echo halfway between two keeps 0.6 of its amplitude.
     For an untapered sweep that is 0.95 of the sweep.
     """
-    size = fft.next_fast_len(2 * len(replica))
-    correlation = fft.ifft(np.abs(fft.fft(replica, size)) ** 2)
-    centre_hz = np.angle(correlation[1]) / (2 * np.pi) * sample_rate_hz
-    fine = 1 if abs(correlation[min(16, len(replica))]) > 0.6 * abs(correlation[0]) else 16
-    spectrum = np.roll(fft.fft(correlation), size // 2 - round(centre_hz / sample_rate_hz * size))
-    lobe = np.abs(fft.ifft(spectrum, fine * size))
+    correlation = fft.ifft(np.abs(fft.fft(replica, fft.next_fast_len(2 * len(replica)))) ** 2)
+    centre = np.angle(correlation[1]) / (2 * np.pi)
+    lobe, fine = np.abs(correlation), 1
+    if lobe[:16].min() < 0.6 * lobe[0]:  # The main lobe is a few samples wide: interpolate it.
+        near = min(len(correlation) // 2, 64)
+        spectrum, fine = fft.fft(np.append(correlation[:near], correlation[-near:])), 16
+        lobe = np.abs(fft.ifft(np.roll(spectrum, near - round(2 * near * centre)), 2 * near * fine))
     after = np.argmax(lobe < 0.6 * lobe[0])
     lag = after - (0.6 * lobe[0] - lobe[after]) / (lobe[after - 1] - lobe[after])
-    return float(centre_hz), float(sample_rate_hz * fine / (2 * lag))
+    return float(centre * sample_rate_hz), float(sample_rate_hz * fine / (2 * lag))
 
 
 def _analytic(replica: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from pingfield.active.normalizers import Normalizer, normalized
 BLOCK_CELLS = 2**17
 
 _BLAST = 1e3  # The transmission has sidelobes too, though it may not count as an echo.
-_HIGHEST_OVER_SIDELOBES = 7e4
+_HIGHEST_OVER_SIDELOBES = 7e4  # A sinc's peak over its sidelobes at mid-window, with a margin.
 
 Tuning = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """The SNR in dB that SST expects, from the cells' times in seconds and their background."""

@@ -10,7 +10,7 @@ from pingfield.jit import kernel
 
 _MARGIN = 2.0  # In power, for echoes that are not quite the replica.
 _DELAYS = 4
-_UNKNOWN_PULSE_REACH = 1000
+_UNKNOWN_PULSE_REACH = 1000  # Cells.
 
 
 def envelope(front: FrontEnd) -> np.ndarray:

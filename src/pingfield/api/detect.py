@@ -149,9 +149,11 @@ def _matched(recording: Recording, replica: Any, rate_hz: float, given: Options)
 
 
 def _check_length(name: str, cells: Cells, normalizer: Normalizer) -> None:
+    pings, samples = cells.samples.shape
     if cells.full_count < normalizer.shortest_ping:
-        pings, samples = cells.samples.shape
         hint = ", or --transpose if a column is a ping" if pings > samples else ""
+        if 2 * len(cells.front.replica) > samples > 1:
+            hint += f". The pulse alone takes {len(cells.front.replica)} samples"
         raise InputError(
             f"{name}: a ping is too short for the window: its {samples} samples give "
             f"{max(cells.full_count, 0)} whole cells at {cells.front.cell_rate_hz:.6g} Hz, and a "
@@ -220,7 +222,9 @@ def _notes(recording: Recording, cells: Cells, given: Options, tested: int) -> l
             f"bandwidth, {front.cell_rate_hz:.4g} Hz"
         )
     if (lost := 1 - tested / (cells.pings * cells.full_count)) > 0.001:
-        notes.append(f"{lost:.1%} of the cells were not tested: NaN, dropouts or digital silence")
+        notes.append(
+            f"{lost:.1%} of the cells were missing (NaN, dropouts, silence), and not tested"
+        )
     if cells.pings > 4 * cells.samples.shape[1]:
         notes.append(f"read as {cells.pings} pings; give --transpose if a column is a ping")
     return notes

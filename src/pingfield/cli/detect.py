@@ -16,8 +16,7 @@ _OWN_PARAMETERS = ("file", "output", "figure", "figure_ping", "as_json")
 def _option(usage: str, text: str, panel: str) -> Any:
     """An option from its usage, such as "--window CELLS"."""
     flag, _, metavar = usage.partition(" ")
-    spellings = dict.fromkeys([flag, flag.replace("centre", "center")])
-    return typer.Option(*spellings, metavar=metavar or None, help=text, rich_help_panel=panel)
+    return typer.Option(flag, metavar=metavar or None, help=text, rich_help_panel=panel)
 
 
 def detect(

@@ -29,6 +29,7 @@ def draw_echoes(result: xr.Dataset) -> Figure:
     ranges.set_xlabel("Range (m)")
     title = "Ping {trace_ping}, {detector}, Pfa {pfa:g}".format(**result.attrs)
     figure.legend(loc="outside lower center", ncols=3, title=title)
+    figure.set_layout_engine("constrained", w_pad=0.12)
     return figure
 
 

@@ -67,16 +67,13 @@ def read_table(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> Table:
 
 
 def _separator(rows: list[str]) -> str | None:
-    """The separator that most rows hold; None stands for spaces."""
+    """The separator that most rows hold; None stands for any run of spaces and tabs."""
+    words = rows[-1].split() if rows else []
+    spaced = len(words) > 1 and all(_is_numeric(w) and w == w.strip(",") for w in words)
+    has_empty_cells = any(re.search(r"^\t|\t\t|\t$", row) for row in rows)
     for mark in ";\t|,":
-        if 2 * sum(mark in row.strip(" ") for row in rows) > len(rows):
-            spaced = all(
-                re.fullmatch(r"\s*([^\s,]+(,\d\S*)?\s+)+[^\s,]+(,\d\S*)?\s*", r) for r in rows
-            )
-            numeric = (
-                all(_number(cell) is not None for cell in rows[-1].split()) if spaced else False
-            )
-            return None if mark in ",\t" and numeric and "\t\t" not in "".join(rows) else mark
+        if 2 * sum(mark in row for row in rows) > len(rows):
+            return None if spaced and not has_empty_cells else mark
     return None
 
 

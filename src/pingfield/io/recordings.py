@@ -114,6 +114,8 @@ def open_recording(
     with ExitStack() as stack:
         name = os.fspath(source) if isinstance(source, str | os.PathLike) else None
         suffix = Path(name or "").suffix.lower()
+        if variable and suffix not in ARRAY_SUFFIXES + TEXT_SUFFIXES:
+            raise InputError(f"{name or role}: has no named variables, such as {variable!r}")
         if name is None:
             recording = _from_memory(source, role)
         elif suffix in AUDIO_SUFFIXES:
