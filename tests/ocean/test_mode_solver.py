@@ -281,8 +281,8 @@ def test_elastic_bottoms_and_their_interface_waves(speed, shear_speed, frequency
 
 
 def test_shapes_over_a_fast_solid_are_the_residues_of_the_greens_function():
-    modes = solve_modes(waveguide(60, 1500, medium(4000, 2, shear_speed_m_s=2000)), 50)
-    k, omega = modes.k_per_m, 100 * np.pi
+    modes = solve_modes(waveguide(60, 1500, medium(4000, 2, shear_speed_m_s=2000)), 45)
+    k, omega = modes.k_per_m, 90 * np.pi
     vertical, k_s = np.sqrt((omega / 1500) ** 2 - k * k), omega / 2000
     above, below = (elastic_dispersion(k + dk, omega, 4000, 2000, False) for dk in (1e-7, -1e-7))
     p, s = np.sqrt(k * k - (omega / 4000) ** 2), np.sqrt(k * k - k_s**2)
