@@ -7,7 +7,7 @@ import xarray as xr
 
 from pingfield.errors import InputError
 from pingfield.io.array_data import ArraySource, read_array_data
-from pingfield.io.environments import EnvironmentSource, read_environment
+from pingfield.io.environments import EnvironmentSource, read_case
 from pingfield.mfp.localization import localize
 from pingfield.mfp.search_plan import SearchPlan
 from pingfield.streams import stream
@@ -60,9 +60,9 @@ def locate(
             "exact_environment": exact_environment,
         }
     )
-    ocean = read_environment(environment)
+    case = read_case(environment)
     recorded = read_array_data(data, **reading)
-    space = plan.space(ocean, recorded.frequency_hz, recorded.depth_m)
+    space = plan.space(case.environment, recorded.frequency_hz, recorded.depth_m)
     result = localize(
         space,
         recorded.observation,
@@ -71,4 +71,5 @@ def locate(
         model_error=not exact_environment,
         progress=progress,
     )
-    return result.assign_attrs(notes="\n".join([*recorded.notes, *result.notes.splitlines()]))
+    notes = [*case.notes, *recorded.notes, *result.notes.splitlines()]
+    return result.assign_attrs(notes="\n".join(notes))

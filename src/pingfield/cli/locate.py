@@ -71,7 +71,9 @@ def locate(
     as_json: JsonOption = False,
 ) -> None:
     """Locate a source of tones from a vertical array's data, allowing for an uncertain ocean."""
-    check_destinations(output, figure, [file, environment])
+    from pingfield.io.environments import input_files
+
+    check_destinations(output, figure, [file, *input_files(environment)])
     settings: dict[str, Any] = {
         "environment": environment,
         "ranges_m": ranges,

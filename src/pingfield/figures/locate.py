@@ -2,6 +2,7 @@
 
 import numpy as np
 import xarray as xr
+from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -31,12 +32,16 @@ def localization_panels(result: xr.Dataset) -> tuple[Figure, list[Axes], dict[st
     figure = Figure(figsize=(style.PAGE_IN, 2.7 + 1.4 * rows))
     halves = figure.add_gridspec(2, height_ratios=[2.4, 1.4 * rows])
     above, below = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
-    surfaces = list(above.subplots(1, 2, sharey=True))
-    grids = result[["bartlett", "posterior"]].rename(grid_range_m="range_m", grid_depth_m="depth_m")
-    draw_surface(surfaces[0], grids.bartlett, "Bartlett power", vmin=0)
-    draw_surface(surfaces[1], grids.posterior, "Probability", vmin=0)
+    surfaces = list(above.subplots(1, 2))
+    bartlett = result.bartlett.rename(grid_range_m="range_m", grid_depth_m="depth_m")
+    draw_surface(surfaces[0], bartlett, "Bartlett power", vmin=0)
+    draw_surface(surfaces[1], _close_up(result), "Probability", vmin=0)
+    surfaces[1].set_facecolor(colormaps["Blues"](0))
     surfaces[0].set_title("Match in the best ocean, mean over tones")
-    surfaces[1].set(title=f"Posterior (p = {result.p_value.item():.2g} against noise)", ylabel="")
+    surfaces[1].set_title(f"Posterior, close up; p ≤ {result.p_value.item():.2g} against noise")
+    surfaces[1].use_sticky_edges = False
+    surfaces[1].margins(0.08)
+    surfaces[1].ticklabel_format(useOffset=False)
     best = result.isel(peak=0)
     marginals = {}
     for index, name in enumerate(names, start=1):
@@ -63,6 +68,14 @@ def add_legend(figure: Figure) -> None:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
     figure.legend(entries.values(), entries, loc="outside lower center", ncols=len(entries))
+
+
+def _close_up(result: xr.Dataset) -> xr.DataArray:
+    """The posterior on a grid that just holds it, however coarse or wide the search was."""
+    draws = np.c_[result.draw_range_m, result.draw_depth_m]
+    counts, edges = np.histogramdd(draws, 24, np.quantile(draws, [0.002, 0.998], axis=0).T.tolist())
+    ranges_m, depths_m = ((edge[1:] + edge[:-1]) / 2 for edge in edges)
+    return xr.DataArray(counts / len(draws), {"range_m": ranges_m, "depth_m": depths_m})
 
 
 def _draw_marginal(axes: Axes, best: xr.Dataset, name: str) -> None:

@@ -156,7 +156,7 @@ class SearchSpace:
         self._anchors = np.vstack([self._anchors, point[OCEAN]])
 
     def _resolution(self, audible: list[np.ndarray], vertical: float) -> np.ndarray:
-        """The change of each coordinate that turns modes, or phones, by about π/2 in all."""
+        """The change of each coordinate that spreads the phases of the modes, or phones, over π."""
         slopes = [t.wavenumbers(0)[:, a] for t, a in zip(self._tables, audible, strict=True)]
         spread = np.max([np.ptp(k.real, axis=1) + np.ptp(k.imag, axis=1) for k in slopes], axis=0)
         fastest = max(k[0, 0].real for k in slopes)
