@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 
 from pingfield.figures import style
 from pingfield.figures.catalogue import figure
+from pingfield.figures.page._ticks import plain_ticks
 
 _BAND = (0.7, 1.2)
 
@@ -28,11 +29,11 @@ def calibration(page_calibration: xr.Dataset, page_calibration_rare: xr.Dataset)
         paper.set_title(f"Pfa {data.requested_pfa:g}, design {float(data.design_snr_db):g} dB")
         calibrated.set_xlabel("Auxiliary cells M")
     cells = sorted({2 * int(window) for data in studies for window in data.window})
-    grid[0, 0].set(xscale="log", yscale="log", ylabel="Delivered / requested, paper")
+    grid[0, 0].set(xscale="log", yscale="log", ylabel="Paper's threshold:\ndelivered / requested")
     grid[0, 0].set_xticks(cells[:: len(cells) // 6 + 1], map(str, cells[:: len(cells) // 6 + 1]))
     grid[0, 0].set_xticks([], minor=True)
-    grid[0, 0].yaxis.set_major_formatter("{x:g}")
-    grid[1, 0].set_ylabel("Delivered / requested, calibrated")
+    plain_ticks(grid[0, 0].yaxis, (1, 2, 5))
+    grid[1, 0].set_ylabel("Calibrated threshold:\ndelivered / requested")
     fig.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     return fig
 
@@ -63,8 +64,8 @@ def exact_sst(page_exact_sst: xr.Dataset) -> Figure:
     for axes in row:
         axes.set_xlabel("Sample at which the floor starts")
     row[0].set_ylabel("Threshold on the Page statistic")
-    row[1].set(ylabel="False-alarm probability per ping", ylim=(0, None))
-    row[1].set_title(f"Requested: {data.requested_pfa:g}")
+    row[1].set(ylabel="False-alarm probability", ylim=(0, None))
+    row[1].set_title(f"Requested: {data.requested_pfa:g} per ping")
     row[2].set_ylabel("Detection probability")
     row[2].set_title(f"Last {data.duration} samples, SNR {data.snr_db:g} dB")
     fig.legend(*row[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import LogLocator
 
 from pingfield.figures import style
 from pingfield.figures.catalogue import figure
+from pingfield.figures.page._ticks import plain_ticks
 
 _DETECTORS = {"matched_filter": "Matched filter", "page": "Page", "sst_page": "SST-Page"}
 _PFA = "False-alarm probability per ping"
@@ -36,7 +35,7 @@ def matched_filter_thresholds(page_thresholds: xr.Dataset) -> Figure:
             _threshold_curve(axes, ping.isel(cells=i), "cell_averaging", i + 1, f"M = {cells}")
         axes.set(title=f"n = {int(ping.samples):,}", xlabel=_PFA)
     grid[0, 0].set(ylabel="Threshold on normalized power", yscale="log")
-    _plain_ticks(grid[0, 0].yaxis, (1, 1.5, 2, 3, 5, 7))
+    plain_ticks(grid[0, 0].yaxis, (1, 1.5, 2, 3, 5, 7))
     _legend(fig, grid[0, 0], 4)
     return fig
 
@@ -98,7 +97,7 @@ def pd_against_duration(page_detection: xr.Dataset) -> Figure:
     _filter_curve(axes, echo, "duration", f"Matched filter, {float(echo.snr_db):g} dB")
     axes.set(title=f"Design SNR {float(data.design_snr_db):g} dB", xscale="log", ylabel=_PD)
     axes.set_xlabel("Echo duration (samples)")
-    _plain_ticks(axes.xaxis, (1, 2, 5))
+    plain_ticks(axes.xaxis, (1, 2, 5))
     _legend(fig, axes, 3, "Echo SNR")
     return fig
 
@@ -132,7 +131,7 @@ def pd_against_range(page_range: xr.Dataset) -> Figure:
         axes.plot(right_m, echo.matched_filter_pd, fillstyle="none", ms=5, **style.marker(i))
     axes.plot([], [], "o", color=style.GREY, fillstyle="none", ms=5, label="Matched filter")
     axes.set(title=f"Echo of {data.duration} samples", xscale="log", xlabel="Range (m)", ylabel=_PD)
-    _plain_ticks(axes.xaxis, (1,))
+    plain_ticks(axes.xaxis, (1,))
     _legend(fig, axes, 3, "Echo SNR")
     return fig
 
@@ -140,13 +139,6 @@ def pd_against_range(page_range: xr.Dataset) -> Figure:
 def _nearest(values: xr.DataArray, wanted: Iterable[float]) -> list[int]:
     """The places of the values nearest those wanted, each once."""
     return sorted({int(np.abs(values.to_numpy() - each).argmin()) for each in wanted})
-
-
-def _plain_ticks(axis: Axis, multiples: tuple[float, ...]) -> None:
-    """Label a logarithmic axis with plain numbers."""
-    axis.set_major_locator(LogLocator(subs=multiples))
-    axis.set_major_formatter("{x:g}")
-    axis.set_minor_formatter("")
 
 
 def _threshold_curve(axes: Axes, data: xr.Dataset, detector: str, series: int, label: str) -> None:
