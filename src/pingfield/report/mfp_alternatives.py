@@ -48,8 +48,8 @@ def judge_variants(mfp_sensitivity: xr.Dataset) -> dict[tuple[str, str], list[Cl
 
     return {
         (variant, statistic): judge_studies(*(study(variant, statistic, n) for n in (2, 4)))
-        for statistic in mfp_sensitivity.statistic.to_numpy()
-        for variant in mfp_sensitivity.variants.to_numpy()
+        for statistic in mfp_sensitivity.statistic.to_numpy().tolist()
+        for variant in mfp_sensitivity.variants.to_numpy().tolist()
     }
 
 

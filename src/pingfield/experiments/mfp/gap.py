@@ -24,7 +24,6 @@ class Parameters(Comparison):
         "gibbs",
         "gibbs_from_peak",
         "gibbs_from_truth",
-        "gibbs_raw",
         "exact",
         "exact_peak",
         "exact_per_tone",

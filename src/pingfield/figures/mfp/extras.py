@@ -111,7 +111,8 @@ def gap(mfp_gap: xr.Dataset) -> Figure:
 def sensitivity(mfp_sensitivity: xr.Dataset) -> Figure:
     """Our value and the verdict for each claim, with one assumption changed at a time. Claims on
     detection are judged by both statistics. The rows of M2 give the Gibbs sampler's lead over
-    Bartlett, or the least PCL. No assumption opens a gap between coherent and incoherent.
+    Bartlett, or the least PCL. At a small Pfa the threshold rests on a few noise trials, so a Pd
+    can be far from the published one and still count as reproduced.
     """
     variants = list(mfp_sensitivity.variants.to_numpy())
     rows: dict[str, dict[str, Claim]] = {}
