@@ -1,9 +1,9 @@
 from pathlib import Path
 
-from pingfield.errors import exit_on_error
 from pingfield.pipeline.config import load_config, portable
 from pingfield.pipeline.layout import TARGETS, claim, data_file, figure_files, recipe_file
 from pingfield.pipeline.plan import Plan
+from pingfield.process import exit_on_error
 
 
 include: "job.smk"

@@ -1,21 +1,21 @@
 """The `pingfield` command. Each subcommand imports the science only once it runs."""
 
-from importlib import import_module
-
 import typer
 
-from pingfield import __all__ as COMMANDS
-from pingfield.errors import exit_on_error
+from pingfield.cli import design, detect, locate, modes, reproduce, sweep
+from pingfield.process import collect_garbage_rarely, exit_on_error
 
 
 def main() -> None:
-    """Run a subcommand; print a known failure as one line, without a traceback."""
-    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-    app.callback()(lambda: None)
-    for name in COMMANDS:
-        try:
-            app.command(name)(getattr(import_module(f"pingfield.cli.{name}"), name))
-        except ModuleNotFoundError:
-            continue
+    app = typer.Typer(
+        help="Page-test sonar detection and Bayesian matched-field localization.",
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+    )
+    commands = reproduce.reproduce, sweep.sweep, design.design, modes.modes
+    for command in *commands, detect.detect, locate.locate:
+        app.command()(command)
+    collect_garbage_rarely()
     with exit_on_error():
         app()

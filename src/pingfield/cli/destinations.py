@@ -1,34 +1,50 @@
-"""The `--output` and `--figure` options, whose names are checked before any long work."""
+"""The files of `--output` and `--figure`: their names are checked before any long work."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
-
-import typer
+from typing import TYPE_CHECKING, Any
 
 from pingfield.errors import InputError
 
-OutputOption = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Write the result as .nc or .csv.")
-]
-FigureOption = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Draw the result as .pdf, .png or .svg.")
-]
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
 
 
 def check_destinations(
-    output: Path | None, figure: Path | None, inputs: Iterable[str | Path | None]
+    output: Path | None, figure: Path | None, environment: str | None, *inputs: Path | None
 ) -> None:
     """Refuse a wrong suffix, a place that cannot be written, or a file that is also an input."""
-    sources = [Path(source) for source in inputs if source and Path(source).exists()]
+    sources = list(inputs)
+    if environment:
+        from pingfield.io.environments import input_files
+
+        sources += input_files(environment)
     for path, suffixes in (output, (".nc", ".csv")), (figure, (".pdf", ".png", ".svg")):
         if path is None:
             continue
         if path.suffix.lower() not in suffixes:
             raise InputError(f"{path}: the name must end in {' or '.join(suffixes)}")
-        if path.exists() and any(map(path.samefile, sources)):
+        if path.exists() and any(s and s.exists() and path.samefile(s) for s in sources):
             raise InputError(f"{path}: is an input too; choose another name")
         folder = next(parent for parent in path.absolute().parents if parent.exists())
         if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
             raise InputError(f"{path}: cannot write a file there")
+
+
+def write_output(
+    path: Path,
+    result: "xr.Dataset",
+    table: "pd.DataFrame",
+    parameters: Mapping[str, Any],
+    seed: int | None = None,
+) -> None:
+    """Write the table as CSV or the whole result as netCDF, as the suffix asks."""
+    from pingfield.io.netcdf import write_netcdf
+    from pingfield.io.tables import write_csv
+
+    if path.suffix.lower() == ".csv":
+        write_csv(table, path)
+    else:
+        write_netcdf(result, path, parameters=parameters, seed=seed)

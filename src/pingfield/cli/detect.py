@@ -2,21 +2,16 @@
 
 import math
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from pingfield.cli.destinations import FigureOption, OutputOption, check_destinations
-from pingfield.cli.output import JsonOption, note, print_records, progress_bar
+from pingfield.cli.destinations import check_destinations, write_output
+from pingfield.cli.options import FigureOption, JsonOption, OutputOption, option
+from pingfield.cli.output import note, print_records, progress_bar
 
 _FILE, _PULSE, _TEST, _SST = "Recording", "Pulse", "Detector", "Signal-strength tuning (SST)"
 _OWN_PARAMETERS = ("file", "output", "figure", "figure_ping", "as_json")
-
-
-def _option(usage: str, text: str, panel: str) -> Any:
-    """An option from its usage, such as "--window CELLS"."""
-    flag, _, metavar = usage.partition(" ")
-    return typer.Option(flag, metavar=metavar or None, help=text, rich_help_panel=panel)
 
 
 def detect(
@@ -24,93 +19,93 @@ def detect(
         Path, typer.Argument(help="WAV, .npy, .npz, .mat, netCDF or CSV. A row is a ping.")
     ],
     sample_rate_hz: Annotated[
-        float | None, _option("--sample-rate HZ", "Unless the file states it.", _FILE)
+        float | None, option("--sample-rate HZ", "Unless the file states it.", _FILE)
     ] = None,
     variable: Annotated[
-        str | None, _option("--variable NAME", "The array or column, or REAL,IMAG.", _FILE)
+        str | None, option("--variable NAME", "The array or column, or REAL,IMAG.", _FILE)
     ] = None,
-    channel: Annotated[int | None, _option("--channel N", "Only this row, from 0.", _FILE)] = None,
-    iq: Annotated[bool, _option("--iq", "The two channels are I and Q.", _FILE)] = False,
-    transpose: Annotated[bool, _option("--transpose", "A column is a ping.", _FILE)] = False,
+    channel: Annotated[int | None, option("--channel N", "Only this row, from 0.", _FILE)] = None,
+    iq: Annotated[bool, option("--iq", "The two channels are I and Q.", _FILE)] = False,
+    transpose: Annotated[bool, option("--transpose", "A column is a ping.", _FILE)] = False,
     ping_interval_s: Annotated[
-        float | None, _option("--ping-interval S", "Cut a continuous recording into pings.", _FILE)
+        float | None, option("--ping-interval S", "Cut a continuous recording into pings.", _FILE)
     ] = None,
     blank_s: Annotated[
-        float | None, _option("--blank S", "Ignore this much of each ping's start.", _FILE)
+        float | None, option("--blank S", "Ignore this much of each ping's start.", _FILE)
     ] = None,
     replica: Annotated[
         Path | None,
-        _option(
+        option(
             "--replica FILE",
             "The transmitted pulse. With no pulse, complex samples are matched-filter output.",
             _PULSE,
         ),
     ] = None,
     replica_variable: Annotated[
-        str | None, _option("--replica-variable NAME", "The array in that file.", _PULSE)
+        str | None, option("--replica-variable NAME", "The array in that file.", _PULSE)
     ] = None,
     pulse: Annotated[
-        str | None, _option("--pulse lfm|hfm|cw", "Describe the pulse instead.", _PULSE)
+        str | None, option("--pulse lfm|hfm|cw", "Describe the pulse instead.", _PULSE)
     ] = None,
-    duration_s: Annotated[float | None, _option("--duration S", "Its length.", _PULSE)] = None,
+    duration_s: Annotated[float | None, option("--duration S", "Its length.", _PULSE)] = None,
     taper: Annotated[
-        float | None, _option("--taper SHARE", "Its share under cosine ramps (0).", _PULSE)
+        float | None, option("--taper SHARE", "Its share under cosine ramps (0).", _PULSE)
     ] = None,
-    descending: Annotated[bool, _option("--descending", "It sweeps downwards.", _PULSE)] = False,
+    descending: Annotated[bool, option("--descending", "It sweeps downwards.", _PULSE)] = False,
     centre_frequency_hz: Annotated[
-        float | None, _option("--centre-frequency HZ", "The carrier.", _PULSE)
+        float | None, option("--centre-frequency HZ", "The carrier.", _PULSE)
     ] = None,
     bandwidth_hz: Annotated[
         float | None,
-        _option("--bandwidth HZ", "The sweep, and the rate of cells; else measured.", _PULSE),
+        option("--bandwidth HZ", "The sweep, and the rate of cells; else measured.", _PULSE),
     ] = None,
     pfa: Annotated[
-        float | None, _option("--pfa P", "The chance of a false alarm in a ping (0.001).", _TEST)
+        float | None, option("--pfa P", "The chance of a false alarm in a ping (0.001).", _TEST)
     ] = None,
     window: Annotated[
-        int | None, _option("--window CELLS", "The normalizer's cells on each side (100).", _TEST)
+        int | None, option("--window CELLS", "The normalizer's cells on each side (100).", _TEST)
     ] = None,
     guard: Annotated[
-        int | None, _option("--guard CELLS", "Cells skipped before each window (10).", _TEST)
+        int | None, option("--guard CELLS", "Cells skipped before each window (10).", _TEST)
     ] = None,
     normalizer: Annotated[
         str | None,
-        _option(
+        option(
             "--normalizer KIND", "trimmed_mean (default), cell_averaging, order_statistic.", _TEST
         ),
     ] = None,
     design_snr_db: Annotated[
-        float | None, _option("--design-snr DB", "Lower favours long, weak echoes (10).", _TEST)
+        float | None, option("--design-snr DB", "Lower favours long, weak echoes (10).", _TEST)
     ] = None,
     bias: Annotated[
-        str | None, _option("--bias RULE", "optimal (default), or dyson for a stricter SST.", _TEST)
+        str | None, option("--bias RULE", "optimal (default), or dyson for a stricter SST.", _TEST)
     ] = None,
     end_threshold: Annotated[
-        float | None, _option("--end-threshold H", "Higher bridges gaps in an echo.", _TEST)
+        float | None, option("--end-threshold H", "Higher bridges gaps in an echo.", _TEST)
     ] = None,
     sound_speed_m_s: Annotated[
-        float | None, _option("--sound-speed M/S", "For the ranges (1500).", _TEST)
+        float | None, option("--sound-speed M/S", "For the ranges (1500).", _TEST)
     ] = None,
     source_level_db: Annotated[
-        float | None, _option("--source-level DB", "Re 1 µPa at 1 m. Selects SST-Page.", _SST)
+        float | None, option("--source-level DB", "Re 1 µPa at 1 m. Selects SST-Page.", _SST)
     ] = None,
     target_strength_db: Annotated[
-        float | None, _option("--target-strength DB", "Of the weakest target of interest.", _SST)
+        float | None, option("--target-strength DB", "Of the weakest target of interest.", _SST)
     ] = None,
     calibration_db: Annotated[
-        float | None, _option("--calibration DB", "Re 1 µPa, of samples of mean square 1.", _SST)
+        float | None, option("--calibration DB", "Re 1 µPa, of samples of mean square 1.", _SST)
     ] = None,
     water_depth_m: Annotated[
-        float | None, _option("--water-depth M", "For Marsh–Schulkin loss.", _SST)
+        float | None, option("--water-depth M", "For Marsh–Schulkin loss.", _SST)
     ] = None,
     environment: Annotated[
-        str | None, _option("--environment ENV", "For loss from normal modes.", _SST)
+        str | None, option("--environment ENV", "For loss from normal modes.", _SST)
     ] = None,
     source_depth_m: Annotated[
-        float | None, _option("--source-depth M", "With --environment.", _SST)
+        float | None, option("--source-depth M", "With --environment.", _SST)
     ] = None,
     receiver_depth_m: Annotated[
-        float | None, _option("--receiver-depth M", "If not the source's.", _SST)
+        float | None, option("--receiver-depth M", "If not the source's.", _SST)
     ] = None,
     output: OutputOption = None,
     figure: FigureOption = None,
@@ -121,7 +116,7 @@ def detect(
     # The parameters are the function's keywords, and those left out take its defaults.
     options = {name: value for name, value in locals().items() if value is not None}
     options = {name: value for name, value in options.items() if name not in _OWN_PARAMETERS}
-    check_destinations(output, figure, [name for name in (file, replica, environment) if name])
+    check_destinations(output, figure, environment, file, replica)
     from pingfield.api.detect import detect
 
     with progress_bar("Detecting") as progress:
@@ -135,14 +130,8 @@ def detect(
     print_records((table if as_json else table.assign(**text)).to_dict("records"), as_json)
     for line in result.attrs["notes"].splitlines() + ["no echoes"] * (table.empty and not as_json):
         note(line)
-    if output and output.suffix.lower() == ".csv":
-        from pingfield.io.tables import write_csv
-
-        write_csv(table, output)
-    elif output:
-        from pingfield.io.netcdf import write_netcdf
-
-        write_netcdf(result, output, parameters={"recording": file, **options})
+    if output:
+        write_output(output, result, table, {"recording": file, **options})
     if figure:
         from pingfield.figures import style
         from pingfield.figures.detect import draw_echoes

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pingfield.cli.destinations import FigureOption, OutputOption, check_destinations
-from pingfield.cli.output import JsonOption, note, print_records, progress_bar
+from pingfield.cli.destinations import check_destinations, write_output
+from pingfield.cli.options import FigureOption, JsonOption, OutputOption, option
+from pingfield.cli.output import note, print_records, progress_bar
 from pingfield.errors import InputError
 
 if TYPE_CHECKING:
@@ -16,64 +17,62 @@ if TYPE_CHECKING:
 POSITION = ("range_m", "depth_m", "range_low_m", "range_high_m", "depth_low_m", "depth_high_m")
 
 
-def _option(metavar: str, text: str, panel: str | None = None) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel=panel)
-
-
 def locate(
     file: Annotated[
         Path, typer.Argument(help="SAGA covariances, netCDF, .npz, .mat or multichannel WAV.")
     ],
-    environment: Annotated[str, _option("ENV", "A YAML or KRAKEN .env file, or a shipped name.")],
-    ranges: Annotated[str, _option("FROM:TO:STEP", "Ranges to search, in m.")],
-    depths: Annotated[str, _option("FROM:TO:STEP", "Source depths to search, in m.")],
+    environment: Annotated[
+        str, option("--environment ENV", "A YAML or KRAKEN .env file, or a shipped name.")
+    ],
+    ranges: Annotated[str, option("--ranges FROM:TO:STEP", "Ranges to search, in m.")],
+    depths: Annotated[str, option("--depths FROM:TO:STEP", "Source depths to search, in m.")],
     uncertain: Annotated[
         list[str] | None,
-        _option(
-            "NAME=LOW:HIGH",
+        option(
+            "--uncertain NAME=LOW:HIGH",
             "The span of water_depth_m (default ±2%, at most 3 m), array_offset_m (±1 m), "
             "array_tilt_m (±1°) or a seabed value such as bottom.sound_speed_m_s. Repeatable.",
         ),
     ] = None,
     exact_environment: Annotated[
         bool,
-        typer.Option("--exact-environment", help="Take all but the --uncertain values as exact."),
+        option("--exact-environment", "Take all but the --uncertain values as exact."),
     ] = False,
     tones: Annotated[
-        str | None, _option("HZ,...", "The tones of a WAV file; otherwise those to keep.", "Data")
+        str | None,
+        option("--tones HZ,...", "The tones of a WAV file; otherwise those to keep.", "Data"),
     ] = None,
     phone_depths: Annotated[
-        str | None, _option("M,...", "The depth of each channel, or FIRST:LAST:STEP.", "Data")
+        str | None,
+        option("--phone-depths M,...", "The depth of each channel, or FIRST:LAST:STEP.", "Data"),
     ] = None,
     skip_phones: Annotated[
-        str | None, _option("N,...", "Phones to leave out, counted from 1.", "Data")
+        str | None, option("--skip-phones N,...", "Phones to leave out, counted from 1.", "Data")
     ] = None,
     snapshots: Annotated[
-        int | None, _option("N", "Snapshots behind a covariance (1 unless stated).", "Data")
+        int | None,
+        option("--snapshots N", "Snapshots behind a covariance (1 unless stated).", "Data"),
     ] = None,
     phone_axis: Annotated[
-        int | None, _option("2|3", "The phones' axis, if snapshots are as many.", "Data")
+        int | None,
+        option("--phone-axis 2|3", "The phones' axis, if snapshots are as many.", "Data"),
     ] = None,
     conjugate: Annotated[
-        bool,
-        typer.Option(
-            "--conjugate", help="The data's time factor is exp(−iωt).", rich_help_panel="Data"
-        ),
+        bool, option("--conjugate", "The data's time factor is exp(−iωt).", "Data")
     ] = False,
     snapshot_length: Annotated[
-        float | None, _option("S", "The length of a snapshot (default 1 s).", "WAV")
+        float | None,
+        option("--snapshot-length S", "The length of a snapshot (default 1 s).", "WAV"),
     ] = None,
-    start: Annotated[float, _option("S", "Where to start.", "WAV")] = 0.0,
-    stop: Annotated[float | None, _option("S", "Where to stop.", "WAV")] = None,
-    seed: Annotated[int, _option("N", "The sampler's seed.")] = 0,
+    start: Annotated[float, option("--start S", "Where to start.", "WAV")] = 0.0,
+    stop: Annotated[float | None, option("--stop S", "Where to stop.", "WAV")] = None,
+    seed: Annotated[int, option("--seed N", "The sampler's seed.")] = 0,
     output: OutputOption = None,
     figure: FigureOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Locate a source of tones from a vertical array's data, allowing for an uncertain ocean."""
-    from pingfield.io.environments import input_files
-
-    check_destinations(output, figure, [file, *input_files(environment)])
+    check_destinations(output, figure, environment, file)
     settings: dict[str, Any] = {
         "environment": environment,
         "ranges_m": ranges,
@@ -97,14 +96,8 @@ def locate(
     (_print_json if as_json else _print_tables)(result)
     for line in result.attrs["notes"].splitlines():
         note(line)
-    if output and output.suffix.lower() == ".csv":
-        from pingfield.io.tables import write_csv
-
-        write_csv(_table(result, "peak"), output)
-    elif output:
-        from pingfield.io.netcdf import write_netcdf
-
-        write_netcdf(result, output, parameters={"data": file, **settings}, seed=seed)
+    if output:
+        write_output(output, result, _table(result, "peak"), {"data": file, **settings}, seed)
     if figure:
         from pingfield.figures import style
         from pingfield.figures.locate import draw_localization
@@ -114,17 +107,17 @@ def locate(
 
 def _spans(options: list[str]) -> dict[str, str]:
     spans = {}
-    for option in options:
-        name, equals, span = map(str.strip, option.partition("="))
+    for given in options:
+        name, equals, span = map(str.strip, given.partition("="))
         if not equals:
-            raise InputError(f"--uncertain: expected NAME=LOW:HIGH (got {option!r})")
+            raise InputError(f"--uncertain: expected NAME=LOW:HIGH (got {given!r})")
         if name in spans:
             raise InputError(f"--uncertain: {name} is given twice")
         spans[name] = span
     return spans
 
 
-def _numbers(text: str | None, option: str) -> list[float] | None:
+def _numbers(text: str | None, flag: str) -> list[float] | None:
     """A list such as "10,20,30", in which "10:30:10" stands for the same."""
     if text is None:
         return None
@@ -138,7 +131,7 @@ def _numbers(text: str | None, option: str) -> list[float] | None:
             numbers += [first + n * step for n in range(int((last - first) / step + 1e-9) + 1)]
     except ValueError:
         form = "numbers with commas between them, or FIRST:LAST:STEP"
-        raise InputError(f"{option}: expected {form} (got {text!r})") from None
+        raise InputError(f"{flag}: expected {form} (got {text!r})") from None
     return numbers
 
 

@@ -8,15 +8,13 @@ from typing import Annotated, Any
 
 import typer
 
-from pingfield.cli.destinations import FigureOption, OutputOption, check_destinations
-from pingfield.cli.output import JsonOption, note, print_records, progress_bar
+from pingfield.cli.destinations import check_destinations, write_output
+from pingfield.cli.options import FigureOption, JsonOption, OutputOption, option
+from pingfield.cli.output import note, print_records, progress_bar
 from pingfield.errors import InputError
 
 COLUMNS = ["frequency_hz", "mode", "k_real", "k_imag", "phase_speed_m_s", "attenuation_db_per_km"]
-
-
-def _metres(text: str) -> Any:
-    return typer.Option(metavar="M", help=text, rich_help_panel="Field in a figure or .nc file")
+_FIELD = "Field in a figure or .nc file"
 
 
 def modes(
@@ -25,15 +23,18 @@ def modes(
     ],
     frequency: Annotated[
         list[float] | None,
-        typer.Option(metavar="HZ", help="Repeatable. By default, those in the .env file."),
+        option("--frequency HZ", "Repeatable. By default, those in the .env file."),
     ] = None,
     source_depth: Annotated[
-        float | None, _metres("By default, the .env file's or half the water depth.")
+        float | None, option("--source-depth M", "By default, the file's or mid-water.", _FIELD)
     ] = None,
     receiver_depth: Annotated[
-        float | None, _metres("Of the figure's loss curve; by default, the source's.")
+        float | None,
+        option("--receiver-depth M", "Of the loss curve; the source's by default.", _FIELD),
     ] = None,
-    max_range: Annotated[float | None, _metres("By default, 100 times the water depth.")] = None,
+    max_range: Annotated[
+        float | None, option("--max-range M", "By default, 100 times the water depth.", _FIELD)
+    ] = None,
     output: OutputOption = None,
     figure: FigureOption = None,
     as_json: JsonOption = False,
@@ -45,9 +46,8 @@ def modes(
     if receiver_depth is not None and not figure:
         raise InputError("--receiver-depth needs --figure")
     from pingfield.api.modes import modes
-    from pingfield.io.environments import input_files
 
-    check_destinations(output, figure, input_files(environment))
+    check_destinations(output, figure, environment)
     ranges_m = None if max_range is None else [max_range * n / 500 for n in range(1, 501)]
     solve = partial(modes, environment, frequency or None)
     solve_field = partial(solve, field=True, source_depths_m=source_depth, ranges_m=ranges_m)
@@ -57,14 +57,8 @@ def modes(
     if figure:
         _draw(solve_field, values["water_depth_m"], receiver_depth, figure)
     table = result[COLUMNS[2:]].to_dataframe().dropna().reset_index()[COLUMNS]
-    if output and netcdf:
-        from pingfield.io.netcdf import write_netcdf
-
-        write_netcdf(result, output, parameters={"environment": values})
-    elif output:
-        from pingfield.io.tables import write_csv
-
-        write_csv(table, output)
+    if output:
+        write_output(output, result, table, {"environment": values})
     print_records(table.to_dict("records"), as_json, digits=10)
     for line in result.attrs["notes"].splitlines():
         note(line)

@@ -5,11 +5,7 @@ import math
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Annotated, Any
-
-import typer
-
-JsonOption = Annotated[bool, typer.Option("--json", help="Print only a JSON list of records.")]
+from typing import Any
 
 
 def print_records(records: Sequence[Mapping[str, Any]], as_json: bool, digits: int = 6) -> None:

@@ -1,11 +1,12 @@
 """`pingfield reproduce`."""
 
+from itertools import takewhile
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from pingfield.cli.workflow_options import CoresOption, OutOption, split_at_options
+from pingfield.cli.options import CoresOption, OutOption, option
 
 
 def reproduce(
@@ -17,16 +18,18 @@ def reproduce(
         ),
     ] = None,
     preset: Annotated[
-        str | None, typer.Option(metavar="paper|quick", help="Sizes; the papers' by default.")
+        str | None, option("--preset paper|quick", "Sizes; the papers' by default.")
     ] = None,
-    config: Annotated[Path | None, typer.Option(help="YAML file of changes to the preset.")] = None,
+    config: Annotated[Path | None, option("--config FILE", "YAML changes to the preset.")] = None,
     out: OutOption = Path("results"),
     cores: CoresOption = None,
 ) -> None:
     """Reproduce the papers: data, figures, a verdict on each claim, and a report."""
     from pingfield.api.reproduce import reproduce
 
-    names, snakemake_args = split_at_options(targets or [])
+    # Snakemake's arguments start at the first option after `--`.
+    names = list(takewhile(lambda word: not word.startswith("-"), targets or []))
+    snakemake_args = (targets or [])[len(names) :]
     report = reproduce(
         *names, preset=preset, config=config, out=out, cores=cores, snakemake_args=snakemake_args
     )

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from pingfield.cli.workflow_options import CoresOption, OutOption
+from pingfield.cli.options import CoresOption, OutOption, option
 
 
 def sweep(
@@ -16,7 +16,8 @@ def sweep(
     out: OutOption = Path("results"),
     cores: CoresOption = None,
     batches: Annotated[
-        int | None, typer.Option(help="Jobs that share the points; as many as cores by default.")
+        int | None,
+        option("--batches N", "Jobs that share the points; as many as cores by default."),
     ] = None,
 ) -> None:
     """Run an experiment over a grid of its parameters: netCDF, a tidy CSV and a plot."""

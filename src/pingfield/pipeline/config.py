@@ -94,6 +94,8 @@ def portable(content: Any, folder: Path, key: str = "") -> Any:
     if key == "environment" and isinstance(content, str | Path):
         beside = folder / content
         content = read_environment(beside if beside.is_file() else content)
+    if key.rpartition(".")[2] == "water" and isinstance(content, str | Path):  # A cast.
+        return str((folder / content).absolute())
     if isinstance(content, Settings):
         return content.model_dump(mode="json")
     if isinstance(content, Mapping):

@@ -17,6 +17,7 @@ from pingfield.errors import InputError, PingfieldError
 from pingfield.io.files import write_text
 from pingfield.pipeline.digests import digest
 from pingfield.pipeline.layout import STATE
+from pingfield.process import collect_garbage_rarely
 from pingfield.resources import ROOT
 
 _LOW_DISK_BYTES = 20 * 2**20
@@ -68,6 +69,7 @@ def _end_with(caller: psutil.Process) -> None:
 
 
 if __name__ == "__main__":
+    collect_garbage_rarely()
     threading.Thread(target=_end_with, args=[psutil.Process().parent()], daemon=True).start()
     from snakemake.cli import main
 

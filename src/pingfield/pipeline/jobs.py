@@ -2,10 +2,10 @@
 
 import sys
 
-from pingfield.errors import exit_on_error
 from pingfield.io.netcdf import read_netcdf
 from pingfield.pipeline.layout import data_file, figure_files, recipe_file
 from pingfield.pipeline.recipes import Recipe
+from pingfield.process import collect_garbage_rarely, exit_on_error
 
 
 def run(name: str) -> None:
@@ -56,5 +56,6 @@ def sweep(batch: str) -> None:
 
 if __name__ == "__main__":
     step, *arguments = sys.argv[1:]
+    collect_garbage_rarely()
     with exit_on_error():
         globals()[step](*arguments)

@@ -1,0 +1,27 @@
+"""How a command or a workflow job starts and ends."""
+
+import atexit
+import gc
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pingfield.errors import PingfieldError
+
+
+@contextmanager
+def exit_on_error() -> Iterator[None]:
+    """End the process with one line on a known failure, or on one of the file system."""
+    try:
+        yield
+    except PingfieldError as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error
+        sys.exit(f"error: {cause}")
+
+
+def collect_garbage_rarely() -> None:
+    """Save the third of a short process's time that goes on scanning what it has imported."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
