@@ -58,6 +58,8 @@ def likeliest_bursts(
     background = (averaged + length) / (averaged + length * contrast)
     loudness = background * contrast
     rarity = -averaged * np.log(background) - length * np.log(loudness)
+    # A narrow window slides off the quiet cells in the course of a burst, and needs them again.
+    rarity *= np.maximum(np.minimum(length, 2 * guard) / window, 1)
     rarity[present < normalizer.fewest_cells / 2] = np.inf
     pull = _CAUTION * averaged * (1 / background - 1)
     return Bursts(gap, quiet_before, quiet_after, pull, loudness, rarity)
