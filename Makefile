@@ -18,7 +18,7 @@ lint: .venv/installed
 benchmark: .venv/installed
 	$(BIN)/python benchmarks/run.py $(ARGS)
 
-# Refresh the numbers that CI compares each new run with.
+# Refresh what CI compares with: the paper preset's numbers, and the page of parameters.
 reference: reproduce
 	$(BIN)/python .ci/reference.py refresh results
 

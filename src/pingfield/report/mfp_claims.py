@@ -68,7 +68,7 @@ def judge_studies(two_tones: xr.Dataset, four_tones: xr.Dataset) -> list[Claim]:
 
 
 def _number(claim: Claim) -> int:
-    return int(claim.id[1:].partition("-")[0])
+    return claim.number
 
 
 def _read(study: xr.Dataset, name: str, tones: int = 2, **where: object) -> xr.DataArray:
@@ -150,7 +150,7 @@ def _advantage(study: xr.Dataset) -> Claim:
         "M2-advantage",
         "Up to 14 dB the incoherent processor is a little above Bartlett",
         "a small advantage",
-        f"{float(lead.min()):+.3f} to {float(lead.max()):+.3f}",
+        f"a lead of {float(lead.min()):+.3f} to {float(lead.max()):+.3f}",
         verdict(holds),
         "PCL exceeds Bartlett's, by at most 0.1, at each SNR from 10 to 14 dB",
         "" if holds else NO_ADVANTAGE if lead.min() <= 0 else UNKNOWN,
@@ -163,7 +163,7 @@ def _reversal(study: xr.Dataset) -> Claim:
         "M2-reversal",
         "At 15 dB Bartlett is above the incoherent processor",
         "Bartlett ahead",
-        f"{lead:+.3f}",
+        f"a lead of {lead:+.3f}",
         verdict(lead < 0),
         "PCL is below Bartlett's at 15 dB",
         "" if lead < 0 else UNKNOWN,

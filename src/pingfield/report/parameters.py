@@ -3,8 +3,11 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from pingfield import experiments
 from pingfield.ocean import Environment
 from pingfield.settings import Settings
+
+_RULE = "| --- | --- | --- |"
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,33 @@ def users_of(parameters: Mapping[str, Settings]) -> dict[Described, list[str]]:
         for described in describe(settings):
             users.setdefault(described, []).append(name)
     return users
+
+
+def reference_page() -> str:
+    """docs/parameters.md: each paper's experiments, and every key with its defaults."""
+    lines = [
+        "# Experiments and their parameters",
+        "",
+        "`make reference` writes this page from the experiments' models. The defaults are the",
+        "`paper` preset, and † marks a value that we had to assume.",
+        "[Config and files](reference.md#config) shows how to change them.",
+    ]
+    for paper in experiments.PAPERS:
+        found = [e for e in map(experiments.load, experiments.names()) if e.paper == paper]
+        lines += ["", f"## `{paper}`", "", _row("Experiment", "Target", "Computes"), _RULE]
+        for each in found:
+            summary = " ".join(str(each.module.__doc__).partition("\n\n")[0].split())
+            lines.append(_row(f"`{each.name}`", each.target, summary))
+        lines += ["", _row("Key", "Default", "Meaning, *and the experiments that have it*"), _RULE]
+        users = users_of({each.name.partition("_")[2]: each.model() for each in found})
+        for each, names in sorted(users.items(), key=lambda item: item[0].key):
+            meaning = f"{each.meaning} *{', '.join(names)}*"
+            lines.append(_row(f"`{each.key}`", each.value + " †" * each.assumed, meaning))
+    return "\n".join(lines) + "\n"
+
+
+def _row(*cells: str) -> str:
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
 
 def _shown(value: object) -> str:
