@@ -13,17 +13,17 @@ from pingfield import experiments
 from pingfield.figures import style
 from pingfield.figures.mfp.coverage import coverage
 from pingfield.io.environments import read_environment
-from pingfield.mfp.likelihood import Likelihood, unit_vectors
-from pingfield.mfp.net import Net
 from pingfield.mfp.observation import Observation
-from pingfield.mfp.peaks import find_peaks
 from pingfield.mfp.posterior import complex_normal, log_marginal
 from pingfield.mfp.replicas import Replicas
-from pingfield.mfp.search import Posterior, Search
-from pingfield.mfp.search_space import SearchSpace, exact_field
-from pingfield.mfp.significance import p_value_bound, white_noise
+from pingfield.mfp.search.grids import Grids
+from pingfield.mfp.search.likelihood import Likelihood, unit_vectors
+from pingfield.mfp.search.p_value import p_value_bound, white_noise
+from pingfield.mfp.search.peaks import find_peaks
+from pingfield.mfp.search.sampler import Posterior, Search
+from pingfield.mfp.search.space import SearchSpace, exact_field
+from pingfield.mfp.search.tempering import Population, temper
 from pingfield.mfp.simulation import noisy_snapshots, source_spectrum
-from pingfield.mfp.tempering import Population, temper
 from pingfield.ocean import pressure, solve_modes
 
 SHELF = read_environment("hudson_canyon")
@@ -71,9 +71,9 @@ def test_the_net_scores_its_own_points():
     likelihood = Likelihood(
         space, Observation.from_snapshots(complex_normal(rng, (1, 20, 12))), False
     )
-    net = Net.draw(space, rng)
-    scores = np.concatenate(list(net.scores(likelihood.vectors, likelihood.score)))
-    direct = likelihood.scores(net.points(np.arange(net.size)))[:, 0]
+    grids = Grids.draw(space, rng)
+    scores = np.concatenate(list(grids.scores(likelihood.vectors, likelihood.score)))
+    direct = likelihood.scores(grids.points(np.arange(grids.size)))[:, 0]
     np.testing.assert_allclose(scores, direct, atol=1e-4)
 
 
@@ -133,7 +133,7 @@ def test_p_values_on_noise_are_uniform_and_below_their_bound(snapshots):
         SearchSpace(SHELF, [60.0], PHONES_M, (1000, 2000), (5, 70), {}),
         np.random.default_rng(0),
     )
-    nodes = Net.draw(space, rng)
+    nodes = Grids.draw(space, rng)
     points = nodes.points(np.arange(nodes.size))
     p_values, bounds = [], []
     for _ in range(100):

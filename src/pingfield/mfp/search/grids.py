@@ -1,4 +1,4 @@
-"""A net over the whole search, which is the first look for a source."""
+"""Grids over the whole search, which are the first look for a source."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -9,17 +9,17 @@ import numpy as np
 from pingfield.errors import InputError
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.replicas import Replicas
-from pingfield.mfp.search_space import SearchSpace
+from pingfield.mfp.search.space import SearchSpace
 
 MAX_GRID_NODES = 2**23
-# A net has this many grids, or fewer where that would pass `MAX_GRID_NODES` in all.
+# There are this many grids, or fewer where that would pass `MAX_GRID_NODES` in all.
 GRIDS = 16
 BLOCK_VALUES = 2**18
 DEAD_NEPERS = -10.0
 
 
 @dataclass(frozen=True)
-class Net:
+class Grids:
     """Range–depth grids as fine as the field varies, each in its own ocean and shifted at random.
 
     Every node is a draw from the prior. `corners` (grid, axis) are the first node of each grid.

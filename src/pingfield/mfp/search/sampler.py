@@ -1,6 +1,6 @@
 """The posterior of a source's position, integrated over what is not known of the ocean.
 
-Independent populations are tempered from independent nets and pooled by their evidence. Their
+Independent populations are tempered from independent grids and pooled by their evidence. Their
 disagreement measures the effective sample size, and more are added until that is enough.
 """
 
@@ -11,12 +11,12 @@ from functools import cached_property
 import numpy as np
 from scipy.special import softmax
 
-from pingfield.mfp.likelihood import Likelihood
-from pingfield.mfp.net import Net
 from pingfield.mfp.observation import Observation
-from pingfield.mfp.search_space import SearchSpace
-from pingfield.mfp.significance import LEAST_SIMULATED, p_value_bound, simulated_p_value
-from pingfield.mfp.tempering import Population, largest_step, resample, temper
+from pingfield.mfp.search.grids import Grids
+from pingfield.mfp.search.likelihood import Likelihood
+from pingfield.mfp.search.p_value import LEAST_SIMULATED, p_value_bound, simulated_p_value
+from pingfield.mfp.search.space import SearchSpace
+from pingfield.mfp.search.tempering import Population, largest_step, resample, temper
 
 Progress = Callable[[float], None]
 
@@ -52,13 +52,13 @@ class Search:
         self, space: SearchSpace, data: Observation, rng: np.random.Generator, *, model_error: bool
     ) -> None:
         self._likelihood, self._rng = Likelihood(space, data, model_error), rng
-        self._net = self._new_net()
-        self._scores = _scan(self._net, self._likelihood)
+        self._grids = self._new_grids()
+        self._scores = _scan(self._grids, self._likelihood)
 
     @cached_property
     def pilot(self) -> Population:
         """The first population, whose best fit settles the exponents for the others."""
-        return self._tempered(self._likelihood, self._net, self._scores)
+        return self._tempered(self._likelihood, self._grids, self._scores)
 
     def posterior(self, progress: Progress = lambda fraction: None) -> Posterior:
         """Sample until the effective size is `EFFECTIVE_SIZE`, or the effort is at its limit."""
@@ -75,17 +75,17 @@ class Search:
         """
         if (bound := p_value_bound(self._likelihood, best)) < LEAST_SIMULATED:
             return bound
-        return simulated_p_value(self._likelihood, self._net, self._scores.max(), self._rng)
+        return simulated_p_value(self._likelihood, self._grids, self._scores.max(), self._rng)
 
     def fits_only_conjugated(self, best: np.ndarray) -> bool:
         """Whether the opposite time factor gives a source, and a clearly better fit than `best`."""
         given = self._likelihood
         data = replace(given.data, vectors=given.data.vectors.conj())
         conjugate = Likelihood(given.space, data, model_error=True)
-        scores = _scan(self._net, conjugate)
+        scores = _scan(self._grids, conjugate)
         if scores.max() < 0.8 * self._scores.max():
             return False
-        rival = self._tempered(conjugate, self._net, scores)
+        rival = self._tempered(conjugate, self._grids, scores)
         gain = rival.log_likelihood.max() - given.scores(best[None])[0] @ rival.exponents
         return bool(gain > CONJUGATE_GAIN and p_value_bound(conjugate, rival.best) < SIGNIFICANT)
 
@@ -97,8 +97,10 @@ class Search:
             wanted += count
             while len(populations) < wanted:
                 progress(len(populations) / wanted)
-                net = self._new_net()
-                populations.append(self._tempered(likelihood, net, _scan(net, likelihood), effort))
+                grids = self._new_grids()
+                populations.append(
+                    self._tempered(likelihood, grids, _scan(grids, likelihood), effort)
+                )
             if (size := _effective_size(populations)) >= EFFECTIVE_SIZE:
                 break
         shares = softmax([population.log_evidence for population in populations])
@@ -108,28 +110,28 @@ class Search:
         lowered = exponents < likelihood.white_freedom
         return Posterior(points, np.repeat(shares / each, each), best, exponents, lowered, size)
 
-    def _new_net(self) -> Net:
-        """A net whose replicas are right to about 2% of their power."""
+    def _new_grids(self) -> Grids:
+        """Grids whose replicas are right to about 2% of their power."""
         space, tones = self._likelihood.space, self._likelihood.data.tones
-        net = Net.draw(space, self._rng)
-        nodes = net.points(self._rng.integers(net.size, size=64))
+        grids = Grids.draw(space, self._rng)
+        nodes = grids.points(self._rng.integers(grids.size, size=64))
         space.refine(nodes, np.full(tones, 0.02 * tones))
-        return net
+        return grids
 
     def _tempered(
-        self, likelihood: Likelihood, net: Net, scores: np.ndarray, effort: int = 1
+        self, likelihood: Likelihood, grids: Grids, scores: np.ndarray, effort: int = 1
     ) -> Population:
-        """Start from the net, at the greatest exponent that leaves enough of it effective."""
+        """Start from the grids, at the greatest exponent that leaves enough nodes effective."""
         white = likelihood.white_freedom
-        exponent = white * largest_step(white * scores, min(PARTICLES, net.size / 2))
+        exponent = white * largest_step(white * scores, min(PARTICLES, grids.size / 2))
         nodes, log_evidence = resample(exponent * scores, PARTICLES, self._rng)
-        points, exponents = net.points(nodes), np.full(likelihood.data.tones, exponent)
+        points, exponents = grids.points(nodes), np.full(likelihood.data.tones, exponent)
         start = Population(points, likelihood.scores(points), exponents, log_evidence)
         return temper(start, likelihood, effort, self._rng)
 
 
-def _scan(net: Net, likelihood: Likelihood) -> np.ndarray:
-    return np.concatenate(list(net.scores(likelihood.vectors, likelihood.score)))
+def _scan(grids: Grids, likelihood: Likelihood) -> np.ndarray:
+    return np.concatenate(list(grids.scores(likelihood.vectors, likelihood.score)))
 
 
 def _effective_size(populations: list[Population]) -> float:

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import betaincc, gammaincc
 
-from pingfield.mfp.likelihood import Likelihood, unit_vectors
-from pingfield.mfp.net import Net
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.posterior import complex_normal
+from pingfield.mfp.search.grids import Grids
+from pingfield.mfp.search.likelihood import Likelihood, unit_vectors
 
 # Noise is simulated in these batches, until enough of it has scored as high as the data.
 NOISE_BATCHES, EXCEEDANCES = (20, 60, 119), 10
@@ -15,12 +15,12 @@ LATTICES = 10
 
 
 def simulated_p_value(
-    likelihood: Likelihood, net: Net, highest: float, rng: np.random.Generator
+    likelihood: Likelihood, grids: Grids, highest: float, rng: np.random.Generator
 ) -> float:
-    """How often noise scores `highest` somewhere on the net: Besag and Clifford's (1991) test."""
+    """How often noise scores `highest` somewhere on the grids: Besag and Clifford's (1991) test."""
     higher: list[bool] = []
     for batch in NOISE_BATCHES:
-        blocks = net.scores(white_noise(likelihood.data, batch, rng), likelihood.score)
+        blocks = grids.scores(white_noise(likelihood.data, batch, rng), likelihood.score)
         higher.extend(np.max([block.max(-1) for block in blocks], axis=0) >= highest)
         if sum(higher) >= EXCEEDANCES:
             return EXCEEDANCES / float(np.flatnonzero(higher)[EXCEEDANCES - 1] + 1)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import betaincc
 
 from pingfield.mfp.observation import Observation
-from pingfield.mfp.search_space import DEPTH, RANGE, SearchSpace
+from pingfield.mfp.search.space import DEPTH, RANGE, SearchSpace
 
 # No replica is trusted to explain more than all but this share of the energy.
 RESIDUAL_FLOOR = 1e-6
