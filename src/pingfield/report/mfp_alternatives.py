@@ -33,12 +33,6 @@ def alternatives(mfp_localization: xr.Dataset, mfp_four_tones: xr.Dataset) -> pd
     )
 
 
-def sensitivity(mfp_sensitivity: xr.Dataset) -> pd.DataFrame:
-    """Verdicts by claim id under each variant of the extra study, and each detection statistic."""
-    judged = judge_variants(mfp_sensitivity).items()
-    return _verdicts({", ".join(key).replace("_", " "): claims for key, claims in judged})
-
-
 def judge_variants(mfp_sensitivity: xr.Dataset) -> dict[tuple[str, str], list[Claim]]:
     """The claims, judged for each variant and statistic."""
 
