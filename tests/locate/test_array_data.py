@@ -139,3 +139,22 @@ def test_sound_errors(sound, options, message):
     path, tones_hz, _ = sound
     with pytest.raises(InputError, match=message):
         read_array_data(path, **{"tones_hz": tones_hz, "phone_depths_m": range(8)} | options)
+
+
+@pytest.mark.parametrize("order", ["fsz", "zsf", "szf", "fzs"])
+def test_named_dimensions_may_come_in_any_order(tmp_path, order):
+    cube = complex_normal(np.random.default_rng(1), (8, 8, 8))
+    data = xr.Dataset(
+        {"pressure": (list("fsz"), cube)},
+        {"frequency_hz": ("f", 100.0 + np.arange(8)), "depth_m": ("z", AXES["depth_m"])},
+    ).transpose(*order)
+    data.to_netcdf(tmp_path / "data.nc", auto_complex=True)
+    for source in data, tmp_path / "data.nc":
+        np.testing.assert_array_equal(read_array_data(source).observation.vectors, cube)
+
+
+def test_a_covariance_holds_no_more_snapshots_than_its_rank():
+    found = read_array_data(AXES | {"covariance": COVARIANCE}, snapshots=100)
+    assert found.observation.snapshots == 3
+    assert "rank 3" in found.notes[0]
+    np.testing.assert_allclose(covariance_of(found), COVARIANCE, atol=1e-12)

@@ -178,3 +178,23 @@ def test_the_command_refuses_before_it_works(command, tmp_path, options, message
     assert done.returncode != 0
     assert message in done.stderr
     assert (tmp_path / "data.nc").read_text() == "kept"
+
+
+def test_phones_in_reverse_order_are_pointed_out():
+    data = recording()
+    result = pingfield.locate(data | {"pressure": data["pressure"][..., ::-1]}, **SEARCH)
+    assert "reverse order" in result.notes
+
+
+def test_a_source_just_under_a_rigid_surface_has_its_level():
+    ocean = read_environment("hudson_canyon").model_copy(update={"surface": "rigid"})
+    heard = [pressure(solve_modes(ocean, f), PHONES_M, 2137, 0.01)[0] for f in TONES_HZ]
+    data = recording() | {"pressure": np.array(heard)}
+    result = pingfield.locate(data, ocean, (2137, 2137, 1), (0.01, 0.01, 1), exact_environment=True)
+    np.testing.assert_allclose(result.source_level_db, 0, atol=0.02)
+
+
+def test_spans_of_shear_and_thickness_may_start_at_zero():
+    spans = {"bottom.shear_speed_m_s": (0, 300), "sediments.0.thickness_m": (0, 25)}
+    result = pingfield.locate(recording(), **SEARCH, uncertain=spans, exact_environment=True)
+    assert near(result, "range_m", 2137)

@@ -122,7 +122,7 @@ def _from_arrays(arrays: Mapping[str, Array], reading: Reading, name: str) -> Ar
             observation = _whole_snapshots(values[..., phones], notes)
         else:
             count = reading.snapshots or _stated_snapshots(arrays)
-            observation = Observation.from_covariance(values[:, phones][..., phones], count)
+            observation = _independent_snapshots(values[:, phones][..., phones], count, notes)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     return ArrayData(frequency_hz[tones], depth_m[phones], observation, tuple(notes))
@@ -158,15 +158,37 @@ def _chosen_tones(held_hz: np.ndarray, wanted_hz: tuple[float, ...] | None, name
 
 
 def _complex(arrays: Mapping[str, Array], key: str, name: str) -> np.ndarray:
-    """An array stored as complex numbers or as `key_real` and `key_imag`."""
+    """An array stored as complex numbers or as `key_real` and `key_imag`.
+
+    Where its dimensions have names, the tones come first and the phones last.
+    """
     if key not in arrays:
         real, imag = (pick(arrays, f"{key}_{part}", name) for part in ("real", "imag"))
         if real.shape != imag.shape:
             raise InputError(f"{name}: {real.name} and {imag.name} differ in shape")
-        return real.read().astype(complex) + 1j * imag.read()
-    if arrays[key].dtype.kind != "c":
+        values = real.read().astype(complex) + 1j * imag.read()
+    elif arrays[key].dtype.kind == "c":
+        values = arrays[key].read().astype(complex, copy=False)
+    else:
         raise InputError(f"{name}: {key} is real; matched-field processing needs its phase too")
-    return arrays[key].read().astype(complex, copy=False)
+    axes = _named_axes(arrays, key)
+    if key == "covariance":  # Its rows and columns keep their order.
+        axes.pop("depth_m", None)
+    places = {"frequency_hz": 0, "depth_m": -1}
+    return np.moveaxis(values, list(axes.values()), [places[vector] for vector in axes])
+
+
+def _named_axes(arrays: Mapping[str, Array], key: str) -> dict[str, int]:
+    """The axes of an array that share their dimension with `frequency_hz` and with `depth_m`."""
+    dims = (arrays.get(key) or arrays[f"{key}_real"]).dims
+    axes = {
+        vector: [axis for axis, dim in enumerate(dims) if dim in arrays[vector].dims]
+        for vector in ("frequency_hz", "depth_m")
+        if vector in arrays
+    }
+    if axes.get("frequency_hz") == axes.get("depth_m"):
+        return {}
+    return {vector: found[0] for vector, found in axes.items() if len(found) == 1}
 
 
 def _pressure(
@@ -183,7 +205,7 @@ def _pressure(
             f"depths need ({tones}, {phones}) or ({tones}, snapshots, {phones})"
         )
     if values.shape[1] == values.shape[2]:
-        phone_axis = phone_axis or _named_phone_axis(arrays)
+        phone_axis = phone_axis or (3 if "depth_m" in _named_axes(arrays, "pressure") else None)
         if phone_axis is None:
             raise InputError(
                 f"{name}: pressure has {phones} snapshots and as many phones; "
@@ -191,13 +213,6 @@ def _pressure(
             )
         return values.mT if phone_axis == 2 else values
     return values if values.shape[2] == phones else values.mT
-
-
-def _named_phone_axis(arrays: Mapping[str, Array]) -> int | None:
-    dims = (arrays.get("pressure") or arrays["pressure_real"]).dims[-2:]
-    along = arrays["depth_m"].dims if "depth_m" in arrays else ()
-    axes = [axis for axis, dim in enumerate(dims, start=2) if dim in along]
-    return axes[0] if len(axes) == 1 else None
 
 
 def _covariance(arrays: Mapping[str, Array], shape: tuple[int, int], name: str) -> np.ndarray:
@@ -256,3 +271,13 @@ def _whole_snapshots(pressure: np.ndarray, notes: list[str]) -> Observation:
     if not whole.all():
         notes.append(f"left out {np.sum(~whole)} of {len(whole)} snapshots, silent or with NaN")
     return Observation.from_snapshots(pressure[:, whole])
+
+
+def _independent_snapshots(covariance: np.ndarray, stated: int, notes: list[str]) -> Observation:
+    """A covariance of low rank is the mean of no more independent snapshots than that."""
+    observation = Observation.from_covariance(covariance, stated)
+    rank = observation.vectors.shape[-2]
+    if rank >= min(stated, observation.phones / 2):
+        return observation
+    notes.append(f"the covariance has rank {rank}, so it counts as {rank} of {stated} snapshots")
+    return Observation.from_covariance(covariance, rank)

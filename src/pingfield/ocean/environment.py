@@ -16,10 +16,12 @@ MAX_PROFILE_POINTS = 100_000
 MAX_SEDIMENTS = 500
 MAX_FREQUENCY_HZ = 1e7
 MIN_SPEED_M_S = 50
+MIN_SHEAR_M_S = 1
+MIN_THICKNESS_M = 1e-6
 MAX_DB_PER_WAVELENGTH = 20
 
 Depth = Annotated[float, Field(ge=0, le=100_000)]
-Thickness = Annotated[float, Field(ge=1e-6, le=100_000)]
+Thickness = Annotated[float, Field(ge=MIN_THICKNESS_M, le=100_000)]
 Speed = Annotated[float, Field(ge=MIN_SPEED_M_S, le=20_000)]
 Density = Annotated[float, Field(ge=1e-4, le=25)]
 Attenuation = Annotated[float, Field(ge=0, le=MAX_DB_PER_WAVELENGTH)]
@@ -110,7 +112,7 @@ class HalfSpace(Settings):
     @model_validator(mode="after")
     def _check_shear(self) -> Self:
         fastest = self.sound_speed_m_s * 3**0.5 / 2  # Where the bulk modulus vanishes.
-        if self.shear_speed_m_s and not 1 <= self.shear_speed_m_s < fastest:
+        if self.shear_speed_m_s and not MIN_SHEAR_M_S <= self.shear_speed_m_s < fastest:
             raise ValueError(f"shear_speed_m_s must be 0, or from 1 to {fastest:.0f} in this solid")
         return self
 

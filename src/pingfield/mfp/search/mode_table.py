@@ -74,11 +74,12 @@ class ModeTable:
         return _fields(self._k, self._shapes, self.row_m, anchors, terms, sources_m, phones_m)
 
     def _tabulated(self, modes: Modes) -> np.ndarray:
-        """Shapes are odd about the surface, and held constant below the last fluid."""
+        """Shapes are mirrored in the surface, and held constant below the last fluid."""
         environment = modes.environment
         fluid = not getattr(environment.bottom, "shear_speed_m_s", True)
         depths_m = np.minimum(abs(self.depths_m), np.inf if fluid else environment.interfaces_m[-1])
-        return modes.shapes(depths_m) * np.sign(self.depths_m)[:, None] / modes.k_per_m**0.25
+        mirror = 1 if environment.surface == "rigid" else np.sign(self.depths_m)[:, None]
+        return modes.shapes(depths_m) * mirror / modes.k_per_m**0.25
 
     def _reserve(self, modes: int) -> None:
         anchors = self.anchors if self.anchors == len(self._k) else 0

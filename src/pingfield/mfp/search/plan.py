@@ -9,11 +9,14 @@ from pydantic import AfterValidator, BeforeValidator, model_validator
 from pingfield.errors import InputError
 from pingfield.mfp.search.space import ARRAY_VALUES, SearchSpace, Span
 from pingfield.ocean import Environment
+from pingfield.ocean.environment import MIN_SHEAR_M_S, MIN_THICKNESS_M
 from pingfield.settings import Settings, unknown
 
 MAX_SURFACE_NODES, MAX_SURFACE_DEPTHS = 2**24, 20_000
 MAX_UNCERTAIN = 12
 MAX_RANGE_M = 2e7
+# A span of these that starts at 0 starts where the environment allows.
+LEAST_ABOVE_ZERO = {"shear_speed_m_s": MIN_SHEAR_M_S, "thickness_m": MIN_THICKNESS_M}
 
 
 def _parts(form: str) -> BeforeValidator:
@@ -88,6 +91,11 @@ class SearchPlan(Settings):
             raise InputError(f"uncertain: {unknown('value', name, known)}")
         spans = {} if self.exact_environment else default_uncertainty(environment, phone_depths_m)
         spans |= self.uncertain
+        for name, (low, high) in self.uncertain.items():
+            if low == 0 and high > (least := LEAST_ABOVE_ZERO.get(name.split(".")[-1], 0)):
+                spans[name] = least, high
+        if spans.get("water_depth_m", [1])[0] <= 0:
+            raise InputError("uncertain: water_depth_m is the depth itself, not a change of it")
         for end in 0, 1:
             ocean = {name: span[end] for name, span in spans.items() if name not in ARRAY_VALUES}
             try:
@@ -101,6 +109,8 @@ class SearchPlan(Settings):
             raise InputError("uncertain: the array's offset and tilt must be less than the depth")
         if self.depths_m[0] > water_m:
             raise InputError(f"depths_m: the search starts below the seabed, at {water_m:g} m")
+        if self.depths_m[1] == 0:
+            raise InputError("depths_m: the search must reach below the surface")
         if self.ranges_m[1] < water_m:
             raise InputError(
                 f"ranges_m: the search ends at {self.ranges_m[1]:g} m, less than the water is "

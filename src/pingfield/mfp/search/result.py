@@ -16,6 +16,14 @@ from pingfield.mfp.search.tempering import resample
 from pingfield.units import split_unit, with_units
 
 DRAWS = 2000
+CONJUGATED = (
+    "the data fit better when conjugated, so their time factor is probably exp(−iωt) and this "
+    "position wrong; run again with --conjugate switched"
+)
+REVERSED = (
+    "the data fit better with the phones in reverse order, so this position is probably wrong; "
+    "check which end of the array comes first, and --phone-depths"
+)
 
 
 def localize(
@@ -32,10 +40,16 @@ def localize(
     search = Search(space, data, rng, model_error=model_error)
     posterior = search.posterior(progress)
     p_value = search.p_value(posterior.best)
-    conjugated = search.fits_only_conjugated(posterior.best)
+    conjugated = search.fits_only_as(data.vectors.conj(), posterior.best)
     peaks = find_peaks(posterior, space)
     draws = posterior.points[resample(np.log(posterior.weights + 1e-300), DRAWS, rng)[0]]
-    notes = _notes(space, posterior, peaks[0], p_value, conjugated)
+    source = _source_variables(space, data, posterior.best, draws, rng)
+    surfaces = _surfaces(space, data, posterior, grid_m)
+    notes = _notes(space, posterior, peaks[0], p_value)
+    if conjugated:
+        notes.insert(0, CONJUGATED)
+    elif search.fits_only_as(data.vectors[..., ::-1], posterior.best):
+        notes.insert(0, REVERSED)
     result = xr.Dataset(
         {
             **_peak_variables(space, peaks),
@@ -43,8 +57,8 @@ def localize(
             "fits_only_conjugated": np.int8(conjugated),
             "effective_sample_size": posterior.effective_size,
             "degrees_of_freedom": ("frequency_hz", posterior.freedom),
-            **_source_variables(space, data, posterior.best, draws, rng),
-            **_surfaces(space, data, posterior, grid_m),
+            **source,
+            **surfaces,
             **{f"draw_{name}": ("draw", draws[:, axis]) for axis, name in _reported(space)},
         },
         {
@@ -138,15 +152,8 @@ def _surfaces(
     return {"bartlett": (dims, bartlett.reshape(mass.shape)), "posterior": (dims, mass)}
 
 
-def _notes(
-    space: SearchSpace, posterior: Posterior, peak: Peak, p_value: float, conjugated: bool
-) -> list[str]:
+def _notes(space: SearchSpace, posterior: Posterior, peak: Peak, p_value: float) -> list[str]:
     notes = []
-    if conjugated:
-        notes.append(
-            "the data fit better when conjugated, so their time factor is probably exp(−iωt) and "
-            "this position wrong; run again with --conjugate switched"
-        )
     if p_value > SIGNIFICANT:
         notes.append(f"noise alone could match as well (p = {p_value:.2g}); there may be no source")
     for axis in np.flatnonzero(peak.on_edge):

@@ -24,8 +24,8 @@ PARTICLES = 600
 # Each round adds this many populations, which are moved this many times as much as usual.
 ROUNDS = ((4, 1), (4, 2), (4, 4), (8, 4))
 EFFECTIVE_SIZE = 300
-# Data fit only when conjugated if that gains this much log-likelihood.
-CONJUGATE_GAIN = 5.0
+# Another reading of the data, such as their conjugate, must gain this much log-likelihood.
+MISREAD_GAIN = 5.0
 SIGNIFICANT = 0.01
 
 
@@ -77,17 +77,16 @@ class Search:
             return bound
         return simulated_p_value(self._likelihood, self._grids, self._scores.max(), self._rng)
 
-    def fits_only_conjugated(self, best: np.ndarray) -> bool:
-        """Whether the opposite time factor gives a source, and a clearly better fit than `best`."""
+    def fits_only_as(self, vectors: np.ndarray, best: np.ndarray) -> bool:
+        """Whether another reading of the data gives a source, and clearly beats the fit `best`."""
         given = self._likelihood
-        data = replace(given.data, vectors=given.data.vectors.conj())
-        conjugate = Likelihood(given.space, data, model_error=True)
-        scores = _scan(self._grids, conjugate)
+        other = Likelihood(given.space, replace(given.data, vectors=vectors), model_error=True)
+        scores = _scan(self._grids, other)
         if scores.max() < 0.8 * self._scores.max():
             return False
-        rival = self._tempered(conjugate, self._grids, scores)
+        rival = self._tempered(other, self._grids, scores)
         gain = rival.log_likelihood.max() - given.scores(best[None])[0] @ rival.exponents
-        return bool(gain > CONJUGATE_GAIN and p_value_bound(conjugate, rival.best) < SIGNIFICANT)
+        return bool(gain > MISREAD_GAIN and p_value_bound(other, rival.best) < SIGNIFICANT)
 
     def _pooled(
         self, populations: list[Population], exponents: np.ndarray, progress: Progress

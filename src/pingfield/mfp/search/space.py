@@ -50,7 +50,7 @@ class SearchSpace:
         self.names = list(spans)
         self.bounds = np.array(list(spans.values()), float).T
         self.frequencies_hz, self.phone_depths_m = frequencies_hz, phone_depths_m
-        self._environment = environment.with_values(fixed)
+        self._environment = _without_slow_waves(environment).with_values(fixed)
         self._water_density = self._environment.density_g_cm3(np.zeros(1))[0]
         middle_m = (phone_depths_m.min() + phone_depths_m.max()) / 2
         self._lean = (middle_m - phone_depths_m) / np.ptp(phone_depths_m)
@@ -193,10 +193,24 @@ def exact_field(space: SearchSpace, point: np.ndarray) -> np.ndarray:
     return np.array([pressure(tone, *places_m, tilt_deg)[0, 0] for tone in modes])
 
 
+def _without_slow_waves(environment: Environment) -> Environment:
+    """Leave out the interface wave of a soft seabed, unless the environment sets its own limit.
+
+    At half the speed of sound it fades by 47 dB in each of its wavelengths above the seabed. It is
+    costly to find, and the search would have to resolve it.
+    """
+    slowest_m_s = min(min(layer.sound_speed_m_s) for layer in environment.layers)
+    limit_m_s = environment.min_phase_speed_m_s or slowest_m_s / 2
+    return environment.model_copy(update={"min_phase_speed_m_s": limit_m_s})
+
+
 def _audible(modes: Modes, nearest_m: float) -> np.ndarray:
     """Which modes carry sound through the water as far as `nearest_m`, unlike a buried one."""
     if len(modes) == 0:
-        raise InputError(f"no mode is trapped at {modes.frequency_hz:g} Hz in this environment")
+        raise InputError(
+            f"no mode is trapped at {modes.frequency_hz:g} Hz in this environment, with its "
+            "uncertain values at the middle of their spans"
+        )
     water_m = modes.environment.water_depth_m
     in_water = (abs(modes.shapes(water_m * np.linspace(0, 1, 200) ** 0.9)) ** 2).mean(0)
     nepers = np.log(in_water + 1e-300) + modes.k_per_m.imag * max(nearest_m, water_m)
