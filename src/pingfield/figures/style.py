@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
+from io import BytesIO
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
@@ -106,5 +107,7 @@ def save(figure: Figure, path: str | Path) -> None:
     kind = Path(path).suffix.removeprefix(".").lower()
     if kind not in ("pdf", "png", "svg"):
         raise InputError(f"{path}: a figure's name must end in .pdf, .png or .svg")
+    content = BytesIO()  # On a full disk the PDF writer would fail without saying why.
+    figure.savefig(content, format=kind)
     with atomic(path) as partial:
-        figure.savefig(partial, format=kind)
+        partial.write_bytes(content.getvalue())

@@ -1,6 +1,7 @@
 """Reading text and YAML, and writing any file so that it is either whole or absent."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -61,9 +62,15 @@ def atomic(path: str | Path) -> Iterator[Path]:
             os.fsync(file)
         partial.replace(path)
     except OSError as error:
-        raise PingfieldError(f"cannot write {path}: {error.strerror or error}") from error
+        cause = "the disk is full" if disk_is_full(path.parent) else error.strerror or error
+        raise PingfieldError(f"cannot write {path}: {cause}") from error
     finally:
         partial.unlink(missing_ok=True)
+
+
+def disk_is_full(folder: Path, needed_bytes: int = 2**20) -> bool:
+    """Libraries give a full disk many names; HDF5 even calls it "permission denied"."""
+    return shutil.disk_usage(folder).free < needed_bytes
 
 
 def write_text(text: str, path: str | Path) -> None:

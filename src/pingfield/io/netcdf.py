@@ -32,8 +32,8 @@ def write_netcdf(
     with atomic(path) as partial:
         try:
             data.to_netcdf(partial, engine="netcdf4", auto_complex=True)
-        except RuntimeError as error:  # All that HDF5 says of a full disk is "HDF error".
-            raise OSError(f"{error}; is the disk full?") from error
+        except RuntimeError as error:  # netCDF4 raises this when a write fails midway.
+            raise OSError(error) from error
 
 
 def read_netcdf(path: str | Path) -> xr.Dataset:

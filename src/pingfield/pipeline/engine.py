@@ -1,8 +1,8 @@
 """Runs Snakemake for `reproduce` and `sweep`, in a process that does not outlive its caller."""
 
 import json
+import logging
 import os
-import shutil
 import subprocess
 import sys
 import threading
@@ -14,13 +14,13 @@ from typing import Any
 import psutil
 
 from pingfield.errors import InputError, PingfieldError
-from pingfield.io.files import write_text
+from pingfield.io.files import disk_is_full, write_text
 from pingfield.pipeline.digests import digest
 from pingfield.pipeline.layout import STATE
 from pingfield.process import collect_garbage_rarely
 from pingfield.resources import ROOT
 
-_LOW_DISK_BYTES = 20 * 2**20
+_JOB_OUTPUT_BYTES = 20 * 2**20  # About the most that removing a failed job's files can free.
 
 
 def usable_cores(cores: int | None) -> int:
@@ -46,9 +46,9 @@ def run_snakemake(
         *("--directory", out, "--configfile", config_file, "--cores", str(cores)),
         *_with_shipped_profiles(arguments),
     ]
-    if subprocess.run(list(map(str, line))).returncode:
-        full = shutil.disk_usage(out).free < _LOW_DISK_BYTES
-        cause = f"the disk that holds {out} is full" if full else "the workflow stopped; see above"
+    if disk_is_full(out) or subprocess.run(list(map(str, line))).returncode:
+        full = f"the disk that holds {out} is full"
+        cause = full if disk_is_full(out, _JOB_OUTPUT_BYTES) else "the workflow stopped; see above"
         raise PingfieldError(f"{cause}. Finished results are kept, and the same command resumes")
 
 
@@ -70,6 +70,7 @@ def _end_with(caller: psutil.Process) -> None:
 
 if __name__ == "__main__":
     collect_garbage_rarely()
+    logging.raiseExceptions = False  # Or a full disk gives a traceback for each line of the log.
     threading.Thread(target=_end_with, args=[psutil.Process().parent()], daemon=True).start()
     from snakemake.cli import main
 
