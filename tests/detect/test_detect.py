@@ -5,7 +5,7 @@ import pytest
 import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.signal import chirp, fftconvolve, hilbert
+from scipy.signal import chirp, fftconvolve, hilbert, resample
 
 import pingfield
 from pingfield.active import cells, scan
@@ -107,6 +107,45 @@ def test_an_echo_among_the_sidelobes_of_a_stronger_one_is_kept():
     assert_starts(detect(passband({2.001: 60, 2.1: 42}), **SWEEP), [2.001, 2.1])
 
 
+@pytest.mark.parametrize("distance", [12, 40])
+def test_without_a_replica_only_sidelobes_that_are_there_hide_an_echo(distance):
+    ping = white(3000)
+    ping[1000], ping[1000 + distance] = 1000, 10
+    assert_starts(detect(ping, sample_rate_hz=100), [10, 10 + distance / 100])
+
+
+def test_the_sidelobes_of_an_unknown_pulse_are_no_echoes():
+    delays = 1000 + np.linspace(0, 1, 20)[:, None]
+    pings = white(20, 2000) + 300 * np.sinc(np.arange(2000) - delays)
+    assert_starts(detect(pings, sample_rate_hz=100), delays[:, 0] / 100)
+
+
+def test_fades_seldom_split_a_strong_spread_echo():
+    pings = white(200, 1500)
+    pings[:, 700:760] += 20 * white(200, 60, seed=1)
+    assert 200 <= detect(pings).sizes["echo"] <= 208
+
+
+@pytest.mark.parametrize("length", [20, 60])
+def test_an_echo_in_a_short_ping_is_not_taken_for_its_background(length):
+    ping = white(300)
+    ping[150 : 150 + length] += 30
+    echoes = detect(ping, sample_rate_hz=100)
+    assert echoes.cell_rate_hz == 100
+    assert_starts(echoes, [1.5])
+    assert echoes.stop_s.item() == pytest.approx(1.5 + length / 100, abs=0.021)
+
+
+@pytest.mark.parametrize("turns", [0, 0.1234])
+@pytest.mark.parametrize("amplitude", [0.7, 20])
+def test_an_offset_or_a_tone_does_not_pass_for_oversampling(amplitude, turns):
+    ping = white(3000) + amplitude * np.exp(2j * np.pi * turns * np.arange(3000))
+    ping[1000] += 15
+    echoes = detect(ping, sample_rate_hz=100)
+    assert echoes.cell_rate_hz == 100
+    assert_starts(echoes, [10])
+
+
 def test_a_spread_echo_has_its_start_and_stop():
     ping = white(3000)
     ping[1000:1030] += 6
@@ -122,8 +161,9 @@ def test_a_spread_echo_has_its_start_and_stop():
         lambda n: 1 + 1e6 * np.exp(-n / 70),
     ],
 )
-def test_decaying_reverberation_has_the_requested_pfa(power):
-    pings = white(3000, 1500) * power(np.arange(1500)) ** 0.5
+@pytest.mark.parametrize("count", [300, 400, 1500])
+def test_decaying_reverberation_has_the_requested_pfa(power, count):
+    pings = white(3000, count) * power(np.arange(count)) ** 0.5
     assert 0.07 < alarm_share(pings) < 0.12
 
 
@@ -227,7 +267,7 @@ def test_sst_expects_the_snr_that_an_echo_of_the_stated_level_has():
         (white(3000), {"source_level_db": 200}, "--calibration"),
         (white(3000), {"replica": np.zeros(9)}, "not all zero"),
         (white(3000), {"replica": white(2, 9)}, "one row"),
-        (white(3000) + 5, {}, "give --bandwidth"),
+        (resample(white(12), 3000), {}, "give --bandwidth"),
         (white(3000).real, {}, "samples are real"),
         (white(2, 3, 3000), {}, "shape"),
         (np.zeros(3000, complex), {}, "digital silence"),

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
-from pingfield.active.background import median
+from pingfield.active.decay import median
 from pingfield.active.frontend import FrontEnd
 from pingfield.jit import kernel
 

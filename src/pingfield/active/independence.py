@@ -11,6 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from pingfield.active.cells import BLOCK_SAMPLES, FULL_COVERAGE, Cells
+from pingfield.active.decay import median
 from pingfield.active.frontend import FrontEnd
 from pingfield.errors import InputError
 
@@ -22,6 +23,9 @@ _MEASURED_SAMPLES = 2**22
 _PLACES = 16
 _HIGHEST_ORDER = 16
 _SEGMENT = 64
+_ECHO_CONTRAST = 2.0  # A segment with this many times its background's power holds an echo.
+_TONE_CONTRAST = 30.0  # A spectral line this far above the bins around it is a tone.
+_MOST_TONES = 8
 
 
 def background_band(cells: Cells) -> tuple[float, float | None]:
@@ -29,7 +33,7 @@ def background_band(cells: Cells) -> tuple[float, float | None]:
 
     The width is the cell rate over Σ|ρ|², and None if the correlation ρ does not die away.
     """
-    pieces = _excerpts(cells, 2 * _MEASURED_CELLS)
+    pieces = _without_tones(_excerpts(cells, 2 * _MEASURED_CELLS))
     rate_hz, length = cells.front.cell_rate_hz, pieces.shape[1]
     segment, centre_hz = _SEGMENT, 0.0
     while True:  # Levelling shortens the correlation, unless the segments are much longer.
@@ -44,6 +48,8 @@ def background_band(cells: Cells) -> tuple[float, float | None]:
             centre_hz = float(np.angle(correlation[1]) / (2 * np.pi) * rate_hz)
         spacing = 2 * np.sum(np.abs(correlation) ** 2) - 1
         spacing /= 1 + 2 * np.sum(1 / pairs[1:])  # What chance alone adds.
+        if spacing < 1 + 8 * np.linalg.norm(1 / pairs[1:]):  # Within four deviations of white.
+            return centre_hz, rate_hz
         if 16 * spacing <= size or (segment >= length and 8 * spacing <= size):
             return centre_hz, float(rate_hz / max(spacing, 1))
         if segment >= length:
@@ -60,8 +66,8 @@ def for_filtered(cells: Cells, bandwidth_hz: float | None) -> FrontEnd:
     if filled_hz is None:
         if bandwidth_hz is None:
             raise InputError(
-                "the samples stay correlated for too long to tell their bandwidth (a tone, an "
-                "offset, or a very short ping); give --bandwidth"
+                "the samples stay correlated for too long to tell their bandwidth, as in a "
+                "very short ping; give --bandwidth"
             )
         centre_hz, filled_hz = 0.0, bandwidth_hz
     if bandwidth_hz is None:
@@ -123,13 +129,45 @@ def _excerpts(cells: Cells, wanted: int) -> np.ndarray:
     return np.concatenate(runs)
 
 
+def _without_tones(runs: np.ndarray) -> np.ndarray:
+    """`runs` less any offset and steady tones, which would pass for a narrow band."""
+    present = np.isfinite(runs)
+    runs, cell = np.where(present, runs, 0), np.arange(runs.shape[1])
+    for _ in range(_MOST_TONES):
+        spectra = fft.fft(runs)
+        density = (np.abs(spectra) ** 2).sum(axis=0)
+        peak = density.argmax()
+        around = density.take(peak + np.arange(-16, 17), mode="wrap")
+        if density[peak] <= _TONE_CONTRAST * np.median(around):
+            break
+        # Jacobsen's interpolation gives the frequency between the bins.
+        below, at, above = spectra.take(peak + np.arange(-1, 2), axis=1, mode="wrap").T
+        bend = 2 * at - below - above
+        shift = (np.vdot(bend, below - above) / np.vdot(bend, bend)).real
+        tone = present * np.exp(2j * np.pi * (peak + shift) / len(cell) * cell)
+        rest = runs - tone * (np.vecdot(tone, runs) / present.sum(axis=1).clip(1))[:, None]
+        if np.count_nonzero(abs(rest) < abs(runs)) < present.sum() / 2:  # An echo, not a tone.
+            break
+        runs = rest
+    return np.where(present, runs, np.nan)
+
+
 def _levelled(runs: np.ndarray, segment: int) -> np.ndarray:
-    """Whole segments (segment, cell), each of unit power, so that no echo outweighs the rest."""
+    """Whole segments (segment, cell) of background, each of unit power.
+
+    Those at or beside an echo are left out: in a short ping its spectrum would bend the estimate.
+    """
     used = np.flatnonzero(np.isfinite(runs).any(axis=0))
     if len(used) < 16:
         return np.empty((0, segment), complex)
     runs = runs[:, used[0] : used[-1] + 1]
     segment = min(segment, runs.shape[1])
-    segments = runs[:, : runs.shape[1] // segment * segment].reshape(-1, segment)
-    level = np.sqrt(np.mean(np.abs(segments) ** 2, axis=1))
-    return segments[level > 0] / level[level > 0, None]
+    segments = runs[:, : runs.shape[1] // segment * segment].reshape(len(runs), -1, segment)
+    power = np.abs(segments) ** 2
+    level, background = power.mean(axis=-1), median(power) / np.log(2)
+    beside = np.pad(background, ((0, 0), (1, 1)), constant_values=np.nan)
+    background = np.fmin(background, np.fmax(beside[:, :-2], beside[:, 2:]))
+    loud = np.pad(level > _ECHO_CONTRAST * background, ((0, 0), (1, 1)))
+    quiet = (level > 0) & ~sliding_window_view(loud, 3, axis=1).any(axis=-1)
+    kept = quiet if quiet.any() else level > 0
+    return segments[kept] / np.sqrt(level[kept, None])

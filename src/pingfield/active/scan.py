@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pingfield.active import background, sidelobes
+from pingfield.active import decay, sidelobes
 from pingfield.active.bias import page_bias
 from pingfield.active.cells import BLOCK_SAMPLES, Cells
 from pingfield.active.detectors import AhPage
@@ -15,7 +15,6 @@ from pingfield.active.normalizers import Normalizer, normalized
 BLOCK_CELLS = 2**17
 
 _BLAST = 1e3  # The transmission has sidelobes too, though it may not count as an echo.
-_HIGHEST_OVER_SIDELOBES = 7e4  # A sinc's peak over its sidelobes at mid-window, with a margin.
 
 Tuning = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """The SNR in dB that SST expects, from the cells' times in seconds and their background."""
@@ -49,7 +48,7 @@ class Scan:
     def __iter__(self) -> Iterator[Block]:
         cells, segment = self.cells, self.normalizer.reach
         # Blocks overlap by all that a cell depends on, in whole segments of the background's trend.
-        halo = _round_up(background.reach(self.normalizer) + len(self._sidelobes), segment)
+        halo = _round_up(decay.reach(self.normalizer) + len(self._sidelobes), segment)
         step = _round_up(max(BLOCK_CELLS, 8 * halo), segment)
         rows = max(min(BLOCK_CELLS // cells.count, BLOCK_SAMPLES // cells.samples.shape[1]), 1)
         for ping in range(0, cells.pings, rows):
@@ -74,11 +73,14 @@ class Scan:
         # A partly covered cell is scaled up as a neighbour but not when it is tested: its noise is
         # narrower in band, and at full level would raise alarms.
         restored = power / coverage
-        level = background.track(restored, self.normalizer)
+        trend = decay.trend(restored, self.normalizer)
+        levelled = restored / trend
+        level = self.normalizer.background(levelled)
         known_pulse = len(self.cells.front.replica) > 1
-        blast = known_pulse and power > _BLAST * level
+        blast = known_pulse and levelled * coverage > _BLAST * level
         if start == 0:
-            background.raise_start(level, restored, self.normalizer)
+            decay.raise_start(level, levelled, self.normalizer)
+        level *= trend
         level *= self.cells.transient_gain(coverage)
         x = normalized(power, level)
         # Only a cell that raises an alarm by itself has sidelobes removed, so no ping loses one.
@@ -86,9 +88,7 @@ class Scan:
             self.detector.design_snr_db, self.detector.bias
         )
         sources = np.where((x >= strong) | blast, restored / coverage, 0.0)
-        if not known_pulse:  # Assume no higher sidelobes than the background beside an echo shows.
-            sources = np.minimum(sources, _HIGHEST_OVER_SIDELOBES * level)
-        sidelobes.suppress(x, power, sources, self._sidelobes)
+        sidelobes.suppress(x, power, sources, self._sidelobes, self.cells.front)
         return power, level, x
 
     @cached_property

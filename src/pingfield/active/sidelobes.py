@@ -5,12 +5,15 @@ from math import ceil
 import numpy as np
 from scipy import fft
 
+from pingfield.active.bias import NOISE_MEAN
 from pingfield.active.frontend import FrontEnd
 from pingfield.jit import kernel
 
 _MARGIN = 2.0  # In power, for echoes that are not quite the replica.
 _DELAYS = 4
 _UNKNOWN_PULSE_REACH = 1000  # Cells.
+_FLANK = 5  # Cells on each side that show what a cell lies among.
+_RIPPLE = 3.0  # How far the sidelobes of an unknown pulse may stand above the lower flank.
 
 
 def envelope(front: FrontEnd) -> np.ndarray:
@@ -39,24 +42,54 @@ def envelope(front: FrontEnd) -> np.ndarray:
     return _MARGIN * shares
 
 
-@kernel
-def suppress(x: np.ndarray, power: np.ndarray, sources: np.ndarray, shares: np.ndarray) -> None:
+def suppress(
+    x: np.ndarray, power: np.ndarray, sources: np.ndarray, shares: np.ndarray, front: FrontEnd
+) -> None:
     """Lower normalized power x (ping, cell) by the amplitude that sidelobes can account for.
 
-    `sources` is the power of the cells that leak, and zero elsewhere. A source counts only in
-    cells that are 6 dB weaker, so the strongest cell of an echo is never touched.
+    No cell is lowered below noise, which would cut an echo short.
+
+    `sources` is the power of the cells that leak, and zero elsewhere. A source counts only where
+    the cell, and one of its flanks, is 6 dB weaker: so neither an echo's strongest cell nor a fade
+    within a spread echo is touched. Without a replica the `shares` beyond the whitener are a guess,
+    and are believed only as far as the flanks bear them out.
     """
-    cells = x.shape[1]
-    leaked = np.zeros(cells)
+    certain = len(shares) if len(front.replica) > 1 else len(front.whitener)
+    _suppress(x, power, sources, shares, certain)
+
+
+@kernel
+def _suppress(
+    x: np.ndarray, power: np.ndarray, sources: np.ndarray, shares: np.ndarray, certain: int
+) -> None:
     for ping in range(len(x)):
-        for source in range(cells):
-            level = sources[ping, source]
-            if not level > 0:
+        row, places = power[ping], np.flatnonzero(sources[ping])
+        first = end = 0
+        for cell in range(len(row)):
+            while end < len(places) and places[end] < cell + len(shares):
+                end += 1
+            while first < end and places[first] <= cell - len(shares):
+                first += 1
+            if first == end or not x[ping, cell] > NOISE_MEAN:
                 continue
-            for cell in range(max(source - len(shares) + 1, 0), min(source + len(shares), cells)):
-                if 4 * power[ping, cell] < power[ping, source]:
-                    leaked[cell] += level * shares[abs(cell - source)]
-        for cell in range(cells):
-            if leaked[cell]:
-                x[ping, cell] *= max(1 - np.sqrt(leaked[cell] / power[ping, cell]), 0) ** 2
-                leaked[cell] = 0
+            before, after = row[max(cell - _FLANK, 0) : cell], row[cell + 1 : cell + 1 + _FLANK]
+            flank = min(_highest(before, row[cell]), _highest(after, row[cell]))
+            known = guessed = 0.0
+            for source in places[first:end]:
+                if row[source] > 4 * max(row[cell], flank):
+                    leak = sources[ping, source] * shares[abs(cell - source)]
+                    if abs(cell - source) <= certain:
+                        known += leak
+                    else:
+                        guessed += leak
+            leaked = known + min(guessed, _RIPPLE * flank)
+            left = max(1 - np.sqrt(leaked / row[cell]), 0) ** 2
+            x[ping, cell] = max(x[ping, cell] * left, NOISE_MEAN)
+
+
+@kernel(inline="always")
+def _highest(power: np.ndarray, default: float) -> float:
+    highest = 0.0
+    for value in power:
+        highest = value if value > highest else highest
+    return highest if highest else default

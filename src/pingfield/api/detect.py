@@ -11,6 +11,7 @@ import xarray as xr
 from pingfield.active.bias import page_bias
 from pingfield.active.calibration import calibrated_threshold
 from pingfield.active.cells import Cells
+from pingfield.active.decay import alarming_cells
 from pingfield.active.detectors import AhPage, SstPage
 from pingfield.active.frontend import FrontEnd
 from pingfield.active.independence import MISMATCH, for_filtered, whitened
@@ -164,8 +165,7 @@ def _check_length(name: str, cells: Cells, normalizer: Normalizer) -> None:
 
 def _detector(cells: Cells, normalizer: Normalizer, given: Options) -> AhPage:
     bias = float(page_bias(given.design_snr_db, given.bias))
-    # The cells at the start are tested against a raised background, and add few alarms.
-    count = max(cells.full_count - normalizer.reach, cells.full_count // 2)
+    count = alarming_cells(cells.full_count, normalizer)
     # Lengths within 2% share a threshold, so that a loop over recordings calibrates once.
     count = max(round(1.04 ** round(math.log(count, 1.04))), normalizer.shortest_ping)
     threshold = calibrated_threshold(given.pfa, count, bias, normalizer)
