@@ -5,7 +5,15 @@ import sys
 import pytest
 
 import pingfield
+from pingfield.active import chain
 from pingfield.errors import InputError
+
+
+def test_a_hopeless_accuracy_is_refused_before_the_finest_levels():
+    asked = []
+    with pytest.raises(InputError, match="accuracy"):
+        chain.extrapolate(lambda levels: asked.append(levels) or 1 / levels**0.5 + 0.01, 1e-4)
+    assert max(asked) < chain.LEVELS[-1]
 
 
 def test_command_gives_the_reference_threshold(command):

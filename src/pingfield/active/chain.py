@@ -23,6 +23,7 @@ LEVELS = (8, 16, 32, 64, 128, 256, 512, 1024, 2048)
 NEGLIGIBLE = 1e-40
 """Smaller probabilities come out as zero."""
 
+_FAR_FROM_NEGLIGIBLE = np.log(NEGLIGIBLE) / 2
 _GAUSS_NODES = 0.5 + np.sqrt(0.15) * np.array([-1, 0, 1])
 _GAUSS_WEIGHTS = np.array([5, 8, 5]) / 18
 _GRADED = np.linspace(-1, 1, 257) ** 3
@@ -93,6 +94,7 @@ def advance(state: np.ndarray, matrix: np.ndarray, samples: int) -> np.ndarray:
         if samples % 2:
             state = state @ matrix
         samples //= 2
+        matrix = np.where(matrix > 1e-150, matrix, 0)  # Products that underflow are very slow.
         matrix = matrix @ matrix
         matrix /= matrix.sum(axis=1, keepdims=True)  # Or rounding would grow with `samples`.
     for _ in range(samples):
@@ -136,6 +138,9 @@ def extrapolate(probability: Callable[[int], ArrayLike], accuracy: float) -> np.
         negligible = np.maximum(fine, limit) < np.log(NEGLIGIBLE)
         if np.all(negligible | settled):
             return np.where(negligible, 0.0, np.exp(np.minimum(limit, 0)))
+        unsettled = (change > 16 * accuracy) & (fine > _FAR_FROM_NEGLIGIBLE)
+        if levels == LEVELS[-2] and np.any(unsettled):
+            break  # The last doubling, which costs seven times all before it, cannot settle this.
         coarse = fine
     raise InputError(
         f"{LEVELS[-1]} levels do not give a relative accuracy of {accuracy:g}. Ask for less "

@@ -59,10 +59,10 @@ def least_threshold(
         """The log ratio of mean alarm counts, which is nearly linear in the threshold."""
         return log(-log1p(-min(max(value, 1e-300), 1 - 1e-15))) - log(-log1p(-pfa))
 
-    def rough(h: float) -> float:
-        return excess(_Ping(h, samples, updates).pfa(levels=32))
+    def rough(h: float, levels: int = 32) -> float:
+        return excess(_Ping(h, samples, updates).pfa(levels))
 
-    def refined(accuracy: float, h: float) -> float:
+    def refined(h: float) -> float:
         return excess(false_alarm_probability(h, samples, updates, accuracy))
 
     at_zero = rough(MIN_THRESHOLD)
@@ -70,8 +70,8 @@ def least_threshold(
         return MIN_THRESHOLD
     h, slope = _falling_root(rough, 2 * at_zero, -0.5, 0.1)
     if h > 100:  # Fine levels will be dear, so start them closer.
-        h, slope = _falling_root(partial(refined, 0.01), h, slope, 0.003)
-    return _falling_root(partial(refined, accuracy), h, slope, min(10 * accuracy, 0.01))[0]
+        h, slope = _falling_root(partial(rough, levels=256), h, slope, 0.003)
+    return _falling_root(refined, h, slope, min(10 * accuracy, 0.01))[0]
 
 
 def end_threshold(
