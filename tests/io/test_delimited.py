@@ -28,6 +28,11 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
     np.testing.assert_array_equal(table.values, [[0, 1.5], [10, -2.25], [20, 3]])
 
 
+@pytest.mark.parametrize("above", ["x", "Ping of 3 May\nx", "Ping\n\nx", "# Ping\nx", "x\n(Pa)"])
+def test_a_lone_column_may_have_a_name_a_title_and_a_unit(tmp_path, above):
+    assert read(tmp_path, f"{above}\n1\n2\n3\n").values.tolist() == [[1], [2], [3]]
+
+
 def test_complex_numbers_gaps_and_columns_of_text(tmp_path):
     table = read(tmp_path, "day,x\nMon,1+2i\nTue,\nWed,(3-1e-1j)\n")
     np.testing.assert_array_equal(table.values[:, 1], [1 + 2j, np.nan, 3 - 0.1j])
@@ -43,6 +48,8 @@ def test_complex_numbers_gaps_and_columns_of_text(tmp_path):
         ("a;b\n1;1,500\n2;1,501\n", "decimals or thousands"),
         ("a,b\nabout 1,2\n3,4\n5,6\n", "line 2: 'about 1' is not a number"),
         ("a,b\n1,2\n3,(4.0)\n5,(6.0)\n7,8\n9,1\n", r"line 3: '\(4.0\)' is not a number"),
+        ("x (Pa)\noops\n1\n2\n3\n", "line 2: 'oops' is not a number"),
+        ("0.5x\n1\n2\n3\n", "line 1: '0.5x' is not a number"),
         ("a,b\n", "no rows of numbers"),
     ],
 )

@@ -17,6 +17,8 @@ _UNIT = re.compile(r"[(\[].*[)\]]|k?m|m/s|ft|m?s|m?V|μ?Pa|dB|-")
 # Accountants' negatives and grouped thousands: never to be taken for a column of text.
 _MISWRITTEN = re.compile(r"\([\d.,]+\)|[\d.,]+-|[+-]?\d{1,3}(,\d{3})+\.\d*")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_NAME = re.compile(r"\w+( ?[(\[].*[)\]])?")
+_DECIMAL = re.compile(r"[+-]?\d*[.,]\d")
 _MAX_TITLE_LINES = 1000
 _EMPTY, _NUMBER, _TEXT, _BAD_NUMBER, _DECIMAL_COMMA, _AMBIGUOUS = range(6)
 
@@ -54,6 +56,7 @@ def read_table(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> Table:
     if first is None:
         raise InputError(f"{path}: holds no rows of numbers")
     kept = kept[first:]
+    _check_heading(path, lines, kept[0], separator)
     rows, numbers = [lines[index] for index in kept], np.array(kept) + 1
     try:
         values = np.loadtxt(rows, delimiter=separator, comments=None, ndmin=2)
@@ -124,6 +127,19 @@ def _first_row(rows: list[list[str]]) -> int | None:
             if not stray or (last_above and (len(found) > len(stray) or under_header)):
                 return index
     return None
+
+
+def _check_heading(path: str | Path, lines: list[str], first: int, separator: str | None) -> None:
+    """Refuse the heading of a lone column if it could as well be the first value, damaged."""
+    if not first or len(_split(lines[first], separator)) > 1:
+        return
+    above, heading = (line.strip(' "') for line in ["", *lines[:first]][-2:])
+    second_name = _NAME.fullmatch(above) and _HAS_CONTENT.match(heading)
+    if _DECIMAL.match(heading) or (second_name and not _UNIT.fullmatch(heading)):
+        raise InputError(
+            f"{path}, line {first}: {heading[:40]!r} is not a number. Write NaN for a missing "
+            "value; if it is the column's name, put # before the title above it"
+        )
 
 
 def _parse_cells(
