@@ -56,6 +56,11 @@ def test_delivered_alarms_invert_the_threshold(window):
     assert delivered_alarms(h, 5000, 5.0, Normalizer(window=window)) == pytest.approx(1e-5, rel=0.2)
 
 
+def test_a_window_too_narrow_to_calibrate_is_refused():
+    with pytest.raises(InputError, match="at least 8"):
+        calibrated_threshold(0.01, 500, 5.0, Normalizer(window=5))
+
+
 def test_a_ping_too_short_for_the_window_is_refused():
     with pytest.raises(InputError, match="too few"):
         calibrated_threshold(0.01, 40, 5.0, Normalizer())

@@ -20,6 +20,9 @@ from pingfield.streams import stream
 CELLS = 1_000_000
 """The size of one run of the simulation. The error in Pfa falls as its square root."""
 
+NARROWEST_WINDOW = 8
+"""Behind fewer cells x is so heavy-tailed that alarms no longer come from single bursts."""
+
 _WIDEST_WINDOW = 400  # Wider ones are extrapolated, unless excursions are as long.
 _REACH = 0.4  # A run serves the levels within this distance of the one that it was tuned for.
 _CELLS_PER_EFFECTIVE_TRIAL = 12_000  # Runs that are less efficient are repeated, and pooled.
@@ -74,6 +77,11 @@ class _Study:
     """
 
     def __init__(self, threshold: float, samples: int, bias: float, normalizer: Normalizer) -> None:
+        if normalizer.window < NARROWEST_WINDOW:
+            raise InputError(
+                f"the window must be at least {NARROWEST_WINDOW} cells for its false alarms to be "
+                f"known (got {normalizer.window})"
+            )
         if samples < normalizer.shortest_ping:
             raise InputError(
                 f"{samples} samples are too few for a window of {normalizer.window} cells behind "

@@ -4,6 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from pingfield.active.calibration import NARROWEST_WINDOW
 from pingfield.active.normalizers import Kind
 from pingfield.settings import Settings
 
@@ -51,7 +52,7 @@ class Options(Settings):
     """h₁. A larger one bridges longer gaps within an echo. By default it equals h₀."""
     normalizer: Kind = "trimmed_mean"
     """How the cells in the windows are combined."""
-    window: int = Field(100, ge=8, le=10_000)
+    window: int = Field(100, ge=NARROWEST_WINDOW, le=10_000)
     """Cells in the window on each side."""
     guard: int = Field(10, ge=0, le=10_000)
     """Cells between the test cell and each window."""

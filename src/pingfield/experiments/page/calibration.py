@@ -8,7 +8,7 @@ import xarray as xr
 from pydantic import Field, model_validator
 
 from pingfield.active.bias import page_bias
-from pingfield.active.calibration import calibrated_threshold
+from pingfield.active.calibration import NARROWEST_WINDOW, calibrated_threshold
 from pingfield.active.normalizers import Kind, Normalizer
 from pingfield.active.page_theory import MIN_THRESHOLD
 from pingfield.experiments._intervals import proportion
@@ -27,7 +27,7 @@ from pingfield.settings import Several
 
 TARGET = "extras"
 
-Window = Annotated[int, Field(ge=1, le=100_000)]
+Window = Annotated[int, Field(ge=NARROWEST_WINDOW, le=100_000)]
 
 
 class Parameters(Design):

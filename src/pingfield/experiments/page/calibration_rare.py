@@ -1,4 +1,4 @@
-"""The calibration study at a lower Pfa, which takes more pings and so covers fewer cases."""
+"""The calibration study at a lower Pfa, which takes more pings and so covers one design SNR."""
 
 from pydantic import Field
 
@@ -10,8 +10,6 @@ TARGET = "extras"
 
 
 class Parameters(calibration.Parameters):
-    window: Several[calibration.Window] = Field((100,), max_length=100)
-    """Auxiliary cells on each side of the test cell."""
     design_snr_db: Several[DesignSnr] = Field((10,), max_length=100)
     """SNRs that the Page test is tuned to."""
     pfa: Pfa = 1e-3
