@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout
+from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -56,8 +57,10 @@ def _against_peers(path: Path, peers: dict[str, Callable]) -> Iterator[Ratio]:
 
     if len(k := ours()) < 18:
         return
-    for name, peer in peers.items():
-        theirs = peer(path, case)
+    runs = {name: peer(path, case) for name, peer in peers.items()}
+    if "pykrak" in peers:  # Its default: one mesh, not refined for any range.
+        runs["pykrak at rmax=0"] = _pykrak(path, replace(case, max_range_m=0))
+    for name, theirs in runs.items():
         with redirect_stdout(None):
             found, seconds = theirs(), cpu_seconds(theirs, repeats=3, warm=False)
         assert abs(found[0] - k[0]) < 1e-3, "the peer solved another problem"

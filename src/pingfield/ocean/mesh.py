@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from pingfield.errors import InputError
 from pingfield.jit import kernel
+from pingfield.ocean.lanes import LANES, fused, get, padded, put, scaled
 from pingfield.ocean.profile import Profile
 
 Complexes = NDArray[np.complex128]
@@ -126,9 +127,10 @@ def _cut(
 
 @kernel
 def _fill(mesh: Mesh) -> None:
-    series = _empty_series()
-    for i in range(len(mesh.step)):
-        _matrix_to(mesh, i, 1.0, series, _expand(mesh, i, series), mesh.so_far[i])
+    slices = np.arange(len(mesh.step))
+    own = _slice_matrices(mesh, slices, mesh.edges_m[1:])
+    for i in slices:
+        _from_top_of_step(mesh, i, own[i], mesh.so_far[i])
         for entry in range(4):
             for d in range(POWERS):
                 mesh.transfer[mesh.step[i], entry, d] = mesh.so_far[i, entry, d]
@@ -137,106 +139,116 @@ def _fill(mesh: Mesh) -> None:
 @kernel
 def first_rows(mesh: Mesh, depths_m: Floats) -> tuple[NDArray[np.int64], Complexes]:
     """The step of each rising depth, and the matrix row (2, POWERS) that gives ψ from its top."""
-    steps = np.empty(len(depths_m), np.int64)
-    rows = np.empty((len(depths_m), 2, POWERS), np.complex128)
-    series, orders, i = _empty_series(), np.int64(0), np.int64(0)  # Literals would compile twice.
+    slices, i = np.empty(len(depths_m), np.int64), 0
     for depth in range(len(depths_m)):
         while depths_m[depth] > mesh.edges_m[i + 1] and i + 1 < len(mesh.step):
-            i, orders = i + 1, np.int64(0)
-        if not orders:
-            orders = _expand(mesh, i, series)
-        steps[depth] = mesh.step[i]
-        t = (depths_m[depth] - mesh.edges_m[i]) / (mesh.edges_m[i + 1] - mesh.edges_m[i])
-        _matrix_to(mesh, i, min(t, 1.0), series, orders, rows[depth])
+            i += 1
+        slices[depth] = i
+    own = _slice_matrices(mesh, slices, depths_m)
+    steps, rows = np.empty_like(slices), np.empty((len(depths_m), 2, POWERS), np.complex128)
+    for depth in range(len(depths_m)):
+        _from_top_of_step(mesh, slices[depth], own[depth], rows[depth])
+        steps[depth] = mesh.step[slices[depth]]
     return steps, rows
 
 
 @kernel(fastmath={"contract"})
-def _matrix_to(
-    mesh: Mesh, i: int, t: float, series: Complexes, orders: int, matrix: Complexes
-) -> None:
-    """The matrix from the top of the step to the fraction `t` of slice `i`.
-
-    `matrix` has room for the first row, or, where `t` is 1, for both.
-    """
-    per_scale = 1 / ((mesh.edges_m[i + 1] - mesh.edges_m[i]) * mesh.density[i])
-    follows = i > 0 and mesh.step[i - 1] == mesh.step[i]
-    for entry in range(len(matrix)):
+def _from_top_of_step(mesh: Mesh, i: int, own: Complexes, matrix: Complexes) -> None:
+    """Fill the rows of `matrix` with `own`, times the matrix of the step's slices above `i`."""
+    follows, above = i > 0 and mesh.step[i - 1] == mesh.step[i], mesh.so_far[i - 1]
+    for row in range(0, len(matrix), 2):
         for d in range(POWERS):
-            matrix[entry, d] = 0
-    lead = 1.0
-    for d in range(min((orders + 1) // 2, POWERS)):
-        for s in range(2):
-            value, slope, power = 0j, 0j, lead
-            for n in range(2 * d, orders):
-                term = series[n, 2 * d + s]
-                value += complex(term.real * power, term.imag * power)
-                slope += complex(term.real * n, term.imag * n)
-                power *= t
-            for row in range(len(matrix) // 2):
-                own = slope * per_scale if row else value
-                if not follows:
-                    matrix[2 * row + s, d] = own
-                    continue
-                for e in range(POWERS - d):
-                    matrix[2 * row, d + e] += own * mesh.so_far[i - 1, 2 * s, e]
-                    matrix[2 * row + 1, d + e] += own * mesh.so_far[i - 1, 2 * s + 1, e]
-        lead *= t * t
+            left, right = (0j, 0j) if follows else (own[row, d], own[row + 1, d])
+            for e in range(d + 1 if follows else 0):
+                a, b, rest = own[row, e], own[row + 1, e], np.uint64(d - e)
+                left += fused(a, above[0, rest], b * above[2, rest])
+                right += fused(a, above[1, rest], b * above[3, rest])
+            matrix[row, d], matrix[row + 1, d] = left, right
 
 
 @kernel
-def _empty_series() -> Complexes:
-    """Room for `_expand`. Its last column is for the series of the equation's coefficient."""
-    return np.empty((_ORDERS, 2 * POWERS + 1), np.complex128)
+def _slice_matrices(mesh: Mesh, slices: NDArray[np.int64], depths_m: Floats) -> Complexes:
+    """Matrices (slices, 4, POWERS) from the top of each of `slices` down to a depth within it.
+
+    Over that height, as t goes from 0 to 1, ψ″ = (q + x u) ψ. Slices are taken side by side.
+    """
+    matrices = np.empty((len(slices), 4, POWERS), np.complex128)
+    series, q = np.empty((2, _ORDERS, 2 * LANES)), np.empty((_ORDERS, 2 * LANES))
+    x, scales, sums = np.empty(LANES), np.empty(LANES), np.empty(4 * LANES)
+    for start in range(0, len(slices), LANES):
+        count, terms = min(len(slices) - start, LANES), 1
+        q[:], x[:] = 0, 1
+        for lane in range(count):
+            i = slices[start + lane]
+            height = min(depths_m[start + lane], mesh.edges_m[i + 1]) - mesh.edges_m[i]
+            x[lane], scales[lane] = mesh.radius * height * height, height * mesh.density[i]
+            terms = max(terms, _expand_coefficient(mesh, i, height, q, lane))
+        for s in range(2):
+            orders = 0
+            for d in range(POWERS):
+                orders = _sum_series(q[:terms], x, series, s, d, orders, padded(count), sums)
+                for lane in range(count):
+                    value, slope, scale = get(sums, 0, lane), get(sums, 1, lane), scales[lane]
+                    matrices[start + lane, s, d] = value * scale if s else value
+                    matrices[start + lane, 2 + s, d] = slope if s or not scale else slope / scale
+    return matrices
 
 
 @kernel(fastmath={"contract"})
-def _expand(mesh: Mesh, i: int, series: Complexes) -> int:
-    """Fill in ψ on slice `i` as a Taylor series, and return how many orders matter.
+def _sum_series(
+    q: Floats, x: Floats, series: Floats, s: int, d: int, orders: int, count: int, sums: Floats
+) -> int:
+    """Fill `sums` with the coefficient of uᵈ in ψ and in dψ/dt at t = 1.
 
-    `series[n, 2 d + s]` multiplies tⁿ uᵈ, where t is the fraction of the slice, in the solution
-    that starts from the state (1, 0) for s = 0 and from (0, 1) for s = 1. Only n ≥ 2 d is filled.
+    ψ starts as tˢ. `series[d % 2, n]` multiplies tⁿ uᵈ, and is built from the `orders` terms of
+    the power before. Returns how many terms matter now.
     """
-    height = mesh.edges_m[i + 1] - mesh.edges_m[i]
-    q = series[:, -1]
-    terms = _expand_coefficient(mesh, i, height, q)
-    x = mesh.radius * height * height
-    scale = height * mesh.density[i]
-    series[0, 0], series[0, 1], series[1, 0], series[1, 1] = 1, 0, 0, scale
-    negligible, quiet = 1e-15 * min(x, 1.0), 0
-    for n in range(2, _ORDERS):
-        size, factor = 0.0, 1 / (n * (n - 1))
-        for d in range(min(n // 2 + 1, POWERS)):
-            first = x * series[n - 2, 2 * d - 2] if d else 0j
-            second = x * series[n - 2, 2 * d - 1] if d else 0j
-            for j in range(min(terms, n - 1 - 2 * d)):
-                first += q[j] * series[n - 2 - j, 2 * d]
-                second += q[j] * series[n - 2 - j, 2 * d + 1]
-            series[n, 2 * d], series[n, 2 * d + 1] = first * factor, second * factor
-            size += magnitude(first) + magnitude(second) / scale
-        quiet = quiet + 1 if size * factor < negligible else 0
-        if quiet == 2 and n > terms:
-            return n
+    own, before, first = series[d % 2], series[1 - d % 2], 2 * d + s
+    sums[:], quiet = 0, 0
+    for n in range(first, _ORDERS):
+        row, factor = own[n], 1 / max(n * (n - 1), 1)
+        fed, source = d > 0 and n - 2 < orders, before[n - 2]
+        for lane in range(count):
+            put(row, 0, lane, scaled(get(source, 0, lane), x[lane]) if fed else (n == s) + 0j)
+        for j in range(min(len(q), n - 1 - first)):
+            weight, source = q[j], own[n - 2 - j]
+            for lane in range(count):
+                put(
+                    row,
+                    0,
+                    lane,
+                    fused(get(weight, 0, lane), get(source, 0, lane), get(row, 0, lane)),
+                )
+        matters = 0
+        for lane in range(count):
+            term = scaled(get(row, 0, lane), factor)
+            put(row, 0, lane, term)
+            put(sums, 0, lane, get(sums, 0, lane) + term)
+            put(sums, 1, lane, get(sums, 1, lane) + scaled(term, n))
+            matters += magnitude(term) > 1e-15 * min(x[lane], 1.0)
+        quiet = 0 if matters else quiet + 1
+        if quiet >= 3 and (d > 0 or n > len(q) + s):
+            return n + 1
     return _ORDERS
 
 
 @kernel
-def _expand_coefficient(mesh: Mesh, i: int, height: float, q: Complexes) -> int:
-    """Fill `q` with the series of (centre − ω²/c²) · height², and return its length."""
+def _expand_coefficient(mesh: Mesh, i: int, height: float, q: Floats, lane: int) -> int:
+    """Fill a lane of `q` with the series of (centre − ω²/c²) · height², and return its length."""
     cubic, exponent = mesh.cubics[i], -2 / mesh.power
-    inverse = 1 / cubic[0]
-    q[0] = -height * height * (inverse * inverse if mesh.power == 1 else cubic[0])
-    terms = 1
+    t, inverse = height / (mesh.edges_m[i + 1] - mesh.edges_m[i]), 1 / cubic[0]
+    c1, c2, c3 = cubic[1] * t, cubic[2] * (t * t), cubic[3] * (t * t * t)
+    lead = -height * height * (inverse * inverse if mesh.power == 1 else cubic[0])
+    put(q[0], 0, lane, lead + mesh.centre * height * height)
+    q1, q2, q3, terms = lead, 0j, 0j, 1
     for n in range(1, _ORDERS):  # The recurrence for a power of a series.
-        total = 0j
-        for j in range(1, min(n, 3) + 1):
-            total += (exponent * j - (n - j)) * cubic[j] * q[n - j]
-        q[n] = total * inverse * (1 / n)
-        if magnitude(q[n]) > 1e-15 * magnitude(q[0]):
+        total = (exponent + 1 - n) * c1 * q1 + (2 * exponent + 2 - n) * c2 * q2
+        q1, q2, q3 = (total + (3 * exponent + 3 - n) * c3 * q3) * inverse * (1 / n), q1, q2
+        put(q[n], 0, lane, q1)
+        if magnitude(q1) > 1e-15 * magnitude(lead):
             terms = n + 1
         elif n >= terms + 2:
             break
-    q[0] += mesh.centre * height * height
     return terms
 
 

@@ -21,6 +21,7 @@ from pingfield.ocean.shooting import characteristic, lossless_count, lossless_gu
 
 MAX_MODES = 10_000
 MAX_MODE_STEPS = 5e8
+_NO_LOSS = 1e-16  # Of k. A smaller imaginary part is rounding.
 
 
 class _Family(NamedTuple):
@@ -92,7 +93,8 @@ def solve_modes(environment: Environment, frequency_hz: float) -> Modes:
     except (LostModeError, InputError) as error:
         raise type(error)(f"modes at {frequency_hz:g} Hz: {error}") from None
     k = np.sqrt(np.concatenate([[], *(w * w + branch(ends) for _, ends, w in families)]) + 0j)
-    return Modes(environment, frequency_hz, k.real + 1j * np.minimum(k.imag, 0), families)
+    k.imag[k.imag > -_NO_LOSS * k.real] = 0
+    return Modes(environment, frequency_hz, k, families)
 
 
 def _lossy_profile(environment: Environment, frequency_hz: float) -> Profile:

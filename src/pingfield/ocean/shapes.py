@@ -11,7 +11,8 @@ from pingfield.ocean.boundaries import (
     divide,
     surface_state,
 )
-from pingfield.ocean.mesh import POWERS, Complexes, Mesh, first_rows, magnitude
+from pingfield.ocean.lanes import LANES, fused, get, padded, put, scaled
+from pingfield.ocean.mesh import POWERS, Complexes, Floats, Mesh, first_rows, magnitude
 from pingfield.ocean.roots import LostModeError
 from pingfield.ocean.shooting import mesh_variable
 
@@ -26,6 +27,7 @@ def shapes_at(mesh: Mesh, ends: Boundaries, w: Complexes, depths_m: NDArray) -> 
     """Shapes (depths, modes) of modes in order of Re k, at rising depths."""
     steps, rows = first_rows(mesh, depths_m)
     shapes = np.empty((len(depths_m), len(w)), np.complex128)
+    terms = _side_by_side(mesh.transfer)
     start, largest = 0, mesh.centre + mesh.radius
     while start < len(w):
         stop, aside = start + 1, 0j
@@ -36,21 +38,23 @@ def shapes_at(mesh: Mesh, ends: Boundaries, w: Complexes, depths_m: NDArray) -> 
             if gap < _COINCIDENT:
                 aside = 1j * _ASIDE * largest
             stop += 1
-        states = _orthonormal_states(mesh, ends, w[start:stop], aside)
+        states = _orthonormal_states(mesh, terms, ends, w[start:stop], aside)
         for mode in range(start, stop):
             u, state = mesh_variable(mesh, ends, w[mode]), states[mode - start]
             for depth, step in enumerate(steps):
                 first = second = 0j
                 for d in range(POWERS - 1, -1, -1):
-                    first = first * u + rows[depth, 0, d]
-                    second = second * u + rows[depth, 1, d]
+                    first = fused(first, u, rows[depth, 0, d])
+                    second = fused(second, u, rows[depth, 1, d])
                 shapes[depth, mode] = first * state[step, 0] + second * state[step, 1]
         start = stop
     return shapes
 
 
 @kernel
-def _orthonormal_states(mesh: Mesh, ends: Boundaries, w: Complexes, aside: complex) -> Complexes:
+def _orthonormal_states(
+    mesh: Mesh, terms: Floats, ends: Boundaries, w: Complexes, aside: complex
+) -> Complexes:
     """States (modes, edges, 2) of one mode, or of several that nearly coincide.
 
     Coincident modes are shot at k² + `aside`, where the Green's function holds them all. Taking
@@ -66,15 +70,19 @@ def _orthonormal_states(mesh: Mesh, ends: Boundaries, w: Complexes, aside: compl
                 gap = w[earlier] * w[earlier] - shot * shot
                 explained[edge] -= divide(states[earlier, edge, 0] * states[earlier, edge, 0], gap)
         state = states[mode]
-        _shoot(mesh, ends, shot, explained, state)
+        matrices = _matrices(mesh, terms, ends, shot, shot)
+        _shoot(matrices, ends, shot, explained, state)
         removed = 0.0
         for earlier in range(mode):
-            overlap = _overlap(mesh, ends, w[earlier], states[earlier], w[mode], state)
+            between = _matrices(mesh, terms, ends, w[earlier], w[mode])
+            overlap = _overlap(between, ends, w[earlier], states[earlier], w[mode], state)
             removed += magnitude(overlap)
             for edge in range(len(state)):
                 state[edge, 0] -= overlap * states[earlier, edge, 0]
                 state[edge, 1] -= overlap * states[earlier, edge, 1]
-        scale = divide(1 + 0j, np.sqrt(_overlap(mesh, ends, w[mode], state, w[mode], state)))
+        if aside:
+            matrices = _matrices(mesh, terms, ends, w[mode], w[mode])
+        scale = divide(1 + 0j, np.sqrt(_overlap(matrices, ends, w[mode], state, w[mode], state)))
         if not magnitude(scale) * removed < 1e3:
             raise LostModeError("two modes that nearly coincide could not be told apart")
         for edge in range(len(state)):
@@ -83,31 +91,62 @@ def _orthonormal_states(mesh: Mesh, ends: Boundaries, w: Complexes, aside: compl
     return states
 
 
+@kernel
+def _side_by_side(transfer: Complexes) -> Floats:
+    """The steps' polynomials in blocks: for each entry, a row for each power of u."""
+    terms = np.zeros((len(transfer) // LANES + 1, 8 * POWERS * LANES))
+    for step in range(len(transfer)):
+        rows = terms[step // LANES]
+        for entry in range(4):
+            for n in range(POWERS):
+                put(rows, entry * POWERS + n, step % LANES, transfer[step, entry, n])
+    return terms
+
+
 @kernel(fastmath={"contract"})
-def _shoot(mesh: Mesh, ends: Boundaries, w: complex, explained: Complexes, down: Complexes) -> None:
+def _matrices(mesh: Mesh, terms: Floats, ends: Boundaries, w1: complex, w2: complex) -> Floats:
+    """Each step's matrix at `w2` in rows 0-3, and its divided difference in k² in rows 4-7."""
+    u1, u2 = mesh_variable(mesh, ends, w1), mesh_variable(mesh, ends, w2)
+    matrices, per_radius = np.empty((len(terms), 16 * LANES)), 1 / mesh.radius
+    for block in range(len(terms)):
+        for entry in range(4):
+            first = 2 * entry * LANES
+            rows, out = terms[block, first * POWERS :], matrices[block, first:]
+            for lane in range(padded(min(len(mesh.transfer) - block * LANES, LANES))):
+                value, change = get(rows, POWERS - 1, lane), 0j
+                for n in range(POWERS - 2, -1, -1):
+                    value, change = fused(value, u2, get(rows, n, lane)), fused(change, u1, value)
+                put(out, 0, lane, value)
+                put(out, 4, lane, scaled(change, per_radius))
+    return matrices
+
+
+@kernel(forceinline=True)
+def _entries(matrices: Floats, row: int, step: int) -> tuple[complex, complex, complex, complex]:
+    rows, lane = matrices[step // LANES], step % LANES
+    a, b = get(rows, row, lane), get(rows, row + 1, lane)
+    return a, b, get(rows, row + 2, lane), get(rows, row + 3, lane)
+
+
+@kernel(fastmath={"contract"})
+def _shoot(
+    matrices: Floats, ends: Boundaries, w: complex, explained: Complexes, down: Complexes
+) -> None:
     """Fill `down` with the field of a point source at this k, which at a mode is that mode.
 
     The source goes where the Green's function, less its `explained` part, is largest. Both shots
     then run towards the mode's peak, which is the direction in which they are stable.
     """
-    steps, u = len(mesh.transfer), mesh_variable(mesh, ends, w)
-    matrices = np.empty((steps, 4), np.complex128)
+    steps, weights = len(down) - 1, bottom_condition(ends, w)
     up, shrink = np.empty_like(down), np.empty((steps, 2))
     down[0, 0], down[0, 1] = surface_state(ends)
-    for step in range(steps):
-        m, terms = matrices[step], mesh.transfer[step]
-        a = b = c = d = 0j
-        for n in range(POWERS - 1, -1, -1):
-            a, b = a * u + terms[0, n], b * u + terms[1, n]
-            c, d = c * u + terms[2, n], d * u + terms[3, n]
-        m[0], m[1], m[2], m[3] = a, b, c, d
-        psi, flux = down[step, 0], down[step, 1]
-        shrink[step, 0] = _store(down, step + 1, a * psi + b * flux, c * psi + d * flux)
-    weights = bottom_condition(ends, w)
     _store(up, steps, weights[0][0], -weights[1][0])
-    for step in range(steps - 1, -1, -1):
-        m, psi, flux = matrices[step], up[step + 1, 0], up[step + 1, 1]
-        shrink[step, 1] = _store(up, step, m[3] * psi - m[1] * flux, m[0] * flux - m[2] * psi)
+    for step in range(steps):  # Both shots in one loop, so that the processor overlaps them.
+        (a, b, c, d), psi, flux = _entries(matrices, 0, step), down[step, 0], down[step, 1]
+        shrink[step, 0] = _store(down, step + 1, a * psi + b * flux, c * psi + d * flux)
+        back = steps - 1 - step
+        (a, b, c, d), psi, flux = _entries(matrices, 0, back), up[back + 1, 0], up[back + 1, 1]
+        shrink[back, 1] = _store(up, back, d * psi - b * flux, a * flux - c * psi)
 
     source, largest = 0, -1.0
     for edge in range(steps + 1):
@@ -126,34 +165,27 @@ def _shoot(mesh: Mesh, ends: Boundaries, w: complex, explained: Complexes, down:
         down[edge, 0], down[edge, 1] = up[edge, 0] * scale, up[edge, 1] * scale
 
 
-@kernel
+@kernel(forceinline=True)
 def _store(states: Complexes, edge: int, psi: complex, flux: complex) -> float:
     scale = 1 / (magnitude(psi) + magnitude(flux))
-    states[edge, 0], states[edge, 1] = psi * scale, flux * scale
+    states[edge, 0], states[edge, 1] = scaled(psi, scale), scaled(flux, scale)
     return scale
 
 
 @kernel(fastmath={"contract"})
 def _overlap(
-    mesh: Mesh, ends: Boundaries, w1: complex, first: Complexes, w2: complex, second: Complexes
+    between: Floats, ends: Boundaries, w1: complex, first: Complexes, w2: complex, second: Complexes
 ) -> complex:
     """∫ ψ₁ψ₂/ρ dz, the half-space included.
 
-    On each step it equals a Wronskian with the transfer matrix's divided difference in k².
+    On each step it equals a Wronskian with the divided difference `between` the two matrices.
     """
-    u1, u2 = mesh_variable(mesh, ends, w1), mesh_variable(mesh, ends, w2)
     total = 0j
-    for step in range(len(mesh.transfer)):
-        terms, psi, flux = mesh.transfer[step], first[step, 0], first[step, 1]
-        if magnitude(psi) + magnitude(flux) < 1e-20:
-            continue
-        top = low = top_change = low_change = 0j
-        for n in range(POWERS - 1, 0, -1):
-            top = top * u2 + (terms[0, n] * psi + terms[1, n] * flux)
-            low = low * u2 + (terms[2, n] * psi + terms[3, n] * flux)
-            top_change, low_change = top_change * u1 + top, low_change * u1 + low
-        total += second[step + 1, 0] * low_change - second[step + 1, 1] * top_change
-    total *= 1 / mesh.radius
+    for step in range(len(first) - 1):
+        (a, b, c, d), psi, flux = _entries(between, 4, step), first[step, 0], first[step, 1]
+        if magnitude(psi) + magnitude(flux) > 1e-20:
+            total += second[step + 1, 0] * (c * psi + d * flux)
+            total -= second[step + 1, 1] * (a * psi + b * flux)
     if ends.bottom >= FLUID:
         a, b = bottom_condition(ends, (w1 + w2) * 0.5)
         admittance_change = divide(b[1] * a[0] - b[0] * a[1], a[0] * a[0] * (w1 + w2))
