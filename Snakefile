@@ -14,7 +14,7 @@ rule all:
         rules.report.output,
 
 
-for target in TARGETS:
+for target in layout.TARGETS:
 
     rule:
         name:

@@ -2,6 +2,8 @@
 
 from pingfield.pipeline.layout import STATE
 
+OUT = "."
+
 
 include: "rules/job.smk"
 

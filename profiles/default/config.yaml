@@ -4,3 +4,5 @@ rerun-incomplete: true
 scheduler: greedy
 show-failed-logs: true
 quiet: [host, reason]
+rerun-triggers: [mtime] # Parameters and code are inputs too; see pingfield/pipeline/plan.py.
+max-checksum-file-size: 0

@@ -81,14 +81,28 @@ def test_a_changed_parameter_reruns_what_depends_on_it_and_no_more(folder, comma
     ("edited", "simulates"), [("figures/style.py", False), ("ocean/roots.py", True)]
 )
 def test_edited_code_reruns_what_depends_on_it(folder, command, tmp_path, edited, simulates):
+    shutil.copytree(folder / "my results", tmp_path / "my results")
     for name in "src", "config", "workflow", "profiles":
         shutil.copytree(ROOT / name, tmp_path / name)
     shutil.copy2(ROOT / "Snakefile", tmp_path)
     with (tmp_path / "src/pingfield" / edited).open("a") as source:
         source.write("EDITED = True\n")
-    jobs = jobs_to_do(command, folder, env=os.environ | {"PYTHONPATH": str(tmp_path / "src")})
+    jobs = jobs_to_do(command, tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path / "src")})
     assert "mfp/fig02" in jobs
     assert ("mfp_localization" in jobs) == simulates
+
+
+def test_plain_snakemake_agrees_and_its_report_spares_ours(folder):
+    arguments(folder)
+    line = [sys.executable, "-m", "snakemake", "--snakefile", ROOT / "Snakefile", "--cores", "1"]
+    line += ["--configfile", "tiny.yaml", "--config", "out=my results", "targets=[mfp]"]
+    done = subprocess.run(line, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert not re.search("Running|Simulating|Drawing", done.stderr)
+    ours = (folder / "my results/report.html").read_bytes()
+    subprocess.run([*line, "--report"], cwd=folder, capture_output=True, check=True)
+    assert "fig02.png" in (folder / "report.html").read_text(encoding="utf-8")
+    assert (folder / "my results/report.html").read_bytes() == ours
 
 
 def test_a_second_run_in_one_folder_is_refused(tmp_path, command):

@@ -1,15 +1,13 @@
-# Each job reads its experiment's recipe, which changes only when parameters, seed or code do.
-
 STAGED = [name for name, recipe in plan.recipes.items() if recipe.experiment.staged]
 
 
 rule run:
     input:
-        recipe_file("{name}"),
+        OUT / layout.recipe_file("{name}"),
     output:
-        data_file("{name}"),
+        OUT / layout.data_file("{name}"),
     log:
-        "logs/{name}.log",
+        OUT / "logs/{name}.log",
     wildcard_constraints:
         name="|".join(plan.recipes.keys() - STAGED),
     resources:
@@ -27,11 +25,11 @@ for name in STAGED:
         name:
             f"simulate_{name}"
         input:
-            recipe_file(name),
+            OUT / layout.recipe_file(name),
         output:
             plan.chunk_files("realizations", name),
         log:
-            f"logs/{name}/simulate.log",
+            OUT / f"logs/{name}/simulate.log",
         resources:
             mem_mb=1000,
             runtime=30,
@@ -40,17 +38,16 @@ for name in STAGED:
         message:
             "Simulating {params.name}"
         shell:
-            job("simulate {params.name} {output}")
+            job("simulate {params.name}")
 
 
 rule process:
     input:
-        recipe=recipe_file("{name}"),
-        realizations="realizations/{name}/{chunk}.nc",
+        OUT / layout.chunk_file("realizations", "{name}", "{chunk}"),
     output:
-        "outcomes/{name}/{chunk}.nc",
+        OUT / layout.chunk_file("outcomes", "{name}", "{chunk}"),
     log:
-        "logs/{name}/process_{chunk}.log",
+        OUT / "logs/{name}/process_{chunk}.log",
     priority: 1
     resources:
         mem_mb=1000,
@@ -58,17 +55,16 @@ rule process:
     message:
         "Processing {wildcards.name}, chunk {wildcards.chunk}"
     shell:
-        job("process {wildcards.name} {input.realizations} {output}")
+        job("process {wildcards.name} {wildcards.chunk}")
 
 
 rule summarize:
     input:
-        recipe=recipe_file("{name}"),
-        outcomes=lambda wildcards: plan.chunk_files("outcomes", wildcards.name),
+        lambda wildcards: plan.chunk_files("outcomes", wildcards.name),
     output:
-        data_file("{name}"),
+        OUT / layout.data_file("{name}"),
     log:
-        "logs/{name}/summarize.log",
+        OUT / "logs/{name}/summarize.log",
     wildcard_constraints:
         name="|".join(STAGED),
     resources:
@@ -77,4 +73,4 @@ rule summarize:
     message:
         "Summarizing {wildcards.name}"
     shell:
-        job("summarize {wildcards.name} {input.outcomes}")
+        job("summarize {wildcards.name}")

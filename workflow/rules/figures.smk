@@ -1,25 +1,23 @@
 for figures in plan.figure_jobs:
+    pdfs, pngs = zip(*map(layout.figure_files, figures.paths))
 
     rule:
         name:
             f"draw_{figures.module.replace('.', '_')}"
         input:
-            [data_file(name) for name in figures.datasets],
+            OUT / layout.stamp_file(figures.module),
+            [OUT / layout.data_file(name) for name in figures.datasets],
         output:
-            [figure_files(path)[0] for path in figures.paths],
-            [
-                report(figure_files(path)[1], category=path.partition("/")[0])
-                for path in figures.paths
-            ],
+            [OUT / pdf for pdf in pdfs],
+            [report(OUT / png, category=Path(png).parent.name) for png in pngs],
         log:
-            f"logs/figures/{figures.module}.log",
+            OUT / f"logs/figures/{figures.module}.log",
         localrule: True
         resources:
             mem_mb=1000,
             runtime=10,
         params:
             module=figures.module,
-            code=figures.code,
         message:
             f"Drawing {', '.join(figures.paths)}"
         shell:

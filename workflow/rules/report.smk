@@ -1,23 +1,21 @@
-reported = plan.reported(config.get("targets"))
+TABLES = layout.TABLE_ONE_FILES if "mfp_localization" in plan.reported else []
 
 
 rule report:
     input:
-        plan.files_of(reported),
+        OUT / layout.stamp_file("report"),
+        plan.files_of(plan.reported),
     output:
-        report("report.html", category="verdicts"),
-        report("claims.csv", category="verdicts"),
-        [report(path, category="tables") for path in plan.table_files(reported)],
+        report(OUT / "report.html", category="verdicts"),
+        report(OUT / "claims.csv", category="verdicts"),
+        [report(OUT / table, category="tables") for table in TABLES],
     log:
-        "logs/report.log",
+        OUT / "logs/report.log",
     localrule: True
     resources:
         mem_mb=1000,
         runtime=10,
-    params:
-        experiments=reported,
-        code=plan.report_code,
     message:
         "Judging the claims and writing the report"
     shell:
-        job("report {params.experiments}")
+        job("report {plan.reported}")

@@ -1,9 +1,10 @@
-"""What each rule runs: `python -m pingfield.pipeline.jobs STEP ARGUMENTS`, in the output folder."""
+"""What each rule runs: `python -m pingfield.pipeline.jobs OUTPUT_FOLDER STEP ARGUMENTS`."""
 
+import os
 import sys
 
 from pingfield.io.netcdf import read_netcdf
-from pingfield.pipeline.layout import data_file, figure_files, recipe_file
+from pingfield.pipeline.layout import chunk_file, data_file, figure_files, recipe_file
 from pingfield.pipeline.recipes import Recipe
 from pingfield.process import collect_garbage_rarely, exit_on_error
 
@@ -13,22 +14,23 @@ def run(name: str) -> None:
     recipe.store(recipe.experiment.run(recipe.parameters, recipe.seed), data_file(name))
 
 
-def simulate(name: str, *outputs: str) -> None:
+def simulate(name: str) -> None:
     recipe = Recipe.read(recipe_file(name))
-    experiment, parameters = recipe.experiment, recipe.parameters
-    for indices, output in zip(experiment.chunks(parameters), outputs, strict=True):
-        recipe.store(experiment.module.simulate(parameters, recipe.seed, indices), output)
+    for chunk, indices in enumerate(recipe.chunks):
+        realizations = recipe.experiment.module.simulate(recipe.parameters, recipe.seed, indices)
+        recipe.store(realizations, chunk_file("realizations", name, chunk))
 
 
-def process(name: str, realizations: str, output: str) -> None:
+def process(name: str, chunk: str) -> None:
     recipe = Recipe.read(recipe_file(name))
-    chunk = read_netcdf(realizations)
-    recipe.store(recipe.experiment.module.process(recipe.parameters, recipe.seed, chunk), output)
+    realizations = read_netcdf(chunk_file("realizations", name, chunk))
+    outcomes = recipe.experiment.module.process(recipe.parameters, recipe.seed, realizations)
+    recipe.store(outcomes, chunk_file("outcomes", name, chunk))
 
 
-def summarize(name: str, *outcomes: str) -> None:
+def summarize(name: str) -> None:
     recipe = Recipe.read(recipe_file(name))
-    parts = map(read_netcdf, outcomes)
+    parts = (read_netcdf(chunk_file("outcomes", name, n)) for n in range(len(recipe.chunks)))
     summary = recipe.experiment.summarize(recipe.parameters, recipe.seed, parts)
     recipe.store(summary, data_file(name))
 
@@ -55,7 +57,8 @@ def sweep(batch: str) -> None:
 
 
 if __name__ == "__main__":
-    step, *arguments = sys.argv[1:]
+    out, step, *arguments = sys.argv[1:]
     collect_garbage_rarely()
     with exit_on_error():
+        os.chdir(out)
         globals()[step](*arguments)

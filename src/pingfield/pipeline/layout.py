@@ -7,16 +7,25 @@ from filelock import FileLock, Timeout
 from pingfield.errors import PingfieldError
 
 TARGETS = ("page", "mfp", "measured", "extras")
+STAGES = ("realizations", "outcomes")
 TABLE_ONE_FILES = ("tables/table1.csv", "tables/table1.tex")
 
 STATE = ".pingfield"
 """The folder of recipes, sweep points and other working files."""
 
-_FOLDERS = (STATE, "data", "figures", "realizations", "outcomes", "sweeps", "tables")
+_FOLDERS = (STATE, "data", "figures", *STAGES, "sweeps", "tables")
 
 
 def recipe_file(name: str) -> str:
     return f"{STATE}/recipes/{name}.json"
+
+
+def stamp_file(job: str) -> str:
+    return f"{STATE}/stamps/{job}"
+
+
+def chunk_file(stage: str, name: str, chunk: int | str) -> str:
+    return f"{stage}/{name}/{chunk}.nc"
 
 
 def data_file(name: str) -> str:

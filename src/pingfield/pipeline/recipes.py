@@ -10,7 +10,6 @@ import xarray as xr
 
 from pingfield import experiments
 from pingfield.experiments import Experiment
-from pingfield.io.files import write_text
 from pingfield.io.netcdf import write_netcdf
 from pingfield.pipeline.digests import code_digest, digest
 from pingfield.settings import Settings
@@ -47,11 +46,13 @@ class Recipe:
         """Equal for two recipes exactly when they give the same numbers."""
         return digest([self.name, self.values, self.seed, self.code])
 
-    def update(self, path: Path) -> None:
-        """Write the recipe only if it has changed: its time stamp is what triggers a rerun."""
-        text = json.dumps(asdict(self), indent=1)
-        if not path.exists() or path.read_text(encoding="utf-8") != text:
-            write_text(text, path)
+    @property
+    def chunks(self) -> list[range]:
+        """The realizations of each job, if the experiment runs in stages."""
+        return self.experiment.chunks(self.parameters) if self.experiment.staged else []
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), indent=1)
 
     def store(self, data: xr.Dataset, path: str | Path) -> None:
         """Write a result together with the recipe that made it."""
