@@ -1,7 +1,7 @@
 """A rough model of how noise sets off the Page test behind a real normalizer.
 
 A false alarm comes from a burst of loud cells whose auxiliary cells happen to be quiet. The model
-steers the importance sampling in `bursts.py`, so its errors cost variance, not bias.
+steers the importance sampling in `burst_sampling.py`, so its errors cost variance, not bias.
 """
 
 from dataclasses import dataclass

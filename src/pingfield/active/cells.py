@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
-from pingfield.active.decay import median
+from pingfield.active._median import nan_median
 from pingfield.active.frontend import FrontEnd
 from pingfield.jit import kernel
 
@@ -90,7 +90,7 @@ class Cells:
         block[:, : max(round(self.blank_s * front.sample_rate_hz) - period * per, 0)] = np.nan
         gaps = _mark_missing(block.view(float), 1 if front.real else 2, run)
         if front.real:  # A converter's offset would be a step at each gap and end.
-            block -= median(block[:, :: block.shape[1] // 128 + 1])[:, None]
+            block -= nan_median(block[:, :: block.shape[1] // 128 + 1])[:, None]
         edges = np.arange(start, stop + len(self._energy)) * front.spacing
         edges = np.ceil(edges - 1e-6).astype(int)
         if gaps:

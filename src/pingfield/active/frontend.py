@@ -103,6 +103,15 @@ class FrontEnd:
         ringing = self.sample_rate_hz / self._passband[2] if self._passband else 0
         return ceil(ringing + (len(self.whitener) - 1) * self.spacing)
 
+    @property
+    def pulse_gain(self) -> float:
+        """An echo's peak power in the cells over its mean square in the samples.
+
+        That is the pulse's length in samples. A real echo loses half, its negative frequencies.
+        """
+        power = np.abs(self.replica) ** 2
+        return power.sum() ** 2 / (power**2).sum() / (2 if self.real else 1)
+
     def cell_count(self, samples: int) -> int:
         """The number of cells that start within a ping of so many samples."""
         return (samples - 1) * self.ratio[0] // self.ratio[1] + 1

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
+from pingfield.active._median import nan_median
 from pingfield.active.cells import BLOCK_SAMPLES, FULL_COVERAGE, Cells
-from pingfield.active.decay import median
 from pingfield.active.frontend import FrontEnd
 from pingfield.errors import InputError
 
@@ -50,7 +50,7 @@ def background_band(cells: Cells) -> tuple[float, float | None]:
         spacing /= 1 + 2 * np.sum(1 / pairs[1:])  # What chance alone adds.
         if spacing < 1 + 8 * np.linalg.norm(1 / pairs[1:]):  # Within four deviations of white.
             return centre_hz, rate_hz
-        if 16 * spacing <= size or (segment >= length and 8 * spacing <= size):
+        if 16 * spacing <= size:
             return centre_hz, float(rate_hz / max(spacing, 1))
         if segment >= length:
             return centre_hz, None
@@ -164,7 +164,7 @@ def _levelled(runs: np.ndarray, segment: int) -> np.ndarray:
     segment = min(segment, runs.shape[1])
     segments = runs[:, : runs.shape[1] // segment * segment].reshape(len(runs), -1, segment)
     power = np.abs(segments) ** 2
-    level, background = power.mean(axis=-1), median(power) / np.log(2)
+    level, background = power.mean(axis=-1), nan_median(power) / np.log(2)
     beside = np.pad(background, ((0, 0), (1, 1)), constant_values=np.nan)
     background = np.fmin(background, np.fmax(beside[:, :-2], beside[:, 2:]))
     loud = np.pad(level > _ECHO_CONTRAST * background, ((0, 0), (1, 1)))

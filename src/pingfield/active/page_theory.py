@@ -189,7 +189,7 @@ class _Ping:
     def hazards(self, levels: int) -> np.ndarray:
         """For each sample, the chance of an alarm given none before."""
         if self.biases is not None:
-            from pingfield.active.tuned_chain import noise_hazards  # Only this needs numba.
+            from pingfield.active.sst_chain import noise_hazards  # Only this needs numba.
 
             return noise_hazards(self.biases, self.threshold, self.runs[0][0].growth, levels)
         state, hazards = chain.reset_state(levels), []

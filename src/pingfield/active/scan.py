@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from math import log
 
 import numpy as np
 
 from pingfield.active import decay, sidelobes
 from pingfield.active.bias import page_bias
+from pingfield.active.calibration import calibrated_threshold
 from pingfield.active.cells import BLOCK_SAMPLES, Cells
 from pingfield.active.detectors import AhPage
 from pingfield.active.normalizers import Normalizer, normalized
@@ -18,6 +20,14 @@ _BLAST = 1e3  # The transmission has sidelobes too, though it may not count as a
 
 Tuning = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """The SNR in dB that SST expects, from the cells' times in seconds and their background."""
+
+
+def scan_threshold(cells: Cells, normalizer: Normalizer, pfa: float, bias: float) -> float:
+    """The threshold h₀ at which a `Scan` of `cells` has a false alarm in a share `pfa` of pings."""
+    count = decay.alarming_cells(cells.full_count, normalizer)
+    # Lengths within 2% share a threshold, so that a loop over recordings calibrates once.
+    count = max(round(1.04 ** round(log(count, 1.04))), normalizer.shortest_ping)
+    return calibrated_threshold(pfa, count, bias, normalizer)
 
 
 @dataclass(frozen=True)
@@ -84,9 +94,8 @@ class Scan:
         level *= self.cells.transient_gain(coverage)
         x = normalized(power, level)
         # Only a cell that raises an alarm by itself has sidelobes removed, so no ping loses one.
-        strong = self.detector.threshold + page_bias(
-            self.detector.design_snr_db, self.detector.bias
-        )
+        bias = page_bias(self.detector.design_snr_db, self.detector.bias)
+        strong = self.detector.threshold + bias
         sources = np.where((x >= strong) | blast, restored / coverage, 0.0)
         sidelobes.suppress(x, power, sources, self._sidelobes, self.cells.front)
         return power, level, x

@@ -20,10 +20,7 @@ def sonar_tuning(cells: Cells, environment: EnvironmentSource | None, given: Opt
     equation = SonarEquation.parse(
         given.model_dump(include={"source_level_db", "target_strength_db", "calibration_db"})
     )
-    # The matched filter raises an echo's mean square by the pulse's length in samples. Of a real
-    # echo it keeps the positive frequencies, which hold half.
-    power = np.abs(cells.front.replica) ** 2
-    gain = power.sum() ** 2 / (power**2).sum() / (2 if cells.front.real else 1)
+    gain = cells.front.pulse_gain
     metres_per_s = given.sound_speed_m_s / 2
     farthest_m = max(cells.count / cells.front.cell_rate_hz * metres_per_s, 2)
     ranges_m = np.geomspace(1, farthest_m, _RANGES)

@@ -1,6 +1,5 @@
 """`pingfield.detect`: find the echoes in a recording, at a stated rate of false alarms."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -9,16 +8,14 @@ import numpy as np
 import xarray as xr
 
 from pingfield.active.bias import page_bias
-from pingfield.active.calibration import calibrated_threshold
 from pingfield.active.cells import Cells
-from pingfield.active.decay import alarming_cells
 from pingfield.active.detectors import AhPage, SstPage
 from pingfield.active.frontend import FrontEnd
 from pingfield.active.independence import MISMATCH, for_filtered, whitened
+from pingfield.active.matching import for_described, for_replica
 from pingfield.active.normalizers import Normalizer
 from pingfield.active.pulses import MAX_REPLICA_SAMPLES, Pulse
-from pingfield.active.replicas import band_of, for_replica
-from pingfield.active.scan import Scan
+from pingfield.active.scan import Scan, scan_threshold
 from pingfield.api._detect_options import Options
 from pingfield.errors import InputError
 from pingfield.io.recordings import Pings, Recording, open_recording
@@ -73,7 +70,7 @@ def detect(
         detector = _detector(cells, normalizer, given)
         result = _collect(Scan(cells, normalizer, detector, tuning), trace_ping, progress)
     if not result.attrs["tested_cells"]:
-        raise InputError(f"{samples.name}: nothing to test, only NaN or digital silence")
+        raise InputError(f"{samples.name}: holds only NaN, fill values or digital silence")
     result["range_m"] = result.start_s * given.sound_speed_m_s / 2
     return with_units(result).assign_attrs(
         detector="SST-Page" if tuning else "AH-Page",
@@ -117,11 +114,7 @@ def _matched(recording: Recording, replica: Any, rate_hz: float, given: Options)
             raise InputError(f"{recording.name}: real samples need --centre-frequency")
         described = given.model_dump(include={"duration_s", "bandwidth_hz", "taper", "descending"})
         described |= {"kind": given.pulse, "centre_hz": given.centre_frequency_hz or 0}
-        shape = Pulse.parse(described)
-        front = FrontEnd.for_pulse(shape, rate_hz, recording.real)
-        if shape.taper or shape.kind == "hfm":  # The band is then not that of the sweep.
-            return replace(front, bandwidth_hz=min(band_of(front.replica, rate_hz)[1], rate_hz))
-        return front
+        return for_described(Pulse.parse(described), rate_hz, recording.real)
     if replica is None:
         if recording.real:
             raise InputError(
@@ -153,8 +146,12 @@ def _check_length(name: str, cells: Cells, normalizer: Normalizer) -> None:
     pings, samples = cells.samples.shape
     if cells.full_count < normalizer.shortest_ping:
         hint = ", or --transpose if a column is a ping" if pings > samples else ""
+        if cells.blank_s:
+            hint += ", or a shorter --blank"
         if 2 * len(cells.front.replica) > samples > 1:
             hint += f". The pulse alone takes {len(cells.front.replica)} samples"
+        if len(cells.front.replica) == 1 and cells.front.spacing > 1:
+            hint += ". Cells come no faster than the background's own bandwidth"
         raise InputError(
             f"{name}: a ping is too short for the window: its {samples} samples give "
             f"{max(cells.full_count, 0)} whole cells at {cells.front.cell_rate_hz:.6g} Hz, and a "
@@ -164,11 +161,8 @@ def _check_length(name: str, cells: Cells, normalizer: Normalizer) -> None:
 
 
 def _detector(cells: Cells, normalizer: Normalizer, given: Options) -> AhPage:
-    bias = float(page_bias(given.design_snr_db, given.bias))
-    count = alarming_cells(cells.full_count, normalizer)
-    # Lengths within 2% share a threshold, so that a loop over recordings calibrates once.
-    count = max(round(1.04 ** round(math.log(count, 1.04))), normalizer.shortest_ping)
-    threshold = calibrated_threshold(given.pfa, count, bias, normalizer)
+    bias = page_bias(given.design_snr_db, given.bias)
+    threshold = scan_threshold(cells, normalizer, given.pfa, bias)
     return (AhPage if given.source_level_db is None else SstPage)(
         threshold=threshold,
         end_threshold=threshold if given.end_threshold is None else given.end_threshold,
@@ -183,9 +177,8 @@ def _collect(scan: Scan, trace_ping: int | None, progress: Callable[[float], Non
     for block in scan:
         found.append(block.echoes)
         tested += int(np.count_nonzero(block.power / block.background > 0))
-        if trace_ping is not None and 0 <= (row := trace_ping - block.first_ping) < len(
-            block.power
-        ):
+        row = -1 if trace_ping is None else trace_ping - block.first_ping
+        if 0 <= row < len(block.power):
             runs = np.arange(0, len(block.times_s), -(-scan.cells.count // TRACE_POINTS))
             highest = np.fmax.reduceat([block.power[row], block.background[row]], runs, axis=1)
             traces.append(np.vstack([block.times_s[runs], 10 * np.log10(highest)]))
@@ -225,6 +218,6 @@ def _notes(recording: Recording, cells: Cells, given: Options, tested: int) -> l
         notes.append(
             f"{lost:.1%} of the cells were missing (NaN, dropouts, silence), and not tested"
         )
-    if cells.pings > 4 * cells.samples.shape[1]:
+    if cells.pings > 10 * cells.samples.shape[1]:
         notes.append(f"read as {cells.pings} pings; give --transpose if a column is a ping")
     return notes

@@ -29,6 +29,6 @@ def open_audio(path: str | Path) -> Iterator[Array]:
         with reading(path):
             path.open("rb").close()
             sound = stack.enter_context(soundfile.SoundFile(path))
-        attrs = {"sample_rate_hz": float(sound.samplerate), "subtype": sound.subtype}
+        attrs = {"sample_rate_hz": float(sound.samplerate)}
         shape = sound.channels, sound.frames
         yield Array(path, "sound", shape, np.dtype(float), fetch, ("channel", "sample"), attrs)

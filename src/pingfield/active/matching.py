@@ -1,12 +1,23 @@
-"""The front end for a replica as a user has it: real or complex, at baseband or not."""
+"""The front end for a pulse as a user has it: described, or a replica in any band and rate."""
+
+from dataclasses import replace
 
 import numpy as np
 from scipy import fft
 
 from pingfield.active.frontend import FrontEnd
 from pingfield.active.independence import MISMATCH
-from pingfield.active.pulses import MAX_REPLICA_SAMPLES
+from pingfield.active.pulses import MAX_REPLICA_SAMPLES, Pulse
 from pingfield.errors import InputError
+
+
+def for_described(pulse: Pulse, sample_rate_hz: float, real: bool) -> FrontEnd:
+    """The front end for `pulse`, with cells at its own band where that is not the sweep's."""
+    front = FrontEnd.for_pulse(pulse, sample_rate_hz, real)
+    if not pulse.taper and pulse.kind != "hfm":
+        return front
+    band_hz = band_of(front.replica, sample_rate_hz)[1]
+    return replace(front, bandwidth_hz=min(band_hz, sample_rate_hz))
 
 
 def for_replica(
