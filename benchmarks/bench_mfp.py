@@ -10,8 +10,9 @@ from pingfield.experiments.mfp._study import Study, run_study, simulate
 from pingfield.mfp import gibbs
 from pingfield.mfp.known_spectrum import KnownSpectrum
 from pingfield.mfp.observation import Observation
-from pingfield.mfp.posterior import complex_normal, log_marginal, probabilities
+from pingfield.mfp.posterior import log_marginal, probabilities
 from pingfield.mfp.replicas import Replicas
+from pingfield.mfp.simulation import complex_normal
 
 SEED = 2019
 PAPER = Study()

@@ -6,7 +6,7 @@ from scipy.io import savemat
 
 from pingfield.errors import InputError
 from pingfield.io.array_data import read_array_data
-from pingfield.mfp.posterior import complex_normal
+from pingfield.mfp.simulation import complex_normal
 
 AXES = {"frequency_hz": np.array([100.0, 130.0]), "depth_m": 5.0 * np.arange(1, 9)}
 PRESSURE = complex_normal(np.random.default_rng(0), (2, 3, 8))

@@ -14,7 +14,7 @@ from pingfield.figures import style
 from pingfield.figures.mfp.coverage import coverage
 from pingfield.io.environments import read_environment
 from pingfield.mfp.observation import Observation
-from pingfield.mfp.posterior import complex_normal, log_marginal
+from pingfield.mfp.posterior import log_marginal
 from pingfield.mfp.replicas import Replicas
 from pingfield.mfp.search.grids import Grids
 from pingfield.mfp.search.likelihood import Likelihood, unit_vectors
@@ -23,7 +23,7 @@ from pingfield.mfp.search.peaks import find_peaks
 from pingfield.mfp.search.sampler import Posterior, Search
 from pingfield.mfp.search.space import SearchSpace, exact_field
 from pingfield.mfp.search.tempering import Population, temper
-from pingfield.mfp.simulation import noisy_snapshots, source_spectrum
+from pingfield.mfp.simulation import complex_normal, noisy_snapshots, source_spectrum
 from pingfield.ocean import pressure, solve_modes
 
 SHELF = read_environment("hudson_canyon")

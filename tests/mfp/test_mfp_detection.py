@@ -8,8 +8,8 @@ from scipy.special import ndtr, ndtri
 from pingfield.mfp import scoring
 from pingfield.mfp.detection import operating_curve, statistics
 from pingfield.mfp.observation import Observation
-from pingfield.mfp.posterior import complex_normal
 from pingfield.mfp.replicas import Replicas
+from pingfield.mfp.simulation import complex_normal
 
 
 def test_statistics_are_those_of_a_least_squares_fit(rng):

@@ -10,9 +10,8 @@ from pingfield.errors import InputError
 from pingfield.mfp import gibbs, posterior
 from pingfield.mfp.location_draw import draw_cell, staircase
 from pingfield.mfp.observation import Observation
-from pingfield.mfp.posterior import complex_normal
 from pingfield.mfp.replicas import Replicas
-from pingfield.mfp.simulation import noisy_snapshots, source_spectrum
+from pingfield.mfp.simulation import complex_normal, noisy_snapshots, source_spectrum
 
 
 def incoherent_density(x, g, mu, variance):

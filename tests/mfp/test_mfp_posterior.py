@@ -9,9 +9,9 @@ from pingfield.errors import InputError
 from pingfield.mfp import posterior
 from pingfield.mfp.known_spectrum import KnownSpectrum, harmonics
 from pingfield.mfp.observation import Observation
-from pingfield.mfp.posterior import complex_normal, probabilities
+from pingfield.mfp.posterior import probabilities
 from pingfield.mfp.replicas import Replicas
-from pingfield.mfp.simulation import noisy_snapshots, source_spectrum
+from pingfield.mfp.simulation import complex_normal, noisy_snapshots, source_spectrum
 
 SIGMAS = np.exp(np.linspace(-2.5, 3, 45))
 

@@ -8,8 +8,9 @@ from numpy.testing import assert_allclose
 from pingfield.errors import InputError
 from pingfield.mfp import processors
 from pingfield.mfp.observation import Observation
-from pingfield.mfp.posterior import complex_normal, log_marginal
+from pingfield.mfp.posterior import log_marginal
 from pingfield.mfp.replicas import Replicas, whiten
+from pingfield.mfp.simulation import complex_normal
 
 SPECTRUM = np.array([1 + 1j, -0.5, 2j])
 BLIND = [

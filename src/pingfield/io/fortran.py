@@ -18,7 +18,7 @@ _NUMBER = re.compile(r"([+-]?(?:\d+(?:\.\d*)?|\.\d+))(?:[ed]([+-]?\d+))?", re.AS
 
 
 class Records:
-    """The lines of a file, less blank ones and `!` comments.
+    """The lines of a file, less blank ones and `!` comments, up to any Ctrl-Z.
 
     Values are separated by blanks or commas. `/` ends a line early, `2*0.0` repeats a value, and
     nothing between two commas leaves one out. What follows the values asked for is a comment.
@@ -26,7 +26,11 @@ class Records:
 
     def __init__(self, path: str | Path, max_bytes: int) -> None:
         self.path, self.line, self.text = path, 0, ""
-        lines = map(str.strip, read_text(path, max_bytes).rstrip("\x1a").split("\n"))
+        whole = read_text(path, max_bytes)
+        if "\0" in whole:
+            self.line = whole.count("\n", 0, whole.index("\0")) + 1
+            raise self.error("not UTF-8 text")
+        lines = map(str.strip, whole.partition("\x1a")[0].split("\n"))
         self._lines = ((n, text) for n, text in enumerate(lines, 1) if text and text[0] != "!")
 
     def __iter__(self) -> Iterator[str]:
@@ -37,6 +41,10 @@ class Records:
     def error(self, problem: str) -> InputError:
         """An error that names the file and the line last read."""
         return InputError(f"{self.path}, line {self.line}: {problem}")
+
+    def expected(self, what: str) -> InputError:
+        """An error that quotes the line last read, which should have held `what`."""
+        return self.error(f"expected {what}, but found {self.text[:60]!r}")
 
     def next_line(self, what: str) -> str:
         """The next line, which should hold `what`."""
@@ -59,10 +67,11 @@ class Records:
         """`word` as a finite number."""
         if not word and default is not None:
             return default
-        match = _NUMBER.fullmatch(word)
-        if match and math.isfinite(value := float(f"{match[1]}e{match[2] or 0}")):
-            return value
-        raise self.error(f"expected {what}, but found {self.text[:60]!r}")
+        if not (match := _NUMBER.fullmatch(word)):
+            raise self.expected(what)
+        if not math.isfinite(value := float(f"{match[1]}e{match[2] or 0}")):
+            raise self.error(f"{word[:60]} is too large")
+        return value
 
     def count(self, what: str, most: int) -> int:
         """A line with a whole number from 1 to `most`."""

@@ -17,8 +17,8 @@ from pingfield.errors import InputError
 from pingfield.jit import kernel
 from pingfield.mfp.location_draw import draw_cell, staircase
 from pingfield.mfp.observation import Observation
-from pingfield.mfp.posterior import complex_normal
 from pingfield.mfp.replicas import Replicas
+from pingfield.mfp.simulation import complex_normal
 from pingfield.units import with_units
 
 Start = Literal["random", "peak"] | np.ndarray

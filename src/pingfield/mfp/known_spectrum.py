@@ -15,9 +15,10 @@ from numpy.typing import ArrayLike
 from pingfield.errors import InputError
 from pingfield.jit import kernel
 from pingfield.mfp.observation import Observation
-from pingfield.mfp.posterior import SourceDraws, complex_normal, draw_cells, probabilities
+from pingfield.mfp.posterior import SourceDraws, draw_cells, probabilities
 from pingfield.mfp.processors import stacked_terms
 from pingfield.mfp.replicas import Replicas
+from pingfield.mfp.simulation import complex_normal
 
 MAX_HARMONIC = 1000
 # Only data almost free of noise ask for more delays than this.

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.replicas import Replicas
+from pingfield.mfp.simulation import complex_normal
 
 
 @dataclass(frozen=True)
@@ -104,11 +105,6 @@ def unexplained(power: np.ndarray, energy: np.ndarray) -> np.ndarray:
     share = power * (-1 / energy).astype(power.dtype)
     share += 1
     return np.maximum(share, 4 * np.finfo(power.dtype).eps, out=share)
-
-
-def complex_normal(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
-    """Complex Gaussian numbers with unit variance in each of the real and imaginary parts."""
-    return rng.standard_normal((*shape, 2)).view(complex)[..., 0]
 
 
 def pooled(

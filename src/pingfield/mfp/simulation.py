@@ -3,7 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pingfield.mfp.posterior import complex_normal
+
+def complex_normal(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+    """Complex Gaussian numbers with unit variance in each of the real and imaginary parts."""
+    return rng.standard_normal((*shape, 2)).view(complex)[..., 0]
 
 
 def source_spectrum(field: np.ndarray, snr_db: ArrayLike, phases_rad: ArrayLike) -> np.ndarray:

@@ -15,7 +15,7 @@ from pingfield.ocean.environment import MAX_FREQUENCY_HZ, MIN_SPEED_M_S, Environ
 from pingfield.ocean.mesh import Complexes, Mesh, build_mesh
 from pingfield.ocean.profile import Profile
 from pingfield.ocean.regions import Region, regions
-from pingfield.ocean.roots import Box, LostModeError, Search
+from pingfield.ocean.roots import Box, LostModeError, ZeroFinder
 from pingfield.ocean.shapes import shapes_at
 from pingfield.ocean.shooting import characteristic, lossless_count, lossless_guesses
 
@@ -129,6 +129,6 @@ def _solve_region(region: Region, profile: Profile, density: NDArray, omega: flo
     guesses = np.sqrt(lossless_guesses(mesh, ends, low, high, first, total))
     # Modes that nearly coincide get the same guess, and the search needs distinct ones.
     apart = 1e-3j * (box.right - box.left) / (total + 1) ** 2 * np.cos(np.arange(total))
-    search = Search(partial(characteristic, mesh, ends), branch(ends), centre, radius)
-    w = search.zeros(box, guesses + apart)
-    return _Family(mesh, ends, w[np.argsort(-np.sqrt(w * w + search.branch).real)])
+    finder = ZeroFinder(partial(characteristic, mesh, ends), branch(ends), centre, radius)
+    w = finder.zeros(box, guesses + apart)
+    return _Family(mesh, ends, w[np.argsort(-np.sqrt(w * w + finder.branch).real)])

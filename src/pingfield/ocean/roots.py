@@ -61,7 +61,7 @@ class Box:
 
 
 @dataclass(frozen=True)
-class Search:
+class ZeroFinder:
     """A function of w = √(k² − `branch`) that can be trusted where |k² − `centre`| ≤ `radius`.
 
     `jets(w)` gives its value and two derivatives, (3, len(w)), each column up to a positive factor.

@@ -8,9 +8,8 @@ import numpy as np
 from pydantic import AfterValidator, Field, model_validator
 
 from pingfield.io.environments import EnvironmentField
-from pingfield.mfp.posterior import complex_normal
 from pingfield.mfp.replicas import Replicas
-from pingfield.mfp.simulation import source_spectrum
+from pingfield.mfp.simulation import complex_normal, source_spectrum
 from pingfield.ocean import Environment, pressure, solve_modes
 from pingfield.settings import Settings, Several, assumed
 from pingfield.streams import stream

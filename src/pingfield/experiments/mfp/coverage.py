@@ -15,12 +15,11 @@ from pingfield.experiments._intervals import proportion
 from pingfield.experiments.mfp._scenario import TWO_TONES_HZ, Tones
 from pingfield.io.environments import EnvironmentField
 from pingfield.mfp.observation import Observation
-from pingfield.mfp.posterior import complex_normal
 from pingfield.mfp.search.peaks import find_peaks
 from pingfield.mfp.search.plan import SearchPlan, Steps
 from pingfield.mfp.search.sampler import Search
 from pingfield.mfp.search.space import SearchSpace, exact_field
-from pingfield.mfp.simulation import noisy_snapshots, source_spectrum
+from pingfield.mfp.simulation import complex_normal, noisy_snapshots, source_spectrum
 from pingfield.settings import assumed
 from pingfield.streams import stream
 

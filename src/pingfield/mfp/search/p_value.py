@@ -4,9 +4,9 @@ import numpy as np
 from scipy.special import betaincc, gammaincc
 
 from pingfield.mfp.observation import Observation
-from pingfield.mfp.posterior import complex_normal
 from pingfield.mfp.search.grids import Grids
 from pingfield.mfp.search.likelihood import Likelihood, unit_vectors
+from pingfield.mfp.simulation import complex_normal
 
 # Noise is simulated in these batches, until enough of it has scored as high as the data.
 NOISE_BATCHES, EXCEEDANCES = (20, 60, 119), 10
