@@ -11,7 +11,7 @@ from pingfield.errors import PingfieldError
 
 @contextmanager
 def exit_on_error() -> Iterator[None]:
-    """End the process with one line on a known failure, or on one of the file system."""
+    """Exit with one line on a known failure or one of the file system, and quietly on Ctrl-C."""
     try:
         yield
     except PingfieldError as error:
@@ -19,6 +19,8 @@ def exit_on_error() -> Iterator[None]:
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else error
         sys.exit(f"error: {cause}")
+    except KeyboardInterrupt:
+        sys.exit(130)
 
 
 def collect_garbage_rarely() -> None:

@@ -3,4 +3,4 @@ import sys
 
 def job(step):
     """The command that runs one of `pingfield.pipeline.jobs`, with its errors in the rule's log."""
-    return "{sys.executable:q} -P -m pingfield.pipeline.jobs {OUT:q} " + step + " 2> {log:q}"
+    return "{sys.executable:q} -P -m pingfield.pipeline {OUT:q} " + step + " 2> {log:q}"

@@ -17,7 +17,7 @@ from pingfield.errors import InputError, PingfieldError
 from pingfield.io.files import disk_is_full, write_text
 from pingfield.pipeline.digests import digest
 from pingfield.pipeline.layout import STATE
-from pingfield.process import collect_garbage_rarely
+from pingfield.process import collect_garbage_rarely, exit_on_error
 from pingfield.resources import ROOT
 
 _JOB_OUTPUT_BYTES = 20 * 2**20  # About the most that removing a failed job's files can free.
@@ -72,6 +72,7 @@ if __name__ == "__main__":
     collect_garbage_rarely()
     logging.raiseExceptions = False  # Or a full disk gives a traceback for each line of the log.
     threading.Thread(target=_end_with, args=[psutil.Process().parent()], daemon=True).start()
-    from snakemake.cli import main
+    with exit_on_error():
+        from snakemake.cli import main
 
-    main()
+        main()

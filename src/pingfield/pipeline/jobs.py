@@ -1,12 +1,8 @@
-"""What each rule runs: `python -m pingfield.pipeline.jobs OUTPUT_FOLDER STEP ARGUMENTS`."""
-
-import os
-import sys
+"""The steps that rules run, each in a process of its own in the output folder."""
 
 from pingfield.io.netcdf import read_netcdf
 from pingfield.pipeline.layout import chunk_file, data_file, figure_files, recipe_file
 from pingfield.pipeline.recipes import Recipe
-from pingfield.process import collect_garbage_rarely, exit_on_error
 
 
 def run(name: str) -> None:
@@ -54,11 +50,3 @@ def sweep(batch: str) -> None:
     from pingfield.sweeps.store import compute_batch
 
     compute_batch(batch)
-
-
-if __name__ == "__main__":
-    out, step, *arguments = sys.argv[1:]
-    collect_garbage_rarely()
-    with exit_on_error():
-        os.chdir(out)
-        globals()[step](*arguments)
