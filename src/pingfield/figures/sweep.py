@@ -1,7 +1,6 @@
 """The figure of a sweep: its first result against one dimension, as curves in panels."""
 
 from itertools import product
-from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -36,18 +35,14 @@ def draw_sweep(data: xr.Dataset) -> Figure:
     title = ", ".join(_setting(data[dim][0]) for dim in fixed)
     data = data.isel(dict.fromkeys(fixed, 0))
     data = data.sortby([dim for dim in (x, series) if dim and _numeric(data[dim])])
-    views = (
-        [data.isel({panel: i}) for i in _spread(data.sizes[panel], _MAX_PANELS)]
-        if panel
-        else [data]
-    )
+    views = _slices(data, panel, _MAX_PANELS)
 
     columns = min(len(views), _PANELS_IN_A_ROW)
     rows = -(-len(views) // columns)
     figure, grid = style.panels(
         rows, columns, wide=len(views) > 1, height_in=0.6 + 2.3 * rows, sharey=True, squeeze=False
     )
-    figure.suptitle(title, fontsize=8, wrap=True, parse_math=False)
+    figure.suptitle(title, fontsize=8, wrap=True)
     image = series and data.sizes[series] > _MAX_CURVES and _numeric(data[series])
     for axes, view in zip(grid.flat, views, strict=False):
         if series and image:
@@ -55,7 +50,8 @@ def draw_sweep(data: xr.Dataset) -> Figure:
         else:
             _curves(axes, view, name, x, series)
         axes.set_xlabel(_label(x))
-        axes.set_xscale(_scale(data[x])) if _numeric(data[x]) else axes.margins(x=0.15)
+        if _numeric(data[x]):
+            axes.set_xscale(_scale(data[x]))
         if data[x].dtype.kind == "i" and axes.get_xscale() == "linear":
             axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
         axes.set_title(_setting(view[panel]) if panel else "")
@@ -71,16 +67,10 @@ def draw_sweep(data: xr.Dataset) -> Figure:
 
 
 def _curves(axes: Axes, view: xr.Dataset, name: str, x: str, series: str | None) -> None:
-    curves = (
-        [view.isel({series: i}) for i in _spread(view.sizes[series], _MAX_CURVES)]
-        if series
-        else [view]
-    )
     positions = view[x].values if _numeric(view[x]) else [_text(value) for value in view[x]]
-    for number, curve in enumerate(curves):
-        look: dict[str, Any] = style.marker(number) | {
-            "label": _text(curve[series]) if series else None
-        }
+    for number, curve in enumerate(_slices(view, series, _MAX_CURVES)):
+        look = style.marker(number)
+        look["label"] = _text(curve[series]) if series else None
         if _numeric(view[x]):
             look |= style.line(number) | {"markevery": max(1, view.sizes[x] // 15)}
         if f"{name}_low" in curve:
@@ -103,14 +93,17 @@ def _numeric(values: xr.DataArray) -> bool:
 
 
 def _scale(values: xr.DataArray, factor: float = 8) -> str:
-    """ "log" for positive values that span `factor` and crowd towards the low end."""
+    """Logarithmic for positive values that span `factor` and crowd towards the low end."""
     low, middle, high = np.nanquantile(values, [0, 0.5, 1])
     return "log" if low > 0 and high >= factor * low and middle < 0.3 * high else "linear"
 
 
-def _spread(size: int, most: int) -> list[int]:
-    """At most `most` positions, from the first to the last."""
-    return np.linspace(0, size - 1, min(size, most)).round().astype(int).tolist()
+def _slices(data: xr.Dataset, dim: str | None, most: int) -> list[xr.Dataset]:
+    """At most `most` slices along `dim`, evenly from its first value to its last."""
+    if dim is None:
+        return [data]
+    positions = np.linspace(0, data.sizes[dim] - 1, min(data.sizes[dim], most))
+    return [data.isel({dim: round(position)}) for position in positions]
 
 
 def _label(name: str) -> str:

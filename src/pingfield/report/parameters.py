@@ -51,11 +51,11 @@ def reference_page() -> str:
     for paper in experiments.PAPERS:
         found = [e for e in map(experiments.load, experiments.names()) if e.paper == paper]
         lines += ["", f"## `{paper}`", "", _row("Experiment", "Target", "Computes"), _RULE]
-        for each in found:
-            summary = " ".join(str(each.module.__doc__).partition("\n\n")[0].split())
-            lines.append(_row(f"`{each.name}`", each.target, summary))
+        for experiment in found:
+            summary = " ".join(str(experiment.module.__doc__).partition("\n\n")[0].split())
+            lines.append(_row(f"`{experiment.name}`", experiment.target, summary))
         lines += ["", _row("Key", "Default", "Meaning, *and the experiments that have it*"), _RULE]
-        users = users_of({each.name.partition("_")[2]: each.model() for each in found})
+        users = users_of({e.name.partition("_")[2]: e.model() for e in found})
         for each, names in sorted(users.items(), key=lambda item: item[0].key):
             meaning = f"{each.meaning} *{', '.join(names)}*"
             lines.append(_row(f"`{each.key}`", each.value + " †" * each.assumed, meaning))
