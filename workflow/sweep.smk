@@ -12,8 +12,6 @@ rule all:
     input:
         expand(f"{STATE}/batches/{{batch}}.done", batch=config["batches"]),
     localrule: True
-    message:
-        f"Computed {config['points']} new points"
 
 
 rule batch:

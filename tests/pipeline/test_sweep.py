@@ -28,6 +28,7 @@ def test_a_sweep_equals_its_experiment_and_reuses_its_points(tmp_path):
     pingfield.sweep(detection(design_snr_db=[6, 10], duration=[2, 5]), out=tmp_path, cores=2)
     before = stored_points(tmp_path)
     wider = detection(design_snr_db={"from": 6, "to": 14, "step": 4}, duration=[2, 5])
+    assert pingfield.sweep(wider, out=tmp_path, snakemake_args=["--dry-run"]).new_points == 2
     data = pingfield.sweep(wider, out=tmp_path, cores=1)
     after = stored_points(tmp_path)
     assert (len(before), len(after)) == (4, 6)

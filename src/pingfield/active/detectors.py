@@ -4,6 +4,7 @@ They take normalized power x, of mean 2 under noise, with time on the last axis.
 not finite counts as x = 0: it is evidence against an echo, and the test carries on.
 """
 
+from abc import abstractmethod
 from typing import Literal
 
 import numpy as np
@@ -54,15 +55,15 @@ class Detector(Settings):
         """A detector for data that arrive in blocks."""
         return DetectorStream(self)
 
+    @abstractmethod
     def _update(
         self, x: NDArray, expected_snr_db: ArrayLike | None
     ) -> tuple[NDArray, float | NDArray]:
         """g(x) as a score less a bias, so that a linear g needs no copy of x."""
-        raise NotImplementedError
 
+    @abstractmethod
     def _thresholds(self) -> tuple[float, float]:
         """h₀ and h₁ of the recursion. With h₁ = NaN it restarts at an alarm, and seeks no end."""
-        raise NotImplementedError
 
 
 class MatchedFilter(Detector):

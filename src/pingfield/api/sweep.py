@@ -2,19 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from shutil import rmtree
 from typing import Any
 
 import xarray as xr
 
-from pingfield.errors import InputError, PingfieldError
+from pingfield.errors import InputError
 from pingfield.figures import style
 from pingfield.figures.sweep import draw_sweep
 from pingfield.io.files import read_yaml
 from pingfield.io.netcdf import write_netcdf
 from pingfield.io.tables import write_csv
 from pingfield.pipeline.engine import run_snakemake, usable_cores
-from pingfield.pipeline.layout import STATE, claim
+from pingfield.pipeline.layout import claim
+from pingfield.pipeline.recipes import Recipe
 from pingfield.resources import ROOT
 from pingfield.sweeps import grid, store
 from pingfield.sweeps.definition import Sweep, load_sweep
@@ -31,7 +31,8 @@ def sweep(
     """Compute the points that `out` lacks, and return the results with a dimension for each axis.
 
     They are also written to `out/sweeps/NAME` as .nc, .csv, .pdf and .png. NAME is the file's, or
-    for a mapping the experiment's.
+    for a mapping the experiment's. The attributes `points` and `new_points` count the points; after
+    a dry run they are all that comes back.
 
     Args:
         file: A sweep file, the name of a shipped one, or a mapping with the same keys.
@@ -45,18 +46,11 @@ def sweep(
         raise InputError(f"batches: must be at least 1 (got {batches})")
     name, plan = _load(file)
     with claim(out):
-        _compute(plan, out, cores, batches or cores, snakemake_args)
-        points = (store.read_point(store.point_file(out, point)) for point in plan.points)
-        data = grid.join(points, plan.labels, plan.definition.results)
-        first = plan.points[0]
-        data.attrs.update(experiment=first.name, axes=" ".join(plan.labels))
-        stem = out / "sweeps" / name
-        write_netcdf(data, f"{stem}.nc", parameters=first.values, seed=first.seed)
-        write_csv(grid.tidy(data), f"{stem}.csv")
-        figure = draw_sweep(data)
-        for suffix in ("pdf", "png"):
-            style.save(figure, f"{stem}.{suffix}")
-    return data.assign_attrs(file=f"{stem}.nc")
+        if new := _missing(plan, out):
+            config = {"batches": store.write_batches(out, new, batches or cores)}
+            run_snakemake("workflow/sweep.smk", out, config, cores, snakemake_args)
+        data = xr.Dataset() if _missing(plan, out) else _write_results(plan, out, name)
+    return data.assign_attrs(points=len(plan.points), new_points=len(new))
 
 
 def _load(file: str | Path | Mapping[str, Any]) -> tuple[str, Sweep]:
@@ -73,13 +67,19 @@ def _load(file: str | Path | Mapping[str, Any]) -> tuple[str, Sweep]:
         raise InputError(f"{file}: {error}") from None
 
 
-def _compute(plan: Sweep, out: Path, cores: int, batches: int, arguments: Sequence[str]) -> None:
+def _missing(plan: Sweep, out: Path) -> list[Recipe]:
     files = {store.point_file(out, point): point for point in plan.points}
-    missing = [point for path, point in files.items() if not path.exists()]
-    if not missing:
-        return
-    rmtree(out / STATE / "batches", ignore_errors=True)
-    config = {"batches": store.write_batches(out, missing, batches), "points": len(missing)}
-    run_snakemake("workflow/sweep.smk", out, config, cores, arguments)
-    if left := sum(not path.exists() for path in files):
-        raise PingfieldError(f"{left} of {len(files)} points are still to be computed")
+    return [point for path, point in files.items() if not path.exists()]
+
+
+def _write_results(plan: Sweep, out: Path, name: str) -> xr.Dataset:
+    points = (store.read_point(store.point_file(out, point)) for point in plan.points)
+    data = grid.join(points, plan.labels, plan.definition.results)
+    first, stem = plan.points[0], out / "sweeps" / name
+    data.attrs.update(experiment=first.name, axes=" ".join(plan.labels))
+    write_netcdf(data, f"{stem}.nc", parameters=first.values, seed=first.seed)
+    write_csv(grid.tidy(data), f"{stem}.csv")
+    figure = draw_sweep(data)
+    for suffix in ("pdf", "png"):
+        style.save(figure, f"{stem}.{suffix}")
+    return data.assign_attrs(file=f"{stem}.nc")

@@ -24,4 +24,6 @@ def sweep(
     from pingfield.api.sweep import sweep
 
     data = sweep(file, out=out, cores=cores, batches=batches, snakemake_args=snakemake_args or [])
-    print(f"The results are {data.attrs['file']}, with .csv, .pdf and .png beside it")
+    print(f"{data.attrs['new_points']} of the {data.attrs['points']} points are new")
+    if data:
+        print(f"The results are {data.attrs['file']}, with .csv, .pdf and .png beside it")

@@ -12,7 +12,6 @@ The module `experiments/<paper>/<topic>.py` is the experiment `<paper>_<topic>`.
 Modules whose names start with an underscore are shared by experiments.
 """
 
-import pkgutil
 from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib import import_module
@@ -21,11 +20,9 @@ from types import ModuleType
 import xarray as xr
 
 from pingfield.errors import InputError
-from pingfield.resources import PACKAGE
+from pingfield.resources import paper_modules
 from pingfield.settings import Settings, unknown
 from pingfield.units import with_units
-
-PAPERS = ("page", "mfp")
 
 
 @dataclass(frozen=True)
@@ -75,13 +72,8 @@ class Experiment:
 
 
 def names() -> list[str]:
-    """The name of every experiment, found without importing any."""
-    return [
-        f"{paper}_{module.name}"
-        for paper in PAPERS
-        for module in pkgutil.iter_modules([str(PACKAGE / "experiments" / paper)])
-        if not module.name.startswith("_")
-    ]
+    """The name of every experiment."""
+    return [module.replace(".", "_") for module in paper_modules("experiments")]
 
 
 def load(name: str) -> Experiment:

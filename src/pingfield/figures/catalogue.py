@@ -1,16 +1,14 @@
 """The figures that the workflow draws, found in `figures/page` and `figures/mfp`."""
 
 import inspect
-import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
 
 from matplotlib.figure import Figure
 
-from pingfield.experiments import PAPERS
 from pingfield.figures.style import journal
-from pingfield.resources import PACKAGE
+from pingfield.resources import paper_modules
 
 
 @dataclass(frozen=True)
@@ -39,12 +37,7 @@ def figure(path: str) -> Callable[[Callable[..., Figure]], Drawing]:
 
 def module_names() -> list[str]:
     """Each figure module, as in "page.thresholds". One job draws one module's figures."""
-    return [
-        f"{paper}.{module.name}"
-        for paper in PAPERS
-        for module in pkgutil.iter_modules([str(PACKAGE / "figures" / paper)])
-        if not module.name.startswith("_")
-    ]
+    return paper_modules("figures")
 
 
 def drawings(module_name: str) -> list[Drawing]:

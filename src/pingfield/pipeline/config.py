@@ -10,10 +10,10 @@ from pydantic import Field
 
 from pingfield import experiments
 from pingfield.errors import InputError
-from pingfield.experiments import PAPERS, Experiment
+from pingfield.experiments import Experiment
 from pingfield.io.environments import read_environment
 from pingfield.io.files import read_yaml
-from pingfield.resources import ROOT
+from pingfield.resources import PAPERS, ROOT
 from pingfield.settings import Settings, unknown
 
 Preset = Literal["paper", "quick"]

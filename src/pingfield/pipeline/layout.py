@@ -5,8 +5,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from pingfield.errors import PingfieldError
+from pingfield.resources import PAPERS
 
-TARGETS = ("page", "mfp", "measured", "extras")
+TARGETS = (*PAPERS, "measured", "extras")
 STAGES = ("realizations", "outcomes")
 TABLE_ONE_FILES = ("tables/table1.csv", "tables/table1.tex")
 

@@ -17,7 +17,7 @@ from pingfield.pipeline import layout
 from pingfield.pipeline.config import Config
 from pingfield.pipeline.digests import code_digest, digest
 from pingfield.pipeline.recipes import Recipe
-from pingfield.resources import PACKAGE
+from pingfield.resources import PACKAGE, PAPERS
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Plan:
         }
         self.figure_jobs = [FigureJob.of(module) for module in catalogue.module_names()]
         if targets is None:
-            targets = [*experiments.PAPERS, *(["measured"] if elba_at_hand() else [])]
+            targets = [*PAPERS, *(["measured"] if elba_at_hand() else [])]
         wanted = self.experiments_of(*targets)
         self.reported = [
             name

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from pingfield import experiments
 from pingfield.ocean import Environment
+from pingfield.resources import PAPERS
 from pingfield.settings import Settings
 
 _RULE = "| --- | --- | --- |"
@@ -48,7 +49,7 @@ def reference_page() -> str:
         "`paper` preset, and † marks a value that we had to assume.",
         "[Config and files](reference.md#config) shows how to change them.",
     ]
-    for paper in experiments.PAPERS:
+    for paper in PAPERS:
         found = [e for e in map(experiments.load, experiments.names()) if e.paper == paper]
         lines += ["", f"## `{paper}`", "", _row("Experiment", "Target", "Computes"), _RULE]
         for experiment in found:

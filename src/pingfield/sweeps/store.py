@@ -8,6 +8,7 @@ import json
 import time
 from dataclasses import asdict
 from pathlib import Path
+from shutil import rmtree
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ def point_file(out: Path, point: Recipe) -> Path:
 
 def write_batches(out: Path, points: list[Recipe], batches: int) -> list[str]:
     """Deal `points` into at most `batches` files, shuffled so that each costs about the same."""
+    rmtree(out / STATE / "batches", ignore_errors=True)
     shuffled = sorted(points, key=lambda point: point.fingerprint)
     names = []
     for first in range(min(batches, len(points))):

@@ -1,4 +1,4 @@
-"""A synthetic stand-in for the Hudson Canyon recordings, which are not public (Figure 6)."""
+"""A synthetic stand-in for the Hudson Canyon recordings, which are not available (Figure 6)."""
 
 from math import prod
 from typing import Self

@@ -153,5 +153,5 @@ def _draw_rows(axes: Axes, case: xr.Dataset, name: str, series: int, label: str 
 
 def _short(value: float | str) -> str:
     """A claim's value with two decimals, and without the words that its row makes needless."""
-    text = re.sub(r"^Pd |^a small | or more$", "", str(value))
+    text = re.sub(r"^Pd |^a small |^a lead of | or more$", "", str(value))
     return re.sub(r"\d\.\d+", lambda number: f"{float(number[0]):.2f}", text)
