@@ -94,8 +94,10 @@ def test_a_range_holds_the_decimals_that_a_user_would_type(first, steps, step):
 
 def test_points_on_different_grids_are_padded():
     points = [xr.Dataset({"p": ("x_m", xs)}, {"x_m": xs}) for xs in ([1.0, 3.0], [1.0, 2.0])]
+    points[1]["only_here"] = 5.0
     data = join(points, {"kind": ["a", "b"]}, None)
     np.testing.assert_array_equal(data.p, [[1, np.nan, 3], [1, 2, np.nan]])
+    np.testing.assert_array_equal(data.only_here, [np.nan, 5])
 
 
 @pytest.mark.parametrize("shape", [(1,), (5,), (12, 11), (4, 3, 2), (3, 3, 8, 2)])

@@ -1,6 +1,7 @@
 """The figure of a sweep: its first result against one dimension, as curves in panels."""
 
 from itertools import product
+from textwrap import fill
 
 import numpy as np
 import xarray as xr
@@ -21,20 +22,17 @@ _CAPITALS = {"snr": "SNR", "pcl": "PCL", "pd": "Pd", "pfa": "Pfa", "pmf": "PMF",
 
 @style.journal
 def draw_sweep(data: xr.Dataset) -> Figure:
-    """The longest numeric dimension runs along x. Another gives curves, or an image if it is long.
+    """Draw the first variable over three dimensions at most: the sweep's axes before any other.
 
-    A third gives panels. Any further dimension is fixed at its first value, as the title says.
+    The longest numeric one runs along x. The next gives curves, or an image if it is long, and the
+    third gives panels. The rest are fixed at their middle values, as the title says.
     """
     name = str(next(iter(data)))
     data = data[[name + end for end in ("", "_low", "_high") if name + end in data]]
-    dims = [str(dim) for dim in data[name].dims]
-    dims = [dim for dim in dims if data.sizes[dim] > 1] or dims[:1]
-    x, *rest = sorted(dims, key=lambda dim: (not _numeric(data[dim]), -data.sizes[dim]))
-    series, panel = [*sorted(rest, key=lambda dim: -data.sizes[dim]), None, None][:2]
-    fixed = [dim for dim in data[name].dims if dim not in (x, series, panel)]
-    title = ", ".join(_setting(data[dim][0]) for dim in fixed)
-    data = data.isel(dict.fromkeys(fixed, 0))
-    data = data.sortby([dim for dim in (x, series) if dim and _numeric(data[dim])])
+    x, series, panel = _roles(data[name], data.attrs.get("axes", "").split())
+    fixed = {d: size // 2 for d, size in data.sizes.items() if d not in (x, series, panel)}
+    data = data.isel(fixed).sortby([dim for dim in (x, series) if dim and _numeric(data[dim])])
+    title = ", ".join(_setting(data[dim]) for dim in fixed if dim in data.coords)
     views = _slices(data, panel, _MAX_PANELS)
 
     columns = min(len(views), _PANELS_IN_A_ROW)
@@ -54,7 +52,7 @@ def draw_sweep(data: xr.Dataset) -> Figure:
             axes.set_xscale(_scale(data[x]))
         if data[x].dtype.kind == "i" and axes.get_xscale() == "linear":
             axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
-        axes.set_title(_setting(view[panel]) if panel else "")
+        axes.set_title(fill(_setting(view[panel]), 36) if panel else "")
     for row, column in product(range(rows), range(columns)):
         grid[row, column].set_visible(row * columns + column < len(views))
         grid[row, 0].set_ylabel(_label(series if series and image else name))
@@ -64,6 +62,17 @@ def draw_sweep(data: xr.Dataset) -> Figure:
         entries = grid[0, 0].get_legend_handles_labels()
         figure.legend(*entries, title=_label(series), loc="outside lower center", ncols=3 * columns)
     return figure
+
+
+def _roles(values: xr.DataArray, swept: list[str]) -> tuple[str, str | None, str | None]:
+    """The dimensions for x, for the curves and for the panels."""
+    sizes = {str(dim): size for dim, size in values.sizes.items()}
+    varied = [dim for dim, size in sizes.items() if size > 1] or list(sizes)[:1]
+    shown = sorted(varied, key=lambda dim: (dim not in swept, -sizes[dim]))[:3]
+    x = max(shown, key=lambda dim: (_numeric(values[dim]), sizes[dim]))
+    others = sorted((dim for dim in shown if dim != x), key=lambda dim: -sizes[dim])
+    series, panel, *_ = *others, None, None
+    return x, series, panel
 
 
 def _curves(axes: Axes, view: xr.Dataset, name: str, x: str, series: str | None) -> None:
@@ -113,7 +122,7 @@ def _label(name: str) -> str:
 
 
 def _text(value: xr.DataArray) -> str:
-    return f"{value.item():.4g}" if _numeric(value) else str(value.item()).replace("$", r"\$")
+    return f"{value.item():.5g}" if _numeric(value) else str(value.item()).replace("$", r"\$")
 
 
 def _setting(value: xr.DataArray) -> str:

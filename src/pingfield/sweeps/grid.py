@@ -19,28 +19,27 @@ MAX_VALUES = 50_000_000
 def join(
     points: Iterable[xr.Dataset], labels: dict[str, list[Any]], results: Sequence[str] | None
 ) -> xr.Dataset:
-    """Join points given with the last axis fastest. A coordinate that a point lacks gives NaN."""
+    """Join points given with the last axis fastest. Whatever a point lacks is NaN there."""
     shape = [len(values) for values in labels.values()]
     parts: list[xr.Dataset] = []
     for point in points:
         parts.append(_without_clashes(_kept(point, results), labels))
         _check_size(parts[-1], dict(parts[-1].sizes), prod(shape))
-    first = parts[0]
-    coordinates = {dim: _union(parts, dim) for dim in first.dims}
-    _check_size(first, {dim: len(index) for dim, index in coordinates.items()}, prod(shape))
-    if any(part.sizes != first.sizes or not _same_indexes(part, first) for part in parts):
-        parts = [_indexed(part).reindex(coordinates) for part in parts]
+    dims = dict.fromkeys(dim for part in parts for dim in part.dims)
+    coordinates = {dim: _union(parts, dim) for dim in dims}
+    sizes = {dim: len(index) for dim, index in coordinates.items()}
+    _check_size(max(parts, key=len), sizes, prod(shape))
+    parts = [_padded(part, coordinates) for part in parts]
+    names = dict.fromkeys(name for part in parts for name in (*part.data_vars, *part.coords))
+    found = {name: variable for part in parts for name, variable in part.variables.items()}
     variables = {}
-    for name in (*first.data_vars, *(c for c in first.coords if c not in first.dims)):
-        if all(name in part.variables for part in parts):
-            like = parts[0].variables[name]
-            values = np.stack([part.variables[name].values for part in parts])
-            variables[name] = (
-                (*labels, *like.dims),
-                values.reshape(*shape, *like.shape),
-                like.attrs,
-            )
-    inner = {dim: parts[0][dim].variable for dim in parts[0].indexes}
+    for name in names:
+        if name not in dims:
+            like = found[name]
+            absent = like.copy(data=np.full(like.shape, np.nan))
+            values = np.stack([part.variables.get(name, absent).values for part in parts])
+            variables[name] = (*labels, *like.dims), values.reshape(*shape, *like.shape), like.attrs
+    inner = {dim: found[dim] for dim in dims if dim in found}
     return with_units(xr.Dataset(variables, coords=labels | inner))
 
 
@@ -78,12 +77,11 @@ def _union(parts: list[xr.Dataset], dim: Any) -> pd.Index:
     return union.sort_values() if len(union) > len(first) and union.dtype.kind in "if" else union
 
 
-def _same_indexes(part: xr.Dataset, first: xr.Dataset) -> bool:
-    return all(part.get_index(dim).equals(first.get_index(dim)) for dim in first.dims)
-
-
-def _indexed(part: xr.Dataset) -> xr.Dataset:
-    return part.assign_coords({dim: part[dim] for dim in part.dims})
+def _padded(part: xr.Dataset, coordinates: dict[Any, pd.Index]) -> xr.Dataset:
+    own = {dim: coordinates[dim] for dim in part.dims}
+    if all(part.get_index(dim).equals(index) for dim, index in own.items()):
+        return part
+    return part.assign_coords({dim: part[dim] for dim in own}).reindex(own)
 
 
 def _check_size(point: xr.Dataset, sizes: dict[Any, int], points: int) -> None:
