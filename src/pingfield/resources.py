@@ -1,6 +1,7 @@
 """What ships with the package: the workflow and configs, and the modules of each paper."""
 
 import pkgutil
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 
@@ -10,6 +11,7 @@ ROOT = PACKAGE / "bundled" if (PACKAGE / "bundled").is_dir() else PACKAGE.parent
 """The folder of the Snakefile, `workflow/` and `config/`: inside the wheel, or the checkout."""
 
 
+@cache
 def paper_modules(subpackage: str) -> list[str]:
     """The public modules of `subpackage`, as in "page.thresholds", found without importing any."""
     return [

@@ -86,13 +86,13 @@ def _curves(axes: Axes, view: xr.Dataset, name: str, x: str, series: str | None)
             style.points(axes, positions, curve, name, **look)
         else:
             axes.plot(positions, curve[name], **look)
-    axes.set_yscale(_scale(view[name], factor=300))
+    axes.set_yscale(_scale(view[name], factor=50))
 
 
 def _image(axes: Axes, values: xr.DataArray, everything: xr.DataArray) -> QuadMesh:
     y, x = (values[dim] for dim in values.dims)
     limits = float(everything.min()), float(everything.max())
-    norm = (LogNorm if _scale(everything, factor=300) == "log" else Normalize)(*limits)
+    norm = (LogNorm if _scale(everything, factor=50) == "log" else Normalize)(*limits)
     axes.set_yscale(_scale(y))
     return axes.pcolormesh(x, y, values, norm=norm, shading="nearest", rasterized=True)
 

@@ -9,7 +9,6 @@ import time
 from dataclasses import asdict
 from pathlib import Path
 from shutil import rmtree
-from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -19,11 +18,12 @@ from pingfield.pipeline.digests import digest
 from pingfield.pipeline.layout import STATE
 from pingfield.pipeline.recipes import Recipe
 
+_FOLDER = "points-1"  # A new layout of the files needs a new name.
 _PROGRESS_EVERY_S = 5
 
 
 def point_file(out: Path, point: Recipe) -> Path:
-    return out / STATE / "points" / point.name / f"{point.fingerprint}.point"
+    return out / STATE / _FOLDER / point.name / f"{point.fingerprint}.point"
 
 
 def write_batches(out: Path, points: list[Recipe], batches: int) -> list[str]:
@@ -51,20 +51,22 @@ def compute_batch(path: str) -> None:
 
 def read_point(path: Path) -> xr.Dataset:
     header, _, content = path.read_bytes().partition(b"\n")
-    layout = json.loads(header)
-    for entry in (*layout["data_vars"].values(), *layout["coords"].values()):
-        flat = np.frombuffer(content, entry["dtype"], *entry["count_and_offset"])
-        entry["data"] = flat.reshape(entry["shape"])
-    return xr.Dataset.from_dict(layout)
+    data_vars: dict[str, xr.Variable] = {}
+    coords: dict[str, xr.Variable] = {}
+    for name, is_coord, dims, attrs, shape, dtype, offset in json.loads(header):
+        values = np.ndarray(shape, dtype, content, offset)
+        (coords if is_coord else data_vars)[name] = xr.Variable(dims, values, attrs)
+    return xr.Dataset(data_vars, coords)
 
 
 def _write_point(data: xr.Dataset, path: Path) -> None:
-    layout: dict[str, Any] = data.to_dict(data=False)
-    content = bytearray()
-    for name, entry in (*layout["data_vars"].items(), *layout["coords"].items()):
-        values = data.variables[name].values
+    header, content = [], bytearray()
+    for name, variable in data.variables.items():
+        values = variable.values
         values = values.astype(str) if values.dtype == object else values
-        entry.update(dtype=values.dtype.str, count_and_offset=(values.size, len(content)))
+        place = values.shape, values.dtype.str, len(content)
+        header.append([name, name in data.coords, variable.dims, variable.attrs, *place])
         content += values.tobytes()
+    line = json.dumps(header, default=lambda attribute: attribute.tolist())
     with atomic(path) as partial:
-        partial.write_bytes(json.dumps(layout).encode() + b"\n" + content)
+        partial.write_bytes(line.encode() + b"\n" + content)
