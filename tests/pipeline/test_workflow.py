@@ -92,7 +92,7 @@ def test_edited_code_reruns_what_depends_on_it(folder, command, tmp_path, edited
     assert ("mfp_localization" in jobs) == simulates
 
 
-def test_plain_snakemake_agrees_and_its_report_spares_ours(folder):
+def test_plain_snakemake_agrees_and_its_report_spares_ours(folder, command):
     arguments(folder)
     line = [sys.executable, "-m", "snakemake", "--snakefile", ROOT / "Snakefile", "--cores", "1"]
     line += ["--configfile", "tiny.yaml", "--config", "out=my results", "targets=[mfp]"]
@@ -102,6 +102,8 @@ def test_plain_snakemake_agrees_and_its_report_spares_ours(folder):
     ours = (folder / "my results/report.html").read_bytes()
     subprocess.run([*line, "--report"], cwd=folder, capture_output=True, check=True)
     assert "fig02.png" in (folder / "report.html").read_text(encoding="utf-8")
+    command(*arguments(folder), "--", "--report")
+    assert (folder / "my results/snakemake-report.html").exists()
     assert (folder / "my results/report.html").read_bytes() == ours
 
 

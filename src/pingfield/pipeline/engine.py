@@ -6,7 +6,7 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -44,7 +44,7 @@ def run_snakemake(
         *(sys.executable, "-P", "-m", __name__),
         *("--snakefile", ROOT / snakefile, "--workflow-profile", ROOT / "profiles" / "default"),
         *("--directory", out, "--configfile", config_file, "--cores", str(cores)),
-        *_with_shipped_profiles(arguments),
+        *_completed(arguments),
     ]
     if disk_is_full(out) or subprocess.run(list(map(str, line))).returncode:
         full = f"the disk that holds {out} is full"
@@ -52,12 +52,15 @@ def run_snakemake(
         raise PingfieldError(f"{cause}. Finished results are kept, and the same command resumes")
 
 
-def _with_shipped_profiles(arguments: Sequence[str]) -> list[str | Path]:
+def _completed(arguments: Sequence[str]) -> Iterator[str | Path]:
+    """With the folder of a shipped profile, and a name that keeps Snakemake's report off ours."""
     shipped = {path.name: path for path in (ROOT / "workflow" / "profiles").iterdir()}
-    return [
-        shipped.get(argument, argument) if option == "--profile" else argument
-        for option, argument in zip(["", *arguments], arguments, strict=False)
-    ]
+    for before, word, after in zip(
+        ["", *arguments], arguments, [*arguments[1:], "-"], strict=False
+    ):
+        yield shipped.get(word, word) if before == "--profile" else word
+        if word == "--report" and after.startswith("-"):
+            yield "snakemake-report.html"
 
 
 def _end_with(caller: psutil.Process) -> None:
