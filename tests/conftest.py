@@ -9,6 +9,9 @@ from hypothesis import settings
 # As in workflow jobs. Threads change how matrix products round.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
+if os.environ.get("PINGFIELD_DATA"):  # Tests and commands run in other folders.
+    os.environ["PINGFIELD_DATA"] = str(Path(os.environ["PINGFIELD_DATA"]).resolve())
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
 
@@ -18,7 +21,7 @@ def shared():
     """The folder of reference values and other people's files."""
     if not os.environ.get("PINGFIELD_DATA"):
         pytest.skip("set PINGFIELD_DATA to the folder that holds reference/ and measured/")
-    return Path(os.environ["PINGFIELD_DATA"]).resolve()
+    return Path(os.environ["PINGFIELD_DATA"])
 
 
 @pytest.fixture(scope="session")

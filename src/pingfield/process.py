@@ -2,9 +2,11 @@
 
 import atexit
 import gc
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from pingfield.errors import PingfieldError
 
@@ -21,6 +23,12 @@ def exit_on_error() -> Iterator[None]:
         sys.exit(f"error: {cause}")
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def keep_data_folder() -> None:
+    """Make `PINGFIELD_DATA` absolute, before this process moves to the output folder."""
+    if folder := os.environ.get("PINGFIELD_DATA"):
+        os.environ["PINGFIELD_DATA"] = str(Path(folder).expanduser().absolute())
 
 
 def collect_garbage_rarely() -> None:

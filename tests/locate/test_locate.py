@@ -64,7 +64,7 @@ def test_neither_the_grid_nor_the_tones_levels_matter():
     fine = pingfield.locate(data, **SEARCH)
     data["pressure"] *= np.array([2.0**10, 1])[:, None, None]
     coarse = pingfield.locate(data, **SEARCH | {"ranges_m": "1000:3000:700", "depths_m": "1:80:30"})
-    np.testing.assert_allclose(coarse[INTERVAL].to_array(), fine[INTERVAL].to_array())
+    np.testing.assert_allclose(coarse[INTERVAL].to_dataarray(), fine[INTERVAL].to_dataarray())
 
 
 def test_a_seabed_value_is_inferred():

@@ -107,6 +107,16 @@ def test_plain_snakemake_agrees_and_its_report_spares_ours(folder, command):
     assert (folder / "my results/report.html").read_bytes() == ours
 
 
+def test_the_measured_target_finds_elba_through_a_relative_path(tmp_path, command, shared):
+    env = os.environ | {"PINGFIELD_DATA": os.path.relpath(shared, tmp_path)}
+    done = command("reproduce", "measured", env=env, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    best = read_netcdf(tmp_path / "results/data/mfp_elba.nc").isel(peak=0)
+    assert abs(best.range_m - 5600) < 200
+    assert abs(best.depth_m - 80) < 6
+    assert (tmp_path / "results/figures/measured/elba.pdf").exists()
+
+
 def test_a_second_run_in_one_folder_is_refused(tmp_path, command):
     with claim(tmp_path / "my results"):
         done = command(*arguments(tmp_path))

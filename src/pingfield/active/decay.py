@@ -54,7 +54,7 @@ def _fitted_curve(power: np.ndarray) -> np.ndarray:
     echoes, and are left out of the next round.
     """
     present = np.isfinite(power)
-    first = present.any(axis=0).argmax()
+    first = int(present.any(axis=0).argmax())
     laws = _decay_laws(power.shape[1] - first)
     edges = np.unique((np.linspace(0, 1, _BINS + 1) ** 1.5 * laws.shape[1]).astype(int))
     binned = partial(np.add.reduceat, indices=edges[:-1], axis=1)

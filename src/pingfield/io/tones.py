@@ -56,7 +56,7 @@ def read_tones(
                 f"{MAX_BYTES // 2**20} MiB; change --snapshot-length, or use --start and --stop"
             )
         turns = np.arange(length) / length
-        window = sum(part * np.cos(2 * np.pi * n * turns) for n, part in enumerate(WINDOW))
+        window = np.cos(2 * np.pi * np.outer(turns, range(len(WINDOW)))) @ WINDOW
         phases = np.outer(np.arange(length), -2j * np.pi * tones_hz / rate_hz)
         # As pairs of real columns, so that the samples need not be made complex.
         filters = (np.exp(phases) * (2 * window / np.sum(window))[:, None]).view(float)

@@ -35,7 +35,8 @@ def phase_density(phases_rad: ArrayLike) -> np.ndarray:
 
 def density_mode(draws: ArrayLike) -> float:
     """The mode of a kernel density, which is the paper's estimate of the noise variance."""
-    points = np.linspace(np.min(draws), np.max(draws), DENSITY_POINTS)
+    draws = np.asarray(draws)
+    points = np.linspace(draws.min(), draws.max(), DENSITY_POINTS)
     return float(points[density(draws, points).argmax()])
 
 

@@ -95,7 +95,7 @@ class ZeroFinder:
 
     def _complete(self, box: Box, count: int, found: Complexes, splits_left: int) -> Complexes:
         """Add to `found` until it holds `count` zeros in `box`, halving the box to corner them."""
-        missing = count - self._inside(box, found).sum()
+        missing = count - int(self._inside(box, found).sum())
         if missing > 0:
             found = self._polish(box.spread(missing), found)
         if self._inside(box, found).sum() < count and splits_left:

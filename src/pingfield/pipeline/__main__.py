@@ -3,12 +3,13 @@
 import os
 import sys
 
-from pingfield.process import collect_garbage_rarely, exit_on_error
+from pingfield.process import collect_garbage_rarely, exit_on_error, keep_data_folder
 
 out, step, *arguments = sys.argv[1:]
 collect_garbage_rarely()
 with exit_on_error():
     from pingfield.pipeline import jobs
 
+    keep_data_folder()
     os.chdir(out)
     getattr(jobs, step)(*arguments)

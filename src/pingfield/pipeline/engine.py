@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -17,7 +18,7 @@ from pingfield.errors import InputError, PingfieldError
 from pingfield.io.files import disk_is_full, write_text
 from pingfield.pipeline.digests import digest
 from pingfield.pipeline.layout import STATE
-from pingfield.process import collect_garbage_rarely, exit_on_error
+from pingfield.process import collect_garbage_rarely, exit_on_error, keep_data_folder
 from pingfield.resources import ROOT
 
 _JOB_OUTPUT_BYTES = 20 * 2**20  # About the most that removing a failed job's files can free.
@@ -41,7 +42,7 @@ def run_snakemake(
     if not config_file.exists():
         write_text(json.dumps(config), config_file)
     line = [
-        *(sys.executable, "-P", "-m", __name__),
+        *(sys.executable, "-P", "-m", __name__, os.getpid()),
         *("--snakefile", ROOT / snakefile, "--workflow-profile", ROOT / "profiles" / "default"),
         *("--directory", out, "--configfile", config_file, "--cores", str(cores)),
         *_completed(arguments),
@@ -63,8 +64,9 @@ def _completed(arguments: Sequence[str]) -> Iterator[str | Path]:
             yield "snakemake-report.html"
 
 
-def _end_with(caller: psutil.Process) -> None:
-    caller.wait()
+def _end_with(caller_pid: int) -> None:
+    while os.getppid() == caller_pid:
+        time.sleep(0.1)
     for job in psutil.Process().children(recursive=True):
         with suppress(psutil.NoSuchProcess):
             job.kill()
@@ -73,8 +75,9 @@ def _end_with(caller: psutil.Process) -> None:
 
 if __name__ == "__main__":
     collect_garbage_rarely()
+    keep_data_folder()
     logging.raiseExceptions = False  # Or a full disk gives a traceback for each line of the log.
-    threading.Thread(target=_end_with, args=[psutil.Process().parent()], daemon=True).start()
+    threading.Thread(target=_end_with, args=[int(sys.argv.pop(1))], daemon=True).start()
     with exit_on_error():
         from snakemake.cli import main
 

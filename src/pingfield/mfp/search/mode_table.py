@@ -31,7 +31,7 @@ class ModeTable:
     def bytes_per_anchor(self, modes: int) -> int:
         return self._k.shape[1] * len(self.depths_m) * 8 * (modes + LANES)
 
-    def add(self, modes: Modes, nudged: Sequence[Modes], nudges: Sequence[float]) -> None:
+    def add(self, modes: Modes, nudged: Sequence[Modes], nudges: np.ndarray) -> None:
         """Add an anchor. Its slopes come from oceans with one value `nudged` at a time."""
         self._reserve(len(modes))
         k, shapes = self._k[self.anchors], self._shapes[self.anchors]
