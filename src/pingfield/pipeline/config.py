@@ -100,6 +100,8 @@ def portable(content: Any, folder: Path, key: str = "") -> Any:
         return content.model_dump(mode="json")
     if isinstance(content, Mapping):
         return {str(k): portable(v, folder, str(k)) for k, v in content.items()}
+    if isinstance(content, list | tuple | range):
+        return [portable(item, folder) for item in content]
     return content.tolist() if hasattr(content, "tolist") else content
 
 

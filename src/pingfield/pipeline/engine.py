@@ -56,9 +56,8 @@ def run_snakemake(
 def _completed(arguments: Sequence[str]) -> Iterator[str | Path]:
     """With the folder of a shipped profile, and a name that keeps Snakemake's report off ours."""
     shipped = {path.name: path for path in (ROOT / "workflow" / "profiles").iterdir()}
-    for before, word, after in zip(
-        ["", *arguments], arguments, [*arguments[1:], "-"], strict=False
-    ):
+    padded = ["", *arguments, "-"]
+    for before, word, after in zip(padded, padded[1:], padded[2:], strict=False):
         yield shipped.get(word, word) if before == "--profile" else word
         if word == "--report" and after.startswith("-"):
             yield "snakemake-report.html"
