@@ -167,6 +167,12 @@ def test_decaying_reverberation_has_the_requested_pfa(power, count):
     assert 0.07 < alarm_share(pings) < 0.12
 
 
+def test_reverberation_that_rises_before_it_decays_has_the_requested_pfa():
+    n = np.arange(1500)
+    pings = white(3000, 1500) * (1 + n**2 / 9 / (1 + n / 300) ** 5) ** 0.5
+    assert 0.07 < alarm_share(pings) < 0.12
+
+
 @pytest.mark.parametrize("bandwidth_hz", [None, RATE_HZ / 4, RATE_HZ])
 def test_oversampled_noise_has_the_requested_pfa(bandwidth_hz):
     pings = fftconvolve(white(2000, 2400), np.hanning(9)[None], "valid", axes=1)

@@ -119,7 +119,7 @@ def _median_slope_curve(power: np.ndarray, segment: int) -> np.ndarray:
 
 
 def raise_start(background: np.ndarray, power: np.ndarray, normalizer: Normalizer) -> None:
-    """Raise the `background` near each ping's first valid cell, to allow for any steep decay.
+    """Raise the `background` near each ping's first valid cell, to allow for any steep slope.
 
     The median of a window that is centred on a cell follows any monotonic curve. Near the start
     such a window is short, so its median is raised by a margin for its own scatter.
@@ -135,8 +135,8 @@ def raise_start(background: np.ndarray, power: np.ndarray, normalizer: Normalize
     places = np.log(knots + 0.5)
     exponent = np.maximum((levels[:, :1] - levels[:, -3:-2]) / (places[-3] - places[0]), 0)
     # On a steep slope few cells lie near the median, so it scatters more, and reads 0.21 lower.
-    fall = np.maximum(levels[:, :1] - levels - 1, 0)
-    levels += 0.21 * np.minimum(fall, 1) + 5 * fall / knots
+    change = np.maximum(abs(levels[:, :1] - levels) - 1, 0)
+    levels += 0.21 * np.minimum(change, 1) + 5 * change / knots
     levels += _MARGIN_CELLS * (1 / (2 * knots + 1) - 1 / (2 * farthest + 1))
     place = np.log(np.arange(farthest + 1) + 0.5)
     weights = np.array([np.interp(place, places, row) for row in np.eye(len(knots))])
