@@ -32,6 +32,11 @@ def split_unit(name: str) -> tuple[str, str]:
     return name, "1"
 
 
+def with_interval(name: str) -> list[str]:
+    """The names of a Monte Carlo estimate, and of the low and high ends of its interval."""
+    return [name, f"{name}_low", f"{name}_high"]
+
+
 def with_units(data: Labelled) -> Labelled:
     """A shallow copy in which each numeric variable and coordinate has a `units` attribute."""
     data = data.copy(deep=False)

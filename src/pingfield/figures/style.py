@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 
 from pingfield.errors import InputError
 from pingfield.io.files import atomic
+from pingfield.units import with_interval
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -84,7 +85,7 @@ def points(
     axes: Axes, x: ArrayLike, data: xr.Dataset, name: str, series: int = 0, **errorbar: Any
 ) -> Any:
     """Monte Carlo estimates `data[name]`, with bars from `name_low` to `name_high`."""
-    value, low, high = (data[name + end].to_numpy() for end in ("", "_low", "_high"))
+    value, low, high = (data[key].to_numpy() for key in with_interval(name))
     bars = np.maximum([value - low, high - value], 0).reshape(2, -1)
     look: dict[str, Any] = marker(series) | {"elinewidth": 0.7} | errorbar
     return axes.errorbar(x, value, bars, **look)

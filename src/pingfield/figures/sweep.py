@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from pingfield.figures import style
-from pingfield.units import split_unit
+from pingfield.units import split_unit, with_interval
 
 _MAX_CURVES = 9
 _MAX_PANELS = 6
@@ -28,7 +28,7 @@ def draw_sweep(data: xr.Dataset) -> Figure:
     third gives panels. The rest are fixed at their middle values, as the title says.
     """
     name = str(next(iter(data)))
-    data = data[[name + end for end in ("", "_low", "_high") if name + end in data]]
+    data = data[[key for key in with_interval(name) if key in data]]
     x, series, panel = _roles(data[name], data.attrs.get("axes", "").split())
     fixed = {d: size // 2 for d, size in data.sizes.items() if d not in (x, series, panel)}
     data = data.isel(fixed).sortby([dim for dim in (x, series) if dim and _numeric(data[dim])])

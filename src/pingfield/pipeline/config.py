@@ -36,7 +36,6 @@ class Choices(Settings):
 class Config:
     """The seed and every experiment's parameters."""
 
-    preset: Preset
     seed: int
     parameters: dict[str, Settings]
 
@@ -59,7 +58,7 @@ def load_config(content: Mapping[str, Any]) -> Config:
         )
         for experiment in everything
     }
-    return Config(choices.preset, choices.seed, parameters)
+    return Config(choices.seed, parameters)
 
 
 def preset_values(experiment: Experiment, preset: Preset) -> dict[str, Any]:

@@ -42,13 +42,12 @@ def judge(
     mfp_sea_trial: xr.Dataset,
 ) -> list[Claim]:
     """A row for each published number and each claim in words that the datasets can judge."""
-    claims = [
+    return [
         *judge_studies(mfp_localization, mfp_four_tones),
         _narrower_posterior(),
         *_phase_modes(mfp_examples),
         *_recordings(mfp_sea_trial),
     ]
-    return sorted(claims, key=_number)
 
 
 def judge_studies(two_tones: xr.Dataset, four_tones: xr.Dataset) -> list[Claim]:
@@ -64,11 +63,7 @@ def judge_studies(two_tones: xr.Dataset, four_tones: xr.Dataset) -> list[Claim]:
     for in_words in _advantage, _reversal, _saturation, _perfect_detection:
         with suppress(KeyError):
             claims.append(in_words(two_tones))
-    return sorted(claims, key=_number)
-
-
-def _number(claim: Claim) -> int:
-    return claim.number
+    return sorted(claims, key=lambda claim: claim.number)
 
 
 def _read(study: xr.Dataset, name: str, tones: int = 2, **where: object) -> xr.DataArray:

@@ -3,6 +3,7 @@
 import xarray as xr
 
 from pingfield.report.verdicts import Claim, verdict
+from pingfield.units import with_interval
 
 
 def judge(page_segmentation: xr.Dataset, page_ping: xr.Dataset) -> list[Claim]:
@@ -17,7 +18,7 @@ def _estimates_improve(trials: xr.Dataset) -> list[Claim]:
         return []
     holds, changes = True, []
     for edge in ("start", "stop"):
-        mean, low, high = (trials[f"{edge}_error{end}"].values for end in ("", "_low", "_high"))
+        mean, low, high = (trials[key].values for key in with_interval(f"{edge}_error"))
         holds &= bool(high[-1] < low[0] and (low[1:] <= high[:-1]).all())
         changes.append(f"{edge} error {mean[0]:.1f} to {mean[-1]:.1f}")
     weakest, strongest = trials.signal_level.values[[0, -1]]

@@ -5,6 +5,7 @@ import pandas as pd
 import xarray as xr
 
 from pingfield import published
+from pingfield.units import with_interval
 
 
 def table_one(mfp_localization: xr.Dataset) -> pd.DataFrame:
@@ -15,8 +16,8 @@ def table_one(mfp_localization: xr.Dataset) -> pd.DataFrame:
     snr_db = study.snr_db.to_numpy()
     table = pd.DataFrame({"snr_db": snr_db})
     for processor in study.processor.to_numpy():
-        for end in "", "_low", "_high":
-            table[f"{processor}{end}"] = study[f"pcl{end}"].sel(processor=processor).round(4)
+        for column, key in zip(with_interval(processor), with_interval("pcl"), strict=True):
+            table[column] = study[key].sel(processor=processor).round(4)
     theirs = {each.snr_db: each.values for each in published.probabilities("pcl", study.tones)}
     for processor in published.OUR_PROCESSOR:
         values = [theirs.get(snr, {}).get(processor, np.nan) for snr in snr_db]

@@ -10,7 +10,7 @@ import xarray as xr
 
 from pingfield.errors import InputError
 from pingfield.settings import unknown
-from pingfield.units import with_units
+from pingfield.units import with_interval, with_units
 
 MAX_VALUES = 50_000_000
 """Of all kept variables together."""
@@ -56,7 +56,7 @@ def _kept(point: xr.Dataset, results: Sequence[str] | None) -> xr.Dataset:
     for name in results:
         if name not in point.data_vars:
             raise InputError(f"results: {unknown('variable', name, list(point.data_vars))}")
-    wanted = (name + end for name in results for end in ("", "_low", "_high"))
+    wanted = (key for name in results for key in with_interval(name))
     return point[[name for name in dict.fromkeys(wanted) if name in point]]
 
 

@@ -17,8 +17,9 @@ from pingfield.experiments.mfp._scenario import (
 )
 from pingfield.experiments.mfp._study import Study, run_study
 from pingfield.settings import Probability, Settings, Several
+from pingfield.units import with_interval
 
-KEPT = [f"{name}{end}" for name in ("pcl", "pd") for end in ("", "_low", "_high")]
+KEPT = [*with_interval("pcl"), *with_interval("pd")]
 
 
 class Case(Settings):
