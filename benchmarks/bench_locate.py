@@ -12,10 +12,10 @@ from timing import Ratio, cpu_seconds
 
 import pingfield
 from pingfield.io.environments import read_environment
+from pingfield.mfp.inference.sampler import EFFECTIVE_SIZE
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.posterior import log_marginal
 from pingfield.mfp.replicas import Replicas
-from pingfield.mfp.search.sampler import EFFECTIVE_SIZE
 from pingfield.mfp.simulation import noisy_snapshots, source_spectrum
 from pingfield.ocean import pressure, solve_modes
 

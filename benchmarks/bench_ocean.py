@@ -19,7 +19,7 @@ import numpy as np
 from timing import Ratio, cpu_seconds
 
 from pingfield.io.environments import read_case, read_environment
-from pingfield.io.kraken import Case
+from pingfield.io.formats.kraken import Case
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.processors import bartlett
 from pingfield.mfp.replicas import Replicas

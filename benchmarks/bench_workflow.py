@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from bench_mfp import numpy_chain_seconds
 from timing import Ratio, cpu_seconds
 
-from pingfield.sweeps.definition import load_sweep
+from pingfield.pipeline.sweeps.definition import load_sweep
 
 PAPER_CHAINS = 22_000
 

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import pingfield
-from pingfield.active import chain
+from pingfield.active.markov import chain
 from pingfield.errors import InputError
 
 

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy.signal import chirp
 
 from pingfield.active.frontend import FrontEnd
-from pingfield.active.matching import band_of
 from pingfield.active.pulses import Pulse
+from pingfield.active.recording.matching import band_of
 from pingfield.errors import InputError
 
 

@@ -9,9 +9,9 @@ from scipy import stats
 from scipy.optimize import brentq
 from scipy.special import i0
 
-from pingfield.active import chain
 from pingfield.active import page_theory as theory
 from pingfield.active.bias import page_bias
+from pingfield.active.markov import chain
 from pingfield.active.updates import Gaussian, Linear, LogLikelihood, Negated, power_sf
 from pingfield.errors import InputError
 

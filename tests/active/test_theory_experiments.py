@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from pingfield import experiments
+from pingfield.claims.page_theory import judge
 from pingfield.errors import InputError
 from pingfield.figures import catalogue
-from pingfield.report.page_theory_claims import judge
 
 SMALL = {
     "page_thresholds": {"samples": [100, 1000], "pfa": [0.01, 0.1], "pings": 1000},

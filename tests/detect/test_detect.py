@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from scipy.signal import chirp, fftconvolve, hilbert, resample
 
 import pingfield
-from pingfield.active import cells, scan
 from pingfield.active.frontend import FrontEnd
+from pingfield.active.recording import cells, scan
 from pingfield.active.sonar_equation import MarshSchulkin
 from pingfield.api._detect_options import Options
 from pingfield.api._detect_tuning import sonar_tuning

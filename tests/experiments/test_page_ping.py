@@ -5,10 +5,10 @@ import pytest
 from scipy.special import gamma, kv
 
 from pingfield import experiments
+from pingfield.claims.page_ping import judge
 from pingfield.errors import InputError
 from pingfield.figures import catalogue
 from pingfield.io.netcdf import read_netcdf, write_netcdf
-from pingfield.report.page_ping_claims import judge
 
 SHORT = {"simulator": {"duration_s": 4}, "propagation": "marsh_schulkin"}
 SCENE = SHORT | {"spike_time_s": 1.5, "reflector": {"start_s": 3, "snr_db": 22}}

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pingfield.errors import InputError
-from pingfield.io.delimited import read_table
+from pingfield.io.formats.tables import read_table
 
 
 def read(tmp_path, text):

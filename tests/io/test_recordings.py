@@ -10,7 +10,7 @@ import xarray as xr
 from scipy.io import savemat
 
 from pingfield.errors import InputError
-from pingfield.io.arrays import open_arrays
+from pingfield.io.formats.containers import open_arrays
 from pingfield.io.recordings import Pings, open_recording
 
 PINGS = np.random.default_rng(0).uniform(-1, 1, (3, 40, 2)) @ [1, 1j]

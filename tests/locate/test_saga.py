@@ -3,7 +3,7 @@ import pytest
 
 from pingfield.errors import InputError
 from pingfield.io.array_data import read_array_data
-from pingfield.io.saga import read_saga
+from pingfield.io.formats.saga import read_saga
 
 FREQUENCIES, DEPTHS = [100.5, 250.0], [30.0, 20.5, 10.0]
 VECTORS = np.array([[1 + 2j, -0.5j, 3], [2, 1 - 1j, 0.25j]])

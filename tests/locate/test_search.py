@@ -13,16 +13,16 @@ from pingfield import experiments
 from pingfield.figures import style
 from pingfield.figures.mfp.coverage import coverage
 from pingfield.io.environments import read_environment
+from pingfield.mfp.inference.grids import Grids
+from pingfield.mfp.inference.likelihood import Likelihood, unit_vectors
+from pingfield.mfp.inference.p_value import p_value_bound, white_noise
+from pingfield.mfp.inference.peaks import find_peaks
+from pingfield.mfp.inference.sampler import Posterior, Search
+from pingfield.mfp.inference.space import SearchSpace, exact_field
+from pingfield.mfp.inference.tempering import Population, temper
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.posterior import log_marginal
 from pingfield.mfp.replicas import Replicas
-from pingfield.mfp.search.grids import Grids
-from pingfield.mfp.search.likelihood import Likelihood, unit_vectors
-from pingfield.mfp.search.p_value import p_value_bound, white_noise
-from pingfield.mfp.search.peaks import find_peaks
-from pingfield.mfp.search.sampler import Posterior, Search
-from pingfield.mfp.search.space import SearchSpace, exact_field
-from pingfield.mfp.search.tempering import Population, temper
 from pingfield.mfp.simulation import complex_normal, noisy_snapshots, source_spectrum
 from pingfield.ocean import pressure, solve_modes
 

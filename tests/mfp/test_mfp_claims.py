@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from pingfield import published
-from pingfield.report.mfp_alternatives import alternatives
-from pingfield.report.mfp_claims import judge, judge_studies
+from pingfield.claims import published
+from pingfield.claims.mfp import judge, judge_studies
+from pingfield.claims.mfp_alternatives import alternatives
 from pingfield.report.table_one import table_one, table_one_latex
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from pingfield.errors import InputError
-from pingfield.io.kraken import read_kraken
+from pingfield.io.formats.kraken import read_kraken
 from pingfield.ocean import solve_modes
 
 PLAIN = """\

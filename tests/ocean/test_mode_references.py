@@ -6,7 +6,7 @@ import pytest
 
 from pingfield.errors import InputError
 from pingfield.io.environments import read_environment
-from pingfield.io.kraken import read_kraken
+from pingfield.io.formats.kraken import read_kraken
 from pingfield.ocean import pressure, solve_modes
 
 CASES = {

@@ -5,9 +5,9 @@ import xarray as xr
 
 import pingfield
 from pingfield.errors import InputError, PingfieldError
+from pingfield.io.csv import write_csv
 from pingfield.io.files import atomic, read_yaml
 from pingfield.io.netcdf import FORMAT_VERSION, parameters_of, read_netcdf, write_netcdf
-from pingfield.io.tables import write_csv
 
 
 def test_values_units_and_provenance_survive(tmp_path):

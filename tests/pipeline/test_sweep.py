@@ -11,9 +11,9 @@ from pingfield.errors import InputError
 from pingfield.figures.sweep import draw_sweep
 from pingfield.io.files import read_yaml
 from pingfield.io.netcdf import read_netcdf
+from pingfield.pipeline.sweeps.definition import AxisRange, load_sweep
+from pingfield.pipeline.sweeps.grid import join
 from pingfield.resources import ROOT
-from pingfield.sweeps.definition import Span, load_sweep
-from pingfield.sweeps.grid import join
 
 
 def detection(**axes):
@@ -88,7 +88,7 @@ def test_the_shipped_sweeps_are_valid(path):
 @given(st.integers(-50, 50), st.integers(0, 40), st.integers(1, 9))
 def test_a_range_holds_the_decimals_that_a_user_would_type(first, steps, step):
     tenths = range(first, first + steps * step + 1, step)
-    span = Span.parse({"from": first / 10, "to": tenths[-1] / 10, "step": step / 10})
+    span = AxisRange.parse({"from": first / 10, "to": tenths[-1] / 10, "step": step / 10})
     assert span.values(whole=False) == [value / 10 for value in tenths]
 
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from pingfield.active import page_theory
 from pingfield.active.bias import page_bias
-from pingfield.active.burst_model import longest_burst
-from pingfield.active.burst_sampling import Peaks, sample_peaks
+from pingfield.active.markov.burst_model import longest_burst
+from pingfield.active.markov.burst_sampling import Peaks, sample_peaks
 from pingfield.active.normalizers import Normalizer
 from pingfield.errors import InputError
 from pingfield.streams import stream

@@ -17,8 +17,8 @@ from math import inf, log, log1p
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pingfield.active import chain
-from pingfield.active.chain import ALARM, Chain
+from pingfield.active.markov import chain
+from pingfield.active.markov.chain import ALARM, Chain
 from pingfield.active.ping_pfa import check_pfa, check_samples
 from pingfield.active.updates import Linear, Negated, Update
 from pingfield.errors import InputError
@@ -189,7 +189,7 @@ class _Ping:
     def hazards(self, levels: int) -> np.ndarray:
         """For each sample, the chance of an alarm given none before."""
         if self.biases is not None:
-            from pingfield.active.sst_chain import noise_hazards  # Only this needs numba.
+            from pingfield.active.markov.sst_chain import noise_hazards  # Only this needs numba.
 
             return noise_hazards(self.biases, self.threshold, self.runs[0][0].growth, levels)
         state, hazards = chain.reset_state(levels), []

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pingfield.active.cells import Cells
-from pingfield.active.scan import Tuning
+from pingfield.active.recording.cells import Cells
+from pingfield.active.recording.scan import ExpectedSnr
 from pingfield.active.sonar_equation import MarshSchulkin, SonarEquation
 from pingfield.api._detect_options import Options
 from pingfield.errors import InputError
@@ -13,7 +13,9 @@ from pingfield.ocean import depth_averaged_loss, solve_modes
 _RANGES = 400
 
 
-def sonar_tuning(cells: Cells, environment: EnvironmentSource | None, given: Options) -> Tuning:
+def sonar_tuning(
+    cells: Cells, environment: EnvironmentSource | None, given: Options
+) -> ExpectedSnr:
     """The SNR to expect of the target at each time, for a monostatic sonar."""
     if given.source_level_db is None:
         raise InputError("an environment is only for SST, which needs --source-level")

@@ -8,14 +8,14 @@ import numpy as np
 import xarray as xr
 
 from pingfield.active.bias import page_bias
-from pingfield.active.cells import Cells
 from pingfield.active.detectors import AhPage, SstPage
 from pingfield.active.frontend import FrontEnd
-from pingfield.active.independence import MISMATCH, for_filtered, whitened
-from pingfield.active.matching import for_described, for_replica
 from pingfield.active.normalizers import Normalizer
 from pingfield.active.pulses import MAX_REPLICA_SAMPLES, Pulse
-from pingfield.active.scan import Scan, scan_threshold
+from pingfield.active.recording.cells import Cells
+from pingfield.active.recording.independence import MISMATCH, for_filtered, whitened
+from pingfield.active.recording.matching import for_described, for_replica
+from pingfield.active.recording.scan import Scan, scan_threshold
 from pingfield.api._detect_options import Options
 from pingfield.errors import InputError
 from pingfield.io.recordings import Pings, Recording, open_recording

@@ -8,8 +8,8 @@ import xarray as xr
 from pingfield.errors import InputError
 from pingfield.io.array_data import ArraySource, read_array_data
 from pingfield.io.environments import EnvironmentSource, read_case
-from pingfield.mfp.search.plan import SearchPlan
-from pingfield.mfp.search.result import localize
+from pingfield.mfp.inference.plan import SearchPlan
+from pingfield.mfp.inference.result import localize
 from pingfield.streams import stream
 
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pingfield.errors import InputError
 from pingfield.io.environments import EnvironmentSource, read_case
-from pingfield.io.kraken import Case
+from pingfield.io.formats.kraken import Case
 from pingfield.ocean import Environment, Modes, solve_modes, transmission_loss
 from pingfield.ocean.attenuation import DB_PER_NEPER
 from pingfield.units import with_units

@@ -9,15 +9,15 @@ import xarray as xr
 from pingfield.errors import InputError
 from pingfield.figures import style
 from pingfield.figures.sweep import draw_sweep
+from pingfield.io.csv import write_csv
 from pingfield.io.files import read_yaml
 from pingfield.io.netcdf import write_netcdf
-from pingfield.io.tables import write_csv
 from pingfield.pipeline.engine import run_snakemake, usable_cores
 from pingfield.pipeline.layout import claim
 from pingfield.pipeline.recipes import Recipe
+from pingfield.pipeline.sweeps import grid, store
+from pingfield.pipeline.sweeps.definition import Sweep, load_sweep
 from pingfield.resources import ROOT
-from pingfield.sweeps import grid, store
-from pingfield.sweeps.definition import Sweep, load_sweep
 
 
 def sweep(

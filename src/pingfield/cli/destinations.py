@@ -41,8 +41,8 @@ def write_output(
     seed: int | None = None,
 ) -> None:
     """Write the table as CSV or the whole result as netCDF, as the suffix asks."""
+    from pingfield.io.csv import write_csv
     from pingfield.io.netcdf import write_netcdf
-    from pingfield.io.tables import write_csv
 
     if path.suffix.lower() == ".csv":
         write_csv(table, path)

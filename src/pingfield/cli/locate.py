@@ -149,7 +149,7 @@ def _print_json(result: "xr.Dataset") -> None:
 
 
 def _print_tables(result: "xr.Dataset") -> None:
-    from pingfield.mfp.search.result import interval_names, uncertain_names
+    from pingfield.mfp.inference.result import interval_names, uncertain_names
 
     peaks = _table(result, "peak")
     best, ocean = peaks.iloc[0], []

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from pingfield.figures import style
 from pingfield.figures.surface import draw_surface, mark_estimate
-from pingfield.mfp.search.result import interval_names, uncertain_names
+from pingfield.mfp.inference.result import interval_names, uncertain_names
 from pingfield.units import split_unit
 
 COLUMNS = 5

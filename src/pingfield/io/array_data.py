@@ -10,9 +10,9 @@ import xarray as xr
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from pingfield.errors import InputError
-from pingfield.io.arrays import ARRAY_SUFFIXES, Array, in_memory, open_arrays, pick
-from pingfield.io.audio import AUDIO_SUFFIXES
-from pingfield.io.saga import read_saga
+from pingfield.io.formats.audio import AUDIO_SUFFIXES
+from pingfield.io.formats.containers import ARRAY_SUFFIXES, Array, in_memory, open_arrays, pick
+from pingfield.io.formats.saga import read_saga
 from pingfield.io.tones import read_tones
 from pingfield.mfp.observation import Observation
 from pingfield.settings import Settings, Several

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from pingfield.errors import InputError
-from pingfield.io.delimited import Table, read_table
+from pingfield.io.formats.tables import Table, read_table
 from pingfield.ocean.environment import Water
 
 MAX_BYTES = 16 * 2**20

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator
 from pingfield.errors import InputError
 from pingfield.io.casts import read_cast
 from pingfield.io.files import read_yaml
-from pingfield.io.kraken import Case, read_kraken
+from pingfield.io.formats.kraken import Case, read_kraken
 from pingfield.ocean.environment import Environment
 from pingfield.resources import ROOT
 

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from pingfield.errors import InputError
-from pingfield.io.arrays import ARRAY_SUFFIXES, Array, in_memory, open_arrays, pick
-from pingfield.io.audio import AUDIO_SUFFIXES, open_audio
-from pingfield.io.delimited import Table, read_table
+from pingfield.io.formats.audio import AUDIO_SUFFIXES, open_audio
+from pingfield.io.formats.containers import ARRAY_SUFFIXES, Array, in_memory, open_arrays, pick
+from pingfield.io.formats.tables import Table, read_table
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 MAX_SAMPLES = 10**11

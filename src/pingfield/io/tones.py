@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from pingfield.errors import InputError
-from pingfield.io.arrays import MAX_BYTES
-from pingfield.io.audio import open_audio
+from pingfield.io.formats.audio import open_audio
+from pingfield.io.formats.containers import MAX_BYTES
 
 # Blackman and Harris's window: past four bins a loud tone leaks at −92 dB, and snapshots that
 # overlap by half are still independent (their correlation is 0.04).

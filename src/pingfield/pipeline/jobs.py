@@ -47,6 +47,6 @@ def report(*names: str) -> None:
 
 
 def sweep(batch: str) -> None:
-    from pingfield.sweeps.store import compute_batch
+    from pingfield.pipeline.sweeps.store import compute_batch
 
     compute_batch(batch)

@@ -15,16 +15,16 @@ import pandas as pd
 import xarray as xr
 
 from pingfield import __version__, experiments
+from pingfield.claims.catalogue import judge_all
+from pingfield.claims.mfp_alternatives import alternatives
+from pingfield.claims.verdicts import Claim
 from pingfield.figures import catalogue
+from pingfield.io.csv import write_csv
 from pingfield.io.files import write_text
 from pingfield.io.netcdf import parameters_of
-from pingfield.io.tables import write_csv
 from pingfield.pipeline.layout import TABLE_ONE_FILES, figure_files
-from pingfield.report.claims import judge_all
-from pingfield.report.mfp_alternatives import alternatives
 from pingfield.report.parameters import describe, users_of
 from pingfield.report.table_one import table_one, table_one_latex
-from pingfield.report.verdicts import Claim
 from pingfield.settings import Settings
 
 _LIBRARIES = ("numpy", "scipy", "numba", "xarray", "matplotlib", "snakemake")

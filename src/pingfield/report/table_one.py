@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from pingfield import published
+from pingfield.claims import published
 from pingfield.units import with_interval
 
 

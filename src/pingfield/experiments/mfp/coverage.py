@@ -14,11 +14,11 @@ from pydantic import Field, model_validator
 from pingfield.experiments._intervals import proportion
 from pingfield.experiments.mfp._scenario import TWO_TONES_HZ, Tones
 from pingfield.io.environments import EnvironmentField
+from pingfield.mfp.inference.peaks import find_peaks
+from pingfield.mfp.inference.plan import SearchPlan, Steps
+from pingfield.mfp.inference.sampler import Search
+from pingfield.mfp.inference.space import SearchSpace, exact_field
 from pingfield.mfp.observation import Observation
-from pingfield.mfp.search.peaks import find_peaks
-from pingfield.mfp.search.plan import SearchPlan, Steps
-from pingfield.mfp.search.sampler import Search
-from pingfield.mfp.search.space import SearchSpace, exact_field
 from pingfield.mfp.simulation import complex_normal, noisy_snapshots, source_spectrum
 from pingfield.settings import assumed
 from pingfield.streams import stream

@@ -6,8 +6,8 @@ from pydantic import Field
 from pingfield.io.array_data import read_array_data
 from pingfield.io.environments import EnvironmentField, read_environment
 from pingfield.io.measured import fetch_elba
-from pingfield.mfp.search.plan import SearchPlan, Steps
-from pingfield.mfp.search.result import localize
+from pingfield.mfp.inference.plan import SearchPlan, Steps
+from pingfield.mfp.inference.result import localize
 from pingfield.streams import stream
 
 TARGET = "measured"

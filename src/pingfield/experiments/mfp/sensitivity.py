@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal, Self, get_args
 import xarray as xr
 from pydantic import Field, model_validator
 
+from pingfield.claims.published import PROBABILITIES
 from pingfield.experiments.mfp._cases import FOUR_TONES, KEPT
 from pingfield.experiments.mfp._scenario import Distinct, Placement, Realizations
 from pingfield.experiments.mfp._study import Study, run_study
-from pingfield.published import PROBABILITIES
 from pingfield.settings import Several
 
 TARGET = "extras"

@@ -10,8 +10,8 @@ from pydantic import Field, field_validator
 
 from pingfield.active import page_theory
 from pingfield.active.bias import BiasRule, noncentrality, page_bias
-from pingfield.active.burst_model import longest_burst
 from pingfield.active.detectors import Detector, Page
+from pingfield.active.markov.burst_model import longest_burst
 from pingfield.active.sonar_equation import MarshSchulkin
 from pingfield.settings import Settings, assumed
 from pingfield.streams import stream
@@ -51,7 +51,7 @@ class Design(Settings):
         return rule
 
 
-class Tuning(Design):
+class SstDesign(Design):
     """An SST test whose design SNR falls with Marsh and Schulkin's loss until it meets a floor."""
 
     samples: Samples = 10_000

@@ -16,7 +16,7 @@ from pingfield.experiments.page._design import (
     Pings,
     Samples,
     Snr,
-    Tuning,
+    SstDesign,
     grid,
     labelled,
     noise_pings,
@@ -27,7 +27,7 @@ from pingfield.settings import Several
 TARGET = "extras"
 
 
-class Parameters(Tuning):
+class Parameters(SstDesign):
     samples: int = Field(10_000, ge=1, le=1_000_000)
     """Samples in a ping."""
     floor_sample: Several[Samples] = Field((500, 2000, 4000, 6000, 8000, 10_000), max_length=100)

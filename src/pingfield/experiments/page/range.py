@@ -18,7 +18,7 @@ from pingfield.experiments.page._design import (
     Pings,
     Samples,
     Snr,
-    Tuning,
+    SstDesign,
     echo_margin,
     echo_pings,
     grid,
@@ -28,7 +28,7 @@ from pingfield.experiments.page._design import (
 from pingfield.settings import Several, assumed
 
 
-class Parameters(Tuning):
+class Parameters(SstDesign):
     snr_db: Several[Snr] = assumed((5, 7, 9, 12, 16), max_length=200)
     """SNR of each sample of the echo."""
     range_m: Several[Annotated[float, Field(gt=0, le=1e6)]] = Field(

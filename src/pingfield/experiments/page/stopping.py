@@ -13,7 +13,7 @@ from pingfield.experiments.page._design import (
     Pfa,
     Pings,
     Samples,
-    Tuning,
+    SstDesign,
     labelled,
     noise_pings,
     page_threshold,
@@ -24,7 +24,7 @@ DETECTORS = ["matched_filter", "page", "sst_page"]
 _BINS_PER_DECADE = 3
 
 
-class Parameters(Tuning):
+class Parameters(SstDesign):
     samples: int = Field(10_000, ge=1, le=1_000_000)
     """Samples in a ping."""
     pfa: Several[Pfa] = assumed((1e-3, 0.1), max_length=10)

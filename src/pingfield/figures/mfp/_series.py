@@ -6,7 +6,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pingfield import published
+from pingfield.claims import published
 from pingfield.figures import style
 
 LABELS = {

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
 from matplotlib.figure import Figure
 
-from pingfield import published
+from pingfield.claims import published
 from pingfield.figures import style
 from pingfield.figures.catalogue import figure
 from pingfield.figures.environment import draw_environment

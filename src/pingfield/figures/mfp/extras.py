@@ -9,7 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
-from pingfield import published
+from pingfield.claims import published
+from pingfield.claims.mfp_alternatives import judge_variants
+from pingfield.claims.verdicts import Claim
 from pingfield.figures import style
 from pingfield.figures.catalogue import figure
 from pingfield.figures.mfp._series import (
@@ -19,8 +21,6 @@ from pingfield.figures.mfp._series import (
     legend_below,
     lettered,
 )
-from pingfield.report.mfp_alternatives import judge_variants
-from pingfield.report.verdicts import Claim
 
 SHADES = {"reproduced": "#9ecae9", "differs": "white"}
 

@@ -8,7 +8,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pingfield import published
+from pingfield.claims import published
 from pingfield.figures import style
 from pingfield.figures.catalogue import figure
 from pingfield.figures.mfp._series import (

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pingfield.io.arrays import Array, reading
+from pingfield.io.formats.containers import Array, reading
 
 AUDIO_SUFFIXES = (".wav", ".w64", ".rf64", ".flac", ".aif", ".aiff")
 

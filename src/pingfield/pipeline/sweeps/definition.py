@@ -21,7 +21,7 @@ MAX_POINTS = 100_000
 MAX_AXES = 8
 
 
-class Span(Settings):
+class AxisRange(Settings):
     """Values from one end to the other: `count` of them, or `step` apart."""
 
     start: float = Field(alias="from")
@@ -124,7 +124,7 @@ def _axes(
                 list(given) if np.iterable(given) and not isinstance(given, str) else [given]
             )
         elif given.keys() & {"from", "to"}:
-            axes[key] = Span.parse(given, f"axes.{key}").values(whole=_is_whole(key, preset))
+            axes[key] = AxisRange.parse(given, f"axes.{key}").values(whole=_is_whole(key, preset))
         else:
             axes |= _axes(given, preset, f"{key}.")
         if axes.get(key) == [] or not axes:

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import betaincc
 
+from pingfield.mfp.inference.space import DEPTH, RANGE, SearchSpace
 from pingfield.mfp.observation import Observation
-from pingfield.mfp.search.space import DEPTH, RANGE, SearchSpace
 
 # No replica is trusted to explain more than all but this share of the energy.
 RESIDUAL_FLOOR = 1e-6

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
-from pingfield.active._median import nan_median
 from pingfield.active.frontend import FrontEnd
+from pingfield.active.recording._median import nan_median
 from pingfield.jit import kernel
 
 BLOCK_SAMPLES = 2**19

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from pingfield.mfp.search.sampler import Posterior
-from pingfield.mfp.search.space import SearchSpace
+from pingfield.mfp.inference.sampler import Posterior
+from pingfield.mfp.inference.space import SearchSpace
 
 LEVEL = 0.9
 MAX_PEAKS = 10

@@ -7,9 +7,9 @@ from math import sqrt
 import numpy as np
 import xarray as xr
 
-from pingfield import published
-from pingfield.published import OUR_PROCESSOR, Probabilities
-from pingfield.report.verdicts import (
+from pingfield.claims import published
+from pingfield.claims.published import OUR_PROCESSOR, Probabilities
+from pingfield.claims.verdicts import (
     PUBLISHED_TRIALS,
     Claim,
     binomial_error,

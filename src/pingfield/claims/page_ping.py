@@ -2,7 +2,7 @@
 
 import xarray as xr
 
-from pingfield.report.verdicts import Claim, verdict
+from pingfield.claims.verdicts import Claim, verdict
 from pingfield.units import with_interval
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pingfield.io.fortran import Records
+from pingfield.io.formats.fortran import Records
 
 MAX_BYTES = 128 * 2**20
 

@@ -7,18 +7,18 @@ from math import log
 
 import numpy as np
 
-from pingfield.active import decay, sidelobes
 from pingfield.active.bias import page_bias
 from pingfield.active.calibration import calibrated_threshold
-from pingfield.active.cells import BLOCK_SAMPLES, Cells
 from pingfield.active.detectors import AhPage
 from pingfield.active.normalizers import Normalizer, normalized
+from pingfield.active.recording import decay, sidelobes
+from pingfield.active.recording.cells import BLOCK_SAMPLES, Cells
 
 BLOCK_CELLS = 2**17
 
 _BLAST = 1e3  # The transmission has sidelobes too, though it may not count as an echo.
 
-Tuning = Callable[[np.ndarray, np.ndarray], np.ndarray]
+ExpectedSnr = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """The SNR in dB that SST expects, from the cells' times in seconds and their background."""
 
 
@@ -53,7 +53,7 @@ class Scan:
     cells: Cells
     normalizer: Normalizer
     detector: AhPage
-    tuning: Tuning | None = None
+    tuning: ExpectedSnr | None = None
 
     def __iter__(self) -> Iterator[Block]:
         cells, segment = self.cells, self.normalizer.reach

@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 
 from pingfield.errors import InputError
+from pingfield.mfp.inference.space import SearchSpace
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.replicas import Replicas
-from pingfield.mfp.search.space import SearchSpace
 
 MAX_GRID_NODES = 2**23
 # There are this many grids, or fewer where that would pass `MAX_GRID_NODES` in all.

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from pingfield.errors import InputError
-from pingfield.mfp.search.mode_table import ModeTable
+from pingfield.mfp.inference.mode_table import ModeTable
 from pingfield.ocean import Environment, Modes, pressure, solve_modes
 
 Span = tuple[float, float]

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from pingfield.mfp.inference.grids import bartlett_blocks
+from pingfield.mfp.inference.likelihood import unit_vectors
+from pingfield.mfp.inference.peaks import Peak, find_peaks, interval
+from pingfield.mfp.inference.sampler import EFFECTIVE_SIZE, SIGNIFICANT, Posterior, Search
+from pingfield.mfp.inference.space import DEPTH, RANGE, SearchSpace
+from pingfield.mfp.inference.tempering import resample
 from pingfield.mfp.observation import Observation
-from pingfield.mfp.search.grids import bartlett_blocks
-from pingfield.mfp.search.likelihood import unit_vectors
-from pingfield.mfp.search.peaks import Peak, find_peaks, interval
-from pingfield.mfp.search.sampler import EFFECTIVE_SIZE, SIGNIFICANT, Posterior, Search
-from pingfield.mfp.search.space import DEPTH, RANGE, SearchSpace
-from pingfield.mfp.search.tempering import resample
 from pingfield.units import split_unit, with_units
 
 DRAWS = 2000

@@ -3,8 +3,8 @@
 import pandas as pd
 import xarray as xr
 
-from pingfield.report.mfp_claims import judge_studies
-from pingfield.report.verdicts import Claim
+from pingfield.claims.mfp import judge_studies
+from pingfield.claims.verdicts import Claim
 
 # The two definitions of SNR differ by 3.01 dB, which is 3 dB well within Monte Carlo error.
 DEFINITIONS_APART_DB = 3

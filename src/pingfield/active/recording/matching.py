@@ -6,8 +6,8 @@ import numpy as np
 from scipy import fft
 
 from pingfield.active.frontend import FrontEnd
-from pingfield.active.independence import MISMATCH
 from pingfield.active.pulses import MAX_REPLICA_SAMPLES, Pulse
+from pingfield.active.recording.independence import MISMATCH
 from pingfield.errors import InputError
 
 

@@ -11,12 +11,12 @@ from functools import cached_property
 import numpy as np
 from scipy.special import softmax
 
+from pingfield.mfp.inference.grids import Grids
+from pingfield.mfp.inference.likelihood import Likelihood
+from pingfield.mfp.inference.p_value import LEAST_SIMULATED, p_value_bound, simulated_p_value
+from pingfield.mfp.inference.space import SearchSpace
+from pingfield.mfp.inference.tempering import Population, largest_step, resample, temper
 from pingfield.mfp.observation import Observation
-from pingfield.mfp.search.grids import Grids
-from pingfield.mfp.search.likelihood import Likelihood
-from pingfield.mfp.search.p_value import LEAST_SIMULATED, p_value_bound, simulated_p_value
-from pingfield.mfp.search.space import SearchSpace
-from pingfield.mfp.search.tempering import Population, largest_step, resample, temper
 
 Progress = Callable[[float], None]
 

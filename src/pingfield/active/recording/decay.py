@@ -11,8 +11,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import softmax
 
-from pingfield.active._median import nan_median
 from pingfield.active.normalizers import Normalizer
+from pingfield.active.recording._median import nan_median
 
 _SLOPE_REACH = 3  # Each slope is the median of those within so many segments.
 _BINS = 32  # Of a short ping's fit.

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pingfield.active.bias import NOISE_MEAN
-from pingfield.active.burst_model import likeliest_bursts, longest_burst
+from pingfield.active.markov.burst_model import likeliest_bursts, longest_burst
 from pingfield.active.normalizers import Normalizer
 from pingfield.jit import kernel
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pingfield.io.fortran import Records
+from pingfield.io.formats.fortran import Records
 from pingfield.ocean.attenuation import DB_PER_NEPER, DB_PER_WAVELENGTH_PER_TANGENT
 from pingfield.ocean.environment import (
     MAX_FREQUENCY_HZ,

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 
 import xarray as xr
 
-from pingfield.report import mfp_claims, page_ping_claims, page_theory_claims
-from pingfield.report.verdicts import Claim
+from pingfield.claims import mfp, page_ping, page_theory
+from pingfield.claims.verdicts import Claim
 
 
 def judge_all(datasets: Mapping[str, xr.Dataset]) -> list[Claim]:
     """The claims in the papers' order, from each judge whose experiments have been run."""
     claims: list[Claim] = []
-    for module in page_theory_claims, page_ping_claims, mfp_claims:
+    for module in page_theory, page_ping, mfp:
         needed = inspect.signature(module.judge).parameters
         if needed.keys() <= datasets.keys():
             claims += module.judge(*(datasets[name] for name in needed))

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
-from pingfield.active._median import nan_median
-from pingfield.active.cells import BLOCK_SAMPLES, FULL_COVERAGE, Cells
 from pingfield.active.frontend import FrontEnd
+from pingfield.active.recording._median import nan_median
+from pingfield.active.recording.cells import BLOCK_SAMPLES, FULL_COVERAGE, Cells
 from pingfield.errors import InputError
 
 MISMATCH = 1.25

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import betaincc, gammaincc
 
+from pingfield.mfp.inference.grids import Grids
+from pingfield.mfp.inference.likelihood import Likelihood, unit_vectors
 from pingfield.mfp.observation import Observation
-from pingfield.mfp.search.grids import Grids
-from pingfield.mfp.search.likelihood import Likelihood, unit_vectors
 from pingfield.mfp.simulation import complex_normal
 
 # Noise is simulated in these batches, until enough of it has scored as high as the data.

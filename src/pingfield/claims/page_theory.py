@@ -7,7 +7,7 @@ lacks the values that it is about.
 import numpy as np
 import xarray as xr
 
-from pingfield.report.verdicts import Claim, verdict
+from pingfield.claims.verdicts import Claim, verdict
 
 SLACK = 3e-4
 """Two probabilities, each computed to 1e-4, count as equal within this share."""

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from pingfield.errors import InputError
-from pingfield.mfp.search.space import ARRAY_VALUES, SearchSpace, Span
+from pingfield.mfp.inference.space import ARRAY_VALUES, SearchSpace, Span
 from pingfield.ocean import Environment
 from pingfield.ocean.environment import MIN_SHEAR_M_S, MIN_THICKNESS_M
 from pingfield.settings import Settings, unknown

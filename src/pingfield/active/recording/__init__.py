@@ -1,0 +1,1 @@
+"""What `detect` does to a recording: samples → cells → background → threshold → echoes."""
