@@ -13,16 +13,21 @@ from pingfield.errors import PingfieldError
 
 @contextmanager
 def exit_on_error() -> Iterator[None]:
-    """Exit with one line on a known failure or one of the file system, and quietly on Ctrl-C."""
+    """Exit with one line on a known failure, or one in a user's code, and quietly on Ctrl-C."""
     try:
         yield
-    except PingfieldError as error:
-        sys.exit(f"error: {error}")
-    except OSError as error:
-        cause = f"{error.filename}: {error.strerror}" if error.filename else error
-        sys.exit(f"error: {cause}")
     except KeyboardInterrupt:
         sys.exit(130)
+    except Exception as error:
+        from pingfield.own import blame
+
+        if in_own_code := blame(error):
+            sys.exit(f"error: {in_own_code}")
+        if isinstance(error, OSError) and error.filename:
+            sys.exit(f"error: {error.filename}: {error.strerror}")
+        if isinstance(error, PingfieldError | OSError):
+            sys.exit(f"error: {error}")
+        raise
 
 
 def keep_data_folder() -> None:
