@@ -15,6 +15,7 @@ Modules whose names start with an underscore are shared by experiments.
 from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib import import_module
+from operator import attrgetter
 from types import ModuleType
 
 import xarray as xr
@@ -50,7 +51,7 @@ class Experiment:
 
     def chunks(self, parameters: Settings) -> list[range]:
         """The indices of a staged experiment's realizations, a range for each job."""
-        indices, size = range(dict(parameters)["realizations"]), self.module.CHUNK
+        indices, size = range(attrgetter("realizations")(parameters)), self.module.CHUNK
         return [indices[start : start + size] for start in indices[::size]]
 
     def summarize(self, parameters: Settings, seed: int, parts: Iterable[xr.Dataset]) -> xr.Dataset:
