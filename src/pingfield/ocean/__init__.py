@@ -7,6 +7,7 @@ space gives exp(−ikR)/R. Depth is positive downwards from the surface.
 from pingfield.ocean.environment import Environment
 from pingfield.ocean.field import depth_averaged_loss, pressure, transmission_loss
 from pingfield.ocean.modes import Modes, solve_modes
+from pingfield.ocean.noise import surface_noise_covariance
 
 __all__ = [
     "Environment",
@@ -14,5 +15,6 @@ __all__ = [
     "depth_averaged_loss",
     "pressure",
     "solve_modes",
+    "surface_noise_covariance",
     "transmission_loss",
 ]
