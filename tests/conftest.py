@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -32,6 +33,7 @@ def command():
         line = [sys.executable, "-m", "pingfield", *map(str, arguments)]
         done = subprocess.run(line, capture_output=True, text=True, **options)
         assert "Traceback" not in done.stderr + done.stdout, done.stderr
+        done.stderr = re.sub("note: compiling .*\n", "", done.stderr)  # Only with a cold cache.
         return done
 
     return run

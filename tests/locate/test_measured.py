@@ -29,7 +29,7 @@ def server(monkeypatch, tmp_path):
         server.requests, server.content = 0, CONTENT
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.delenv("PINGFIELD_DATA", raising=False)
-        monkeypatch.setattr(measured, "user_cache_path", lambda name: tmp_path / name)
+        monkeypatch.setattr(measured, "cache_folder", lambda: tmp_path / "pingfield")
         monkeypatch.setattr(measured, "ELBA_URL", f"http://127.0.0.1:{server.server_port}/elba")
         monkeypatch.setattr(measured, "ELBA_SHA256", hashlib.sha256(CONTENT).hexdigest())
         threading.Thread(target=server.serve_forever, args=[0.01]).start()

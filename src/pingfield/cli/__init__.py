@@ -2,7 +2,9 @@
 
 import typer
 
+from pingfield.caches import before_compiling, share_cache_folder
 from pingfield.cli import design, detect, locate, modes, reproduce, sweep
+from pingfield.cli.output import note
 from pingfield.process import collect_garbage_rarely, exit_on_error
 
 
@@ -17,5 +19,7 @@ def main() -> None:
     for command in *commands, detect.detect, locate.locate:
         app.command()(command)
     collect_garbage_rarely()
+    before_compiling.append(note)
     with exit_on_error():
+        share_cache_folder()
         app()

@@ -3,8 +3,7 @@
 import os
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
+from pingfield.caches import cache_folder
 from pingfield.errors import InputError, PingfieldError
 
 # The SACLANT Centre's sea trial north of Elba, October 1993, distributed with P. Gerstoft's SAGA.
@@ -42,5 +41,5 @@ def fetch_elba() -> Path:
 
 
 def _elba_path() -> Path:
-    folder = os.environ.get("PINGFIELD_DATA") or user_cache_path("pingfield")
+    folder = os.environ.get("PINGFIELD_DATA") or cache_folder()
     return Path(folder).expanduser().resolve() / "measured" / ELBA_NAME

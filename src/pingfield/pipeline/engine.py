@@ -14,6 +14,7 @@ from typing import Any
 
 import psutil
 
+from pingfield.caches import share_cache_folder
 from pingfield.errors import InputError, PingfieldError
 from pingfield.io.files import disk_is_full, write_text
 from pingfield.pipeline.digests import digest
@@ -75,6 +76,7 @@ def _end_with(caller_pid: int) -> None:
 if __name__ == "__main__":
     collect_garbage_rarely()
     keep_data_folder()
+    share_cache_folder()
     logging.raiseExceptions = False  # Or a full disk gives a traceback for each line of the log.
     threading.Thread(target=_end_with, args=[int(sys.argv.pop(1))], daemon=True).start()
     with exit_on_error():
