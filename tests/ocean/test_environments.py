@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from pingfield.errors import InputError
 from pingfield.io.casts import read_cast
-from pingfield.io.environments import EnvironmentField, read_environment
+from pingfield.io.environments import EnvironmentField, read_environment, write_environment
 from pingfield.settings import Settings
 
 SHELF = read_environment("hudson_canyon")
@@ -34,16 +36,41 @@ def test_interpolation(interpolation, expected):
 def test_each_named_value_can_be_changed():
     ocean = read_environment("page_site")
     for name, value in ocean.named_values().items():
-        assert ocean.with_values({name: value + 1}).named_values()[name] == value + 1
+        assert ocean.with_values({name: value + 0.5}).named_values()[name] == value + 0.5
+    assert ocean.with_values({"max_phase_speed_m_s": 1600}).max_phase_speed_m_s == 1600
     speed = "sediments.0.sound_speed_m_s"
     assert ocean.with_values({speed: 1500}).sediments[0].sound_speed_m_s == (1500, 1600)
     both = ocean.with_values({f"{speed}.1": 1700, speed: 1500})
     assert both.sediments[0].sound_speed_m_s == (1500, 1700)
 
 
+def test_water_without_depths_stretches_to_the_seabed():
+    ocean = read_environment(dict(SHELF, water={"sound_speed_m_s": [1480, 1460]}))
+    moved = ocean.with_values({"water_depth_m": 120, "water.sound_speed_m_s": 1490})
+    np.testing.assert_allclose(moved.sound_speed_m_s([0, 60, 120]), [1490, 1480, 1470])
+    assert ocean.with_values({"water.sound_speed_m_s.0": 1490}).water.sound_speed_m_s[1] == 1460
+
+
+@given(st.text(), st.floats(1e-6, 1e4), st.sampled_from(["elba", "page_site", "pekeris"]))
+def test_a_written_environment_reads_back_equal(tmp_path_factory, text, depth_m, name):
+    ocean = read_environment(dict(read_environment(name), description=text, water_depth_m=depth_m))
+    write_environment(ocean, path := tmp_path_factory.mktemp("written") / "ocean.yaml")
+    assert read_environment(path) == ocean
+
+
+@pytest.mark.parametrize(
+    "name", ["sediments", "sediments.0", "sediments.-1.thickness_m", "surface", "water_depth_m.0"]
+)
+def test_only_numbers_have_names(name):
+    with pytest.raises(InputError, match="unknown environment value"):
+        SHELF.with_values({name: 1})
+
+
 def test_a_bad_change_names_the_value():
     with pytest.raises(InputError, match=r"did you mean 'bottom\.density_g_cm3'"):
         SHELF.with_values({"bottom.density": 2})
+    with pytest.raises(InputError, match="numbered from 0 to 1"):
+        SHELF.with_values({"sediments.0.sound_speed_m_s.2": 1600})
     with pytest.raises(InputError, match=r"sediments\.0\.thickness_m"):
         SHELF.with_values({"sediments.0.thickness_m": -1})
 

@@ -8,8 +8,9 @@ from pydantic import BeforeValidator
 
 from pingfield.errors import InputError
 from pingfield.io.casts import read_cast
-from pingfield.io.files import read_yaml
+from pingfield.io.files import MAX_YAML_BYTES, read_yaml, write_text
 from pingfield.io.formats.kraken import Case, read_kraken
+from pingfield.io.formats.yaml import format_yaml
 from pingfield.ocean.environment import Environment
 from pingfield.resources import ROOT
 
@@ -45,6 +46,14 @@ def read_case(source: EnvironmentSource) -> Case:
             "YAML file, as 'water: cast.csv')"
         )
     return Case(Environment.parse(_with_cast(read_yaml(path), path.parent), str(path)))
+
+
+def write_environment(environment: Environment, path: str | Path) -> None:
+    """Write a YAML file from which `read_environment` gives an equal environment."""
+    text = format_yaml(environment.model_dump(mode="json", exclude_defaults=True))
+    if len(text.encode()) > MAX_YAML_BYTES:
+        raise InputError(f"{path}: the profiles have too many points for a YAML file")
+    write_text(text, path)
 
 
 def input_files(source: str | Path) -> list[Path]:

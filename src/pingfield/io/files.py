@@ -8,8 +8,6 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-import yaml
-
 from pingfield.errors import InputError, PingfieldError
 
 MAX_TEXT_BYTES = 256 * 2**20
@@ -24,30 +22,11 @@ def read_text(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
     return path.read_text(encoding="utf-8-sig", errors="replace")
 
 
-class _Loader(yaml.SafeLoader):
-    """Refuses a key given twice, where YAML would silently keep the last."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if (name := str(key.value)) in seen:
-                raise yaml.MarkedYAMLError(None, None, f"{name!r} is given twice", key.start_mark)
-            seen.add(name)
-        return super().construct_mapping(node, deep)
-
-
 def read_yaml(path: str | Path) -> dict[str, Any]:
-    """The mapping in a YAML file; an empty file gives an empty one."""
-    try:
-        content = yaml.load(read_text(path, MAX_YAML_BYTES), _Loader) or {}
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{path}, line {line}: {error.problem}") from None
-    except (yaml.YAMLError, ValueError, RecursionError):
-        raise InputError(f"{path}: not YAML in UTF-8") from None
-    if not isinstance(content, dict):
-        raise InputError(f"{path}: expected lines of the form 'key: value'")
-    return content
+    """The mapping in a YAML 1.2 file; an empty file gives an empty one."""
+    from pingfield.io.formats.yaml import parse_yaml
+
+    return parse_yaml(read_text(path, MAX_YAML_BYTES), str(path))
 
 
 @contextmanager

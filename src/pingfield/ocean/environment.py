@@ -1,6 +1,6 @@
 """A range-independent waveguide: water, fluid sediments, and what lies below them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
@@ -19,6 +19,7 @@ MIN_SPEED_M_S = 50
 MIN_SHEAR_M_S = 1
 MIN_THICKNESS_M = 1e-6
 MAX_DB_PER_WAVELENGTH = 20
+_OPTIONAL_NUMBERS = ("min_phase_speed_m_s", "max_phase_speed_m_s", "linear_above_hz")
 
 Depth = Annotated[float, Field(ge=0, le=100_000)]
 Thickness = Annotated[float, Field(ge=MIN_THICKNESS_M, le=100_000)]
@@ -123,7 +124,7 @@ class Environment(Settings):
     description: str = ""
     """What this is, and where its values come from."""
     water_depth_m: Thickness
-    """Depth of the seabed. The water's profile is cut there, or extended to it."""
+    """Depth of the seabed. The water's profile is cut there, or extended or stretched to it."""
     water: Water
     """The water column."""
     sediments: tuple[Sediment, ...] = Field((), max_length=MAX_SEDIMENTS)
@@ -195,45 +196,63 @@ class Environment(Settings):
         return np.array(densities)[np.searchsorted(self.interfaces_m[1:], np.asarray(depths_m))]
 
     def named_values(self) -> dict[str, float]:
-        """The water depth and each number of the seabed, by the names that `with_values` takes.
+        """Each number in the environment, by the dotted name that `with_values` takes.
 
         A profile's name, such as "sediments.0.sound_speed_m_s", stands for its value at the top.
         With an index after it, the name stands for one point.
         """
-        values = {"water_depth_m": self.water_depth_m}
-        parts: dict[str, Any] = {f"sediments.{i}": part for i, part in enumerate(self.sediments)}
-        if isinstance(self.bottom, HalfSpace):
-            parts["bottom"] = self.bottom
-        for prefix, part in parts.items():
-            for key, value in vars(part).items():
-                if isinstance(value, float):
-                    values[f"{prefix}.{key}"] = value
-                elif isinstance(value, tuple) and key != "depth_m":
-                    values[f"{prefix}.{key}"] = value[0]
-                    if len(value) > 1:
-                        values |= {f"{prefix}.{key}.{i}": point for i, point in enumerate(value)}
-        return values
+        return dict(_numbers(self))
 
     def with_values(self, changes: Mapping[str, float]) -> Self:
         """A validated copy with some of `named_values` changed. A profile moves with its top."""
-        known = self.named_values()
-        fields = dict(vars(self), sediments=[dict(vars(part)) for part in self.sediments])
-        if isinstance(self.bottom, HalfSpace):
-            fields["bottom"] = dict(vars(self.bottom))
+        fields = dict(vars(self))
         for name in sorted(changes, key=len):  # Whole profiles before their points.
-            if name not in known:
-                raise InputError(unknown("environment value", name, known))
-            _assign(fields, name.split("."), float(changes[name]))
+            try:
+                _assign(fields, name.split("."), float(changes[name]))
+            except LookupError:
+                raise InputError(self._unknown(name)) from None
         return self.parse(fields)
+
+    def _unknown(self, name: str) -> str:
+        known = self.named_values()
+        profile, _, index = name.rpartition(".")
+        if index.isdecimal() and f"{profile}.0" in known:
+            points = sum(other.startswith(f"{profile}.") for other in known)
+            return f"{name}: the points of this profile are numbered from 0 to {points - 1}"
+        whole = [other for other in known if not other.rpartition(".")[2].isdecimal()]
+        return unknown("environment value", name, whole)
+
+
+def _numbers(value: Any, name: str = "") -> Iterator[tuple[str, float]]:
+    if isinstance(value, float):
+        yield name, value
+    elif isinstance(value, Settings):
+        for key, part in vars(value).items():
+            yield from _numbers(part, f"{name}.{key}" if name else key)
+    elif isinstance(value, tuple):
+        if value and isinstance(value[0], float):
+            yield name, value[0]
+        for index, part in enumerate(value):
+            yield from _numbers(part, f"{name}.{index}")
 
 
 def _assign(holder: Any, path: list[str], value: float) -> None:
-    key: Any = int(path[0]) if path[0].isdigit() else path[0]
-    if isinstance(holder[key], tuple):
-        holder[key] = list(holder[key])
+    """Open only the parts on the way to the number, so that only they are validated again."""
+    key: Any = path[0]
+    if isinstance(holder, list) and key.isdecimal():
+        key = int(key)
+    elif not isinstance(holder, dict):
+        raise LookupError
+    part = holder[key]
+    if isinstance(part, tuple):
+        part = holder[key] = list(part)
+    elif isinstance(part, Settings):
+        part = holder[key] = dict(vars(part))
     if path[1:]:
-        _assign(holder[key], path[1:], value)
-    elif isinstance(holder[key], list):
-        holder[key] = [value + (point - holder[key][0]) for point in holder[key]]
-    else:
+        _assign(part, path[1:], value)
+    elif isinstance(part, list) and isinstance(part[0], float):
+        holder[key] = [value + (point - part[0]) for point in part]
+    elif isinstance(part, float) or (part is None and key in _OPTIONAL_NUMBERS):
         holder[key] = value
+    else:
+        raise LookupError
