@@ -64,7 +64,7 @@ def test_every_figure_and_claim_is_in_the_report(folder):
     assert {name.partition("-")[0] for name in claims.id} == {f"M{n}" for n in range(1, 12)}
     assert all(f"<th>{name}" in page for name in claims.id)
     assert claims[claims.verdict == "differs"].explanation.notna().all()
-    assert page.count('src="data:image/png') == 11
+    assert page.count('src="data:image/png') == 11 + 1  # And published against ours.
     assert "departs from the paper preset" in page
     for link in re.findall(r'href="([^#"]+)"', page):
         assert (out / link).exists()

@@ -1,5 +1,7 @@
+from pingfield.figures.catalogue import figure_files
+
 for figures in plan.figure_jobs:
-    pdfs, pngs = zip(*map(layout.figure_files, figures.paths))
+    pdfs, pngs = zip(*map(figure_files, figures.paths))
 
     rule:
         name:

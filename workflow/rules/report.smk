@@ -1,4 +1,6 @@
-TABLES = layout.TABLE_ONE_FILES if "mfp_localization" in plan.reported else []
+from pingfield.report.table_one import TABLE_ONE_FILES
+
+TABLES = TABLE_ONE_FILES if "mfp_localization" in plan.reported else []
 
 
 rule report:

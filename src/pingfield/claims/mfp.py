@@ -2,21 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from math import sqrt
+from dataclasses import replace
+from math import hypot, sqrt
 
 import numpy as np
 import xarray as xr
 
 from pingfield.claims import published
 from pingfield.claims.published import OUR_PROCESSOR, Probabilities
-from pingfield.claims.verdicts import (
-    PUBLISHED_TRIALS,
-    Claim,
-    binomial_error,
-    tolerance,
-    verdict,
-)
+from pingfield.claims.verdicts import Claim, binomial_error, judge_number, verdict
 
+PUBLISHED_TRIALS = 2000
 ONE_POSTERIOR = (
     "As the text describes them, the coherent and incoherent posteriors are one function: stacking "
     "the tones changes neither the misfit nor the unknowns. The paper's lost equations may differ "
@@ -63,7 +59,7 @@ def judge_studies(two_tones: xr.Dataset, four_tones: xr.Dataset) -> list[Claim]:
     for in_words in _advantage, _reversal, _saturation, _perfect_detection:
         with suppress(KeyError):
             claims.append(in_words(two_tones))
-    return sorted(claims, key=lambda claim: claim.number)
+    return claims
 
 
 def _read(study: xr.Dataset, name: str, tones: int = 2, **where: object) -> xr.DataArray:
@@ -79,7 +75,7 @@ def _read(study: xr.Dataset, name: str, tones: int = 2, **where: object) -> xr.D
 def _probability(numbers: Probabilities, processor: str, study: xr.Dataset) -> Claim:
     theirs = numbers.values[processor]
     where = {"processor": OUR_PROCESSOR[processor], "snr_db": numbers.snr_db}
-    their_error = binomial_error(theirs)
+    their_error = binomial_error(theirs, PUBLISHED_TRIALS)
     if numbers.quantity == "pcl":
         ours = float(_read(study, "pcl", numbers.tones, **where))
         our_error = binomial_error(ours, study.realizations)
@@ -90,17 +86,12 @@ def _probability(numbers: Probabilities, processor: str, study: xr.Dataset) -> C
         )
         # Their threshold rests on a few noise trials too; ours shows how much that adds.
         their_error = max(their_error, our_error * sqrt(study.realizations / PUBLISHED_TRIALS))
-    allowed = tolerance(their_error, our_error)
-    holds = abs(ours - theirs) <= allowed
-    return Claim(
-        f"{numbers.claim}-{processor}",
-        f"{numbers}: {processor}",
-        theirs,
-        round(ours, 4),
-        verdict(holds),
-        f"Ours is within {allowed:.3f} of the published value (95%, widened for rounding)",
-        "" if holds else _why_different(numbers, processor, study, allowed),
+    name, error = f"{numbers.claim}-{processor}", hypot(their_error, our_error)
+    claim = judge_number(
+        name, f"{numbers}: {processor}", theirs, round(ours, 4), error=error, tolerance=0.005
     )
+    why = _why_different(numbers, processor, study, 1.96 * error + 0.005)
+    return replace(claim, explanation=why) if claim.verdict == "differs" else claim
 
 
 def _why_different(

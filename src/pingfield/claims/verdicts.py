@@ -1,13 +1,13 @@
-"""A judged claim, and the rule that judges a published probability."""
+"""A judged claim, and the rule that judges a published number."""
 
 from dataclasses import dataclass
-from math import hypot, sqrt
-from typing import Literal
+from math import isfinite, sqrt
+from typing import Literal, SupportsFloat, get_args
 
-Verdict = Literal["reproduced", "differs", "unverifiable"]
+from pingfield.errors import InputError
 
-PUBLISHED_TRIALS = 2000
-ROUNDING = 0.005
+Verdict = Literal["reproduced", "fitted", "explained", "differs", "unverifiable"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,9 @@ class Claim:
     """One row of `claims.csv`.
 
     `published` and `ours` are numbers where the paper gives one, and otherwise a few words. `test`
-    is the criterion. `explanation` is the known cause of a difference, or what stands in.
+    is the criterion. `explanation` is the known cause of a difference, or what stands in; the
+    report states it once for all the claims that share it. `interval` spans the published values
+    that would agree with ours, and puts the claim in the report's plot.
     """
 
     id: str
@@ -25,15 +27,13 @@ class Claim:
     verdict: Verdict
     test: str
     explanation: str = ""
+    interval: tuple[float, float] | None = None
 
-    @property
-    def paper(self) -> str:
-        return "page" if self.id.startswith("P") else "mfp"
-
-    @property
-    def number(self) -> int:
-        """1 for "M1-bartlett"."""
-        return int(self.id[1:].partition("-")[0])
+    def __post_init__(self) -> None:
+        if self.verdict not in VERDICTS:
+            raise InputError(f"claim {self.id}: the verdict must be one of {', '.join(VERDICTS)}")
+        if self.interval and str in (type(self.published), type(self.ours)):
+            raise InputError(f"claim {self.id}: with an interval, both values must be numbers")
 
 
 def verdict(holds: object) -> Verdict:
@@ -41,11 +41,40 @@ def verdict(holds: object) -> Verdict:
     return "reproduced" if holds else "differs"
 
 
-def binomial_error(probability: float, trials: int = PUBLISHED_TRIALS) -> float:
+def judge_number(
+    id: str,
+    claim: str,
+    published: SupportsFloat,
+    ours: SupportsFloat,
+    *,
+    error: SupportsFloat = 0,
+    tolerance: SupportsFloat = 0,
+) -> Claim:
+    """A published number is reproduced if ours lies within 1.96 `error` + `tolerance` of it.
+
+    `error` is the standard error of their difference. `tolerance` is in the number's own unit,
+    and allows for its rounding or for the accuracy of a computation.
+    """
+    published, ours, error, tolerance = map(float, (published, ours, error, tolerance))
+    allowed = 1.96 * error + tolerance
+    if not isfinite(published + ours + allowed) or min(error, tolerance) < 0:
+        raise InputError(
+            f"claim {id}: each number must be finite, error and tolerance not negative"
+        )
+    basis = ["the 95% interval of the difference"] * (error > 0)
+    basis += [f"a tolerance of {tolerance:g}"] * (tolerance > 0)
+    test = f"Ours is within {allowed:.3g} of the published value: {', plus '.join(basis)}"
+    return Claim(
+        id,
+        claim,
+        published,
+        ours,
+        verdict(abs(ours - published) <= allowed),
+        test if basis else "Ours equals the published value",
+        interval=(ours - allowed, ours + allowed),
+    )
+
+
+def binomial_error(probability: float, trials: int) -> float:
     """The standard error of a proportion."""
     return sqrt(probability * (1 - probability) / trials)
-
-
-def tolerance(published_error: float, our_error: float) -> float:
-    """Half the 95% interval of a difference, from both standard errors, widened for rounding."""
-    return 1.96 * hypot(published_error, our_error) + ROUNDING

@@ -1,6 +1,7 @@
 """The figures that the workflow draws, found in `figures/page` and `figures/mfp`."""
 
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib import import_module
@@ -26,13 +27,25 @@ class Drawing:
         return list(inspect.signature(self.draw).parameters)
 
     @property
+    def label(self) -> str:
+        """What the report calls it: "Figure 4" for "page/fig04", or else its name in words."""
+        name = self.path.rpartition("/")[2]
+        numbered = re.fullmatch(r"fig(\d+)", name)
+        return f"Figure {int(numbered[1])}" if numbered else name.replace("_", " ").capitalize()
+
+    @property
     def caption(self) -> str:
-        return " ".join(str(self.draw.__doc__).split())
+        return " ".join((self.draw.__doc__ or "").split())
 
 
 def figure(path: str) -> Callable[[Callable[..., Figure]], Drawing]:
     """Decorator that enters a function in the catalogue and has it draw in the journal style."""
     return lambda draw: Drawing(path, journal(draw))
+
+
+def figure_files(path: str) -> list[str]:
+    """The PDF and the PNG of the drawing with this `path`, in an output folder."""
+    return [f"figures/{path}.pdf", f"figures/{path}.png"]
 
 
 def module_names() -> list[str]:

@@ -47,7 +47,7 @@ _RC: Any = {
     "lines.markersize": 3.5,
     "image.cmap": "cividis",
     "figure.constrained_layout.use": True,
-    "savefig.dpi": 220,
+    "savefig.dpi": 300,
     "pdf.fonttype": 42,
 }
 
@@ -102,13 +102,24 @@ def label_stand_in(figure: Figure, text: str = "Synthetic stand-in for the autho
     figure.suptitle(text, x=0.99, ha="right", fontsize=7, fontstyle="italic", color="0.3")
 
 
+def state_values(figure: Figure, text: str) -> None:
+    """Record the values that a figure shows. Its PNG holds them, and its caption ends in them."""
+    figure.set_label(text)
+
+
 @journal
+def rendered(figure: Figure, kind: str) -> BytesIO:
+    """The content of a "pdf", "png" or "svg" file."""
+    content, described = BytesIO(), kind == "png" and figure.get_label()
+    figure.savefig(content, format=kind, metadata={"Description": described} if described else None)
+    return content
+
+
 def save(figure: Figure, path: str | Path) -> None:
     """Write atomically, in the format that the suffix names."""
     kind = Path(path).suffix.removeprefix(".").lower()
     if kind not in ("pdf", "png", "svg"):
         raise InputError(f"{path}: a figure's name must end in .pdf, .png or .svg")
-    content = BytesIO()  # On a full disk the PDF writer would fail without saying why.
-    figure.savefig(content, format=kind)
+    content = rendered(figure, kind)  # On a full disk the PDF writer would fail without saying why.
     with atomic(path) as partial:
         partial.write_bytes(content.getvalue())

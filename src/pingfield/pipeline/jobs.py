@@ -1,7 +1,7 @@
 """The steps that rules run, each in a process of its own in the output folder."""
 
 from pingfield.io.netcdf import read_netcdf
-from pingfield.pipeline.layout import chunk_file, data_file, figure_files, recipe_file
+from pingfield.pipeline.layout import chunk_file, data_file, recipe_file
 from pingfield.pipeline.recipes import Recipe
 
 
@@ -36,14 +36,17 @@ def draw(module: str) -> None:
 
     for drawing in catalogue.drawings(module):
         figure = drawing.draw(*(read_netcdf(data_file(name)) for name in drawing.datasets))
-        for path in figure_files(drawing.path):
+        for path in catalogue.figure_files(drawing.path):
             style.save(figure, path)
 
 
 def report(*names: str) -> None:
     from pingfield.report.document import write_report
+    from pingfield.report.sections import built_in_sections
 
-    write_report({name: read_netcdf(data_file(name)) for name in names})
+    datasets = {name: read_netcdf(data_file(name)) for name in names}
+    parameters = {name: Recipe.read(recipe_file(name)).parameters for name in names}
+    write_report(built_in_sections(datasets), datasets, parameters)
 
 
 def sweep(batch: str) -> None:

@@ -9,7 +9,6 @@ from pingfield.resources import PAPERS
 
 TARGETS = (*PAPERS, "measured", "extras")
 STAGES = ("realizations", "outcomes")
-TABLE_ONE_FILES = ("tables/table1.csv", "tables/table1.tex")
 
 STATE = ".pingfield"
 """The folder of recipes, sweep points and other working files."""
@@ -31,10 +30,6 @@ def chunk_file(stage: str, name: str, chunk: int | str) -> str:
 
 def data_file(name: str) -> str:
     return f"data/{name}.nc"
-
-
-def figure_files(path: str) -> list[str]:
-    return [f"figures/{path}.pdf", f"figures/{path}.png"]
 
 
 def claim(out: Path) -> FileLock:

@@ -68,7 +68,9 @@ class Plan:
     def files_of(self, names: list[str]) -> list[Path]:
         """The data of these experiments, and each figure that needs no other."""
         jobs = [job for job in self.figure_jobs if set(job.datasets) <= set(names)]
-        figures = [file for job in jobs for path in job.paths for file in layout.figure_files(path)]
+        figures = [
+            file for job in jobs for path in job.paths for file in catalogue.figure_files(path)
+        ]
         return [self.out / file for file in (*map(layout.data_file, names), *figures)]
 
     def update_inputs(self) -> None:

@@ -3,49 +3,47 @@
 import inspect
 import platform
 from base64 import b64encode
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, fields
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
+from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 import pandas as pd
 import xarray as xr
+from PIL import Image
 
-from pingfield import __version__, experiments
-from pingfield.claims.catalogue import judge_all
-from pingfield.claims.mfp_alternatives import alternatives
-from pingfield.claims.verdicts import Claim
-from pingfield.figures import catalogue
+from pingfield import __version__
+from pingfield.figures import style
+from pingfield.figures.agreement import draw_agreement
+from pingfield.figures.catalogue import Drawing, figure_files
 from pingfield.io.csv import write_csv
 from pingfield.io.files import write_text
-from pingfield.io.netcdf import parameters_of
-from pingfield.pipeline.layout import TABLE_ONE_FILES, figure_files
 from pingfield.report.parameters import describe, users_of
-from pingfield.report.table_one import table_one, table_one_latex
+from pingfield.report.sections import Section
+from pingfield.report.table_one import write_table_one
 from pingfield.settings import Settings
 
 _LIBRARIES = ("numpy", "scipy", "numba", "xarray", "matplotlib", "snakemake")
+_COLUMNS = ("id", "claim", "published", "ours", "verdict", "test", "explanation")
 
 
-def write_report(datasets: Mapping[str, xr.Dataset]) -> None:
-    """Judge and present `datasets`, by experiment name. Their figures must have been drawn."""
-    claims = judge_all(datasets)
-    columns = [field.name for field in fields(Claim)]
-    write_csv(pd.DataFrame(map(asdict, claims), columns=columns), "claims.csv")
-    table = None
-    if (localization := datasets.get("mfp_localization")) is not None:
-        table = table_one(localization)
-        csv_file, latex_file = TABLE_ONE_FILES
-        write_csv(table, csv_file)
-        write_text(table_one_latex(localization), latex_file)
+def write_report(
+    sections: Sequence[Section],
+    datasets: Mapping[str, xr.Dataset],
+    parameters: Mapping[str, Settings],
+) -> None:
+    """Present `sections`, with the `datasets` and `parameters` behind them, by experiment name."""
+    rows = [
+        [*(getattr(claim, key) for key in _COLUMNS), *(claim.interval or (None, None)), section.key]
+        for section in sections
+        for claim in section.claims
+    ]
+    write_csv(pd.DataFrame(rows, columns=[*_COLUMNS, "low", "high", "section"]), "claims.csv")
+    localization = datasets.get("mfp_localization")
 
-    parameters = {
-        name: experiments.load(name).model.parse(parameters_of(data))
-        for name, data in datasets.items()
-    }
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("pingfield", "report"),
         autoescape=True,
@@ -53,14 +51,15 @@ def write_report(datasets: Mapping[str, xr.Dataset]) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    templates.filters |= {"picture": _drawn, "code": inspect.getsource, "file": _file}
     page = templates.get_template("report.html.jinja").render(
-        claims=claims,
-        table=table,
-        alternatives=_alternatives(datasets),
-        figures=sorted(_figures(datasets), key=lambda figure: figure["drawing"].path),
+        sections=sections,
+        agreement=_agreement(sections),
+        table=None if localization is None else write_table_one(localization),
         assumed={each: names for each, names in users_of(parameters).items() if each.assumed},
         changes={name: changes for name, p in parameters.items() if (changes := _changes(p))},
         datasets=datasets,
+        models={name: type(each) for name, each in parameters.items()},
         versions={"pingfield": __version__, "Python": platform.python_version()}
         | {library: version(library) for library in _LIBRARIES},
         system=f"{platform.system()} {platform.machine()}",
@@ -69,25 +68,35 @@ def write_report(datasets: Mapping[str, xr.Dataset]) -> None:
     write_text(page, "report.html")
 
 
-def _alternatives(datasets: Mapping[str, xr.Dataset]) -> pd.DataFrame:
-    if not {"mfp_localization", "mfp_four_tones"} <= datasets.keys():
-        return pd.DataFrame()
-    return alternatives(datasets["mfp_localization"], datasets["mfp_four_tones"])
+class _Picture(NamedTuple):
+    """A PNG at half its print resolution, to keep the page small, and the values that it shows."""
+
+    base64: str
+    stated: str
+
+    @classmethod
+    def of(cls, png: str | BytesIO) -> "_Picture":
+        halved = BytesIO()
+        with Image.open(png) as image:
+            image.convert("RGB").reduce(2).save(halved, "png")
+            return cls(b64encode(halved.getvalue()).decode(), image.info.get("Description", ""))
 
 
-def _figures(datasets: Mapping[str, xr.Dataset]) -> Iterator[dict[str, Any]]:
-    for module in catalogue.module_names():
-        drawings = catalogue.drawings(module)
-        if all(name in datasets for drawing in drawings for name in drawing.datasets):
-            for drawing in drawings:
-                png = Path(figure_files(drawing.path)[1]).read_bytes()
-                yield {
-                    "drawing": drawing,
-                    "group": drawing.path.partition("/")[0],
-                    "png": b64encode(png).decode(),
-                    "width_px": int.from_bytes(png[16:20]) * 2 // 3,  # From the PNG's header.
-                    "source": inspect.getsource(drawing.draw),
-                }
+def _drawn(drawing: Drawing) -> _Picture:
+    return _Picture.of(figure_files(drawing.path)[1])
+
+
+def _agreement(sections: Sequence[Section]) -> _Picture | None:
+    numbers = {each.title: [claim for claim in each.claims if claim.interval] for each in sections}
+    numbers = {title: claims for title, claims in numbers.items() if claims}
+    return _Picture.of(style.rendered(draw_agreement(numbers), "png")) if numbers else None
+
+
+def _file(code: Any) -> str:
+    """The file of a function or class: its place in the package, or the name of a user's file."""
+    if code.__module__.startswith("pingfield."):
+        return code.__module__.replace(".", "/") + ".py"
+    return Path(inspect.getfile(inspect.unwrap(code))).name
 
 
 def _changes(parameters: Settings) -> list[str]:

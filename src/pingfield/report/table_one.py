@@ -5,7 +5,19 @@ import pandas as pd
 import xarray as xr
 
 from pingfield.claims import published
+from pingfield.io.csv import write_csv
+from pingfield.io.files import write_text
 from pingfield.units import with_interval
+
+TABLE_ONE_FILES = ("tables/table1.csv", "tables/table1.tex")
+
+
+def write_table_one(mfp_localization: xr.Dataset) -> pd.DataFrame:
+    """Write the table as CSV and as LaTeX, and return it."""
+    table, (csv_file, latex_file) = table_one(mfp_localization), TABLE_ONE_FILES
+    write_csv(table, csv_file)
+    write_text(table_one_latex(mfp_localization), latex_file)
+    return table
 
 
 def table_one(mfp_localization: xr.Dataset) -> pd.DataFrame:
