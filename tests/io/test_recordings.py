@@ -141,9 +141,9 @@ def test_files_are_never_unpickled(tmp_path):
 
     np.save(tmp_path / "a.npy", np.array([Marker()] * 2))
     np.savez(tmp_path / "a.npz", x=np.array([Marker()] * 2))
-    for name, cause in ("a.npy", "pickled"), ("a.npz", "no array of numbers"):
-        with pytest.raises(InputError, match=cause):
-            check(tmp_path / name, PING)
+    for name in "a.npy", "a.npz":
+        with pytest.raises(InputError, match="pickled"), open_recording(tmp_path / name) as found:
+            found[:, :]
     assert not (tmp_path / "unpickled").exists()
 
 

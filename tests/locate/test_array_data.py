@@ -1,13 +1,18 @@
+from itertools import permutations
+from pathlib import Path
+
 import numpy as np
 import pytest
 import soundfile
 import xarray as xr
 from scipy.io import savemat
 
+import pingfield
 from pingfield.errors import InputError
 from pingfield.io.array_data import read_array_data
 from pingfield.mfp.simulation import complex_normal
 
+CASES = Path(__file__).parents[1] / "io/cases"
 AXES = {"frequency_hz": np.array([100.0, 130.0]), "depth_m": 5.0 * np.arange(1, 9)}
 PRESSURE = complex_normal(np.random.default_rng(0), (2, 3, 8))
 COVARIANCE = PRESSURE.mT @ PRESSURE.conj() / 3
@@ -81,7 +86,7 @@ def test_faulty_phones_and_snapshots_are_left_out():
     ("change", "options", "message"),
     [
         ({"pressure": PRESSURE.real}, {}, "pressure is real"),
-        ({"pressure": PRESSURE.T}, {}, r"need \(2, 8\) or \(2, snapshots, 8\)"),
+        ({"pressure": PRESSURE[..., 1:]}, {}, r"need \(2, 8\) or \(2, snapshots, 8\)"),
         ({"pressure": 0 * PRESSURE}, {}, "zero, NaN or infinite on every phone"),
         ({"pressure": 1e200 * PRESSURE}, {}, "zero, NaN or infinite on every phone"),
         ({"pressure": "text"}, {}, "neither 'pressure' nor 'covariance'"),
@@ -90,6 +95,8 @@ def test_faulty_phones_and_snapshots_are_left_out():
         ({"depth_m": np.ones(8)}, {}, "two depths or more"),
         ({"frequency_hz": [100, 100]}, {}, "100 Hz is given twice"),
         ({"frequency_hz": [100, np.nan]}, {}, "positive and finite"),
+        ({"x_m": np.ones(7)}, {}, "7 values of x_m, but 8 phones"),
+        ({"noise_covariance": np.triu(COVARIANCE)}, {}, "noise_covariance is not Hermitian"),
         ({}, {"tones_hz": [110]}, "no tone within 1% of 110 Hz"),
         ({}, {"snapshots": 5}, "is for a covariance"),
         ({}, {"skip_phones": [9]}, "cannot skip phone 9 of 8"),
@@ -103,7 +110,7 @@ def test_errors_name_the_cause(change, options, message):
 
 def test_pickled_arrays_are_not_loaded(tmp_path):
     path = save(tmp_path / "data.npz", AXES | {"pressure": PRESSURE.astype(object)})
-    with pytest.raises(InputError, match="neither"):
+    with pytest.raises(InputError, match="pickled"):
         read_array_data(path)
 
 
@@ -158,3 +165,58 @@ def test_a_covariance_holds_no_more_snapshots_than_its_rank():
     assert found.observation.snapshots == 3
     assert "rank 3" in found.notes[0]
     np.testing.assert_allclose(covariance_of(found), COVARIANCE, atol=1e-12)
+
+
+@pytest.mark.parametrize("name", ["khz_and_feet.nc", "matlab_order.mat"])
+def test_other_units_and_orders_give_the_true_position(name):
+    grid = (500, 4000, 20), (1, 89, 1)
+    found = pingfield.locate(CASES / name, CASES / "site.yaml", *grid, exact_environment=True)
+    assert found.range_m[0] == pytest.approx(2600, abs=20)
+    assert found.depth_m[0] == pytest.approx(35, abs=1)
+
+
+def test_axes_without_names_are_told_by_their_lengths():
+    for order in permutations(range(3)):
+        found = read_array_data(AXES | {"pressure": PRESSURE.transpose(order)})
+        np.testing.assert_array_equal(found.observation.vectors, PRESSURE)
+    with pytest.raises(InputError, match="as many snapshots as tones"):
+        read_array_data(AXES | {"pressure": PRESSURE[:, :2].T})
+
+
+def test_objects_of_xarray_and_pandas():
+    axes = {
+        "frequency_khz": AXES["frequency_hz"] / 1e3,
+        "look": [0, 1, 2],
+        "depth": AXES["depth_m"],
+    }
+    data = xr.DataArray(PRESSURE, axes, list(axes)).T
+    for source in data, data.to_series(), data.to_dataframe("pressure"):
+        found = read_array_data(source)
+        np.testing.assert_allclose(found.frequency_hz, AXES["frequency_hz"])
+        np.testing.assert_array_equal(found.observation.vectors, PRESSURE)
+        assert not found.notes
+
+
+def test_places_and_noise_follow_the_tones_and_phones_that_are_kept():
+    extra = {
+        "x_ft": np.arange(8),
+        "y_m": np.ones(8),
+        "noise_covariance": COVARIANCE.transpose(1, 2, 0),
+    }
+    data = AXES | extra | {"pressure": PRESSURE, "depth_m": np.full(8, 50)}
+    found = read_array_data(data, tones_hz=130, skip_phones=1, conjugate=True)
+    np.testing.assert_allclose(found.x_m, 0.3048 * np.arange(1, 8))
+    np.testing.assert_array_equal(found.y_m, np.ones(7))
+    np.testing.assert_array_equal(found.noise_covariance, COVARIANCE[1:, 1:, 1:].conj())
+    assert read_array_data(data | {"noise_covariance": np.eye(8)}).noise_covariance.shape == (
+        2,
+        8,
+        8,
+    )
+    plain = read_array_data(AXES | {"pressure": PRESSURE})
+    assert plain.x_m is plain.y_m is plain.noise_covariance is None
+
+
+def test_a_variable_that_is_not_used_is_named():
+    found = read_array_data(AXES | {"pressure": PRESSURE, "gain_db": np.ones(8), "tilt_deg": 3})
+    assert "gain_db, tilt_deg" in found.notes[0]

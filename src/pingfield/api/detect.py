@@ -57,8 +57,16 @@ def detect(
     given = Options.parse(options)
     normalizer = Normalizer(kind=given.normalizer, window=given.window, guard=given.guard)
     with open_recording(
-        recording, given.variable, iq=given.iq, channel=given.channel, transpose=given.transpose
+        recording,
+        given.variable,
+        iq=given.iq,
+        channel=given.channel,
+        transpose=given.transpose,
+        sample_rate_hz=given.sample_rate_hz,
+        sound_speed_m_s=options.get("sound_speed_m_s") and given.sound_speed_m_s,
+        filtered=replica is None and not given.pulse,
     ) as samples:
+        given = given.model_copy(update={"sound_speed_m_s": samples.sound_speed_m_s})
         cells = _cells(samples, replica, given, normalizer)
         if trace_ping is not None and not 0 <= trace_ping < cells.pings:
             raise InputError(f"no ping {trace_ping}; they count from 0 to {cells.pings - 1}")

@@ -62,6 +62,8 @@ def locate(
     )
     case = read_case(environment)
     recorded = read_array_data(data, **reading)
+    if any(held is not None for held in (recorded.x_m, recorded.y_m, recorded.noise_covariance)):
+        raise InputError("locate cannot use x_m, y_m or noise_covariance; remove them")
     space = plan.space(case.environment, recorded.frequency_hz, recorded.depth_m)
     result = localize(
         space,

@@ -1,7 +1,7 @@
-"""What a vertical array recorded at some tones, from any of the files that `locate` reads."""
+"""What an array recorded at some tones, from any of the files that `locate` reads."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -11,13 +11,14 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from pingfield.errors import InputError
 from pingfield.io.formats.audio import AUDIO_SUFFIXES
-from pingfield.io.formats.containers import ARRAY_SUFFIXES, Array, in_memory, open_arrays, pick
+from pingfield.io.formats.containers import ARRAY_SUFFIXES, open_arrays
 from pingfield.io.formats.saga import read_saga
+from pingfield.io.formats.spectra import Spectra
 from pingfield.io.tones import read_tones
-from pingfield.mfp.observation import Observation
+from pingfield.mfp.observation import Observation, eigenpairs
 from pingfield.settings import Settings, Several
 
-ArraySource = str | Path | Mapping[str, Any] | xr.Dataset
+ArraySource = str | Path | Mapping[str, Any] | xr.Dataset | xr.DataArray
 
 MAX_TONES, MAX_PHONES, MAX_SNAPSHOTS = 256, 1024, 10**6
 # A phone this much louder than nearly all others is faulty.
@@ -49,19 +50,27 @@ class Reading(Settings):
 
 @dataclass(frozen=True)
 class ArrayData:
-    """An `observation` at `frequency_hz` (tone) and `depth_m` (phone), and what was left out."""
+    """An `observation` at `frequency_hz` (tone) and `depth_m` (phone), and what was left out.
+
+    x_m, y_m: each phone's place in the horizontal plane; each is None if the data do not give it.
+    noise_covariance: (tone, phone, phone), Hermitian, of the same tones and phones; or None.
+    """
 
     frequency_hz: np.ndarray
     depth_m: np.ndarray
     observation: Observation
     notes: tuple[str, ...]
+    x_m: np.ndarray | None = None
+    y_m: np.ndarray | None = None
+    noise_covariance: np.ndarray | None = None
 
 
 def read_array_data(source: ArraySource, **options: Any) -> ArrayData:
     """Read a file, a mapping or a dataset; `options` are those of `Reading`.
 
     Arrays are `frequency_hz`, `depth_m`, and `pressure` (tone, [snapshot,] phone) or `covariance`
-    (tone, phone, phone). A file with none of the known suffixes is taken to be SAGA's.
+    (tone, phone, phone); optionally `x_m`, `y_m` and `noise_covariance`. A file with none of the
+    known suffixes is taken to be SAGA's.
     """
     reading = Reading.parse(options)
     name = str(source) if isinstance(source, str | Path) else "the data"
@@ -76,62 +85,48 @@ def read_array_data(source: ArraySource, **options: Any) -> ArrayData:
         reading = reading.model_copy(update={"phone_axis": 3})
     elif reading.snapshot_s or reading.start_s or reading.stop_s:
         raise InputError(f"{name}: --snapshot-length, --start and --stop are for sound files")
-    elif suffix in ARRAY_SUFFIXES:
-        with open_arrays(name) as arrays:
-            return _from_arrays(arrays, reading, name)
-    elif isinstance(source, str | Path):
+    elif isinstance(source, str | Path) and suffix not in ARRAY_SUFFIXES:
         source = read_saga(source)
-    return _from_arrays(_named_arrays(source, name), reading, name)
+    with open_arrays(source, name) as arrays:
+        return _from_spectra(Spectra(name, arrays), reading, name)
 
 
-def _named_arrays(source: Any, name: str) -> dict[str, Array]:
-    if isinstance(source, xr.Dataset):
-        source = {**source.attrs, **source.variables}
-    if not isinstance(source, Mapping):
-        raise InputError("give a file, or a mapping with frequency_hz, depth_m and pressure")
-    arrays = {}
-    for key, given in source.items():
-        array = in_memory(name, str(key), given)
-        if array.dtype.kind in "iufc":
-            arrays[str(key)] = replace(array, dims=getattr(given, "dims", ()))
-    return arrays
-
-
-def _from_arrays(arrays: Mapping[str, Array], reading: Reading, name: str) -> ArrayData:
-    # The fields of a MATLAB struct go by their own names.
-    arrays = {key.rpartition(".")[2].lower(): array for key, array in arrays.items()} | dict(arrays)
-    frequency_hz = _vector(pick(arrays, "frequency_hz", name), name)
+def _from_spectra(spectra: Spectra, reading: Reading, name: str) -> ArrayData:
+    frequency_hz = spectra.frequency_hz()
     tones = _chosen_tones(frequency_hz, reading.tones_hz, name)
     _check_tones(frequency_hz[tones], name)
-    depth_m = np.array(reading.phone_depths_m or _vector(pick(arrays, "depth_m", name), name))
+    depth_m = np.array(reading.phone_depths_m or spectra.depth_m())
     if not 2 <= len(depth_m) <= MAX_PHONES:
         raise InputError(f"{name}: {len(depth_m)} phone depths; it takes from 2 to {MAX_PHONES}")
     shape = len(frequency_hz), len(depth_m)
-    if phased := not {"pressure", "pressure_real"}.isdisjoint(arrays):
+    if phased := spectra.holds("pressure"):
         if reading.snapshots:
             raise InputError(f"{name}: --snapshots is for a covariance; pressure holds its own")
-        values = _pressure(arrays, shape, reading.phone_axis, name)
-    elif not {"covariance", "covariance_real"}.isdisjoint(arrays):
-        values = _covariance(arrays, shape, name)
+        values = spectra.pressure(*shape, reading.phone_axis)[tones]
     else:
-        raise InputError(f"{name}: holds neither 'pressure' nor 'covariance'")
-    values = values[tones].conj() if reading.conjugate else values[tones]
+        values = spectra.covariance(*shape)[tones]
+        count = reading.snapshots or Reading.parse(spectra.snapshots(), name).snapshots or 1
+    noise = spectra.noise_covariance(*shape)
+    places_m = [spectra.place_m(axis, len(depth_m)) for axis in "xy"]
+    if reading.conjugate:
+        values, noise = values.conj(), None if noise is None else noise.conj()
     try:
         phones, notes = _working_phones(values, phased, depth_m, reading.skip_phones or ())
+        x_m, y_m = (None if place is None else place[phones] for place in places_m)
+        _check_places(depth_m[phones], x_m, y_m)
         if phased:
             observation = _whole_snapshots(values[..., phones], notes)
         else:
-            count = reading.snapshots or _stated_snapshots(arrays)
             observation = _independent_snapshots(values[:, phones][..., phones], count, notes)
+        if noise is not None:
+            eigenpairs(noise := noise[tones][:, phones][..., phones], "noise_covariance")
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    return ArrayData(frequency_hz[tones], depth_m[phones], observation, tuple(notes))
-
-
-def _vector(array: Array, name: str) -> np.ndarray:
-    if array.dtype.kind == "c" or not 0 < array.size == max(array.shape, default=1):
-        raise InputError(f"{name}: {array.name} must be a real vector (got shape {array.shape})")
-    return array.read(2**20).astype(float).ravel()
+    if unused := spectra.unused(len(depth_m)):
+        notes.append(f"{name} also holds {', '.join(unused[:20])}, which had no part in the result")
+    return ArrayData(
+        frequency_hz[tones], depth_m[phones], observation, tuple(notes), x_m, y_m, noise
+    )
 
 
 def _check_tones(frequency_hz: np.ndarray, name: str) -> None:
@@ -157,82 +152,6 @@ def _chosen_tones(held_hz: np.ndarray, wanted_hz: tuple[float, ...] | None, name
     return np.unique(errors.argmin(1))
 
 
-def _complex(arrays: Mapping[str, Array], key: str, name: str) -> np.ndarray:
-    """An array stored as complex numbers or as `key_real` and `key_imag`.
-
-    Where its dimensions have names, the tones come first and the phones last.
-    """
-    if key not in arrays:
-        real, imag = (pick(arrays, f"{key}_{part}", name) for part in ("real", "imag"))
-        if real.shape != imag.shape:
-            raise InputError(f"{name}: {real.name} and {imag.name} differ in shape")
-        values = real.read().astype(complex) + 1j * imag.read()
-    elif arrays[key].dtype.kind == "c":
-        values = arrays[key].read().astype(complex, copy=False)
-    else:
-        raise InputError(f"{name}: {key} is real; matched-field processing needs its phase too")
-    axes = _named_axes(arrays, key)
-    if key == "covariance":  # Its rows and columns keep their order.
-        axes.pop("depth_m", None)
-    places = {"frequency_hz": 0, "depth_m": -1}
-    return np.moveaxis(values, list(axes.values()), [places[vector] for vector in axes])
-
-
-def _named_axes(arrays: Mapping[str, Array], key: str) -> dict[str, int]:
-    """The axes of an array that share their dimension with `frequency_hz` and with `depth_m`."""
-    dims = (arrays.get(key) or arrays[f"{key}_real"]).dims
-    axes = {
-        vector: [axis for axis, dim in enumerate(dims) if dim in arrays[vector].dims]
-        for vector in ("frequency_hz", "depth_m")
-        if vector in arrays
-    }
-    if axes.get("frequency_hz") == axes.get("depth_m"):
-        return {}
-    return {vector: found[0] for vector, found in axes.items() if len(found) == 1}
-
-
-def _pressure(
-    arrays: Mapping[str, Array], shape: tuple[int, int], phone_axis: int | None, name: str
-) -> np.ndarray:
-    """As (tone, snapshot, phone)."""
-    tones, phones = shape
-    given = _complex(arrays, "pressure", name)
-    values = given[None] if tones == 1 and given.ndim < 3 else given
-    values = values[:, None] if values.ndim == 2 else values
-    if values.ndim != 3 or len(values) != tones or phones not in values.shape[1:]:
-        raise InputError(
-            f"{name}: pressure has shape {given.shape}, but {tones} tones and {phones} phone "
-            f"depths need ({tones}, {phones}) or ({tones}, snapshots, {phones})"
-        )
-    if values.shape[1] == values.shape[2]:
-        phone_axis = phone_axis or (3 if "depth_m" in _named_axes(arrays, "pressure") else None)
-        if phone_axis is None:
-            raise InputError(
-                f"{name}: pressure has {phones} snapshots and as many phones; "
-                "say which axis holds the phones with --phone-axis 2 or 3"
-            )
-        return values.mT if phone_axis == 2 else values
-    return values if values.shape[2] == phones else values.mT
-
-
-def _covariance(arrays: Mapping[str, Array], shape: tuple[int, int], name: str) -> np.ndarray:
-    tones, phones = shape
-    given = _complex(arrays, "covariance", name)
-    values = given[None] if given.ndim == 2 else given
-    if values.shape != (tones, phones, phones):
-        raise InputError(
-            f"{name}: covariance has shape {given.shape}, but {tones} tones and {phones} phone "
-            f"depths need ({tones}, {phones}, {phones})"
-        )
-    return values
-
-
-def _stated_snapshots(arrays: Mapping[str, Array]) -> int:
-    if "snapshots" not in arrays or arrays["snapshots"].size != 1:
-        return 1
-    return Reading.parse({"snapshots": arrays["snapshots"].read().item()}).snapshots or 1
-
-
 def _working_phones(
     values: np.ndarray, phased: bool, depth_m: np.ndarray, skipped: tuple[int, ...]
 ) -> tuple[np.ndarray, list[str]]:
@@ -255,12 +174,17 @@ def _working_phones(
         + ("silent or NaN" if dead[phone] else f"over {FAULT_DB} dB louder than the rest")
         for phone in np.flatnonzero(wanted & (dead | loud))
     ]
-    used = wanted & ~dead & ~loud
-    if not ((depth_m[used] >= 0) & (depth_m[used] < np.inf)).all():
+    return wanted & ~dead & ~loud, notes
+
+
+def _check_places(depth_m: np.ndarray, x_m: np.ndarray | None, y_m: np.ndarray | None) -> None:
+    if not ((depth_m >= 0) & (depth_m < np.inf)).all():
         raise InputError("phone depths must be finite, and count down from the surface")
-    if len(set(depth_m[used])) < 2:
-        raise InputError("it takes working phones at two depths or more")
-    return used, notes
+    places_m = np.column_stack([axis for axis in (depth_m, x_m, y_m) if axis is not None])
+    if not np.isfinite(places_m).all():
+        raise InputError("x_m and y_m must be finite")
+    if len(np.unique(places_m, axis=0)) < 2:
+        raise InputError("it takes working phones at two depths or more, or at two x_m or y_m")
 
 
 def _whole_snapshots(pressure: np.ndarray, notes: list[str]) -> Observation:

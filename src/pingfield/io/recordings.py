@@ -1,95 +1,145 @@
-"""Active-sonar recordings and replicas, from any supported file, as (ping, sample)."""
+"""Active-sonar recordings and replicas, from any supported file or object, as (row, sample)."""
 
 import os
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pingfield.errors import InputError
+from pingfield.io.formats import series
 from pingfield.io.formats.audio import AUDIO_SUFFIXES, open_audio
-from pingfield.io.formats.containers import ARRAY_SUFFIXES, Array, in_memory, open_arrays, pick
-from pingfield.io.formats.tables import Table, read_table
+from pingfield.io.formats.columns import from_pandas, from_text
+from pingfield.io.formats.containers import ARRAY_SUFFIXES, open_arrays
+from pingfield.io.formats.labelled import Array, nearest
+from pingfield.io.formats.series import Power
+from pingfield.io.formats.times import read_times
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 MAX_SAMPLES = 10**11
+SOUND_SPEED_M_S = 1500.0
 
-_RATE = re.compile(r"(.*\.)?(f_?s|sampl(e|ing)_?(rate|freq|frequency))(_hz)?", re.I)
-_TIME = re.compile(
-    r"(.*\.)?(t|times?|seconds)"
-    r"([ _]?[(\[](?P<bracketed>.*?)[)\]].*|[ _](?P<unit>[muμ]?s|sec|seconds)( .*)?)?",
-    re.I,
-)
-_REPLICA = re.compile(r"(.*\.)?(replica|pulse)", re.I)
-_REAL = re.compile(r"(.*[\W_])?(real|re|r|i|in_?phase)([\W_].*)?", re.I)
-_IMAGINARY = re.compile(r"(.*[\W_])?(imag|imaginary|im|i|q|quadrature)([\W_].*)?", re.I)
-_SECONDS = {"s": 1, "sec": 1, "second": 1, "seconds": 1, "ms": 1e-3, "milliseconds": 1e-3}
-_SECONDS |= {"us": 1e-6, "μs": 1e-6, "microseconds": 1e-6}
+Arrays = Mapping[str, Array]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Recording:
-    """Samples (ping, sample), read on demand as `recording[pings, samples]` with two slices.
+    """Samples (row, sample), read on demand as `recording[rows, samples]` with two slices.
 
-    parts: the array, or its real and imaginary parts. Axes of length one are ignored.
-    fixed: an axis, and the index on it of each part.
+    A row is one ping of one beam: `ping, beam = divmod(row, recording.beams)`.
+
+    parts: the array, or its real and imaginary parts, each with the indices that are fixed in it.
+    axes: those of the array that hold the pings, the beams and the samples; None for one it lacks.
+    sample_rate_hz: as the file states it.
+    start_s: the time of each ping's first sample. It is 0 without times, and for a clock's.
+    bearings_deg: of each beam, in the file's order; None without beams.
+    power: how the file stores samples that are power alone. They are handed over as linear power.
+    sound_speed_m_s: the caller's, or else the file's, or else 1500.
     """
 
     name: str
-    parts: tuple[Array, ...]
+    parts: tuple[tuple[Array, Mapping[int, int]], ...]
+    axes: tuple[int | None, int | None, int]
     sample_rate_hz: float | None = None
-    transposed: bool = False
-    fixed: tuple[int, tuple[int, ...]] | None = None
+    start_s: float = 0.0
+    bearings_deg: np.ndarray | None = field(default=None, repr=False)
+    power: Power | None = None
+    sound_speed_m_s: float = SOUND_SPEED_M_S
 
     @property
-    def axes(self) -> list[int]:
-        """The axes of the file's array that hold pings, if any does, and samples."""
-        taken = self.fixed[0] if self.fixed else None
-        return [i for i, size in enumerate(self.parts[0].shape) if size != 1 and i != taken]
+    def beams(self) -> int:
+        """Rows in each ping."""
+        return self._size(self.axes[1])
 
     @property
-    def shape(self) -> tuple[int, ...]:
-        sizes = tuple(self.parts[0].shape[axis] for axis in self.axes)
-        return (1, *sizes) if len(sizes) == 1 else sizes[:: -1 if self.transposed else 1]
+    def shape(self) -> tuple[int, int]:
+        return self._size(self.axes[0]) * self.beams, self._size(self.axes[2])
 
     @property
     def real(self) -> bool:
-        return len(self.parts) == 1 and self.parts[0].dtype.kind != "c"
+        return len(self.parts) == 1 and self.parts[0][0].dtype.kind != "c"
 
     def __getitem__(self, key: tuple[slice, slice]) -> np.ndarray:
-        transposed = self.transposed and len(self.axes) == 2
-        wanted = dict(zip(self.axes[::-1], key if transposed else key[::-1], strict=False))
-        blocks = []
-        for number, part in enumerate(self.parts):
-            fixed = {self.fixed[0]: self.fixed[1][number]} if self.fixed else {}
-            blocks.append(part[tuple((wanted | fixed).get(axis, 0) for axis in range(part.ndim))])
+        rows, samples = np.arange(*key[0].indices(self.shape[0])), key[1]
+        if not len(rows):
+            return self[:1, samples][:0]
+        if self.axes[1] is None:
+            block = self._read(key[0], 0, samples)
+        else:
+            pings, beams = np.divmod(rows, self.beams)
+            cuts = [0, *np.flatnonzero(np.diff(pings)) + 1], [*np.flatnonzero(np.diff(pings)), -1]
+            block = np.concatenate(
+                [
+                    self._read(pings[a], slice(beams[a], beams[b] + 1, key[0].step), samples)
+                    for a, b in zip(*cuts, strict=True)
+                ]
+            )
+        if self.power == "db":
+            with np.errstate(over="ignore"):
+                return np.exp(block.astype(float) * (np.log(10) / 10))
+        if self.power and (block < 0).any():
+            raise InputError(f"{self.name}: power cannot be negative; if in dB, give --power db")
+        return block
+
+    def _size(self, axis: int | None) -> int:
+        return 1 if axis is None else self.parts[0][0].shape[axis]
+
+    def _read(self, ping: int | slice, beam: int | slice, samples: slice) -> np.ndarray:
+        wanted = dict(zip(self.axes, (ping, beam, samples), strict=True))
+        blocks = [
+            part[tuple(fixed.get(axis, wanted.get(axis, 0)) for axis in range(part.ndim))]
+            for part, fixed in self.parts
+        ]
         block = blocks[0] if len(blocks) == 1 else blocks[0] + 1j * blocks[1]
-        return block.T if transposed else np.atleast_2d(block)
+        row_axis = self.axes[0 if isinstance(ping, slice) else 1]
+        return block[None] if row_axis is None else block.T if row_axis > self.axes[2] else block
 
 
 @dataclass(frozen=True)
 class Pings:
-    """One long row of samples, cut into pings every `interval` samples, which need not be whole."""
+    """A continuous recording, cut into pings every `interval` samples, which need not be whole.
 
-    row: Recording
+    Its channels or beams are the `beams` of each ping: `ping, beam = divmod(row, pings.beams)`.
+    """
+
+    recording: Recording
     interval: float
+
+    def __post_init__(self) -> None:
+        if self.recording.shape[0] > self.recording.beams > 1:
+            raise InputError(f"{self.recording.name}: is cut into pings; drop --ping-interval")
+
+    @property
+    def beams(self) -> int:
+        """Rows in each ping."""
+        return self.recording.shape[0]
 
     @property
     def shape(self) -> tuple[int, int]:
-        return -int((1 - self.row.shape[1]) // self.interval), int(self.interval)
+        pings = -int((1 - self.recording.shape[1]) // self.interval)
+        return pings * self.beams, int(self.interval)
 
     def __getitem__(self, key: tuple[slice, slice]) -> np.ndarray:
-        pings, samples = (range(size)[part] for size, part in zip(self.shape, key, strict=True))
-        starts = np.round(np.array(pings) * self.interval).astype(int) + samples.start
-        span = self.row[:, starts[0] : starts[-1] + len(samples)][0]
-        block = np.full((len(pings), len(samples)), np.nan, np.result_type(span, float))
-        for ping, start in zip(block, starts - starts[0], strict=True):
-            present = span[start : start + len(samples)]
-            ping[: len(present)] = present
+        rows, samples = (range(size)[part] for size, part in zip(self.shape, key, strict=True))
+        pings, beams = np.divmod(np.array(rows), self.beams)
+        starts = np.round(pings * self.interval).astype(int) + samples.start
+        block = np.full(
+            (len(rows), len(samples)), np.nan, float if self.recording.real else complex
+        )
+        # One read for all, unless most of it would lie between the samples that are wanted.
+        dense = (np.ptp(beams) + 1) * (np.ptp(starts) + len(samples)) <= 4 * block.size
+        cuts = np.flatnonzero(np.diff(pings) * (not dense)) + 1
+        for run in np.split(np.arange(len(rows)), cuts):
+            low, first = beams[run].min(), starts[run[0]]
+            span = self.recording[
+                low : beams[run].max() + 1, first : starts[run[-1]] + len(samples)
+            ]
+            for row in run:
+                present = span[beams[row] - low, starts[row] - first :][: len(samples)]
+                block[row, : len(present)] = present
         return block
 
 
@@ -101,196 +151,150 @@ def open_recording(
     iq: bool = False,
     channel: int | None = None,
     transpose: bool = False,
+    power: Power | None = None,
+    sample_rate_hz: float | None = None,
+    sound_speed_m_s: float | None = None,
+    filtered: bool = False,
     role: str = "recording",
 ) -> Iterator[Recording]:
-    """Open a file, or wrap an array. In two dimensions a row, or a sound's channel, is a ping.
+    """Open a file, or wrap an array, a mapping, or an object of xarray's or pandas'.
+
+    Axes without names are ([ping,] [beam,] sample). Beams need a vector such as `bearing_deg`.
 
     variable: the array or column to read; "a,b" names a real and an imaginary part.
     iq: the axis of length two holds the real and imaginary parts.
-    channel: the one row to read, counted from 0.
-    transpose: a column is a ping.
+    channel: the one channel, or else beam, or else row to read, counted from 0.
+    transpose: the samples run along the first axis.
+    power: the samples are power alone, "linear" or "db", whatever their name and unit say.
+    sample_rate_hz, sound_speed_m_s: the user's, if given. They settle any doubt in the file.
+    filtered: the caller has no pulse, and will take the samples for a matched filter's output.
     role: "recording" or "replica", which decides between the arrays of a file that holds both.
     """
+    name = os.fspath(source) if isinstance(source, str | os.PathLike) else role
     with ExitStack() as stack:
-        name = os.fspath(source) if isinstance(source, str | os.PathLike) else None
-        suffix = Path(name or "").suffix.lower()
-        if variable and suffix not in ARRAY_SUFFIXES + TEXT_SUFFIXES:
-            raise InputError(f"{name or role}: has no named variables, such as {variable!r}")
-        if name is None:
-            recording = _from_memory(source, role)
-        elif suffix in AUDIO_SUFFIXES:
-            sound = stack.enter_context(open_audio(name))
-            recording = Recording(name, (sound,), sound.attrs["sample_rate_hz"])
-        elif suffix in ARRAY_SUFFIXES:
-            recording = _from_arrays(name, stack.enter_context(open_arrays(name)), variable, role)
-        elif suffix in TEXT_SUFFIXES:
-            recording = _from_table(name, variable)
-        else:
-            known = ", ".join(AUDIO_SUFFIXES + ARRAY_SUFFIXES + TEXT_SUFFIXES)
-            raise InputError(f"{name}: the name of a {role} must end in one of {known}")
-        yield _arranged(recording, iq, channel, transpose)
+        arrays = _open(source, name, variable, role, stack)
+        parts = series.choose(name, arrays, variable, role)
+        samples, arrays = parts[0], series.beside(arrays, parts[0])
+        try:
+            stated_hz = series.stated(arrays, samples, series.RATE, "Hz")
+        except InputError as error:
+            if not sample_rate_hz:
+                raise InputError(f"{error}; give --sample-rate") from None
+            stated_hz = None
+        rate_hz = sample_rate_hz or stated_hz
+        recording = _arranged(name, arrays, parts, iq, channel, transpose, rate_hz)
+        if power and not recording.real:
+            raise InputError(
+                f"{name}: the samples are complex, so they are not power; drop --power"
+            )
+        if role == "recording":
+            speed = sound_speed_m_s or series.stated(arrays, samples, series.SOUND_SPEED, "m/s")
+            power = power or (series.power_of(samples) if recording.real else None)
+            if filtered and not (variable or power):
+                series.check_no_replica(arrays, samples)
+            recording = replace(recording, power=power, sound_speed_m_s=speed or SOUND_SPEED_M_S)
+        yield _timed(recording, arrays, stated_hz, sample_rate_hz)
 
 
-def _arranged(recording: Recording, iq: bool, channel: int | None, transpose: bool) -> Recording:
-    name, array, axes = recording.name, recording.parts[0], recording.axes
+def _open(source: Any, name: str, variable: str | None, role: str, stack: ExitStack) -> Arrays:
+    suffix = Path(name).suffix.lower()
+    if hasattr(source, "iloc") and source.index.nlevels == 1:
+        return from_pandas(source, name, variable)
+    if suffix in ARRAY_SUFFIXES or not isinstance(source, str | os.PathLike):
+        return stack.enter_context(open_arrays(source, name))
+    if suffix in TEXT_SUFFIXES:
+        return from_text(name, variable)
+    if suffix not in AUDIO_SUFFIXES:
+        known = ", ".join(AUDIO_SUFFIXES + ARRAY_SUFFIXES + TEXT_SUFFIXES)
+        raise InputError(f"{name}: the name of a {role} must end in one of {known}")
+    if variable:
+        raise InputError(f"{name}: has no named variables, such as {variable!r}")
+    return {"sound": stack.enter_context(open_audio(name))}
+
+
+def _arranged(
+    name: str,
+    arrays: Arrays,
+    parts: list[Array],
+    iq: bool,
+    channel: int | None,
+    transpose: bool,
+    rate_hz: float | None,
+) -> Recording:
+    """Give each axis its role. Those of length one have none."""
+    array = parts[0]
     if array.size < 2:
         raise InputError(f"{name}: holds no series of numbers")
     if array.size > MAX_SAMPLES:
         raise InputError(
             f"{name}: {array.size:.3g} samples are more than the limit, {MAX_SAMPLES:.0e}"
         )
+    axes = [axis for axis, size in enumerate(array.shape) if size > 1]
+    fixed: list[dict[int, int]] = [{} for _ in parts]
     if iq:
         pairs = [axis for axis in axes if array.shape[axis] == 2]
-        if not (recording.real and pairs and len(axes) > 1 and channel is None):
-            raise InputError(f"{name}: --iq needs two channels of real numbers, and no --channel")
-        recording = replace(recording, parts=(array, array), fixed=(pairs[-1], (0, 1)))
-    elif channel is not None and (channel or len(axes) > 1):
-        axis = axes[-1 if transpose or recording.transposed else 0]
-        count = array.shape[axis] if len(axes) > 1 else 1
-        if channel >= count:
+        if len(parts) > 1 or array.dtype.kind == "c" or not pairs or len(axes) < 2:
+            raise InputError(f"{name}: --iq needs two channels of real numbers")
+        parts, fixed = [array, array], [{pairs[-1]: 0}, {pairs[-1]: 1}]
+        axes.remove(pairs[-1])
+    sample = axes[0] if transpose else series.sample_axis(arrays, array, axes, rate_hz)
+    axes.remove(sample)
+    beam, bearings_deg = _beams(arrays, array, axes)
+    if channel is not None:
+        axis = series.dimension(array, axes, ".*(channel|phone).*")
+        if axis is None and axes:
+            axis = beam if beam is not None and len(axes) < 3 else axes[-1 if transpose else 0]
+        if channel >= (count := 1 if axis is None else array.shape[axis]):
             raise InputError(f"{name}: no channel {channel}; they count from 0 to {count - 1}")
-        recording = replace(recording, fixed=(axis, (channel,) * len(recording.parts)))
-    if len(recording.axes) > 2:
+        if axis is not None:
+            fixed = [indices | {axis: channel} for indices in fixed]
+            axes.remove(axis)
+        if axis == beam and bearings_deg is not None:
+            beam, bearings_deg = None, bearings_deg[[channel]]
+    pings = [axis for axis in axes if axis != beam]
+    if len(pings) > 1:
         raise InputError(
-            f"{name}: has the shape {array.shape}, not (ping, sample); pick one index of the "
-            "first axis with --channel"
+            f"{name}: has the shape {array.shape}, not (ping, sample). For beams, add a vector "
+            "bearing_deg; or pick one channel with --channel"
         )
-    return replace(recording, transposed=recording.transposed or transpose)
+    roles = pings[0] if pings else None, beam, sample
+    return Recording(name, tuple(zip(parts, fixed, strict=True)), roles, bearings_deg=bearings_deg)
 
 
-def _from_memory(source: Any, role: str) -> Recording:
-    try:
-        values = np.asanyarray(source)
-    except ValueError:
-        raise InputError(f"the pings of a {role} must be equally long; pad them with NaN") from None
-    if values.dtype.kind not in "iufc":
-        raise InputError(f"a {role} must be a file's name or an array of numbers")
-    if np.ma.is_masked(values):
-        values = np.where(np.ma.getmaskarray(values), np.nan, values)
-    dims = tuple(map(str, getattr(source, "dims", ())))
-    return Recording(role, (in_memory(role, role, values),), transposed=_time_is_first(dims))
-
-
-def _from_arrays(
-    name: str, arrays: Mapping[str, Array], variable: str | None, role: str
-) -> Recording:
-    parts = _choose(name, arrays, variable, role)
-    rates = [a.read().item() for key, a in arrays.items() if _RATE.fullmatch(key) and a.size == 1]
-    rates += [value for key, value in parts[0].attrs.items() if _RATE.fullmatch(key)]
-    rates = [rate for rate in rates if np.isscalar(rate) and np.asarray(rate).dtype.kind in "iuf"]
-    rate_hz = float(rates[0]) if len(set(rates)) == 1 else None
-    recording = Recording(name, parts, rate_hz, _time_is_first(parts[0].dims))
-    for key, array in arrays.items():
-        if (time := _TIME.fullmatch(key)) and not rates and recording.shape[-1:] == (array.size,):
-            unit = str(array.attrs.get("units", _unit(time))).partition(" ")[0]
-            start = Recording(name, (array,))[:, : 2**16][0]
-            recording = replace(recording, sample_rate_hz=_rate_hz(start, unit))
-    return recording
-
-
-def _choose(
-    name: str, arrays: Mapping[str, Array], variable: str | None, role: str
-) -> tuple[Array, ...]:
-    """The array, or its real and imaginary parts, that was named or that alone can be meant."""
-    if variable:
-        keys = variable.split(",", 1)
-    else:
-        keys = [
-            key
-            for key, array in arrays.items()
-            if array.size > 1 and not _TIME.fullmatch(key) and array.dims != (key,)
-        ]
-        keys = [k for k in keys if bool(_REPLICA.fullmatch(k)) == (role == "replica")] or keys
-        keys = _complex_pair(keys) or keys
-        if not keys:
-            raise InputError(f"{name}: holds no array of numbers")
-        if len(keys) > 1 and not _complex_pair(keys):
-            option = "--replica-variable" if role == "replica" else "--variable"
-            raise InputError(f"{name}: pick one of {', '.join(keys[:20])} with {option}")
-    parts = tuple(pick(arrays, key.strip(), name) for key in keys)
-    if len(parts) == 2 and (
-        parts[0].shape != parts[1].shape or "c" in (p.dtype.kind for p in parts)
-    ):
-        raise InputError(f"{name}: {' and '.join(keys)} must be real arrays of one shape")
-    return parts
-
-
-def _from_table(name: str, variable: str | None) -> Recording:
-    """Under a header or beside a column of times, a column is a ping. Otherwise a row is."""
-    table = read_table(name)
-    values, names = table.values, list(table.names)
-    if not names and len(values) > 1 and _counts(values[0, np.isnan(values[0, :1]).sum() :]):
-        values = values[1:]  # Numbered columns, as pandas writes them.
-    timed, rate_hz = _times(name, table, values)
-    labels = names or [""] * values.shape[1]
-    keep = [
-        column
-        for column, label in enumerate(labels)
-        if column != timed
-        and not (len(labels) > 1 and (label or not column) and _counts(values[:, column]))
-        and not (label and np.isnan(values[:, column]).all())
-    ]
-    upright = len(values) > len(keep)
-    if upright and timed is None and table.empty_lines:
+def _beams(arrays: Arrays, array: Array, axes: list[int]) -> tuple[int | None, np.ndarray | None]:
+    """The axis of the beams, and their bearings. A lone beam has a bearing, but needs no axis."""
+    lone = [axis for axis, size in enumerate(array.shape) if size == 1]
+    for axis in *axes[::-1], *lone:
+        if vector := series.coordinate(arrays, array, series.BEARING, axis):
+            if not np.isfinite(bearings_deg := vector.vector("degree")).all():
+                raise InputError(f"{array.path}: {vector.name} holds NaN or infinity")
+            return None if axis in lone else axis, bearings_deg
+    for vector in nearest(arrays.values(), series.BEARING, array):
+        if vector.size == 1:
+            return None, vector.vector("degree")
         raise InputError(
-            f"{name}, line {table.empty_lines[0]}: an empty row could be a missing sample or "
-            "nothing; write NaN in it, or delete it"
+            f"{array.path}: {vector.name} has the shape {vector.shape}, so it does not give one "
+            f"bearing for each beam of {array.name}, which has the shape {array.shape}"
         )
-    if variable or _complex_pair([labels[column] for column in keep]):
-        columns = {labels[i]: in_memory(name, labels[i], values[:, i]) for i in keep if labels[i]}
-        return Recording(name, _choose(name, columns, variable, "recording"), rate_hz)
-    by_column = timed is not None or (bool(names) and upright)
-    return Recording(name, (in_memory(name, "table", values[:, keep]),), rate_hz, by_column)
-
-
-def _times(name: str, table: Table, values: np.ndarray) -> tuple[int | None, float | None]:
-    """The column of times, if there is one, and the sample rate if they are exact enough."""
-    for column, label in enumerate(table.names):
-        if time := _TIME.fullmatch(label):
-            rate_hz = _rate_hz(values[:, column], _unit(time))
-            steps = np.diff(values[:, column].real)
-            if rate_hz is None and len(steps) and np.median(steps) > 0:
-                for row in np.flatnonzero((steps > 1.5 * np.median(steps)) | (steps < 0))[:1]:
-                    raise InputError(
-                        f"{name}, line {table.line(row + 1)}: the time jumps; samples must be "
-                        "evenly spaced, with NaN for those that are missing"
-                    )
-            return column, rate_hz
-    if not table.names and len(values) > 8 and values.shape[1] > 1 and not _counts(values[:, 0]):
-        rate_hz = _rate_hz(values[:, 0], "s")
-        return 0 if rate_hz else None, rate_hz
     return None, None
 
 
-def _complex_pair(names: Sequence[str]) -> list[str]:
-    """Two names such as "Q" and "I", with the real part first; otherwise none."""
-    for pair in (list(names), list(names)[::-1]):
-        if len(pair) == 2 and _REAL.fullmatch(pair[0]) and _IMAGINARY.fullmatch(pair[1]):
-            return pair
-    return []
-
-
-def _time_is_first(dims: Sequence[str]) -> bool:
-    if len(dims) < 2:
-        return False
-    return bool(
-        re.search("ping|beam|channel", dims[-1], re.I) or re.search("sample", dims[0], re.I)
-    )
-
-
-def _unit(time: re.Match[str]) -> str:
-    return time["bracketed"] or time["unit"] or "s"
-
-
-def _counts(values: np.ndarray) -> bool:
-    return len(values) > 1 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
-
-
-def _rate_hz(times: np.ndarray, unit: str) -> float | None:
-    """The rate of times that are evenly spaced, apart from rounding."""
-    times = times.real.astype(float)
-    step = (times[-1] - times[0]) / max(len(times) - 1, 1)
-    even = 0 < step < np.inf and np.all(
-        abs(times - times[0] - step * np.arange(len(times))) < step / 2
-    )
-    return 1 / (step * _SECONDS[unit.lower()]) if even and unit.lower() in _SECONDS else None
+def _timed(
+    recording: Recording, arrays: Arrays, stated_hz: float | None, given_hz: float | None
+) -> Recording:
+    """With the rate and the start that the times of the samples give, or else their ranges."""
+    samples, axis = recording.parts[0][0], recording.axes[2]
+    if vector := series.coordinate(arrays, samples, series.TIME, axis):
+        times, remedy = read_times(vector), "its unit"
+    elif vector := series.coordinate(arrays, samples, series.RANGE, axis):
+        times, remedy = read_times(vector, recording.sound_speed_m_s), "--sound-speed"
+    else:
+        return replace(recording, sample_rate_hz=stated_hz)
+    if not (given_hz or series.agree(times, stated_hz)):
+        raise InputError(
+            f"{recording.name}: states a rate of {stated_hz:g} Hz, but {vector.name} gives "
+            f"{times.rate_hz:g} Hz; give {remedy}, or --sample-rate"
+        )
+    stated_hz = stated_hz or times.rate_hz
+    start_s = times.delay / (given_hz or stated_hz or np.inf)
+    return replace(recording, sample_rate_hz=stated_hz, start_s=start_s)

@@ -1,0 +1,132 @@
+"""The samples in a table, from a text file or from pandas, as labelled arrays."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pingfield.errors import InputError
+from pingfield.io.formats.labelled import Array, in_memory, numeric
+from pingfield.io.formats.series import RANGE, TIME, complex_pair, describes, power_of
+from pingfield.io.formats.tables import read_table
+
+_FEWEST_TIMES = 9  # Fewer samples could rise by chance.
+
+
+def from_text(path: str, variable: str | None) -> dict[str, Array]:
+    """The arrays in a text file. `variable` is the column that will be picked, if any."""
+    table = read_table(path)
+    values, skipped = table.values, 0
+    if not table.names and len(values) > 1 and _counts(values[0, np.isnan(values[0, :1]).sum() :]):
+        values, skipped = values[1:], 1  # Numbered columns, as pandas writes them.
+    columns = list(values.T) if table.names or len(values) > values.shape[1] else None
+    if columns is None:
+        first = int(len(values) > 1 and _counts(values[:, 0]))
+        return {"table": in_memory(path, "table", values[:, first:])}
+    for column, times in getattr(table, "clocks", {}).items():
+        columns[column] = times[skipped:]
+    arrays = _arrays(path, table.names or [""] * len(columns), columns, variable)
+    timed = [key for key, array in arrays.items() if _places_samples(array)]
+    if table.empty_lines and not timed and len(values) > len(columns):
+        raise InputError(
+            f"{path}, line {table.empty_lines[0]}: an empty row could be a missing sample or "
+            "nothing; write NaN in it, or delete it"
+        )
+    for key in timed:
+        lines = {"line": lambda row: table.line(row + skipped)}
+        arrays[key] = replace(arrays[key], attrs={**arrays[key].attrs, **lines})
+    return arrays
+
+
+def from_pandas(table: Any, name: str, variable: str | None) -> dict[str, Array]:
+    """The arrays in a DataFrame or Series. An index of times counts as a column."""
+    table = table.to_frame() if table.ndim == 1 else table
+    labels = [label if isinstance(label, str) else "" for label in table.columns]
+    columns = [_plain(column) for _, column in table.items()]
+    index = in_memory(name, str(table.index.name), _plain(table.index))
+    if describes(index) or index.dtype.kind in "fmM":
+        labels, columns = (
+            [index.name if describes(index) else "time", *labels],
+            [index[:], *columns],
+        )
+    return _arrays(name, labels, columns, variable)
+
+
+def _plain(column: Any) -> np.ndarray:
+    """Without time zones, and with NaN for pandas' own missing value."""
+    if column.dtype.kind in "mM":
+        return column.to_numpy(f"{column.dtype.kind}8[ns]")
+    if column.dtype.kind in "iuf" and column.hasnans:
+        return column.to_numpy(float, na_value=np.nan)
+    return column.to_numpy()
+
+
+def _arrays(
+    path: str, labels: Sequence[str], columns: Sequence[np.ndarray], variable: str | None
+) -> dict[str, Array]:
+    """Under a header or beside a column of times, a column is a ping. Otherwise a row is."""
+    about: dict[str, Array] = {}
+    pings: list[Array] = []
+    upright = len(columns) > 0 and len(columns[0]) > len(columns)
+    for number, (label, values) in enumerate(zip(labels, columns, strict=True)):
+        if values.dtype.kind not in "iufcmM" or (label and np.isnan(values).all()):
+            continue
+        if values.dtype.kind == "c" and not values.imag.any():
+            values = values.real
+        column = in_memory(path, label, values, ("sample",))
+        may_be_axis = len(columns) > 1 and (label or not number)
+        if describes(column):
+            about |= numeric([column])
+        elif values.dtype.kind in "mM":
+            about |= numeric([replace(column, name="time")])
+        elif may_be_axis and _counts(values):
+            continue
+        elif may_be_axis and upright and _rises(values) and not variable:
+            if label and np.median(np.diff(values[:99])) != 1:  # Else it numbers the samples.
+                raise InputError(
+                    f"{path}: the column {label!r} only rises, so it is no ping. If it holds "
+                    "times, call it time_s; otherwise pick the samples with --variable"
+                )
+            about.setdefault("time", replace(column, name="time"))
+        else:
+            pings.append(column)
+    names = [ping.name for ping in pings]
+    if variable or complex_pair(names) or not pings:
+        return about | {ping.name: ping for ping in pings if ping.name}
+    if len({power_of(ping) for ping in pings}) > 1:
+        raise InputError(f"{path}: pick one of {', '.join(names[:20])} with --variable")
+    by_column = any(map(_places_samples, about.values())) or (upright and any(labels))
+    name = names[0] if power_of(pings[0]) else "table"
+    return about | {name: _side_by_side(Path(path), name, pings, by_column)}
+
+
+def _side_by_side(path: Path, name: str, columns: list[Array], by_column: bool) -> Array:
+    """As (row, column), without a copy of the whole."""
+
+    def fetch(key: tuple[Any, Any]) -> np.ndarray:
+        rows, chosen = key
+        if isinstance(chosen, slice):
+            return np.stack([column[rows] for column in columns[chosen]], axis=-1, dtype=dtype)
+        return columns[chosen][rows].astype(dtype)
+
+    dtype = np.result_type(*{column.dtype for column in columns})
+    dims = ("sample", "ping") if by_column else ()
+    return Array(path, name, (columns[0].size, len(columns)), dtype, fetch, dims)
+
+
+def _places_samples(array: Array) -> bool:
+    return bool(re.fullmatch(f"{TIME}|{RANGE}", array.quantity))
+
+
+def _counts(values: np.ndarray) -> bool:
+    starts = len(values) > 1 and values[0] in (0, 1) and values[-1] - values[0] == len(values) - 1
+    return starts and bool((np.diff(values) == 1).all())
+
+
+def _rises(values: np.ndarray) -> bool:
+    if len(values) < _FEWEST_TIMES or values.dtype.kind == "c":
+        return False
+    return bool(values[-1] > values[0] and not (values[1:] < values[:-1]).any())

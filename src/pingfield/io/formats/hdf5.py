@@ -1,0 +1,95 @@
+"""HDF5 and netCDF files as labelled arrays, read in slices."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pingfield.errors import InputError
+from pingfield.io.formats.labelled import Array, attributes, unmasked
+
+
+def open_hdf5(path: Path, stack: ExitStack) -> Iterator[Array]:
+    """Datasets and attributes. An axis is named by its label, or else by its dimension scale."""
+    import h5py
+
+    file = stack.enter_context(h5py.File(path, "r"))
+    names = ["/"]
+    file.visit(names.append)
+    for item in map(file.get, names):
+        attrs = {key: _text(value) for key, value in item.attrs.items()}
+        if isinstance(item, h5py.Group):
+            yield from attributes(path, dotted(item), attrs)
+        elif item.shape is not None and "not a netCDF variable" not in str(attrs.get("NAME")):
+            own = dotted(item) if item.is_scale else ""
+            dims = [axis.label or (dotted(axis[0]) if len(axis) else own) for axis in item.dims]
+            layout = item.shape, dtype_of(item), partial(_unpacked, item, attrs)
+            named = tuple(dims) if any(dims) else ()
+            yield Array(path, dotted(item), *layout, named, attrs, auxiliary=item.is_scale)
+
+
+def open_netcdf(path: Path, stack: ExitStack) -> Iterator[Array]:
+    """Variables, and the attributes of groups."""
+    import netCDF4
+
+    file = stack.enter_context(netCDF4.Dataset(path.resolve(), auto_complex=True))
+    if file.data_model.startswith("NETCDF3"):  # The library reads zeros past the end.
+        stated = sum(v.size * v.dtype.itemsize for v in file.variables.values())
+        if (size := path.stat().st_size) < stated:
+            raise InputError(f"{path}: is cut short, at {size} of more than {stated} bytes")
+    groups = [("", file)]
+    for prefix, group in groups:
+        groups += [(f"{prefix}{name}.", child) for name, child in group.groups.items()]
+        yield from attributes(path, prefix[:-1], _attrs(group))
+        listed = (str(_attrs(v).get("coordinates", "")) for v in group.variables.values())
+        coordinates = {*group.dimensions, *" ".join(listed).split()}
+        for name, variable in group.variables.items():
+            if isinstance(variable.dtype, np.dtype):
+                layout = variable.shape, variable.dtype, partial(_filled, variable)
+                labels = variable.dimensions, _attrs(variable), name in coordinates
+                yield Array(path, prefix + name, *layout, *labels)
+
+
+def dotted(item: Any) -> str:
+    """The name of a dataset or group: "run.x" for /run/x."""
+    return item.name.strip("/").replace("/", ".")
+
+
+def dtype_of(dataset: Any) -> np.dtype:
+    """Records of `real` and `imag`, as MATLAB writes them, are complex numbers."""
+    return np.dtype(complex) if dataset.dtype.names == ("real", "imag") else dataset.dtype
+
+
+def values_of(dataset: Any, key: tuple[Any, ...]) -> np.ndarray:
+    """A slice of a dataset, with such records as complex numbers."""
+    values = np.asarray(dataset[key])
+    return values["real"] + 1j * values["imag"] if dtype_of(dataset) != dataset.dtype else values
+
+
+def _unpacked(dataset: Any, attrs: Mapping[str, Any], key: tuple[Any, ...]) -> np.ndarray:
+    """With the attributes of the CF conventions applied, as netCDF's library does."""
+    values = values_of(dataset, key)
+    for name in {"_FillValue", "missing_value"}.intersection(attrs):
+        values = unmasked(np.ma.masked_where(np.isin(values, attrs[name]), values))
+    if {"scale_factor", "add_offset"}.isdisjoint(attrs):
+        return values
+    scale, offset = attrs.get("scale_factor", 1), attrs.get("add_offset", 0)
+    return values * np.float64(np.squeeze(scale)) + np.squeeze(offset)
+
+
+def _filled(variable: Any, key: tuple[Any, ...]) -> np.ndarray:
+    return unmasked(variable[key])
+
+
+def _attrs(owner: Any) -> dict[str, Any]:
+    return {key: owner.getncattr(key) for key in owner.ncattrs()}
+
+
+def _text(value: Any) -> Any:
+    """HDF5 has several kinds of string, each perhaps in an array of one."""
+    if isinstance(value, np.ndarray) and value.size == 1 and value.dtype.kind in "OS":
+        value = value.item()
+    return value.decode(errors="replace") if isinstance(value, bytes) else value

@@ -1,0 +1,101 @@
+"""The times of samples, checked over their whole length."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from pingfield.errors import InputError
+from pingfield.io.formats.labelled import Array
+from pingfield.io.formats.quantities import convert
+
+LATEST_START_S = 1000
+"""No echo comes this late, so times that start later are those of a clock."""
+
+_BLOCK = 2**18
+
+
+@dataclass(frozen=True)
+class Times:
+    """Even steps. The first sample comes `delay` steps after the transmission.
+
+    rate_hz: None if the values only count the samples, or are rounded too coarsely to tell.
+    error: the share of the rate by which their rounding leaves it in doubt.
+    """
+
+    delay: float
+    rate_hz: float | None
+    error: float = 0.0
+
+
+def read_times(array: Array, sound_speed_m_s: float | None = None) -> Times:
+    """From a vector of times; or of ranges, given the sound speed. Uneven steps are refused."""
+    unit, _, origin = (array.unit or "").partition(" since ")
+    first, last = (_part(array, at, at + 1)[0] for at in (0, array.size - 1))
+    span = float(last.item() - first.item())
+    step = span / (array.size - 1)
+    what = f"{array.path}: {array.name}"
+    if not 0 < step < np.inf:
+        raise InputError(f"{what} must rise from its first value to its last")
+    resolution, off_line = _check_steps(array, first, step, np.abs([first, last]).max())
+    if not unit and step == 1 and not sound_speed_m_s:
+        return Times(0, None)
+    if sound_speed_m_s:
+        step_s = 2 * float(convert(step, unit, "m", what)) / sound_speed_m_s
+    else:
+        step_s = float(convert(step, unit, "s", what))
+    delay = float(first) / step
+    if re.match(r"\s*\d", origin) or abs(delay * step_s) > LATEST_START_S:
+        delay = 0
+    if resolution > max(step, 1e-6 * span):
+        return Times(delay, None)
+    # The roundest rate that the times allow: 500 Hz, where they give 500.00002.
+    error = 2 * off_line / span + 1e-14
+    rates_hz = (float(f"{1 / step_s:.{digits}e}") for digits in range(17))
+    return Times(delay, next(hz for hz in rates_hz if abs(hz * step_s - 1) <= error), error)
+
+
+def _check_steps(
+    array: Array, first: np.generic, step: float, largest: float
+) -> tuple[float, float]:
+    """How coarsely the values are rounded, if that shows, and how far they stray from a line."""
+    shortest = np.inf
+    for _, values in _blocks(array, first):
+        steps = np.diff(values)
+        shortest = steps.min(where=steps > 0, initial=shortest)
+    # Values that are rounded to more than a step stand still, and then move by that much.
+    resolution = shortest if shortest > 1.5 * step else 0
+    if isinstance(largest, np.floating):
+        resolution = max(resolution, float(np.spacing(largest)))
+    slack = max(step / 2, 1.01 * resolution)
+    worst, worst_at = 0.0, 0
+    for start, values in _blocks(array, first):
+        for at in np.flatnonzero(~(abs(np.diff(values) - step) <= slack))[:1]:
+            raise _uneven(array, start + at + 1, "jumps")
+        off = abs(values - step * np.arange(start, start + len(values)))
+        worst, worst_at = max((worst, worst_at), (float(off.max()), start + int(off.argmax())))
+    if worst > slack:
+        raise _uneven(array, worst_at, "changes its step")
+    return resolution, worst
+
+
+def _blocks(array: Array, first: np.generic) -> Iterator[tuple[int, np.ndarray]]:
+    """Overlapping by one value, and less the first, which keeps every digit of a clock."""
+    for start in range(0, array.size - 1, _BLOCK):
+        values = _part(array, start, start + _BLOCK + 1)
+        wide = np.int64 if values.dtype.kind in "iu" else float
+        yield start, (values.astype(wide) - first.astype(wide)).astype(float)
+
+
+def _part(array: Array, start: int, stop: int) -> np.ndarray:
+    return array[tuple(slice(start, stop) if size > 1 else 0 for size in array.shape)]
+
+
+def _uneven(array: Array, at: int, fault: str) -> InputError:
+    line = array.attrs.get("line")
+    place = f"line {line(at)}" if callable(line) else f"value {at} of {array.name}"
+    return InputError(
+        f"{array.path}, {place}: the time {fault}; samples must be evenly spaced, with NaN for "
+        "those that are missing"
+    )

@@ -1,0 +1,231 @@
+"""Names, dimensions, coordinates and units decide how a recording is read."""
+
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+import xarray as xr
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from scipy.io import savemat
+
+import pingfield
+from pingfield.errors import InputError
+from pingfield.io.recordings import Pings, open_recording
+
+CASES = Path(__file__).parent / "cases"
+CUBE = np.random.default_rng(0).uniform(-1, 1, (3, 4, 40, 2)) @ [1, 1j]
+PINGS, PING = CUBE[0], CUBE[0, :1]
+BEARINGS_DEG, TIMES_S = [-30.0, -10, 10, 30], np.arange(40) / 500
+
+
+def read(source, **options):
+    with open_recording(source, **options) as recording:
+        return recording, recording[:, :]
+
+
+def check(source, expected, rate_hz=500, start_s=0, **options):
+    recording, values = read(source, **options)
+    assert recording.shape == expected.shape
+    np.testing.assert_allclose(values, expected, atol=1e-4)
+    assert recording.sample_rate_hz == rate_hz
+    assert recording.start_s == pytest.approx(start_s)
+    return recording
+
+
+def refused(source, message, **options):
+    with pytest.raises(InputError, match=message):
+        read(source, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "pings"),
+    [
+        ("time_in_ms.h5", {}, [0]),
+        ("rate_in_khz.nc", {}, [0]),
+        ("timestamp.csv", {}, [0]),
+        ("timestamp.csv", {"sample_rate_hz": 500}, [0]),
+        ("time_by_hydrophone.nc", {}, [0, 1]),
+        ("cell_array.mat", {"variable": "pings"}, [0, 1]),
+    ],
+)
+def test_each_file_has_its_echo_at_one_and_a_half_seconds(name, options, pings):
+    echoes = pingfield.detect(CASES / name, **options)
+    assert echoes.ping.values.tolist() == pings
+    np.testing.assert_allclose(echoes.start_s, 1.5, atol=0.005)
+
+
+def test_files_that_leave_a_doubt_are_refused():
+    refused(CASES / "cell_array.mat", "pick one of pings, noise")
+    refused(CASES / "cut_short.wav", "holds 50% of the sound that its header states", iq=True)
+    both = {"x": PING, "replica": PING[0, :9], "fs": 500}
+    refused(both, "also holds replica; give the file as --replica", filtered=True)
+    check(both, PING, filtered=True, variable="x")
+
+
+@given(st.permutations(["ping", "bearing_deg", "time"]), st.slices(12), st.slices(40))
+def test_beams_in_any_order_and_any_slice(order, rows, samples):
+    rows, samples = (slice(s.start, s.stop, abs(s.step or 1)) for s in (rows, samples))
+    coordinates = {"bearing_deg": BEARINGS_DEG, "time": 0.25 + TIMES_S}
+    data = xr.DataArray(CUBE, coordinates, ("ping", "bearing_deg", "time")).transpose(*order)
+    recording = check(data, CUBE.reshape(12, 40), start_s=0.25)
+    assert (recording.beams, recording.bearings_deg.tolist()) == (4, BEARINGS_DEG)
+    np.testing.assert_array_equal(recording[rows, samples], CUBE.reshape(12, 40)[rows, samples])
+
+
+def test_beams_in_files(tmp_path):
+    arrays = {"x": CUBE, "bearing_rad": np.radians(BEARINGS_DEG), "t_ms": 1e3 * TIMES_S}
+    np.savez(tmp_path / "a.npz", **arrays)
+    savemat(tmp_path / "a.mat", arrays | {"x": CUBE.T})
+    coordinates = {"azimuth": ("beam", BEARINGS_DEG), "time": TIMES_S, "lat": ("ping", [1, 2, 4])}
+    data = xr.Dataset({"x": (("time", "beam", "ping"), CUBE.T)}, coordinates)
+    data.to_netcdf(tmp_path / "a.nc", auto_complex=True)
+    for name in "a.npz", "a.mat", "a.nc":
+        found = check(tmp_path / name, CUBE.reshape(12, 40))
+        np.testing.assert_allclose(found.bearings_deg, BEARINGS_DEG)
+    assert check(data, CUBE[:, 2], channel=2).bearings_deg.tolist() == [10]
+    assert check(data.isel(beam=1), CUBE[:, 1]).bearings_deg.tolist() == [-10]
+    assert check(data.isel(ping=0), PINGS).beams == 4
+    refused(CUBE, "add a vector bearing_deg")
+    refused(arrays | {"bearing_rad": np.arange(5)}, "one bearing for each beam")
+
+
+@given(st.floats(3, 39), st.integers(0, 3), st.integers(1, 30), st.integers(0, 2))
+def test_many_channels_are_cut_into_pings(interval, first, count, sample):
+    pings = Pings(read(PINGS)[0], interval)
+    padded = np.pad(PINGS, ((0, 0), (0, 40)), constant_values=np.nan)
+    starts = [round(ping * interval) for ping in range(pings.shape[0] // 4)]
+    expected = np.concatenate([padded[:, start : start + int(interval)] for start in starts])
+    for key in np.s_[first : first + count, sample:], np.s_[first::4, sample : sample + 1]:
+        np.testing.assert_array_equal(pings[key], expected[key])
+
+
+def test_power_alone_is_handed_over_as_linear_power():
+    power, levels_db = abs(PINGS) ** 2, 20 * np.log10(abs(PINGS))
+    stored = np.load(CASES / "power_db.npz")["power_db"]
+    assert check(CASES / "power_db.npz", 10 ** (stored.astype(float) / 10), 1000).power == "db"
+    assert check(xr.DataArray(levels_db, attrs={"units": "dB re 1 m-1"}), power, None).power == "db"
+    assert check(xr.DataArray(power, attrs={"units": "V^2"}), power, None).power == "linear"
+    assert check({"power": power}, power, None).power == "linear"
+    assert check({"power": levels_db}, power, None, power="db").power == "db"
+    assert check(pd.DataFrame({"Level (dB)": levels_db[0]}), power[:1], None).power == "db"
+    assert check(power, power, None).power is None
+    refused({"power": levels_db}, "power cannot be negative")
+    refused(PINGS, "are complex", power="linear")
+
+
+def test_ranges_stand_for_times():
+    data = xr.DataArray(PINGS, {"range_m": 30 + 1.48 * np.arange(40)}, ("time", "range_m"))
+    check(data, PINGS, start_s=60 / 1480, sound_speed_m_s=1480)
+    assert check(data.assign_attrs(sound_speed=1480), PINGS, 500, 60 / 1480).sound_speed_m_s == 1480
+    refused(data.assign_attrs(fs=500), "range_m gives 506.757 Hz; give --sound-speed")
+
+
+def test_times_of_a_clock(tmp_path):
+    clock = pd.date_range("2024-05-01 12:00", periods=40, freq="2ms", unit="ns")
+    data = xr.DataArray(PINGS.real.T, {"time": clock}, ("time", "n"), name="x")
+    units = {"time": {"units": "nanoseconds since 1970-01-01"}}
+    data.to_netcdf(tmp_path / "a.nc", encoding=units)
+    np.savez(tmp_path / "a.npz", x=PINGS.real, time=clock.values)
+    table = pd.DataFrame(PINGS.real.T, clock.tz_localize("CET"))
+    for source in data, tmp_path / "a.nc", tmp_path / "a.npz", table, table.reset_index():
+        check(source, PINGS.real)
+    check(pd.Series(PING[0], clock - clock[0] + pd.Timedelta("1s")), PING, start_s=1)
+    check(data.to_series(), PINGS.real)
+    check(pd.DataFrame(PINGS), PINGS, None)
+
+
+@given(st.integers(1, 299_998), st.sampled_from([np.delete, lambda t, at: np.insert(t, at, t[at])]))
+def test_one_sample_lost_or_repeated_anywhere_is_found(at, change):
+    times_s = change(np.arange(300_000) / 48_000, at)
+    arrays = {"x": np.zeros(len(times_s)), "t": times_s, "fs": 48_000}
+    refused(arrays, f"value ({at}|{at + 1}) of t: the time jumps")
+
+
+def test_rounded_times():
+    times_s, zeros = np.arange(300_000) / 48_000, np.zeros((1, 300_000))
+    for times in times_s.round(6), times_s.astype("f4"), 1.7e9 + times_s:
+        check({"x": zeros, "t": times}, zeros, 48_000)
+    check({"x": zeros, "t": times_s.round(3)}, zeros, None)
+    check({"x": zeros, "t": np.arange(300_000)}, zeros, None)
+    refused({"x": zeros, "t": (times_s + 0.01 * (times_s > 4)).round(3)}, "the time")
+    refused({"x": zeros, "t": times_s**1.01}, "the time changes its step")
+
+
+def test_rates_that_disagree():
+    for extra, message in ({"t": 1e3 * TIMES_S}, "t gives 0.5 Hz"), ({"Fs": 9}, "one positive"):
+        refused({"x": PING, "fs": 500} | extra, f"{message}.*--sample-rate")
+        read({"x": PING, "fs": 500} | extra, sample_rate_hz=500)
+    check({"x": PINGS, "f_s": 500, "t": [0, 10, 20, 30]}, PINGS)
+    refused(xr.Dataset({"x": ("n", PING[0]), "fs": ((), 9, {"units": "rad/s"})}), "'rad/s'")
+
+
+def test_hdf5_groups_scales_and_packing(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["one/x"], file["one/fs"], file["two/x"] = PING, 9, PINGS
+        file["two"].attrs.update(sample_rate=0.5, sample_rate_units=np.bytes_("kHz"))
+        file["packed"] = np.where(TIMES_S == 0, -32768, PINGS.real * 2e4).astype("i2").T
+        file["packed"].attrs.update(scale_factor=5e-5, _FillValue=-32768)
+        file["time"] = 2.0 * np.arange(40)
+        file["time"].attrs["units"] = np.array([b"ms"])
+        file["time"].make_scale()
+        file["packed"].dims[0].attach_scale(file["time"])
+    unpacked = np.where(TIMES_S == 0, np.nan, PINGS.real)
+    check(tmp_path / "a.h5", unpacked, variable="packed", sample_rate_hz=500)
+    check({"one.x": PING, "one.fs": 9, "two.x": PING}, PING, None, variable="two.x")
+    check(tmp_path / "a.h5", PINGS, variable="two.x")
+    refused(tmp_path / "a.h5", "rate of 9 Hz, but time gives 500", variable="one.x")
+
+
+def test_matlab_cells_and_struct_arrays(tmp_path):
+    path, cells = tmp_path / "a.mat", np.empty(2, object)
+    cells[:] = PINGS[0, :, None], PINGS[1, :30]
+    padded = np.where([TIMES_S >= 0, np.arange(40) < 30], PINGS[:2], np.nan)
+    savemat(path, {"pings": cells, "fs": 500, "names": np.array(["a", "bc"], object)})
+    check(path, padded)
+    savemat(path, {"ping": np.array([(cell, 500) for cell in cells], [("x", "O"), ("fs", "O")])})
+    check(path, padded)
+    savemat(path, {"x": sparse.csc_matrix(PINGS), "noise": PING})
+    refused(path, "pick one of x, noise")
+    with h5py.File(path, "w", userblock_size=512) as file:
+        stored = [
+            file.create_dataset(f"#refs#/{n}", data=c.reshape(-1, 1)) for n, c in enumerate(cells)
+        ]
+        file["pings"] = np.array([[cell.ref] for cell in stored], h5py.ref_dtype)
+    with path.open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
+    check(path, padded, None)
+
+
+@pytest.mark.parametrize("suffix", ["wav", "w64", "rf64", "aiff", "flac"])
+def test_sound_that_is_cut_short(tmp_path, suffix):
+    path, sound = tmp_path / f"a.{suffix}", np.random.default_rng(0).uniform(-1, 1, (1, 20_001))
+    soundfile.write(path, sound.T, 500, "PCM_24")
+    check(path, sound)
+    path.write_bytes(path.read_bytes()[:-15_000])
+    refused(path, "not a readable" if suffix == "flac" else "holds 75% of the sound")
+
+
+def test_sound_that_goes_on_past_its_header(tmp_path):
+    soundfile.write(path := tmp_path / "a.wav", PING[0].real, 500)
+    whole = path.read_bytes()
+    for tail in b"LIST\x14\0\0\0" + bytes(20), b"TAG" + bytes(125):
+        path.write_bytes(whole + tail)
+        check(path, PING.real)
+    path.write_bytes(whole[:40] + b"\xff" * 4 + whole[44:])
+    check(path, PING.real)
+    for stated in 0, 20:
+        path.write_bytes(whole[:40] + stated.to_bytes(4, "little") + whole[44:])
+        refused(path, f"holds 80 bytes of sound, but its header states {stated}")
+
+
+def test_classic_netcdf_that_is_cut_short(tmp_path):
+    xr.Dataset({"x": (("a", "b"), PINGS.real)}).to_netcdf(
+        tmp_path / "a.nc", format="NETCDF3_CLASSIC"
+    )
+    (tmp_path / "a.nc").write_bytes((tmp_path / "a.nc").read_bytes()[:700])
+    refused(tmp_path / "a.nc", "cut short")
