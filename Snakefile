@@ -3,7 +3,10 @@
 
 
 include: "workflow/rules/setup.smk"
-include: "workflow/rules/experiments.smk"
+include: "workflow/rules/steps.smk"
+include: "workflow/rules/page.smk"
+include: "workflow/rules/mfp.smk"
+include: "workflow/rules/own.smk"
 include: "workflow/rules/figures.smk"
 include: "workflow/rules/report.smk"
 
@@ -11,7 +14,7 @@ include: "workflow/rules/report.smk"
 rule all:
     default_target: True
     input:
-        rules.report.output,
+        rules.judge_and_report.output,
 
 
 for target in layout.TARGETS:
@@ -20,4 +23,4 @@ for target in layout.TARGETS:
         name:
             target
         input:
-            plan.files_of(plan.experiments_of(target)),
+            in_out(plan.files_of(plan.experiments_of(target))),

@@ -24,6 +24,8 @@ rule batch:
     resources:
         mem_mb=1000,
         runtime=240,
+    params:
+        fingerprint=lambda wildcards: wildcards.batch,
     message:
         "Computing batch {wildcards.batch}"
     shell:

@@ -4,5 +4,5 @@ rerun-incomplete: true
 scheduler: greedy
 show-failed-logs: true
 quiet: [host, reason]
-rerun-triggers: [mtime] # Parameters and code are inputs too; see pingfield/pipeline/plan.py.
+rerun-triggers: [mtime, params] # Each rule's params hold a fingerprint of its parameters and code.
 max-checksum-file-size: 0

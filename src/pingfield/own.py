@@ -16,8 +16,9 @@ from pingfield.imports import Source, version_of
 
 _REFERENCE = re.compile(r"(.+\.py|[^\W\d][\w.]*):[^\W\d]\w*")
 
-_loaded: dict[str, tuple[ModuleType, dict[Path, object]]] = {}
-"""Each module by the name it was asked for, with the version of every file that it needs."""
+_modules: dict[str, ModuleType] = {}
+_files: dict[str, dict[Source, object]] = {}
+"""For each module that was asked for, the version of every file that it needs."""
 
 
 def is_own(name: object) -> bool:
@@ -59,47 +60,78 @@ def check_names(names: Iterable[str], built_in: Mapping[str, Any], kind: str) ->
             raise InputError(f"two {kind}s are called {label(name)!r}; rename or drop one")
 
 
-def source(module_name: str) -> Source:
-    """Where the code of a file or a dotted name is."""
-    if module_name.endswith(".py"):
-        path = Path(module_name).expanduser().absolute()
-        if not path.is_file():
-            raise InputError(f"{module_name}: no such file")
-        return Source(path, path.parent)
-    top, *inner = module_name.split(".")
-    if top != "__main__" and (spec := find_spec(top)):
-        for place in spec.submodule_search_locations or [str(spec.origin)]:
-            if found := Source.find([top, *inner], Path(place).parent):
-                return found
-    raise InputError(f"no module named {module_name!r}; name a file as {top}.py")
+def reference(function: Any) -> str:
+    """The name by which another process finds a function."""
+    module = sys.modules.get(getattr(function, "__module__", ""))
+    path, name = Path(getattr(module, "__file__", "")), label(function)
+    if not (module and path.is_file() and getattr(module, name, None) is function):
+        raise InputError(f"{name}: jobs cannot import it; define it at the top of a .py file")
+    if module.__name__ == "__main__":
+        raise InputError(f"{name}: jobs would run your script again; move it to another .py file")
+    return f"{module.__name__ if module.__package__ else path}:{name}"
+
+
+def exists(module_name: str) -> bool:
+    try:
+        return bool(_source(module_name))
+    except InputError:
+        return False
 
 
 def load(module_name: str) -> ModuleType:
-    """The module of a file or a dotted name. It is read again once one of its files has changed."""
-    key = str(Path(module_name).absolute()) if module_name.endswith(".py") else module_name
-    module, versions = _loaded.get(key, (None, {}))
-    if module is None or any(version_of(path) != seen for path, seen in versions.items()):
-        code = source(module_name)
+    """The module of a file or a dotted name. A file is read again once it has changed."""
+    key = _key(module_name)
+    versions = _files.get(key, {})
+    if key not in _modules or any(version_of(f.path) != seen for f, seen in versions.items()):
+        code = _source(module_name)
+        _modules.pop(key, None)
         try:
             needed = code.with_imports()
-            versions = {each.path: version_of(each.path) for each in needed}
-            _loaded[key] = None, versions  # type: ignore[assignment]
-            module = _execute(code, needed) if key.endswith(".py") else import_module(key)
+            _files[key] = {each: version_of(each.path) for each in needed}
+            _modules[key] = _execute(code, needed) if key.endswith(".py") else import_module(key)
         except Exception as error:
             raise InputError(blame(error) or f"{module_name}: {error}") from error
-        _loaded[key] = module, versions
-    return module
+    return _modules[key]
+
+
+def files_of(module_name: str) -> list[Source]:
+    """A module's file, and those beside it that it imports."""
+    load(module_name)
+    return list(_files[_key(module_name)])
+
+
+def import_roots() -> list[Path]:
+    """The folders from which the modules that were named with dots have been imported."""
+    return [next(iter(files)).root for key, files in _files.items() if not key.endswith(".py")]
 
 
 def blame(error: BaseException) -> str | None:
     """The error as one line that starts with the place in a user's file, if it arose under one."""
     if isinstance(error, SyntaxError) and error.filename:
         return f"{error.filename}, line {error.lineno}: SyntaxError: {error.msg}"
-    files = {str(path) for _, versions in _loaded.values() for path in versions}
+    paths = {str(file.path) for files in _files.values() for file in files}
     for frame in reversed(traceback.extract_tb(error.__traceback__)):
-        if frame.filename in files:
+        if frame.filename in paths:
             return f"{frame.filename}, line {frame.lineno}: {type(error).__name__}: {error}"
     return None
+
+
+def _key(module_name: str) -> str:
+    is_file = module_name.endswith(".py")
+    return str(Path(module_name).expanduser().absolute()) if is_file else module_name
+
+
+def _source(module_name: str) -> Source:
+    if module_name.endswith(".py"):
+        if not (path := Path(_key(module_name))).is_file():
+            raise InputError(f"{module_name}: no such file")
+        return Source(path, path.parent)
+    top, *inner = module_name.split(".")
+    if top.isidentifier() and top != "__main__" and (spec := find_spec(top)):
+        for place in spec.submodule_search_locations or [str(spec.origin)]:
+            if found := Source.find([top, *inner], Path(place).parent):
+                return found
+    raise InputError(f"no module named {module_name!r} is installed; a file's name ends in .py")
 
 
 def _execute(code: Source, needed: list[Source]) -> ModuleType:

@@ -3,7 +3,8 @@ import pytest
 from pingfield import experiments
 from pingfield.errors import InputError
 from pingfield.io.environments import read_environment
-from pingfield.pipeline.config import load_config, portable
+from pingfield.pipeline.changes import portable
+from pingfield.pipeline.config import load_config
 from pingfield.pipeline.digests import imported_modules
 
 

@@ -9,6 +9,7 @@ import pingfield
 from pingfield import experiments
 from pingfield.errors import InputError
 from pingfield.figures.sweep import draw_sweep
+from pingfield.io.environments import read_environment
 from pingfield.io.files import read_yaml
 from pingfield.io.netcdf import read_netcdf
 from pingfield.pipeline.sweeps.definition import AxisRange, load_sweep
@@ -107,3 +108,28 @@ def test_every_shape_of_sweep_can_be_drawn(shape):
     figure = draw_sweep(data)
     figure.draw_without_rendering()
     assert figure.axes[0].get_xlabel() == f"Axis{np.argmax(shape)} (dB)"
+
+
+def bottom_speeds(base, axes):
+    content = {"experiment": "mfp_localization", "preset": "quick", "base": base, "axes": axes}
+    oceans = [point.parameters.environment for point in load_sweep(content, ROOT).points]
+    return sorted((ocean.water_depth_m, ocean.bottom.sound_speed_m_s) for ocean in oceans)
+
+
+def test_a_nested_key_wins_over_its_parent_in_any_order():
+    key, oceans = (
+        "environment.bottom.sound_speed_m_s",
+        {"environment": ["hudson_canyon", "pekeris"]},
+    )
+    expected = [(73, 1600), (73, 2400), (100, 1600), (100, 2400)]
+    assert bottom_speeds({}, {key: [1600, 2400]} | oceans) == expected
+    assert bottom_speeds({}, oceans | {key: [1600, 2400]}) == expected
+    assert bottom_speeds({key: 1600}, oceans) == [(73, 1600), (100, 1600)]
+
+
+def test_a_number_moves_a_profile_as_with_values_does():
+    key = "sediments.0.sound_speed_m_s"
+    content = {"experiment": "mfp_localization", "axes": {f"environment.{key}": [1600]}}
+    ocean = load_sweep(content, ROOT).points[0].parameters.environment
+    assert ocean == read_environment("hudson_canyon").with_values({key: 1600})
+    assert len(set(ocean.sediments[0].sound_speed_m_s)) > 1

@@ -28,7 +28,15 @@ def arguments(folder, **changes):
 def jobs_to_do(command, folder, env=None, **changes):
     done = command(*arguments(folder, **changes), "--", "--dry-run", env=env)
     assert done.returncode == 0, done.stderr
-    return set(re.findall(r"(?:Running|Simulating|Drawing) ([\w/]+)", done.stdout + done.stderr))
+    return set(
+        re.findall(
+            r"^Job \d+: (?:.* for|Drawing|Collecting) ([\w/]+)", done.stdout + done.stderr, re.M
+        )
+    )
+
+
+def contents(out):
+    return {path: path.is_file() and path.stat().st_mtime_ns for path in out.rglob("*")}
 
 
 @pytest.fixture(scope="module")
@@ -71,10 +79,11 @@ def test_every_figure_and_claim_is_in_the_report(folder):
 
 
 def test_a_changed_parameter_reruns_what_depends_on_it_and_no_more(folder, command):
+    before = contents(folder / "my results")
     assert jobs_to_do(command, folder) == set()
     jobs = jobs_to_do(command, folder, mfp_sea_trial={"positions": 3})
     assert {job for job in jobs if "/" not in job} == {"mfp_sea_trial"}
-    assert jobs_to_do(command, folder) == set()
+    assert contents(folder / "my results") == before
 
 
 @pytest.mark.parametrize(
@@ -98,7 +107,11 @@ def test_plain_snakemake_agrees_and_its_report_spares_ours(folder, command):
     line += ["--configfile", "tiny.yaml", "--config", "out=my results", "targets=[mfp]"]
     done = subprocess.run(line, cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert not re.search("Running|Simulating|Drawing", done.stderr)
+    assert "Nothing to be done" in done.stderr + done.stdout
+    # It has no records of its own, so the receipts must tell it of a change.
+    changed = [*line, "seed=2", "--dry-run"]
+    done = subprocess.run(changed, cwd=folder, capture_output=True, text=True)
+    assert "for mfp_localization" in done.stdout
     ours = (folder / "my results/report.html").read_bytes()
     subprocess.run([*line, "--report"], cwd=folder, capture_output=True, check=True)
     assert "fig02.png" in (folder / "report.html").read_text(encoding="utf-8")

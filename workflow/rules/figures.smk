@@ -1,26 +1,26 @@
-from pingfield.figures.catalogue import figure_files
+from pathlib import Path
 
 for figures in plan.figure_jobs:
-    pdfs, pngs = zip(*map(figure_files, figures.paths))
 
     rule:
         name:
-            f"draw_{figures.module.replace('.', '_')}"
+            f"draw_{figures.name}"
         input:
-            OUT / layout.stamp_file(figures.module),
-            [OUT / layout.data_file(name) for name in figures.datasets],
+            in_out(map(layout.data_file, figures.datasets)),
+            this_run.unless_recorded(figures.files, figures.fingerprint),
         output:
-            [OUT / pdf for pdf in pdfs],
-            [report(OUT / png, category=Path(png).parent.name) for png in pngs],
+            in_out(figures.files[::2]),
+            [report(OUT / png, category=Path(png).parent.name) for png in figures.files[1::2]],
         log:
-            OUT / f"logs/figures/{figures.module}.log",
+            OUT / f"logs/figures/{figures.name}.log",
         localrule: True
         resources:
             mem_mb=1000,
             runtime=10,
         params:
-            module=figures.module,
+            fingerprint=figures.fingerprint,
+            source=lambda wildcards, source=figures.source: source,
         message:
-            f"Drawing {', '.join(figures.paths)}"
+            f"Drawing {', '.join(drawing.path for drawing in figures.drawings)}"
         shell:
-            job("draw {params.module}")
+            job("draw {params.source:q}")

@@ -3,4 +3,5 @@ import sys
 
 def job(step):
     """The command that runs one of `pingfield.pipeline.jobs`, with its errors in the rule's log."""
-    return "{sys.executable:q} -P -m pingfield.pipeline {OUT:q} " + step + " 2> {log:q}"
+    start = "{sys.executable:q} -P -m pingfield.pipeline {OUT:q} {params.fingerprint}"
+    return start + " " + step + " 2> {log:q}"

@@ -1,23 +1,18 @@
-from pingfield.report.table_one import TABLE_ONE_FILES
-
-TABLES = TABLE_ONE_FILES if "mfp_localization" in plan.reported else []
-
-
-rule report:
+rule judge_and_report:
     input:
-        OUT / layout.stamp_file("report"),
-        plan.files_of(plan.reported),
+        in_out(plan.files_of(plan.reported)),
+        this_run.unless_recorded(plan.report_files, plan.report_fingerprint),
     output:
-        report(OUT / "report.html", category="verdicts"),
-        report(OUT / "claims.csv", category="verdicts"),
-        [report(OUT / table, category="tables") for table in TABLES],
+        [report(file, category="verdicts") for file in in_out(plan.report_files)],
     log:
         OUT / "logs/report.log",
     localrule: True
     resources:
         mem_mb=1000,
         runtime=10,
+    params:
+        fingerprint=plan.report_fingerprint,
     message:
         "Judging the claims and writing the report"
     shell:
-        job("report {plan.reported}")
+        job("report {plan.reported} --studies {plan.reported_studies:q}")

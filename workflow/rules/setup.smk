@@ -1,20 +1,34 @@
-from pathlib import Path
+# Validates the config, and guards the output folder. A dry run writes nothing.
 
 from pingfield.pipeline import layout
-from pingfield.pipeline.config import load_config, portable
-from pingfield.pipeline.plan import Plan
+from pingfield.pipeline.run import Run
 from pingfield.process import exit_on_error
-
-OUT = Path(str(config.get("out", "results")))
 
 
 include: "job.smk"
 
 
 with exit_on_error():
-    changes = {key: value for key, value in config.items() if key not in ("out", "targets")}
-    config_folder = Path(workflow.configfiles[-1]).parent if workflow.configfiles else Path()
-    plan = Plan(load_config(portable(changes, config_folder)), OUT, config.get("targets"))
-    if workflow.is_main_process:
-        lock = layout.claim(OUT)
-        plan.update_inputs()
+    # Snakemake reads YAML 1.1, in which 010 is 8, so pingfield reads the files itself.
+    this_run = Run(
+        workflow.configfiles,
+        workflow.config_settings.config,
+        main=workflow.is_main_process,
+        dry=workflow.output_settings.dryrun,
+    )
+OUT, plan = this_run.out, this_run.plan
+
+
+onstart:
+    with exit_on_error():
+        jobs = list(workflow.dag.needrun_jobs())
+        this_run.start([f for j in jobs for f in j.output], [f for j in jobs for f in j.log])
+
+
+def in_out(files):
+    return [OUT / file for file in files]
+
+
+def any_of(names):
+    """A wildcard constraint."""
+    return "|".join(names) or "(?!)"

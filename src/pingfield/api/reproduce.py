@@ -4,12 +4,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pingfield.errors import InputError
-from pingfield.io.files import read_yaml
-from pingfield.pipeline.config import load_config, portable
-from pingfield.pipeline.engine import run_snakemake, usable_cores
-from pingfield.pipeline.layout import TARGETS, claim
-from pingfield.settings import unknown
+from pingfield.experiments import Study
+from pingfield.pipeline.changes import portable
+from pingfield.pipeline.config import load_config, read_config
+from pingfield.pipeline.engine import is_dry_run, run_snakemake, usable_cores
+from pingfield.pipeline.layout import claim
 
 
 def reproduce(
@@ -25,25 +24,30 @@ def reproduce(
     Only what is missing or out of date is computed.
 
     Args:
-        targets: Any of "page", "mfp", "measured" and "extras". By default both papers, and
-            "measured" too where its recording is at hand.
+        targets: Any of "page", "mfp", "measured" and "extras", an experiment's name, or a
+            study file. By default both papers, the config's studies, and the sea trials whose
+            recordings are at hand.
         preset: "paper" for the papers' sizes, or "quick". By default the config's, or "paper".
         config: Changes to the preset, as a YAML file or a mapping.
         out: The output folder.
         cores: How many jobs run at once. By default, one on each core.
         snakemake_args: Further options for Snakemake, such as ["--profile", "slurm"].
     """
-    for target in set(targets) - set(TARGETS):
-        raise InputError(unknown("target", target, TARGETS))
     out, cores = Path(out), usable_cores(cores)
     if isinstance(config, str | Path):
-        content = portable(read_yaml(config), Path(config).parent)
+        content = read_config(config)
     else:
         content = portable(config or {}, Path())
     if preset:
         content["preset"] = preset
-    load_config(content)
-    claim(out).release()  # The Snakefile takes the lock itself; this fails sooner.
-    run = {"out": ".", "targets": targets or None}
+    names = portable(targets, Path())
+    if files := [name for name in names if name.endswith(".py")]:
+        listed = content.get("experiment") or []
+        content["experiment"] = [*([listed] if isinstance(listed, str) else listed), *files]
+    names = [Study(name).name if name in files else name for name in names]
+    load_config(content).check_targets(names)
+    if not is_dry_run(snakemake_args):
+        claim(out).release()  # The Snakefile takes the lock itself; this fails sooner.
+    run = {"out": ".", "targets": names or None}
     run_snakemake("Snakefile", out, content | run, cores, snakemake_args)
     return out / "report.html"

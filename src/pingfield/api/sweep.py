@@ -12,11 +12,12 @@ from pingfield.figures.sweep import draw_sweep
 from pingfield.io.csv import write_csv
 from pingfield.io.files import read_yaml
 from pingfield.io.netcdf import write_netcdf
-from pingfield.pipeline.engine import run_snakemake, usable_cores
+from pingfield.pipeline.engine import is_dry_run, run_snakemake, usable_cores
 from pingfield.pipeline.layout import claim
+from pingfield.pipeline.receipts import Receipts
 from pingfield.pipeline.recipes import Recipe
 from pingfield.pipeline.sweeps import grid, store
-from pingfield.pipeline.sweeps.definition import Sweep, load_sweep
+from pingfield.pipeline.sweeps.definition import METHOD_KEYS, Sweep, load_sweep
 from pingfield.resources import ROOT
 
 
@@ -45,18 +46,30 @@ def sweep(
     if batches is not None and batches < 1:
         raise InputError(f"batches: must be at least 1 (got {batches})")
     name, plan = _load(file)
+    if is_dry_run(snakemake_args):
+        return xr.Dataset(
+            attrs={"points": len(plan.points), "new_points": len(_missing(plan, out))}
+        )
+    receipts, files = Receipts(out), [f"sweeps/{name}.{end}" for end in ("nc", "csv", "pdf", "png")]
     with claim(out):
+        receipts.adopt_first_release()
+        receipts.check_free(files)
         if new := _missing(plan, out):
             config = {"batches": store.write_batches(out, new, batches or cores)}
             run_snakemake("workflow/sweep.smk", out, config, cores, snakemake_args)
-        data = xr.Dataset() if _missing(plan, out) else _write_results(plan, out, name)
+        data = xr.Dataset()
+        if not _missing(plan, out):
+            data = _joined(plan, out)
+            with receipts.writing(files):
+                _write(data, plan.points[0], [out / file for file in files])
+            data.attrs["file"] = str(out / files[0])
     return data.assign_attrs(points=len(plan.points), new_points=len(new))
 
 
 def _load(file: str | Path | Mapping[str, Any]) -> tuple[str, Sweep]:
     if isinstance(file, Mapping):
         plan = load_sweep(file, Path())
-        return plan.definition.experiment, plan
+        return plan.points[0].name, plan
     shipped = ROOT / "config" / "sweeps" / f"{Path(file).stem}.yaml"
     by_name = str(file) == shipped.stem and shipped.exists() and not Path(file).is_file()
     path = shipped if by_name else Path(file)
@@ -69,17 +82,24 @@ def _load(file: str | Path | Mapping[str, Any]) -> tuple[str, Sweep]:
 
 def _missing(plan: Sweep, out: Path) -> list[Recipe]:
     files = {store.point_file(out, point): point for point in plan.points}
-    return [point for path, point in files.items() if not path.exists()]
+    return [point for path, point in files.items() if not store.is_whole(path)]
 
 
-def _write_results(plan: Sweep, out: Path, name: str) -> xr.Dataset:
+def _joined(plan: Sweep, out: Path) -> xr.Dataset:
     points = (store.read_point(store.point_file(out, point)) for point in plan.points)
     data = grid.join(points, plan.labels, plan.definition.results)
-    first, stem = plan.points[0], out / "sweeps" / name
-    data.attrs.update(experiment=first.name, axes=" ".join(plan.labels))
-    write_netcdf(data, f"{stem}.nc", parameters=first.values, seed=first.seed)
-    write_csv(grid.tidy(data), f"{stem}.csv")
+    # Methods that were given as an axis make a dimension of that axis's name.
+    axes = {dim: key for key, dim in METHOD_KEYS.items() if key in plan.definition.axes}
+    data = data.rename(
+        {dim: key for dim, key in axes.items() if dim in data.dims and key not in data.dims}
+    )
+    return data.assign_attrs(experiment=plan.points[0].name, axes=" ".join(plan.labels))
+
+
+def _write(data: xr.Dataset, first: Recipe, paths: list[Path]) -> None:
+    netcdf, table, *pictures = paths
+    write_netcdf(data, netcdf, parameters=first.values, seed=first.seed)
+    write_csv(grid.tidy(data), table)
     figure = draw_sweep(data)
-    for suffix in ("pdf", "png"):
-        style.save(figure, f"{stem}.{suffix}")
-    return data.assign_attrs(file=f"{stem}.nc")
+    for path in pictures:
+        style.save(figure, path)

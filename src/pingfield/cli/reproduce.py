@@ -13,8 +13,8 @@ def reproduce(
     targets: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[page|mfp|measured|extras]... [-- SNAKEMAKE-ARGS]",
-            help="What to make. By default both papers, and measured if its file is at hand.",
+            metavar="[page|mfp|measured|extras|EXPERIMENT|STUDY.py]... [-- SNAKEMAKE-ARGS]",
+            help="What to make. By default both papers, and the sea trials that are at hand.",
         ),
     ] = None,
     preset: Annotated[
@@ -26,6 +26,7 @@ def reproduce(
 ) -> None:
     """Reproduce the papers: data, figures, a verdict on each claim, and a report."""
     from pingfield.api.reproduce import reproduce
+    from pingfield.pipeline.engine import is_dry_run
 
     # Snakemake's arguments start at the first option after `--`.
     names = list(takewhile(lambda word: not word.startswith("-"), targets or []))
@@ -33,5 +34,5 @@ def reproduce(
     report = reproduce(
         *names, preset=preset, config=config, out=out, cores=cores, snakemake_args=snakemake_args
     )
-    if report.exists():
+    if report.exists() and not is_dry_run(snakemake_args):
         print(f"The report is {report}")

@@ -17,6 +17,7 @@ from pingfield.units import split_unit, with_interval
 _MAX_CURVES = 9
 _MAX_PANELS = 6
 _PANELS_IN_A_ROW = 3
+_METHODS = ("processor", "processors", "detector", "detectors")
 _CAPITALS = {"snr": "SNR", "pcl": "PCL", "pd": "Pd", "pfa": "Pfa", "pmf": "PMF", "cdf": "CDF"}
 
 
@@ -24,8 +25,8 @@ _CAPITALS = {"snr": "SNR", "pcl": "PCL", "pd": "Pd", "pfa": "Pfa", "pmf": "PMF",
 def draw_sweep(data: xr.Dataset) -> Figure:
     """Draw the first variable over three dimensions at most: the sweep's axes before any other.
 
-    The longest numeric one runs along x. The next gives curves, or an image if it is long, and the
-    third gives panels. The rest are fixed at their middle values, as the title says.
+    The longest numeric one runs along x. The methods, or else the next, give curves, or an image
+    if it is long; the third gives panels. The rest are fixed at their middles, as titled.
     """
     name = str(next(iter(data)))
     data = data[[key for key in with_interval(name) if key in data]]
@@ -68,9 +69,9 @@ def _roles(values: xr.DataArray, swept: list[str]) -> tuple[str, str | None, str
     """The dimensions for x, for the curves and for the panels."""
     sizes = {str(dim): size for dim, size in values.sizes.items()}
     varied = [dim for dim, size in sizes.items() if size > 1] or list(sizes)[:1]
-    shown = sorted(varied, key=lambda dim: (dim not in swept, -sizes[dim]))[:3]
-    x = max(shown, key=lambda dim: (_numeric(values[dim]), sizes[dim]))
-    others = sorted((dim for dim in shown if dim != x), key=lambda dim: -sizes[dim])
+    shown = sorted(varied, key=lambda dim: (dim not in _METHODS, dim not in swept, -sizes[dim]))[:3]
+    x = max(shown, key=lambda dim: (_numeric(values[dim]), dim not in _METHODS, sizes[dim]))
+    others = sorted(set(shown) - {x}, key=lambda dim: (dim not in _METHODS, -sizes[dim], dim))
     series, panel, *_ = *others, None, None
     return x, series, panel
 

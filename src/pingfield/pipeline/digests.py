@@ -1,11 +1,12 @@
 """Digests of values and of code. Snakemake does not notice edits to imported code; these do."""
 
-import ast
 import hashlib
 import json
 from functools import cache
 from pathlib import Path
 
+from pingfield import own
+from pingfield.imports import Source, version_of
 from pingfield.resources import PACKAGE
 
 
@@ -16,8 +17,14 @@ def digest(value: object) -> str:
 
 @cache
 def code_digest(*modules: str) -> str:
-    """A digest of the source of `modules` and of all that they import from pingfield."""
-    return digest([_source(module) for module in sorted(imported_modules(*modules))])
+    """A digest of the source of pingfield's `modules` and of all that they import from it."""
+    return digest([_file_digest(_source(name).path) for name in sorted(imported_modules(*modules))])
+
+
+def own_code_digest(module: str) -> str:
+    """The same for a user's file or module, and for the files beside it that it imports."""
+    files = own.files_of(module)
+    return _own_code_digest(tuple(files), tuple(version_of(file.path) for file in files))
 
 
 def imported_modules(*modules: str) -> set[str]:
@@ -30,25 +37,30 @@ def imported_modules(*modules: str) -> set[str]:
     return found
 
 
-def source_file(module: str) -> Path:
-    """Where a module's source is, if there is such a module."""
-    path = PACKAGE.joinpath(*module.split(".")[1:])
-    return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+@cache
+def _own_code_digest(files: tuple[Source, ...], versions: object) -> str:
+    ours = {name for file in files for name in file.imported_names() if _is_ours(name)}
+    return digest([code_digest(*sorted(ours)), *(_file_digest(file.path) for file in files)])
+
+
+def _file_digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 @cache
-def _source(module: str) -> str:
-    return source_file(module).read_text(encoding="utf-8")
+def _source(module: str) -> Source:
+    found = Source.find(module.split("."), PACKAGE.parent)
+    assert found, module
+    return found
+
+
+@cache
+def _is_ours(name: str) -> bool:
+    parts = name.split(".")
+    return parts[0] == "pingfield" and name.islower() and bool(Source.find(parts, PACKAGE.parent))
 
 
 @cache
 def _imports(module: str) -> list[str]:
-    names = []
-    for node in ast.walk(ast.parse(_source(module))):
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            names += [str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names)]
-    return [
-        n for n in names if n.startswith("pingfield.") and n.islower() and source_file(n).exists()
-    ]
+    # The package itself is left out: it names every command, though it imports none.
+    return [n for n in _source(module).imported_names() if n != "pingfield" and _is_ours(n)]

@@ -3,17 +3,21 @@
 import json
 import logging
 import os
+import re
 import subprocess
 import sys
+import sysconfig
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import psutil
 
+from pingfield import own
 from pingfield.caches import share_cache_folder
 from pingfield.errors import InputError, PingfieldError
 from pingfield.io.files import disk_is_full, write_text
@@ -38,20 +42,42 @@ def run_snakemake(
     snakefile: str, out: Path, config: Mapping[str, Any], cores: int, arguments: Sequence[str]
 ) -> None:
     """Run a shipped workflow in `out`. `--profile NAME` in `arguments` may name a shipped one."""
-    # Cluster jobs read this file again, so its content never changes.
-    config_file = out.resolve() / STATE / "configs" / f"{digest(config)}.json"
-    if not config_file.exists():
-        write_text(json.dumps(config), config_file)
-    line = [
-        *(sys.executable, "-P", "-m", __name__, os.getpid()),
-        *("--snakefile", ROOT / snakefile, "--workflow-profile", ROOT / "profiles" / "default"),
-        *("--directory", out, "--configfile", config_file, "--cores", str(cores)),
-        *_completed(arguments),
-    ]
-    if disk_is_full(out) or subprocess.run(list(map(str, line))).returncode:
-        full = f"the disk that holds {out} is full"
-        cause = full if disk_is_full(out, _JOB_OUTPUT_BYTES) else "the workflow stopped; see above"
-        raise PingfieldError(f"{cause}. Finished results are kept, and the same command resumes")
+    with TemporaryDirectory() as scratch:
+        state, workdir = out.resolve() / STATE, out
+        if is_dry_run(arguments):
+            state = Path(scratch)
+            if not (out / ".snakemake").exists():  # Snakemake would make that folder.
+                workdir, config = state, {**config, "out": str(out.resolve())}
+        # Cluster jobs read this file again, so its content never changes.
+        config_file = state / "configs" / f"{digest(config)}.json"
+        if not config_file.exists():
+            write_text(json.dumps(config), config_file)
+        line = [
+            *(sys.executable, "-P", "-m", __name__, os.getpid()),
+            *("--snakefile", ROOT / snakefile, "--workflow-profile", ROOT / "profiles" / "default"),
+            *("--directory", workdir, "--configfile", config_file, "--cores", str(cores)),
+            *_completed(arguments),
+        ]
+        if disk_is_full(workdir) or subprocess.run([*map(str, line)], env=_environ()).returncode:
+            full = disk_is_full(workdir, _JOB_OUTPUT_BYTES)
+            cause = (
+                f"the disk that holds {out} is full" if full else "the workflow stopped; see above"
+            )
+            raise PingfieldError(
+                f"{cause}. Finished results are kept, and the same command resumes"
+            )
+
+
+def is_dry_run(arguments: Sequence[str]) -> bool:
+    """Whether Snakemake's arguments ask for one, as `--dry-run`, `-n` and `-np` do."""
+    return any(re.fullmatch(r"--dry(-?run)?|-[Ffkp]*n[a-zA-Z\d]*", word) for word in arguments)
+
+
+def _environ() -> dict[str, str]:
+    """Jobs must find a user's modules wherever this process found them."""
+    roots = [root for root in own.import_roots() if root != Path(sysconfig.get_path("purelib"))]
+    paths = [*filter(None, [os.environ.get("PYTHONPATH")]), *map(str, roots)]
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(paths)} if roots else dict(os.environ)
 
 
 def _completed(arguments: Sequence[str]) -> Iterator[str | Path]:

@@ -1,55 +1,86 @@
 """The steps that rules run, each in a process of its own in the output folder."""
 
+from collections.abc import Callable
+from pathlib import Path
+
+import xarray as xr
+
+from pingfield.errors import InputError
+from pingfield.experiments import Study
 from pingfield.io.netcdf import read_netcdf
 from pingfield.pipeline.layout import chunk_file, data_file, recipe_file
+from pingfield.pipeline.receipts import Receipts
 from pingfield.pipeline.recipes import Recipe
 
 
-def run(name: str) -> None:
-    recipe = Recipe.read(recipe_file(name))
-    recipe.store(recipe.experiment.run(recipe.parameters, recipe.seed), data_file(name))
+class Job:
+    """`fingerprint` and `records` go on the receipt of each file that the step writes."""
 
+    def __init__(self, fingerprint: str, records: str) -> None:
+        self.writing = lambda files: Receipts(Path()).writing(files, fingerprint, records)
 
-def simulate(name: str) -> None:
-    recipe = Recipe.read(recipe_file(name))
-    for chunk, indices in enumerate(recipe.chunks):
-        realizations = recipe.experiment.module.simulate(recipe.parameters, recipe.seed, indices)
-        recipe.store(realizations, chunk_file("realizations", name, chunk))
+    def run(self, name: str) -> None:
+        self._store(name, data_file(name), lambda r: r.experiment.run(r.parameters, r.seed))
 
+    def simulate(self, name: str, chunk: str) -> None:
+        def realizations(r: Recipe) -> xr.Dataset:
+            return r.experiment.call("simulate", r.parameters, r.seed, r.chunks[int(chunk)])
 
-def process(name: str, chunk: str) -> None:
-    recipe = Recipe.read(recipe_file(name))
-    realizations = read_netcdf(chunk_file("realizations", name, chunk))
-    outcomes = recipe.experiment.module.process(recipe.parameters, recipe.seed, realizations)
-    recipe.store(outcomes, chunk_file("outcomes", name, chunk))
+        self._store(name, chunk_file("realizations", name, chunk), realizations)
 
+    def process(self, name: str, chunk: str) -> None:
+        def outcomes(r: Recipe) -> xr.Dataset:
+            realizations = read_netcdf(chunk_file("realizations", name, chunk))
+            return r.experiment.call("process", r.parameters, r.seed, realizations)
 
-def summarize(name: str) -> None:
-    recipe = Recipe.read(recipe_file(name))
-    parts = (read_netcdf(chunk_file("outcomes", name, n)) for n in range(len(recipe.chunks)))
-    summary = recipe.experiment.summarize(recipe.parameters, recipe.seed, parts)
-    recipe.store(summary, data_file(name))
+        self._store(name, chunk_file("outcomes", name, chunk), outcomes)
 
+    def collect(self, name: str) -> None:
+        def summary(r: Recipe) -> xr.Dataset:
+            parts = (read_netcdf(chunk_file("outcomes", name, n)) for n in range(len(r.chunks)))
+            return r.experiment.summarize(r.parameters, r.seed, parts)
 
-def draw(module: str) -> None:
-    from pingfield.figures import catalogue, style
+        self._store(name, data_file(name), summary)
 
-    for drawing in catalogue.drawings(module):
-        figure = drawing.draw(*(read_netcdf(data_file(name)) for name in drawing.datasets))
-        for path in catalogue.figure_files(drawing.path):
-            style.save(figure, path)
+    def draw(self, source: str) -> None:
+        from matplotlib.figure import Figure
 
+        from pingfield.figures import catalogue, style
 
-def report(*names: str) -> None:
-    from pingfield.report.document import write_report
-    from pingfield.report.sections import built_in_sections
+        if source in catalogue.module_names():
+            drawings = catalogue.drawings(source)
+        else:
+            from pingfield.report.studies import study_drawings
 
-    datasets = {name: read_netcdf(data_file(name)) for name in names}
-    parameters = {name: Recipe.read(recipe_file(name)).parameters for name in names}
-    write_report(built_in_sections(datasets), datasets, parameters)
+            drawings = study_drawings(Study(source))
+        for drawing in drawings:
+            figure = drawing.draw(*(read_netcdf(data_file(name)) for name in drawing.datasets))
+            if not isinstance(figure, Figure):
+                raise InputError(f"{source}: {drawing.draw.__name__} must return its figure")
+            with self.writing(files := catalogue.figure_files(drawing.path)):
+                for file in files:
+                    style.save(figure, file)
 
+    def report(self, *words: str) -> None:
+        """`words` are the experiments' names, then "--studies" and the users' studies."""
+        from pingfield.report.document import report_files, write_report
+        from pingfield.report.sections import built_in_sections
+        from pingfield.report.studies import study_section
 
-def sweep(batch: str) -> None:
-    from pingfield.pipeline.sweeps.store import compute_batch
+        split = words.index("--studies")
+        datasets = {name: read_netcdf(data_file(name)) for name in words[:split]}
+        parameters = {name: Recipe.read(recipe_file(name)).parameters for name in datasets}
+        studies = [study_section(Study(source), datasets) for source in words[split + 1 :]]
+        with self.writing(report_files(datasets)):
+            write_report([*built_in_sections(datasets), *studies], datasets, parameters)
 
-    compute_batch(batch)
+    def sweep(self, batch: str) -> None:
+        from pingfield.pipeline.sweeps.store import compute_batch
+
+        compute_batch(batch)
+
+    def _store(self, name: str, file: str, compute: Callable[[Recipe], xr.Dataset]) -> None:
+        recipe = Recipe.read(recipe_file(name))
+        data = compute(recipe)
+        with self.writing([file]):
+            recipe.store(data, file)

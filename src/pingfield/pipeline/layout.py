@@ -20,10 +20,6 @@ def recipe_file(name: str) -> str:
     return f"{STATE}/recipes/{name}.json"
 
 
-def stamp_file(job: str) -> str:
-    return f"{STATE}/stamps/{job}"
-
-
 def chunk_file(stage: str, name: str, chunk: int | str) -> str:
     return f"{stage}/{name}/{chunk}.nc"
 

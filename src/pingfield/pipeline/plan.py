@@ -1,99 +1,139 @@
-"""Which files a run makes, and from what.
+"""Which files a run makes, from what, and under which fingerprint of parameters and code."""
 
-Each job has an input under `.pingfield/` that is rewritten only when the job's parameters or code
-change. So time stamps alone decide what reruns, whichever command ran last.
-"""
-
-import os
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
 
-from pingfield import experiments
+from pingfield.errors import InputError
+from pingfield.experiments import Study
 from pingfield.figures import catalogue
+from pingfield.figures.catalogue import Drawing
 from pingfield.io.files import write_text
-from pingfield.io.measured import elba_at_hand
 from pingfield.pipeline import layout
 from pingfield.pipeline.config import Config
-from pingfield.pipeline.digests import code_digest, digest
+from pingfield.pipeline.digests import code_digest, digest, own_code_digest
+from pingfield.pipeline.receipts import Receipts
 from pingfield.pipeline.recipes import Recipe
+from pingfield.report.document import report_files
+from pingfield.report.studies import judged_datasets, study_drawings
 from pingfield.resources import PACKAGE, PAPERS
+from pingfield.settings import unknown
 
 
 @dataclass(frozen=True)
 class FigureJob:
-    """The job that draws one module's figures."""
+    """The job that draws the figures of one module of ours, or of a user's study."""
 
-    module: str
-    datasets: list[str]
-    paths: list[str]
+    name: str
+    source: str
+    drawings: list[Drawing]
+    fingerprint: str
 
-    @classmethod
-    def of(cls, module: str) -> "FigureJob":
-        drawings = catalogue.drawings(module)
-        datasets = sorted({name for drawing in drawings for name in drawing.datasets})
-        return cls(module, datasets, [drawing.path for drawing in drawings])
+    @property
+    def datasets(self) -> list[str]:
+        return sorted({name for drawing in self.drawings for name in drawing.datasets})
+
+    @property
+    def files(self) -> list[str]:
+        return [file for each in self.drawings for file in catalogue.figure_files(each.path)]
 
 
 class Plan:
     """Every recipe and figure job under one config, and the experiments that the report covers.
 
-    Those are the ones of `targets`, and any other whose result in `out` is up to date.
+    Those are the ones of `targets`, and any other whose result is up to date. Files are named
+    relative to the output folder.
     """
 
-    def __init__(self, config: Config, out: Path, targets: Iterable[str] | None) -> None:
-        self.out = out
+    def __init__(self, config: Config, receipts: Receipts, targets: Iterable[str] | None) -> None:
+        self.config, self.receipts = config, receipts
         self.recipes = {
-            name: Recipe.of(experiments.load(name), parameters, config.seed)
+            name: Recipe.of(config.experiments[name], parameters, config.seed)
             for name, parameters in config.parameters.items()
         }
-        self.figure_jobs = [FigureJob.of(module) for module in catalogue.module_names()]
+        self._needs = {study.name: self._needs_of(study) for study in config.studies}
         if targets is None:
-            targets = [*PAPERS, *(["measured"] if elba_at_hand() else [])]
+            measured = [n for n in self._of("measured") if config.experiments[n].at_hand]
+            targets = [*PAPERS, *measured, *self._needs]
         wanted = self.experiments_of(*targets)
         self.reported = [
             name
             for name, recipe in self.recipes.items()
-            if name in wanted or recipe.made(out / layout.data_file(name))
+            if name in wanted or receipts.made(layout.data_file(name), recipe.fingerprint)
         ]
 
     def experiments_of(self, *targets: str) -> list[str]:
-        return [name for name, r in self.recipes.items() if r.experiment.target in targets]
+        self.config.check_targets(targets)
+        wanted = {name for target in targets for name in self._of(target)}
+        return [name for name in self.recipes if name in wanted]
 
-    def chunk_files(self, stage: str, name: str) -> list[Path]:
+    def names(self, *papers: str, staged: bool = False) -> set[str]:
+        """The experiments on these papers or studies that run in stages, or that run whole."""
+        everything = self.config.experiments.values()
+        return {each.name for each in everything if each.paper in papers and each.staged == staged}
+
+    @cached_property
+    def figure_jobs(self) -> list[FigureJob]:
+        ours = code_digest(catalogue.__name__)
+        jobs = [
+            FigureJob(
+                name.replace(".", "_"),
+                name,
+                catalogue.drawings(name),
+                digest([ours, code_digest(f"pingfield.figures.{name}")]),
+            )
+            for name in catalogue.module_names()
+        ]
+        for study in self.config.studies:
+            fingerprint = digest([ours, own_code_digest(study.source)])
+            jobs.append(
+                FigureJob(f"own_{study.name}", study.source, study_drawings(study), fingerprint)
+            )
+        paths = Counter(drawing.path for job in jobs for drawing in job.drawings)
+        for path in (path for path, count in paths.items() if count > 1):
+            raise InputError(f"two figures are named {path!r}; rename one")
+        return [job for job in jobs if job.drawings]
+
+    @property
+    def reported_studies(self) -> list[str]:
+        """The source of each user's study whose experiments are all in the report."""
+        studies = self.config.studies
+        return [each.source for each in studies if self._needs[each.name] <= set(self.reported)]
+
+    @property
+    def report_files(self) -> list[str]:
+        return report_files(self.reported)
+
+    @cached_property
+    def report_fingerprint(self) -> str:
+        template = (PACKAGE / "report" / "report.html.jinja").read_text(encoding="utf-8")
+        code = code_digest("pingfield.report.document", "pingfield.report.studies")
+        return digest([code, template, self.reported, *map(own_code_digest, self.reported_studies)])
+
+    def chunk_files(self, stage: str, name: str) -> list[str]:
         """The files of one stage of a Monte Carlo experiment."""
-        chunks = range(len(self.recipes[name].chunks))
-        return [self.out / layout.chunk_file(stage, name, chunk) for chunk in chunks]
+        return [layout.chunk_file(stage, name, n) for n in range(len(self.recipes[name].chunks))]
 
-    def files_of(self, names: list[str]) -> list[Path]:
+    def files_of(self, names: list[str]) -> list[str]:
         """The data of these experiments, and each figure that needs no other."""
         jobs = [job for job in self.figure_jobs if set(job.datasets) <= set(names)]
-        figures = [
-            file for job in jobs for path in job.paths for file in catalogue.figure_files(path)
-        ]
-        return [self.out / file for file in (*map(layout.data_file, names), *figures)]
+        return [*map(layout.data_file, names), *(file for job in jobs for file in job.files)]
 
-    def update_inputs(self) -> None:
-        """Rewrite the recipes and code stamps that have changed."""
+    def write_recipes(self) -> None:
+        """Leave the recipes where the jobs read them."""
         for name, recipe in self.recipes.items():
-            path = self.out / layout.recipe_file(name)
-            if _update(path, recipe.to_json()) and all(map(recipe.made, self._results_of(name))):
-                os.utime(path, (0, 0))  # It has changed back, as after a dry run.
-        for job in self.figure_jobs:
-            code = code_digest(f"pingfield.figures.{job.module}", catalogue.__name__)
-            _update(self.out / layout.stamp_file(job.module), code)
-        template = (PACKAGE / "report" / "report.html.jinja").read_text(encoding="utf-8")
-        report = [code_digest("pingfield.report.document"), template, self.reported]
-        _update(self.out / layout.stamp_file("report"), digest(report))
+            write_text(recipe.to_json(), self.receipts.out / layout.recipe_file(name))
 
-    def _results_of(self, name: str) -> list[Path]:
-        """Those of an experiment's files that exist."""
-        chunks = [file for stage in layout.STAGES for file in self.chunk_files(stage, name)]
-        return list(filter(Path.exists, [self.out / layout.data_file(name), *chunks]))
+    def _of(self, target: str) -> set[str]:
+        everything = self.config.experiments.values()
+        grouped = {each.name for each in everything if each.target == target and each.obtainable}
+        return grouped | self._needs.get(target, set()) | ({target} & self.recipes.keys())
 
-
-def _update(path: Path, text: str) -> bool:
-    """Write `text` unless the file holds it already, and say whether it was written."""
-    if changed := not path.exists() or path.read_text(encoding="utf-8") != text:
-        write_text(text, path)
-    return changed
+    def _needs_of(self, study: Study) -> set[str]:
+        """A study's own experiments, and any other that it draws or judges."""
+        drawn = [name for drawing in study_drawings(study) for name in drawing.datasets]
+        for name in {*drawn, *judged_datasets(study)} - self.recipes.keys():
+            problem = unknown("experiment", name, self.recipes)
+            raise InputError(f"{study.source}: a figure's or judge's argument is an {problem}")
+        return {*drawn, *judged_datasets(study), *(each.name for each in study.experiments)}

@@ -1,6 +1,7 @@
 """A recipe holds all that decides an experiment's numbers. A job needs nothing else."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,26 +9,33 @@ from typing import Any, Self
 
 import xarray as xr
 
-from pingfield import experiments
+from pingfield import experiments, own
 from pingfield.experiments import Experiment
 from pingfield.io.netcdf import write_netcdf
-from pingfield.pipeline.digests import code_digest, digest
+from pingfield.pipeline.digests import code_digest, digest, own_code_digest
 from pingfield.settings import Settings
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """An experiment's name, its parameters as plain values, the seed, and a digest of its code."""
+    """An experiment, its parameters as plain values, the seed, and a digest of its code."""
 
     name: str
+    reference: str
     values: dict[str, Any]
     seed: int
     code: str
 
     @classmethod
     def of(cls, experiment: Experiment, parameters: Settings, seed: int) -> Self:
-        code = code_digest(experiment.module.__name__, experiments.__name__, "pingfield.io.netcdf")
-        return cls(experiment.name, parameters.model_dump(mode="json"), seed, code)
+        values = parameters.model_dump(mode="json")
+        ours, theirs = [experiments.__name__, "pingfield.io.netcdf"], set(_own_modules(values))
+        if experiment.reference in experiments.names():
+            ours.append(experiment.module.__name__)
+        else:
+            theirs.add(experiments.source_of(experiment.reference))
+        code = digest([code_digest(*ours), *map(own_code_digest, sorted(theirs))])
+        return cls(experiment.name, experiment.reference, values, seed, code)
 
     @classmethod
     def read(cls, path: str | Path) -> Self:
@@ -35,7 +43,7 @@ class Recipe:
 
     @cached_property
     def experiment(self) -> Experiment:
-        return experiments.load(self.name)
+        return experiments.load(self.reference)
 
     @cached_property
     def parameters(self) -> Settings:
@@ -59,9 +67,12 @@ class Recipe:
         stamped = data.assign_attrs(experiment=self.name, fingerprint=self.fingerprint)
         write_netcdf(stamped, path, parameters=self.values, seed=self.seed)
 
-    def made(self, path: Path) -> bool:
-        """Whether the file at `path` is this recipe's result."""
-        if not path.exists():
-            return False
-        with xr.open_dataset(path, engine="netcdf4", decode_cf=False) as data:
-            return data.attrs.get("fingerprint") == self.fingerprint
+
+def _own_modules(values: Any) -> Iterator[str]:
+    """The file or module of each user's method among the values."""
+    if isinstance(values, dict | list):
+        for value in values.values() if isinstance(values, dict) else values:
+            if not isinstance(value, float | int):
+                yield from _own_modules(value)
+    elif own.is_own(values) and own.exists(module := values.rpartition(":")[0]):
+        yield module

@@ -3,7 +3,7 @@
 import inspect
 import platform
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 from io import BytesIO
@@ -23,11 +23,17 @@ from pingfield.io.csv import write_csv
 from pingfield.io.files import write_text
 from pingfield.report.parameters import describe, users_of
 from pingfield.report.sections import Section
-from pingfield.report.table_one import write_table_one
+from pingfield.report.table_one import TABLE_ONE_FILES, write_table_one
 from pingfield.settings import Settings
 
 _LIBRARIES = ("numpy", "scipy", "numba", "xarray", "matplotlib", "snakemake")
 _COLUMNS = ("id", "claim", "published", "ours", "verdict", "test", "explanation")
+
+
+def report_files(experiments: Container[str]) -> list[str]:
+    """What `write_report` writes, given these experiments."""
+    tables = TABLE_ONE_FILES if "mfp_localization" in experiments else ()
+    return ["report.html", "claims.csv", *tables]
 
 
 def write_report(

@@ -5,12 +5,19 @@ from pydantic import Field
 
 from pingfield.io.array_data import read_array_data
 from pingfield.io.environments import EnvironmentField, read_environment
-from pingfield.io.measured import fetch_elba
+from pingfield.io.measured import elba_at_hand, fetch_elba
 from pingfield.mfp.inference.plan import SearchPlan, Steps
 from pingfield.mfp.inference.result import localize
 from pingfield.streams import stream
 
 TARGET = "measured"
+DOWNLOADS = True
+
+
+def at_hand() -> bool:
+    return bool(elba_at_hand())
+
+
 NOMINAL_M = {"range": 5600.0, "depth": 80.0}
 POSTERIORS = ("integrated", "fixed")
 

@@ -11,14 +11,17 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from pingfield import experiments
+from pingfield import experiments, own
 from pingfield.errors import InputError
-from pingfield.pipeline.config import Choices, apply_changes, flatten, portable, preset_values
+from pingfield.pipeline.changes import apply_changes, flatten, portable
+from pingfield.pipeline.config import Choices, preset_values
 from pingfield.pipeline.recipes import Recipe
 from pingfield.settings import Settings, Several
 
 MAX_POINTS = 100_000
 MAX_AXES = 8
+METHOD_KEYS = {"processors": "processor", "detectors": "detector"}
+"""The methods on such an axis share each point, so that they are compared on the same trials."""
 
 
 class AxisRange(Settings):
@@ -64,7 +67,7 @@ class Definition(Choices):
     """What a sweep file holds."""
 
     experiment: str
-    """The experiment's name."""
+    """The experiment's name, or a user's as `file.py` or `file.py:name`."""
     base: dict[str, Any] | None = None
     """Changes to the preset that hold at every point."""
     axes: dict[str, Any] = Field(min_length=1)
@@ -84,11 +87,15 @@ class Sweep:
 
 def load_sweep(content: Mapping[str, Any], folder: Path) -> Sweep:
     """Validate a sweep and every one of its points. Environment files are sought from `folder`."""
-    definition = Definition.parse(content)
+    named = {key: portable(content[key], folder) for key in {"experiment"} & content.keys()}
+    definition = Definition.parse({**content, **named})
     experiment = experiments.load(definition.experiment)
     preset = preset_values(experiment, definition.preset)
     base = list(flatten(portable(definition.base or {}, folder)))
     written = _axes(definition.axes, preset | {"seed": definition.seed})
+    for key in METHOD_KEYS.keys() & written.keys():
+        if not any(isinstance(value, list | tuple) for value in written[key]):
+            base.append((key, portable(written.pop(key), folder)))
     size = prod(map(len, written.values()))
     if size > MAX_POINTS or len(written) > MAX_AXES:
         raise InputError(
@@ -139,7 +146,8 @@ def _is_whole(key: str, preset: dict[str, Any]) -> bool:
 
 
 def _labels(key: str, values: list[Any]) -> list[Any]:
-    """An axis's coordinate: numbers if all its values are (YAML reads 1e-4 as text), else text."""
+    """An axis's coordinate: numbers if all its values are, else text."""
+    values = [own.label(v) if own.is_own(v) or callable(v) else v for v in values]
     try:
         labels: list[Any] = [value if type(value) is int else float(str(value)) for value in values]
     except ValueError:

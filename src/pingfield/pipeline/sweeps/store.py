@@ -1,11 +1,12 @@
 """Finished points, each under its recipe's fingerprint, so that any later sweep can reuse them.
 
-A point's file is a line of JSON and then its arrays' bytes: netCDF would take longer to write than
-a cheap point takes to compute.
+A point's file is a line of JSON, its arrays' bytes and a checksum: netCDF would take longer to
+write than a cheap point takes to compute.
 """
 
 import json
 import time
+import zlib
 from dataclasses import asdict
 from pathlib import Path
 from shutil import rmtree
@@ -18,7 +19,7 @@ from pingfield.pipeline.digests import digest
 from pingfield.pipeline.layout import STATE
 from pingfield.pipeline.recipes import Recipe
 
-_FOLDER = "points-1"  # A new layout of the files needs a new name.
+_FOLDER = "points-2"  # A new layout of the files needs a new name.
 _PROGRESS_EVERY_S = 5
 
 
@@ -49,6 +50,12 @@ def compute_batch(path: str) -> None:
             reported = time.monotonic()
 
 
+def is_whole(path: Path) -> bool:
+    """Whether a point's file is there, and undamaged."""
+    content = path.read_bytes() if path.exists() else b"-"
+    return content[-4:] == _checksum(content[:-4])
+
+
 def read_point(path: Path) -> xr.Dataset:
     header, _, content = path.read_bytes().partition(b"\n")
     data_vars: dict[str, xr.Variable] = {}
@@ -68,5 +75,10 @@ def _write_point(data: xr.Dataset, path: Path) -> None:
         header.append([name, name in data.coords, variable.dims, variable.attrs, *place])
         content += values.tobytes()
     line = json.dumps(header, default=lambda attribute: attribute.tolist())
+    whole = line.encode() + b"\n" + content
     with atomic(path) as partial:
-        partial.write_bytes(line.encode() + b"\n" + content)
+        partial.write_bytes(whole + _checksum(whole))
+
+
+def _checksum(content: bytes) -> bytes:
+    return zlib.crc32(content).to_bytes(4)

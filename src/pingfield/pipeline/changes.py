@@ -1,0 +1,88 @@
+"""Changes to an experiment's parameters, as configs and sweeps write them."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from pingfield import own
+from pingfield.errors import InputError
+from pingfield.experiments import Experiment
+from pingfield.io.environments import read_environment
+from pingfield.settings import Settings
+
+Change = tuple[str, Any]
+"""A dotted key, such as "environment.bottom.sound_speed_m_s", and its new value."""
+
+_COMPLETE_ENVIRONMENT = {"water_depth_m", "water", "bottom"}
+
+
+def apply_changes(experiment: Experiment, values: Any, changes: Iterable[Change]) -> Settings:
+    """The validated parameters that result from making `changes` to `values`.
+
+    A nested key wins over its parent, and of two equal keys the later wins. A number for an
+    environment's profile moves the whole of it, as in `Environment.with_values`.
+    """
+    moved: dict[str, Any] = {}
+    try:
+        for key, value in sorted(dict(changes).items(), key=lambda change: change[0].count(".")):
+            path = key.split(".")
+            profile = path[0] == "environment" and isinstance(_at(values, path), list)
+            if (profile and isinstance(value, int | float)) or key.rpartition(".")[0] in moved:
+                moved[key] = value
+            else:
+                values = _replaced(values, path, value)
+        for key, value in moved.items():
+            named = {key.partition(".")[2]: value}
+            values |= {"environment": read_environment(values["environment"]).with_values(named)}
+    except InputError as error:
+        raise InputError(f"{experiment.name}: {key}: {error}") from None
+    return experiment.model.parse(values, experiment.name)
+
+
+def flatten(section: Mapping[Any, Any], prefix: str = "") -> Iterator[Change]:
+    """Nested mappings as dotted keys. A complete environment stays whole, to replace the old."""
+    for key, value in section.items():
+        if isinstance(value, Mapping) and value and not value.keys() >= _COMPLETE_ENVIRONMENT:
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+def portable(content: Any, folder: Path, key: str = "") -> Any:
+    """`content` as plain values that mean the same anywhere. Files are sought from `folder`."""
+    if key == "environment" and isinstance(content, str | Path):
+        beside = folder / content
+        content = read_environment(beside if beside.is_file() else content)
+    if key.rpartition(".")[2] == "water" and isinstance(content, str | Path):  # A cast.
+        return str((folder / content).absolute())
+    if isinstance(content, Settings):
+        return content.model_dump(mode="json")
+    if isinstance(content, Mapping):
+        return {str(k): portable(v, folder, str(k)) for k, v in content.items()}
+    if isinstance(content, list | tuple | range):
+        return [portable(item, folder) for item in content]
+    if isinstance(content, str | Path) and str(content).rsplit(":", 1)[0].endswith(".py"):
+        return str((folder / Path(content).expanduser()).absolute())
+    if callable(content):
+        return own.reference(content)
+    return content.tolist() if hasattr(content, "tolist") else content
+
+
+def _at(values: Any, path: list[str]) -> Any:
+    for part in path:
+        holder = dict(enumerate(values)) if isinstance(values, list) else values
+        key = int(part) if part.isdecimal() else part
+        values = holder.get(key) if isinstance(holder, dict) else None
+    return values
+
+
+def _replaced(values: Any, path: list[str], value: Any) -> Any:
+    if not path:
+        return value
+    head, *rest = path
+    if isinstance(values, list):
+        if not head.isdecimal() or int(head) >= len(values):
+            raise InputError(f"{head!r} is not a position in a list of {len(values)}, from 0")
+        return [_replaced(v, rest, value) if i == int(head) else v for i, v in enumerate(values)]
+    values = values if isinstance(values, dict) else {}
+    return values | {head: _replaced(values.get(head), rest, value)}
