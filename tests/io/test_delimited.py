@@ -1,7 +1,12 @@
+import tracemalloc
+
 import numpy as np
 import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
 
 from pingfield.errors import InputError
+from pingfield.io.formats import cells, tables
 from pingfield.io.formats.tables import read_table
 
 
@@ -56,3 +61,34 @@ def test_complex_numbers_gaps_and_columns_of_text(tmp_path):
 def test_what_cannot_be_read_is_named(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         read(tmp_path, text)
+
+
+@given(
+    st.sampled_from([(300, 2), (2, 300), (1, 300), (300, 1)]),
+    st.sampled_from([(",", "."), (";", ","), ("\t", ","), (" ", "."), (", ", ".")]),
+    st.sampled_from(["\n", "\n\n", "\n# a comment\n"]),
+)
+def test_blocks_and_long_lines_change_nothing(tmp_path_factory, shape, marks, between):
+    assume(shape[1] > 1 or marks[1] == ".")
+    values = np.random.default_rng(0).normal(size=shape).round(5)
+    values[-1, -1] = np.nan
+    rows = (marks[0].join(str(v).replace(".", marks[1]) for v in row) for row in values)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(cells, "BLOCK_CHARACTERS", 100)
+        patch.setattr(tables, "BLOCK_CHARACTERS", 100)
+        patch.setattr(tables, "_GLANCE", 50)
+        table = read(tmp_path_factory.mktemp("table"), between.join(rows))
+    np.testing.assert_array_equal(table.values, values)
+    assert table.line(len(values) - 1) == 1 + between.count("\n") * (len(values) - 1)
+    assert not table.empty_lines
+
+
+@pytest.mark.parametrize("cells_in_row", [1, 4, 400_000])
+def test_a_table_costs_less_than_five_times_its_size(tmp_path, cells_in_row):
+    path = tmp_path / "table.csv"
+    path.write_text((",".join(["-0.1234567891"] * cells_in_row) + "\n") * (400_000 // cells_in_row))
+    tracemalloc.start()
+    read_table(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 5 * path.stat().st_size

@@ -168,3 +168,32 @@ def test_a_missing_or_damaged_file_is_named(tmp_path, suffix, content):
         path.write_bytes(content)
     with pytest.raises((InputError, FileNotFoundError), match="broken"):
         check(path, PING)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("1.5\n2\n\n4\n5\n", "line 3: an empty row"),
+        ("x\n\n2\n3\n4\n", "line 2: an empty row"),
+        ('x\n""\n2\n3\n4\n', "line 2: "),
+        ("0,1\n5,-2\n3,7\n", "could number the columns"),
+        ("epoch,x\n" + "".join(f"{n / 8},{n % 3}\n" for n in range(20)), "'epoch' only rises"),
+        ("".join(f"{n / 8},{n % 3}\n" for n in range(20) if n != 9), "line 10: the time jumps"),
+        ("n,x\n" + "".join(f"{n},{n % 3}\n" for n in range(20) if n != 9), "line 11: the time"),
+    ],
+)
+def test_a_table_that_could_shift_the_time_is_refused(tmp_path, text, cause):
+    (tmp_path / "a.csv").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        check(tmp_path / "a.csv", PING)
+
+
+@pytest.mark.parametrize("form", [None, "%d/%m/%Y %H:%M:%S.%f", "%H:%M:%S,%f"])
+def test_a_column_of_timestamps_gives_the_rate_across_midnight(tmp_path, form):
+    clock = pd.date_range("2024-05-01 23:59:59.97", periods=40, freq="2ms", tz="UTC", name="when")
+    table = pd.DataFrame({"I": PING[0].real, "Q": PING[0].imag}, clock)
+    table.to_csv(tmp_path / "a.csv", date_format=form)
+    check(tmp_path / "a.csv", PING, 500)
+    table.drop(clock[30]).to_csv(tmp_path / "a.csv", date_format=form)
+    with pytest.raises(InputError, match="line 32: the time jumps"):
+        check(tmp_path / "a.csv", PING)

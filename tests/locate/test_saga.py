@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -37,6 +39,7 @@ def saved(tmp_path):
         text(),
         text(""),
         text("1993 workshop"),
+        text().replace("  3\n", "  3   2\n"),
         text("Two lines\nof title"),
         text().replace("\n", "\r\n") + "\x1a junk",
         text().replace("\n", "\n\n! a comment\n"),
@@ -62,7 +65,7 @@ def test_ways_of_writing_one_file(saved, content):
         (text().replace(" 1 2 (", " 1 1 ("), "line 8: row 1, column 1 is given twice"),
         (text().replace(" 1 2 (", " 0 2 ("), "line 8: expected a row and a column from 1 to 3"),
         (text().replace("20.5", "21.5", 1), "depths differ"),
-        (text().replace("  3\n", "  999999\n"), "line 7: expected depth 4 of 999999"),
+        (text().replace("  3\n", "  999999\n"), "line 3: expected the number of phones"),
         (text().replace("E+00", "E+999"), "too large"),
         (text().encode("utf-16"), "not UTF-8"),
     ],
@@ -126,3 +129,31 @@ def test_elba_has_three_matrices_of_rank_one(shared):
     assert found["covariance"][0, 0, 1] == 1.7597134e-03 - 4.6379366e-05j
     values = np.linalg.eigvalsh(found["covariance"])
     assert (values[:, -2] < 1e-5 * values[:, -1]).all()
+
+
+def vectors_text(line, between="Trial 7"):
+    lines = ["! File format: Hydrophone vectors", "Trial 7"]
+    for frequency, vector in zip(FREQUENCIES, VECTORS, strict=True):
+        lines += [f"{frequency} 2 1", "3", *map(str, DEPTHS)]
+        lines += [line.format(n, v.real, v.imag, abs(v)) for n, v in enumerate(vector, 1)]
+        lines.append(between)
+    return "\n".join(lines)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        vectors_text("   {}   ({:.8E},{:.8E})   {:.8f}", ""),
+        vectors_text("{} ({:g}, {:g}), {:g}", "Next set of data"),
+    ],
+)
+def test_pressure_vectors_as_fortran_and_matlab_write_them(saved, content):
+    found = read_array_data(saved(content))
+    assert found.frequency_hz.tolist() == FREQUENCIES
+    np.testing.assert_array_equal(found.observation.vectors[:, 0], VECTORS)
+
+
+def test_one_snapshot_of_one_tone():
+    found = read_array_data(Path(__file__).parents[1] / "io/cases/saga_vectors.in")
+    assert (found.frequency_hz.tolist(), found.depth_m.tolist()) == ([150], [10, 20, 30])
+    assert found.observation.vectors.tolist() == [[[1, 0.5 + 0.5j, -1j]]]

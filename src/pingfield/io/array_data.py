@@ -12,7 +12,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from pingfield.errors import InputError
 from pingfield.io.formats.audio import AUDIO_SUFFIXES
 from pingfield.io.formats.containers import ARRAY_SUFFIXES, open_arrays
-from pingfield.io.formats.saga import read_saga
+from pingfield.io.formats.saga import MAX_PHONES, read_saga
 from pingfield.io.formats.spectra import Spectra
 from pingfield.io.tones import read_tones
 from pingfield.mfp.observation import Observation, eigenpairs
@@ -20,7 +20,7 @@ from pingfield.settings import Settings, Several
 
 ArraySource = str | Path | Mapping[str, Any] | xr.Dataset | xr.DataArray
 
-MAX_TONES, MAX_PHONES, MAX_SNAPSHOTS = 256, 1024, 10**6
+MAX_TONES, MAX_SNAPSHOTS = 256, 10**6
 # A phone this much louder than nearly all others is faulty.
 FAULT_DB = 20
 

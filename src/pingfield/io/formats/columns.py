@@ -13,6 +13,7 @@ from pingfield.io.formats.labelled import Array, in_memory, numeric
 from pingfield.io.formats.series import RANGE, TIME, complex_pair, describes, power_of
 from pingfield.io.formats.tables import read_table
 
+_DAY_S = 86_400
 _FEWEST_TIMES = 9  # Fewer samples could rise by chance.
 
 
@@ -21,16 +22,28 @@ def from_text(path: str, variable: str | None) -> dict[str, Array]:
     table = read_table(path)
     values, skipped = table.values, 0
     if not table.names and len(values) > 1 and _counts(values[0, np.isnan(values[0, :1]).sum() :]):
+        if values.shape[1] < 4 and not (values[1:100].real % 1 > 0).any():
+            raise InputError(
+                f"{path}, line {table.line(0)}: this row could number the columns or hold "
+                "samples; give the columns a row of names"
+            )
         values, skipped = values[1:], 1  # Numbered columns, as pandas writes them.
-    columns = list(values.T) if table.names or len(values) > values.shape[1] else None
-    if columns is None:
-        first = int(len(values) > 1 and _counts(values[:, 0]))
-        return {"table": in_memory(path, "table", values[:, first:])}
-    for column, times in getattr(table, "clocks", {}).items():
-        columns[column] = times[skipped:]
-    arrays = _arrays(path, table.names or [""] * len(columns), columns, variable)
+    text = table.text_columns
+    if not table.names and len(values) <= values.shape[1]:
+        values = np.delete(values, text, axis=1) if text else values
+        return {"table": in_memory(path, "table", values[:, int(_counts(values[:, 0])) :])}
+    kept = [column for column in range(values.shape[1]) if column not in text]
+    labels = [table.names[column] if table.names else "" for column in kept]
+    arrays = _arrays(path, labels, [values[:, column] for column in kept], variable)
+    clocks = [clock[skipped:] for clock in table.clocks.values() if clock[skipped] != clock[-1]]
+    if clocks and len(values) > len(kept) and not any(map(_places_samples, arrays.values())):
+        seconds = clocks[0]
+        for midnight in np.flatnonzero(np.diff(seconds) < -0.9 * _DAY_S)[:1]:
+            seconds[midnight + 1 :] += _DAY_S
+        columns = [seconds, *(values[:, column] for column in kept)]
+        arrays = _arrays(path, ["time (s since 00:00)", *labels], columns, variable)
     timed = [key for key, array in arrays.items() if _places_samples(array)]
-    if table.empty_lines and not timed and len(values) > len(columns):
+    if table.empty_lines and not timed and len(values) > len(kept):
         raise InputError(
             f"{path}, line {table.empty_lines[0]}: an empty row could be a missing sample or "
             "nothing; write NaN in it, or delete it"
