@@ -52,20 +52,19 @@ def run_snakemake(
         config_file = state / "configs" / f"{digest(config)}.json"
         if not config_file.exists():
             write_text(json.dumps(config), config_file)
-        line = [
-            *(sys.executable, "-P", "-m", __name__, os.getpid()),
+        line: list[str | Path] = [
+            *(sys.executable, "-P", "-m", __name__, str(os.getpid())),
             *("--snakefile", ROOT / snakefile, "--workflow-profile", ROOT / "profiles" / "default"),
             *("--directory", workdir, "--configfile", config_file, "--cores", str(cores)),
             *_completed(arguments),
         ]
-        if disk_is_full(workdir) or subprocess.run([*map(str, line)], env=_environ()).returncode:
-            full = disk_is_full(workdir, _JOB_OUTPUT_BYTES)
-            cause = (
-                f"the disk that holds {out} is full" if full else "the workflow stopped; see above"
-            )
-            raise PingfieldError(
-                f"{cause}. Finished results are kept, and the same command resumes"
-            )
+        failed = disk_is_full(workdir) or subprocess.run(line, env=_environ()).returncode
+        full = failed and disk_is_full(workdir, _JOB_OUTPUT_BYTES)
+    if failed:
+        cause = f"the disk that holds {out} is full" if full else "the workflow stopped; see above"
+        raise PingfieldError(f"{cause}. Finished results are kept, and the same command resumes")
+    if is_dry_run(arguments):  # Snakemake leaves its list of the files that it saw.
+        (out / ".snakemake/iocache/latest.pkl").unlink(missing_ok=True)
 
 
 def is_dry_run(arguments: Sequence[str]) -> bool:
