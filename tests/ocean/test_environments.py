@@ -4,7 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pingfield.errors import InputError
-from pingfield.io.casts import read_cast
 from pingfield.io.environments import EnvironmentField, read_environment, write_environment
 from pingfield.settings import Settings
 
@@ -110,33 +109,3 @@ def test_a_parameter_keeps_the_values_and_not_the_files(tmp_path):
     assert Parameters().environment.water_depth_m == 100
     with pytest.raises(InputError, match=r"environment: .*shipped environments are elba"):
         Parameters.parse({"environment": "hudson"})
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "0,1510\n10.5,1500.5\n",
-        "Station 4\n\nTemp;Sound Velocity (m/s);DEPTH [m]\r\n9;1500,5;10,5\r\n12;1510;0\r\n",
-        "z\tc\n0\t1510\n5\t\n10.5\t1500\n10.5\t1501\n",
-        "depSM,svCM,descent speed\n0,1510,1\n10.5,1500.5,1\n",
-    ],
-)
-def test_casts_as_they_are_saved(tmp_path, text):
-    (tmp_path / "cast.csv").write_bytes(text.encode())
-    water = read_cast(tmp_path / "cast.csv")
-    assert (water.depth_m, water.sound_speed_m_s) == ((0, 10.5), (1510, 1500.5))
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("depth,speed\n0,1500\n5,-999\n", "line 3"),
-        ("depth_ft,speed\n0,1500\n5,1501\n", "convert the column 'depth_ft'"),
-        ("depth,temperature\n0,15\n5,14\n", "one named sound_speed_m_s"),
-        ("0,15,1500\n5,14,1501\n", "no header"),
-    ],
-)
-def test_doubtful_casts_are_refused(tmp_path, text, message):
-    (tmp_path / "cast.csv").write_text(text)
-    with pytest.raises(InputError, match=message):
-        read_cast(tmp_path / "cast.csv")

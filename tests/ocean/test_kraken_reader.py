@@ -125,18 +125,66 @@ def test_a_density_gradient_is_ignored_as_in_kraken_and_noted(read):
 
 
 @pytest.mark.parametrize(
+    ("old", "new", "note"),
+    [
+        ("'A' 0.0", "'A~' 0.0", "bathymetry file is not used; the bottom is flat at 60 m"),
+        ("'CVW'", "'CVW *'", "altimetry file is not used"),
+        ("30.0\n", "30.0\n501\n0 10 /\n", "from line 20 on are not used"),
+    ],
+)
+def test_what_kraken_ignores_is_noted(read, old, new, note):
+    case = read(PLAIN.replace(old, new))
+    assert case.environment == read(PLAIN).environment
+    assert note in case.notes[0]
+
+
+BELLHOP = """\
+'Rays'
+300
+1
+'CVW'
+51 0.5 50
+10 1500 /
+50 /
+'R' 0
+1 ! NSD
+25 /
+3
+20 40 /
+101
+0 5 /
+'CG'
+0
+-20 20 /
+0 55 5.1
+"""
+
+
+def test_a_bellhop_file_whose_surface_is_at_its_first_depth(read):
+    case = read(BELLHOP)
+    assert (case.source_depths_m, case.receiver_depths_m) == ((15,), (10, 20, 30))
+    assert re.search("BELLHOP.*roughness.*surface is at the first depth, 10 m", str(case.notes))
+    k = solve_modes(case.environment, 300).k_per_m[0]
+    assert k == pytest.approx(np.sqrt((2 * np.pi / 5) ** 2 - (np.pi / 80) ** 2))
+    with pytest.raises(
+        InputError, match=r"line 9: expected the two phase.*line 15: expected the run"
+    ):
+        read(BELLHOP.replace("'CG'", "1"))
+
+
+@pytest.mark.parametrize(
     ("old", "new", "message"),
     [
         ("1600.0 0.0", "1600.0 90", "line 10: an elastic layer"),
         ("0 0.0 60.0", "0 0.5 60.0", "line 9: interface roughness"),
         ("'A' 0.0", "'F' 0.0", "line 12: a table of reflection coefficients"),
-        ("'A' 0.0", "'A~' 0.0", "line 12: a bathymetry file"),
         ("'CVW'", "'CAW'", "line 4: a half-space above the surface"),
         ("'CVW'", "'CVWF'", "line 4: Francois-Garrison"),
         ("'CVW'", "'CV'", "line 4: unknown attenuation unit"),
         ("30.0\n", "30.0\n" + PLAIN, "line 23: several profiles"),
         ("100.0", "100,5", "line 2: write the frequency with a decimal point"),
-        ("\n0.0 1500.0", "\n1.0 1500.0", "line 6: this medium must start at 0 m"),
+        ("50.0 1600.0", "51.0 1600.0", "line 10: this medium must start at 50 m"),
+        ("1\n25.0", "1 25.0 /", "line 16: put the source depths on the line under"),
         ("20.0 1490.0", "55.0 1490.0", "line 7: depths must rise"),
         ("20.0 1490.0", "20.0 nan", "line 7: expected a row"),
         ("0.0 2.0 0.2", "0.0 2000 0.2", "line 13: density_g_cm3"),

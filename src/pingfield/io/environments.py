@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from pingfield.errors import InputError
-from pingfield.io.casts import read_cast
+from pingfield.io.casts import Cast, log_notes
 from pingfield.io.files import MAX_YAML_BYTES, read_yaml, write_text
 from pingfield.io.formats.kraken import Case, read_kraken
 from pingfield.io.formats.yaml import format_yaml
@@ -16,6 +16,7 @@ from pingfield.resources import ROOT
 
 SHIPPED = ROOT / "config" / "environments"
 _YAML = (".yaml", ".yml", ".json")
+_NOT_IN_A_CAST = ("density_g_cm3", "attenuation_db_per_wavelength", "attenuation_law")
 
 EnvironmentSource = Environment | Mapping[str, Any] | str | Path
 
@@ -23,15 +24,18 @@ EnvironmentSource = Environment | Mapping[str, Any] | str | Path
 def read_environment(source: EnvironmentSource) -> Environment:
     """The environment in a YAML or `.env` file, in a mapping, or shipped under a name.
 
-    In YAML or a mapping, `water` may be the path of a CSV cast, relative to the YAML file.
+    In YAML or a mapping, `water` may be the path of a cast, relative to the YAML file, or the
+    fields of a `Cast`. Notes on how a file was read are logged.
     """
-    return read_case(source).environment
+    case = read_case(source)
+    log_notes(case.notes)
+    return case.environment
 
 
 def read_case(source: EnvironmentSource) -> Case:
-    """As `read_environment`, with the frequencies and depths that a `.env` file lists."""
+    """As `read_environment`, with its notes, and the run that a `.env` file lists."""
     if not isinstance(source, str | Path):
-        return Case(Environment.parse(_with_cast(source, Path())))
+        return _parse(source, Path())
     shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.yaml"))}
     path = shipped.get(str(source), Path(source))
     if not path.is_file():
@@ -42,10 +46,10 @@ def read_case(source: EnvironmentSource) -> Case:
         return read_kraken(path)
     if path.suffix.lower() not in _YAML:
         raise InputError(
-            f"{path}: an environment's name must end in .yaml or .env (a CSV cast goes inside a "
-            "YAML file, as 'water: cast.csv')"
+            f"{path}: an environment's name must end in .yaml or .env (a cast goes inside a "
+            f"YAML file, as 'water: {path.name}')"
         )
-    return Case(Environment.parse(_with_cast(read_yaml(path), path.parent), str(path)))
+    return _parse(read_yaml(path), path.parent, str(path))
 
 
 def write_environment(environment: Environment, path: str | Path) -> None:
@@ -59,18 +63,32 @@ def write_environment(environment: Environment, path: str | Path) -> None:
 def input_files(source: str | Path) -> list[Path]:
     """The file of an environment, and the cast that it names, if any: files not to overwrite."""
     path = Path(source)
-    water = (
-        read_yaml(path).get("water") if path.suffix.lower() in _YAML and path.is_file() else None
-    )
-    return [path, path.parent / water] if isinstance(water, str) else [path]
+    fields = read_yaml(path) if path.suffix.lower() in _YAML and path.is_file() else {}
+    water = _with_cast(fields)
+    return [path, path.parent / str(water["cast"])] if water else [path]
 
 
-def _with_cast(fields: Any, folder: Path) -> Any:
-    if not (isinstance(fields, Mapping) and isinstance(fields.get("water"), str | Path)):
-        return fields
-    if not (cast := folder / fields["water"]).is_file():
-        raise InputError(f"water: there is no cast file {cast}")
-    return {**fields, "water": read_cast(cast)}
+def _with_cast(fields: Any) -> Mapping[str, Any] | None:
+    """The water's own fields, if they name a cast."""
+    water = fields.get("water") if isinstance(fields, Mapping) else None
+    if isinstance(water, str | Path):
+        return {"cast": water}
+    return water if isinstance(water, Mapping) and "cast" in water else None
+
+
+def _parse(fields: Any, folder: Path, source: str = "") -> Case:
+    if not (water := _with_cast(fields)):
+        return Case(Environment.parse(fields, source))
+    medium = {key: value for key, value in water.items() if key in _NOT_IN_A_CAST}
+    options = {key: value for key, value in water.items() if key not in medium}
+    cast = Cast.parse(options, f"{source}: water" if source else "water")
+    # The seabed's depth must be known to be good before the cast is held against it.
+    seabed_m = Environment.parse(
+        {**fields, "water": {"sound_speed_m_s": 1500}}, source
+    ).water_depth_m
+    found, notes = cast.model_copy(update={"cast": folder / cast.cast}).read(seabed_m)
+    environment = Environment.parse({**fields, "water": vars(found) | medium}, source)
+    return Case(environment, notes=tuple(notes))
 
 
 EnvironmentField = Annotated[Environment, BeforeValidator(read_environment)]

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 from uuid import uuid4
 
 from pingfield.errors import InputError, PingfieldError
@@ -16,10 +16,25 @@ MAX_YAML_BYTES = 2**20
 
 def read_text(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
     """The text of a UTF-8 file. Other bytes, as in a comment's degree sign, become U+FFFD."""
-    path = Path(path)
+    with _open_text(Path(path), max_bytes) as file:
+        return file.read()
+
+
+def read_lines(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> Iterator[tuple[int, str]]:
+    """As `read_text`, a line at a time with its number from 1, up to any Ctrl-Z."""
+    with _open_text(Path(path), max_bytes) as file:
+        for number, line in enumerate(file, 1):
+            if "\0" in line:
+                raise InputError(f"{path}, line {number}: not UTF-8 text")
+            yield number, line.partition("\x1a")[0]
+            if "\x1a" in line:
+                return
+
+
+def _open_text(path: Path, max_bytes: int) -> TextIO:
     if path.stat().st_size > max_bytes:
         raise InputError(f"{path}: larger than the limit of {max_bytes // 2**20} MiB")
-    return path.read_text(encoding="utf-8-sig", errors="replace")
+    return path.open(encoding="utf-8-sig", errors="replace")
 
 
 def read_yaml(path: str | Path) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pingfield.errors import InputError
-from pingfield.io.files import read_text
+from pingfield.io.files import read_lines
 
 _TOKEN = re.compile(r"""'[^']*'|"[^"]*"|[,/!]|[^\s,/!]+""")
 _REPEAT = re.compile(r"([1-9]\d{0,6})\*(.*)", re.ASCII)
@@ -26,12 +26,8 @@ class Records:
 
     def __init__(self, path: str | Path, max_bytes: int) -> None:
         self.path, self.line, self.text = path, 0, ""
-        whole = read_text(path, max_bytes)
-        if "\0" in whole:
-            self.line = whole.count("\n", 0, whole.index("\0")) + 1
-            raise self.error("not UTF-8 text")
-        lines = map(str.strip, whole.partition("\x1a")[0].split("\n"))
-        self._lines = ((n, text) for n, text in enumerate(lines, 1) if text and text[0] != "!")
+        lines = ((number, text.strip()) for number, text in read_lines(path, max_bytes))
+        self._lines = ((number, text) for number, text in lines if text and text[0] != "!")
 
     def __iter__(self) -> Iterator[str]:
         for line, text in self._lines:
@@ -55,12 +51,21 @@ class Records:
     def words(self, what: str, count: int) -> list[str]:
         """The first `count` values of the next line, unquoted; "" for each that is left out."""
         self.next_line(what)
+        return self.words_again(count)
+
+    def words_again(self, count: int) -> list[str]:
+        """As `words`, of the line last read."""
         words = [word.strip("'\"") for word in islice(self._values(), count) if word != "/"]
         return words + [""] * (count - len(words))
 
     def numbers(self, what: str, defaults: Sequence[float | None]) -> list[float]:
         """A line of numbers. One that is left out takes its default, unless that is None."""
-        words = self.words(what, len(defaults))
+        self.next_line(what)
+        return self.numbers_again(what, defaults)
+
+    def numbers_again(self, what: str, defaults: Sequence[float | None]) -> list[float]:
+        """As `numbers`, of the line last read."""
+        words = self.words_again(len(defaults))
         return [self.number(word, what, d) for word, d in zip(words, defaults, strict=True)]
 
     def number(self, word: str, what: str, default: float | None = None) -> float:
@@ -73,16 +78,23 @@ class Records:
             raise self.error(f"{word[:60]} is too large")
         return value
 
-    def count(self, what: str, most: int) -> int:
-        """A line with a whole number from 1 to `most`."""
-        (value,) = self.numbers(f"the number of {what}", [None])
+    def has_two_numbers(self) -> bool:
+        """Whether the line last read starts with two numbers."""
+        return all(map(_NUMBER.fullmatch, self.words_again(2)))
+
+    def count(self, what: str, most: int, again: bool = False) -> int:
+        """The next line, or the last `again`, with a whole number from 1 to `most`."""
+        read = self.numbers_again if again else self.numbers
+        (value,) = read(f"the number of {what}", [None])
         if not (value.is_integer() and 1 <= value <= most):
             raise self.error(f"the number of {what} must be 1 to {most}, not {value:g}")
         return int(value)
 
-    def vector(self, what: str, most: int) -> NDArray[np.float64]:
+    def vector(self, what: str, most: int, again: bool = False) -> NDArray[np.float64]:
         """A count, then that many numbers on any number of lines, or `first last /`."""
-        count, words = self.count(what, most), list[str]()
+        count, words = self.count(what, most, again), list[str]()
+        if self.has_two_numbers() and "/" in islice(self._values(), count + 2):  # An old layout.
+            raise self.error(f"put the {what} on the line under their number")
         while len(words) < count and words[-1:] != ["/"]:
             self.next_line(f"all {count} {what}")
             words += islice(self._values(), count - len(words))

@@ -1,12 +1,15 @@
-"""KRAKEN's environmental files (`.env`), as the Acoustics Toolbox's manual defines them."""
+"""The Acoustics Toolbox's environmental files (`.env`), for KRAKEN, SCOOTER or BELLHOP."""
 
 import re
+from array import array
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from pingfield.errors import InputError
 from pingfield.io.formats.fortran import Records
 from pingfield.ocean.attenuation import DB_PER_NEPER, DB_PER_WAVELENGTH_PER_TANGENT
 from pingfield.ocean.environment import (
@@ -36,6 +39,9 @@ _LACKING = {
     "bottom": {"F": _TABLE, "P": _TABLE, "W": _TABLE, "G": "a bottom given by grain size"},
 }
 _OPTION_LINE = re.compile(r"""['"]?[CNPSA][VARF][NFMWQL][TFB. 0]{0,5}['"]?(?![\w])""", re.I)
+
+
+_Run = tuple[tuple[float, ...], tuple[float, ...], tuple[float, ...], float]
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,8 @@ class _Reader:
 
     def __init__(self, records: Records) -> None:
         self.records, self.row, self.notes = records, _Row(), list[str]()
+        self.surface_m: float | None = None
+        self.rough: InputError | None = None
         title = records.next_line("the title")
         quoted = re.match(r"""(['"])(.*?)\1(?=[\s,/!]|$)""", title)
         self.title = (quoted[2] if quoted else title).strip()
@@ -83,23 +91,26 @@ class _Reader:
         self.surface = self._option(self.options[1], "surface", _BOUNDARIES)
         self.unit = self._option(self.options[2], "attenuation unit", _UNITS)
         self.absorption = self._option(self.options[3], "volume attenuation", _ABSORPTIONS)
+        if self.options[4] in "*~":
+            self.notes.append("the altimetry file is not used; the surface is flat, as in KRAKEN")
 
     def case(self) -> Case:
         records = self.records
         water, *sediments = self._join_water([self._layer() for _ in range(self.media)])
         bottom = self._bottom()
-        slowest, fastest = records.numbers("the two phase-speed limits", [None, None])
-        if not max(slowest, 0) < fastest:
-            raise records.error("the phase-speed limits must be positive and in rising order")
-        (max_range_km,) = records.numbers("the maximum range", [None])
-        sources = records.vector("source depths", MAX_LIST).tolist()
-        receivers = records.vector("receiver depths", MAX_LIST).tolist()
-        frequencies = [self.frequency_hz]
-        if self.options[5].upper() == "B":
-            frequencies = records.vector("frequencies", MAX_LIST).tolist()
-            self._check_frequencies(frequencies)
-        if any(map(_OPTION_LINE.match, records)):
-            raise records.error("several profiles in one file are not supported")
+        records.next_line("the two phase-speed limits")
+        if self.media == 1 and not records.has_two_numbers():
+            slowest, fastest, run = 0.0, None, self._bellhop_run()
+        else:
+            slowest, fastest = records.numbers_again("the two phase-speed limits", [None, None])
+            if not max(slowest, 0) < fastest:
+                raise records.error("the phase-speed limits must be positive and in rising order")
+            run = self._kraken_run()
+        if self.surface_m:
+            self.notes.append(
+                f"the surface is at the first depth, {self.surface_m:g} m, as in KRAKEN; every "
+                "depth that you give or get here counts from there"
+            )
         # A limit that merely repeats the bottom's speed should not stay behind if that is changed.
         repeats_bottom = isinstance(bottom, HalfSpace) and fastest == bottom.sound_speed_m_s
         fields = {
@@ -115,8 +126,46 @@ class _Reader:
             "max_phase_speed_m_s": None if repeats_bottom else fastest,
         }
         environment = Environment.parse(fields, str(records.path))
-        run = tuple(frequencies), tuple(sources), tuple(receivers), 1000 * max_range_km
         return Case(environment, *run, tuple(self.notes))
+
+    def _kraken_run(self) -> _Run:
+        records = self.records
+        if self.rough:
+            raise self.rough
+        (max_range_km,) = records.numbers("the maximum range", [None])
+        depths = self._depths("source depths"), self._depths("receiver depths")
+        frequencies = [self.frequency_hz]
+        if self.options[5].upper() == "B":
+            frequencies = records.vector("frequencies", MAX_LIST).tolist()
+            self._check_frequencies(frequencies)
+        unused = 0
+        for text in records:
+            if _OPTION_LINE.match(text):
+                raise records.error("several profiles in one file are not supported")
+            unused = unused or records.line * text[0].isdigit()
+        if unused:
+            self.notes.append(f"the values from line {unused} on are not used, as in KRAKEN")
+        return tuple(frequencies), *depths, 1000 * max_range_km
+
+    def _bellhop_run(self) -> _Run:
+        """BELLHOP has no phase-speed limits. Its run type shows that they are not just missing."""
+        records = self.records
+        neither = records.expected("the two phase-speed limits, or a BELLHOP run")
+        try:
+            depths = self._depths("source depths", again=True), self._depths("receiver depths")
+            ranges_km = records.vector("ranges", MAX_LIST)
+            if not re.match("[REISCAa]", records.words("the run type", 1)[0]):
+                raise records.expected("the run type, such as 'C'")
+        except InputError as error:
+            raise InputError(f"{neither}. As the latter: {error}") from None
+        self.notes.append(
+            "this is a BELLHOP file; its ranges, run type and beams are not used"
+            + ", nor its roughness, which BELLHOP ignores too" * bool(self.rough)
+        )
+        return (self.frequency_hz,), *depths, 1000 * float(ranges_km.max())
+
+    def _depths(self, what: str, again: bool = False) -> tuple[float, ...]:
+        return tuple((self.records.vector(what, MAX_LIST, again) - (self.surface_m or 0)).tolist())
 
     def _check_frequencies(self, frequencies_hz: list[float]) -> None:
         if not 1e-3 <= min(frequencies_hz) <= max(frequencies_hz) <= MAX_FREQUENCY_HZ:
@@ -136,7 +185,8 @@ class _Reader:
         records = self.records
         words = records.words(what, leading + 2 * (self.unit == "m"))
         if records.number(words[1], what, 0.0):
-            raise records.error(f"interface roughness ({words[1]} m) is not supported")
+            problem = f"interface roughness ({words[1]} m) is not supported"
+            self.rough = self.rough or records.error(problem)
         if self.unit not in "NMm":
             return words, None
         law = {"reference_hz": self.frequency_hz, "exponent": 0.0}
@@ -150,48 +200,62 @@ class _Reader:
         return self.row
 
     def _layer(self) -> dict[str, Any]:
-        records, top_m = self.records, self.row.depth
+        records = self.records
         what = "a medium's mesh points, roughness and depth"
         words, law = self._interface(what, 3)
         records.number(words[0], what, 0.0)
         base_m, first_line = records.number(words[2], what), records.line
-        rows = self._rows(top_m, base_m)
-        if any(row.density != rows[0].density for row in rows):
+        columns = array("d"), array("d"), array("d")
+        for index, row in enumerate(self._rows(base_m)):
+            if not index:
+                top, varies = row, False
+            varies |= row.density != top.density
+            loss = self._per_wavelength(row.attenuation, row.speed, law)
+            for column, value in zip(
+                columns, (row.depth - top.depth, row.speed, loss), strict=True
+            ):
+                column.append(value)
+        if varies:
             self.notes.append(
                 f"density varies in the medium at line {first_line}; the format ignores that, "
-                f"so it is {rows[0].density:g} g/cm3 throughout"
+                f"so it is {top.density:g} g/cm3 throughout"
             )
-        losses = [self._per_wavelength(row.attenuation, row.speed, law) for row in rows]
+        depths, speeds, losses = columns
         layer = {
-            "depth_m": [row.depth - rows[0].depth for row in rows],
-            "sound_speed_m_s": [row.speed for row in rows],
-            "density_g_cm3": rows[0].density,
-            "attenuation_db_per_wavelength": losses if len(set(losses)) > 1 else losses[:1],
+            "depth_m": depths.tolist(),
+            "sound_speed_m_s": speeds.tolist(),
+            "density_g_cm3": top.density,
+            "attenuation_db_per_wavelength": losses.tolist()
+            if min(losses) < max(losses)
+            else [losses[0]],
             "attenuation_law": law,
         }
         Layer.parse(layer, f"{records.path}, lines {first_line} to {records.line}")
-        return layer | {"thickness_m": rows[-1].depth - rows[0].depth}
+        return layer | {"thickness_m": depths[-1]}
 
-    def _rows(self, top_m: float, base_m: float) -> list[_Row]:
-        records, rows = self.records, list[_Row]()
-        while len(rows) < 2 or rows[-1].depth < base_m - _SAME_DEPTH_M:
+    def _rows(self, base_m: float) -> Iterator[_Row]:
+        records = self.records
+        for index in range(MAX_PROFILE_POINTS):
+            above_m = self.row.depth
             row = self._next_row(f"a row of the profile, down to {base_m:g} m")
+            if self.surface_m is None:
+                self.surface_m = above_m = row.depth
             if row.shear_speed:
                 raise records.error(
                     f"an elastic layer (shear speed {row.shear_speed:g} m/s) is not supported; "
                     "only the half-space may have shear"
                 )
-            if not rows and abs(row.depth - top_m) > _SAME_DEPTH_M:
-                raise records.error(f"this medium must start at {top_m:g} m, not {row.depth:g}")
-            if rows and not rows[-1].depth < row.depth <= base_m + _SAME_DEPTH_M:
+            if not index and abs(row.depth - above_m) > _SAME_DEPTH_M:
+                raise records.error(f"this medium must start at {above_m:g} m, not {row.depth:g}")
+            if index and not above_m < row.depth <= base_m + _SAME_DEPTH_M:
                 raise records.error(
                     f"depths must rise to the medium's base at {base_m:g} m, but {row.depth:g} "
-                    f"follows {rows[-1].depth:g}"
+                    f"follows {above_m:g}"
                 )
-            if len(rows) == MAX_PROFILE_POINTS:
-                raise records.error(f"a profile may have at most {MAX_PROFILE_POINTS} points")
-            rows.append(row)
-        return rows
+            yield row
+            if index and row.depth >= base_m - _SAME_DEPTH_M:
+                return
+        raise records.error(f"a profile may have at most {MAX_PROFILE_POINTS} points")
 
     def _bottom(self) -> HalfSpace | str:
         records = self.records
@@ -199,7 +263,10 @@ class _Reader:
         option = words[0].ljust(2)
         kind = self._option(option[0], "bottom", {"A": "half-space", **_BOUNDARIES})
         if option[1] in "*~":
-            raise records.error("a bathymetry file is not supported")
+            self.notes.append(
+                f"the bathymetry file is not used; the bottom is flat at {self.row.depth:g} m, "
+                "as in KRAKEN"
+            )
         if kind != "half-space":
             return kind
         row = self._next_row("the half-space's depth, speeds, density and attenuations")
