@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from pingfield.errors import InputError
 from pingfield.io.casts import MAX_POINTS, Cast, read_cast
 from pingfield.io.environments import input_files, read_case, read_environment
+from pingfield.pipeline.changes import portable
+from pingfield.pipeline.config import load_config
 
 CASES = Path(__file__).with_name("casts")
 DEPTHS, SPEEDS = (1, 10, 20, 30, 40), (1512.0, 1511.2, 1503.5, 1496.1, 1495.4)
@@ -185,3 +187,9 @@ def test_a_sharp_thermocline_is_no_spike_and_a_long_cast_is_averaged(read):
 def test_doubtful_casts_are_refused(read, text, suffix, message):
     with pytest.raises(InputError, match=message):
         read(text, suffix)
+
+
+def test_a_config_may_name_a_cast_with_its_options():
+    water = {"cast": "two_stations.csv", "station": "B", "extend": "constant"}
+    config = load_config(portable({"mfp_gap": {"environment": {"water": water}}}, CASES))
+    assert config.parameters["mfp_gap"].environment.water.depth_m == (1, 21, 41)

@@ -40,9 +40,12 @@ def apply_changes(experiment: Experiment, values: Any, changes: Iterable[Change]
 
 
 def flatten(section: Mapping[Any, Any], prefix: str = "") -> Iterator[Change]:
-    """Nested mappings as dotted keys. A complete environment stays whole, to replace the old."""
+    """Nested mappings as dotted keys. A cast or a complete environment stays whole."""
     for key, value in section.items():
-        if isinstance(value, Mapping) and value and not value.keys() >= _COMPLETE_ENVIRONMENT:
+        whole = isinstance(value, Mapping) and (
+            "cast" in value or value.keys() >= _COMPLETE_ENVIRONMENT
+        )
+        if isinstance(value, Mapping) and value and not whole:
             yield from flatten(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value
@@ -53,7 +56,7 @@ def portable(content: Any, folder: Path, key: str = "") -> Any:
     if key == "environment" and isinstance(content, str | Path):
         beside = folder / content
         content = read_environment(beside if beside.is_file() else content)
-    if key.rpartition(".")[2] == "water" and isinstance(content, str | Path):  # A cast.
+    if key.rpartition(".")[2] in ("water", "cast") and isinstance(content, str | Path):
         return str((folder / content).absolute())
     if isinstance(content, Settings):
         return content.model_dump(mode="json")
