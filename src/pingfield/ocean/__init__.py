@@ -2,19 +2,33 @@
 
 The time factor is exp(+iωt), so an outgoing wave is exp(−ikr), Im k ≤ 0, and a source in free
 space gives exp(−ikR)/R. Depth is positive downwards from the surface.
+
+`solve_modes` gives the trapped modes, which are the field far from a source over a fast seabed.
+`solve_whole_field` gives terms of the same form whose sum is right at short range and over mud too.
+`trapped_modes_suffice` tells which is needed, and `pressure` and the losses take either.
 """
 
 from pingfield.ocean.environment import Environment
-from pingfield.ocean.field import depth_averaged_loss, pressure, transmission_loss
+from pingfield.ocean.field import (
+    depth_averaged_loss,
+    pressure,
+    transmission_loss,
+    trapped_modes_suffice,
+)
 from pingfield.ocean.modes import Modes, solve_modes
 from pingfield.ocean.noise import surface_noise_covariance
+from pingfield.ocean.whole_field import WholeField, solve_leaky_modes, solve_whole_field
 
 __all__ = [
     "Environment",
     "Modes",
+    "WholeField",
     "depth_averaged_loss",
     "pressure",
+    "solve_leaky_modes",
     "solve_modes",
+    "solve_whole_field",
     "surface_noise_covariance",
     "transmission_loss",
+    "trapped_modes_suffice",
 ]

@@ -9,7 +9,7 @@ from pingfield.ocean.attenuation import complex_speed
 from pingfield.ocean.boundaries import Boundaries
 from pingfield.ocean.environment import Environment, HalfSpace
 from pingfield.ocean.mesh import Complexes
-from pingfield.ocean.roots import Box
+from pingfield.ocean.outlines import Box
 
 _KINDS = {"rigid": boundaries.RIGID, "pressure_release": boundaries.PRESSURE_RELEASE}
 _LEAST_K = 1e-5  # Of the largest k. Nearer to zero, rounding decides whether a mode propagates.
@@ -49,15 +49,16 @@ def regions(environment: Environment, frequency_hz: float, squared: Complexes) -
         if left < right:
             margin = 0.15 * (right - left)
             depth = min(loss / (2 * left), math.sqrt(loss / 2)) + max(margin, span.leak)
-            found.append(Region(span.ends, Box(left, right, -depth, margin)))
+            box = Box(left, right, -depth, margin, boundaries.branch(span.ends))
+            found.append(Region(span.ends, box))
     return found
 
 
-def _spans(environment: Environment, frequency_hz: float, highest: float) -> list[_Span]:
-    omega, bottom = 2 * math.pi * frequency_hz, environment.bottom
-    surface, cutoff = _KINDS[environment.surface], omega / environment.trapping_speed_m_s
+def boundaries_of(environment: Environment, frequency_hz: float) -> Boundaries:
+    """The two ends. Those of a solid are as they hold to the left of its shear branch point."""
+    surface, bottom = _KINDS[environment.surface], environment.bottom
     if not isinstance(bottom, HalfSpace):
-        return [_Span(Boundaries(surface, _KINDS[bottom]), cutoff, math.inf, highest)]
+        return Boundaries(surface, _KINDS[bottom])
     speeds = complex_speed(
         (bottom.sound_speed_m_s, bottom.shear_speed_m_s or 1.0),
         (bottom.attenuation_db_per_wavelength, bottom.shear_attenuation_db_per_wavelength),
@@ -65,23 +66,37 @@ def _spans(environment: Environment, frequency_hz: float, highest: float) -> lis
         environment.absorption,
         frequency_hz,
     )
-    k_p, k_s = (omega / speeds).tolist()
-    fluid = Boundaries(surface, boundaries.FLUID, bottom.density_g_cm3, k_p**2, k_s**2)
-    if not bottom.shear_speed_m_s:
-        return [_Span(fluid, cutoff, math.inf, highest)]
+    k_p, k_s = (2 * math.pi * frequency_hz / speeds).tolist()
+    kind = boundaries.SHEAR_RADIATES if bottom.shear_speed_m_s else boundaries.FLUID
+    return Boundaries(surface, kind, bottom.density_g_cm3, k_p**2, k_s**2)
 
-    # The interface wave is slower than any medium, the more so under a heavy fluid.
-    loading = max(layer.density_g_cm3 for layer in environment.layers) / bottom.density_g_cm3
-    interface = highest + 0.6 * abs(k_s) ** 2 * (2 + loading) / (1 - abs(k_p / k_s) ** 2)
+
+def interface_bound(environment: Environment, solid: Boundaries, highest: float) -> float:
+    """A bound on Re k² over a solid, given the bound `highest` of the fluids.
+
+    The interface wave is slower than any medium, the more so under a heavy fluid.
+    """
+    loading = max(layer.density_g_cm3 for layer in environment.layers) / solid.density
+    softness = abs(solid.shear) / (1 - abs(solid.compressional / solid.shear))
+    return highest + 0.6 * (2 + loading) * softness
+
+
+def _spans(environment: Environment, frequency_hz: float, highest: float) -> list[_Span]:
+    ends = boundaries_of(environment, frequency_hz)
+    cutoff = 2 * math.pi * frequency_hz / environment.trapping_speed_m_s
+    if ends.bottom <= boundaries.FLUID:
+        return [_Span(ends, cutoff, math.inf, highest)]
+
+    k_p, k_s = cmath.sqrt(ends.compressional), cmath.sqrt(ends.shear)
+    interface = interface_bound(environment, ends, highest)
     leak = -2 * math.sqrt(interface) * min(k_s.imag / k_s.real, k_p.imag / k_p.real)
     trapped = _Span(
-        fluid._replace(bottom=boundaries.SHEAR_TRAPPED), cutoff, math.inf, interface, leak
+        ends._replace(bottom=boundaries.SHEAR_TRAPPED), cutoff, math.inf, interface, leak
     )
-    if environment.trapping_speed_m_s == bottom.shear_speed_m_s:
+    if environment.trapping_speed_m_s == getattr(environment.bottom, "shear_speed_m_s", None):
         return [trapped]
     # Slow shear waves radiate from the modes to the left of their branch point.
-    radiating = fluid._replace(bottom=boundaries.SHEAR_RADIATES)
     return [
         trapped._replace(left=k_s.real * (1 + 1e-13)),
-        _Span(radiating, cutoff, k_s.real * (1 - 1e-13), interface, _SHEAR_LEAK * highest**0.5),
+        _Span(ends, cutoff, k_s.real * (1 - 1e-13), interface, _SHEAR_LEAK * highest**0.5),
     ]

@@ -1,8 +1,8 @@
-"""Every zero of the characteristic function in a box of the k plane: count them, then find each."""
+"""Every zero of the characteristic function within an outline: count them, then find each."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,53 +11,15 @@ from pingfield.errors import PingfieldError
 from pingfield.jit import kernel
 from pingfield.ocean.boundaries import divide
 from pingfield.ocean.mesh import Complexes, magnitude
+from pingfield.ocean.outlines import Outline
 
-_ROUNDING = 1e-14  # Of k², relative to the largest in the box.
+_ROUNDING = 1e-14  # Of k², relative to the largest in the outline.
 _MAX_ITERATIONS = 100
 _MAX_SPLITS = 80
 
 
 class LostModeError(PingfieldError):
     """The modes found do not add up to the number counted."""
-
-
-@dataclass(frozen=True)
-class Box:
-    """A rectangle of the k plane, less any part where |Im k| > Re k and nothing propagates."""
-
-    left: float
-    right: float
-    bottom: float
-    top: float
-
-    @property
-    def corners(self) -> Complexes:
-        """Anticlockwise from the lower left, and the first again."""
-        across = np.array([self.left, self.right, self.right, self.left, self.left])
-        return across + 1j * np.array([self.bottom, self.bottom, self.top, self.top, self.bottom])
-
-    @staticmethod
-    def clip(k: Complexes) -> Complexes:
-        """`k`, moved up or down to where |Im k| ≤ Re k."""
-        return k.real + 1j * np.maximum(np.minimum(k.imag, k.real), -k.real)
-
-    def holds(self, k: Complexes) -> NDArray[np.bool_]:
-        """Whether each `k` is inside."""
-        across = (self.left < k.real) & (k.real <= self.right) & (abs(k.imag) <= k.real)
-        return across & (self.bottom < k.imag) & (k.imag <= self.top)
-
-    def spread(self, count: int) -> Complexes:
-        """Points evenly along the middle of the box."""
-        across = self.left + (np.arange(count) + 0.5) / count * (self.right - self.left)
-        return across.astype(complex) + 0.5j * (self.bottom + self.top)
-
-    def halves(self) -> tuple[Self, Self]:
-        """Cut across the longer side; off centre, because symmetry puts zeros on the centre."""
-        if self.right - self.left > self.top - self.bottom:
-            cut = self.left + 0.4721 * (self.right - self.left)
-            return replace(self, right=cut), replace(self, left=cut)
-        cut = self.bottom + 0.4721 * (self.top - self.bottom)
-        return replace(self, top=cut), replace(self, bottom=cut)
 
 
 @dataclass(frozen=True)
@@ -72,67 +34,62 @@ class ZeroFinder:
     centre: float
     radius: float
 
-    def zeros(self, box: Box, guesses_k: Complexes) -> Complexes:
-        """The w of every zero in `box`, however good or bad the guesses."""
-        found = self._polish(guesses_k, np.empty(0, complex))
+    def zeros(self, outline: Outline, guesses_w: Complexes) -> Complexes:
+        """The w of every zero within `outline`, however good or bad the guesses."""
+        found = self.polish(guesses_w, np.empty(0, complex))
         try:
-            return self._all_inside(box, found)
+            return self._all_inside(outline, found)
         except LostModeError:  # A zero within rounding of an edge is neither in nor out.
-            shift = 10 * self._rounding / box.left
-            box = replace(box, left=box.left + shift, right=box.right - shift)
-            return self._all_inside(box, found)
+            return self._all_inside(outline.nudged(10 * self._rounding), found)
 
-    def _all_inside(self, box: Box, found: Complexes) -> Complexes:
-        count, inside = self._count(box), found[self._inside(box, found)]
+    def _all_inside(self, outline: Outline, found: Complexes) -> Complexes:
+        count, inside = self._count(outline), found[outline.holds(found)]
         if len(inside) == count:
             return inside
-        found = self._complete(box, count, found, _MAX_SPLITS)
-        return found[self._inside(box, found)]
+        found = self._complete(outline, count, found, _MAX_SPLITS)
+        return found[outline.holds(found)]
 
     @property
     def _rounding(self) -> float:
-        return _ROUNDING * (self.centre + self.radius)
+        return _ROUNDING * (abs(self.centre) + self.radius)
 
-    def _complete(self, box: Box, count: int, found: Complexes, splits_left: int) -> Complexes:
-        """Add to `found` until it holds `count` zeros in `box`, halving the box to corner them."""
-        missing = count - int(self._inside(box, found).sum())
+    def _complete(self, outline: Outline, count: int, found: Complexes, splits: int) -> Complexes:
+        """Add to `found` until `outline` holds `count` zeros, halving it to corner them."""
+        missing = count - int(outline.holds(found).sum())
         if missing > 0:
-            found = self._polish(box.spread(missing), found)
-        if self._inside(box, found).sum() < count and splits_left:
-            first, second = box.halves()
+            found = self.polish(outline.spread(missing), found)
+        if outline.holds(found).sum() < count and splits:
+            first, second = outline.halves()
             in_first = self._count(first)
-            found = self._complete(first, in_first, found, splits_left - 1)
-            found = self._complete(second, count - in_first, found, splits_left - 1)
-        if (have := self._inside(box, found).sum()) != count:
-            raise LostModeError(f"counted {count} near k = {box.left:.9g} /m, but found {have}")
+            found = self._complete(first, in_first, found, splits - 1)
+            found = self._complete(second, count - in_first, found, splits - 1)
+        if (have := outline.holds(found).sum()) != count:
+            raise LostModeError(f"counted {count} {self._near(outline)}, but found {have}")
         return found
 
-    def _w(self, k: Complexes) -> Complexes:
-        k = Box.clip(k)
-        return np.sqrt(k * k - self.branch)
+    def _near(self, outline: Outline) -> str:
+        return f"near k = {np.sqrt(outline.w(outline.corners)[0] ** 2 + self.branch).real:.9g} /m"
 
-    def _inside(self, box: Box, w: Complexes) -> NDArray[np.bool_]:
-        return (w.real > 0) & box.holds(np.sqrt(w * w + self.branch))
-
-    def _count(self, box: Box) -> int:
-        """The argument principle: the turns of the function's phase along the box's edge."""
-        corners, turned_rad = box.corners, 0.0
-        starts, stops, parts = corners[:-1], corners[1:], 12
+    def _count(self, outline: Outline) -> int:
+        """The argument principle: the turns of the function's phase along the outline."""
+        corners, turned_rad = outline.corners, 0.0
+        starts, stops, shortest = corners[:-1], corners[1:], 1e-15 * abs(corners).max()
+        parts = max(48 // len(starts), 3)
         while len(starts):
-            k = starts[:, None] + (stops - starts)[:, None] * (np.arange(parts + 1) / parts)
-            w = self._w(k.ravel())
+            points = starts[:, None] + (stops - starts)[:, None] * (np.arange(parts + 1) / parts)
+            w = outline.w(points.ravel())
             turns, sure = _turns(w, self.jets(w), parts)
-            starts, stops, parts = k[:, :-1].ravel(), k[:, 1:].ravel(), 4
-            sure |= abs(stops - starts) < 1e-15 * box.right
+            starts, stops, parts = points[:, :-1].ravel(), points[:, 1:].ravel(), 4
+            sure |= abs(stops - starts) < shortest
             turned_rad += turns[sure].sum()
             starts, stops = starts[~sure], stops[~sure]
             if len(starts) > 100_000 or not np.isfinite(turned_rad):
-                raise LostModeError(f"could not count them near k = {box.left:.9g} /m")
+                raise LostModeError(f"could not count them {self._near(outline)}")
         return round(turned_rad / (2 * np.pi))
 
-    def _polish(self, guesses_k: Complexes, found: Complexes) -> Complexes:
+    def polish(self, guesses_w: Complexes, found: Complexes) -> Complexes:
         """`found`, and the other zeros that iteration reaches from the guesses."""
-        w = np.concatenate((found, self._w(guesses_k)))
+        w = np.concatenate((found, guesses_w))
         moving = np.arange(len(found), len(w))
         offset = self.branch - self.centre
         for _ in range(_MAX_ITERATIONS):

@@ -1,0 +1,138 @@
+"""The integral along a branch cut, as a quadrature whose terms have the form of modes.
+
+Across a cut only the bottom condition a ψ′/ρ + b ψ = 0 changes. So the Green's function jumps by
+u(z) u(zₛ) (a₊b₋ − a₋b₊) / (f₊f₋), where u is shot from the surface, f is the characteristic
+function, and the signs are those of w. That is a product of one shape at the two depths.
+"""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.polynomial.legendre import leggauss
+
+from pingfield.jit import kernel
+from pingfield.ocean.boundaries import Boundaries, bottom_condition, branch, divide, surface_state
+from pingfield.ocean.lanes import fused, scaled
+from pingfield.ocean.mesh import POWERS, Complexes, Floats, Mesh, first_rows, magnitude
+from pingfield.ocean.roots import LostModeError
+from pingfield.ocean.sheets import Sheet
+
+_TOLERANCE = 1e-4  # Of a panel's error, relative to the field.
+_MAX_NODES = 40_000
+_PROBES = 6
+_FARTHEST = 1e5  # Times the nearest range or the depth.
+_NODES, _WEIGHTS = (np.array(leggauss(6)) + np.array([[1], [0]])) / 2  # From 0 to 1.
+_FIRST_EDGES = np.array([0, 1 / 256, 1 / 64, 1 / 16, 1 / 4, 1 / 2, 1])
+
+
+class Cut(NamedTuple):
+    """Points w along a cut, and the part `dw` of it that each stands for."""
+
+    mesh: Mesh
+    ends: Boundaries
+    w: Complexes
+    dw: Complexes
+
+    @classmethod
+    def along(cls, sheet: Sheet, poles_k: Complexes, nearest_m: float) -> "Cut":
+        """Gauss's rule on panels, each halved until that changes the field at no depth or range."""
+        mesh, ends, end = sheet.mesh, sheet.ends, sheet.cut_end
+        depth_m = mesh.edges_m[-1]
+        # Along a flat cut, terms swing many times before they die, so more ranges are tried.
+        octaves = np.log2(_FARTHEST * max(depth_m / nearest_m, 1))
+        ranges_m = nearest_m * 2 ** np.arange(0, octaves, max(sheet.slant_rad, 0.5))
+        probes = np.unique(np.ceil(np.arange(1, _PROBES + 1) / _PROBES * len(mesh.transfer)))
+
+        def rule(starts: Floats, widths: Floats) -> Cut:
+            w = end * (starts[:, None] + widths[:, None] * _NODES)
+            return cls(mesh, ends, w.ravel(), end * (widths[:, None] * _WEIGHTS).ravel())
+
+        def fields(starts: Floats, widths: Floats) -> Complexes:
+            """(panels, probes, ranges): each panel's part of r p, with both depths at the probe."""
+            cut = rule(starts, widths)
+            shapes = _states(*cut, probes.astype(np.int64))[:, 0].reshape(
+                len(probes), len(starts), -1
+            )
+            along = _spreading(np.sqrt(cut.squared), ranges_m).reshape(len(starts), len(_NODES), -1)
+            return (shapes * shapes).swapaxes(0, 1) @ along
+
+        # Where the modes are loud, the cut's own part need not be known as closely.
+        modes = 0.1 / depth_m * np.linalg.norm(_spreading(poles_k, ranges_m), axis=0)
+        starts, widths = _FIRST_EDGES[:-1], np.diff(_FIRST_EDGES)
+        whole, settled = fields(starts, widths), 0.0
+        kept: list[tuple[Floats, Floats]] = []
+        while len(starts):
+            if len(_NODES) * (len(starts) + sum(len(part) for part, _ in kept)) > _MAX_NODES:
+                raise LostModeError("the integral along a branch cut does not converge")
+            parts = np.concatenate((starts, starts + widths / 2)), np.tile(widths / 2, 2)
+            halves = fields(*parts)
+            better = halves[: len(starts)] + halves[len(starts) :]
+            scale = np.minimum(abs(settled + better.sum(0)) + modes + 1e-9, 1)
+            good = (abs(better - whole) <= _TOLERANCE * scale).all((1, 2)) | (widths < 1e-12)
+            kept.append((starts[good], widths[good]))
+            settled += better[good].sum(0)
+            again = np.tile(~good, 2)
+            starts, widths, whole = parts[0][again], parts[1][again], halves[again]
+        return rule(*np.concatenate(kept, axis=1))
+
+    @property
+    def squared(self) -> Complexes:
+        """k² (terms,)."""
+        return self.w * self.w + branch(self.ends)
+
+    def shapes(self, depths_m: Floats) -> Complexes:
+        """(depths, terms), at rising depths."""
+        steps, rows = first_rows(self.mesh, depths_m)
+        edges, which = np.unique(steps, return_inverse=True)
+        states = _states(*self, edges)
+        u = (self.squared - self.mesh.centre) / self.mesh.radius
+        powers = np.vander(u, POWERS, increasing=True).T
+        return rows[:, 0] @ powers * states[which, 0] + rows[:, 1] @ powers * states[which, 1]
+
+    def only(self, chosen: np.ndarray) -> Self:
+        """Some of the terms, by mask or by index."""
+        return self._replace(w=self.w[chosen], dw=self.dw[chosen])
+
+
+def _spreading(k: Complexes, ranges_m: Floats) -> Complexes:
+    """(terms, ranges): near enough r π H₀(kr), to judge errors by."""
+    phase: Any = k[:, None] * ranges_m
+    return np.exp(-1j * phase) * ranges_m * np.sqrt(2 * np.pi / (abs(phase) + 0.1))
+
+
+@kernel(fastmath={"contract"})
+def _states(
+    mesh: Mesh, ends: Boundaries, w: Complexes, dw: Complexes, edges: np.ndarray
+) -> Complexes:
+    """(edges, 2, terms): ψ and ψ′/ρ at some rising edges of the steps, scaled by the quadrature."""
+    steps, transfer = len(mesh.transfer), mesh.transfer
+    states = np.empty((len(edges), 2, len(w)), np.complex128)
+    growth = np.empty(len(edges))  # From each of those edges to the next, or to the last of all.
+    for term in range(len(w)):
+        u = scaled(w[term] * w[term] + branch(ends) - mesh.centre, 1 / mesh.radius)
+        start = surface_state(ends)
+        psi, flux, passed = start[0] + 0j, start[1] + 0j, 0
+        for step in range(steps + 1):
+            if passed < len(edges) and edges[passed] == step:
+                states[passed, 0, term], states[passed, 1, term], growth[passed] = psi, flux, 1.0
+                passed += 1
+            if step == steps:
+                break
+            a = b = c = d = 0j
+            for n in range(POWERS - 1, -1, -1):
+                a, b = fused(a, u, transfer[step, 0, n]), fused(b, u, transfer[step, 1, n])
+                c, d = fused(c, u, transfer[step, 2, n]), fused(d, u, transfer[step, 3, n])
+            psi, flux = a * psi + b * flux, c * psi + d * flux
+            size = magnitude(psi) + magnitude(flux)
+            psi, flux = scaled(psi, 1 / size), scaled(flux, 1 / size)
+            if passed:
+                growth[passed - 1] *= size
+        above, below = bottom_condition(ends, w[term]), bottom_condition(ends, -w[term])
+        a, b, c, d = above[0][0], above[1][0], below[0][0], below[1][0]
+        jump = divide(a * d - c * b, (a * flux + b * psi) * (c * flux + d * psi))
+        scale = np.sqrt(jump * w[term] * dw[term] * (-1j / np.pi))
+        for edge in range(len(edges) - 1, -1, -1):
+            scale = scaled(scale, 1 / growth[edge])
+            states[edge, 0, term] *= scale
+            states[edge, 1, term] *= scale
+    return states

@@ -1,0 +1,166 @@
+"""The k² plane cut into sheets, and every pole of the field on them, trapped or leaky.
+
+Each wave speed of a half-space has a branch point, and from it a cut that may run any way. Here it
+runs downwards, where terms die away fastest with range. That uncovers the leaky modes to its left.
+A sheet is a rectangle around one branch point, slit along the cut. Its image in the w plane is an
+ordinary polygon, on which the characteristic function is smooth.
+"""
+
+import cmath
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pingfield.ocean.boundaries import FLUID, SHEAR_TRAPPED, Boundaries, branch
+from pingfield.ocean.column import Column
+from pingfield.ocean.environment import Environment
+from pingfield.ocean.mesh import Complexes, Mesh
+from pingfield.ocean.modes import Family, guesses, zero_finder
+from pingfield.ocean.outlines import Polygon
+from pingfield.ocean.regions import boundaries_of, interface_bound
+from pingfield.ocean.shooting import characteristic
+
+NEPERS = 14.0
+"""A term that has died away by this much at the nearest range is left out."""
+
+_MAX_CANCELLATION = 1e7  # In the characteristic function, where modes are still to be counted.
+_SLANTS_RAD = np.pi / 2 * 0.6 ** np.arange(24)  # Of a cut below the horizontal; the steepest first.
+_ALONG_CUT = np.concatenate((0.5 ** np.arange(9, 3, -1), np.arange(1, 9) / 8))
+# The most by which terms there may outgrow the field. At its end the cut must have died away.
+_MAX_GAIN = np.where(_ALONG_CUT < 1, 300, 3e-4)
+_INDENT = 1e-7  # Of the largest w. A zero at the branch point itself carries no sound.
+
+
+class Sheet(NamedTuple):
+    """Re k² from `left` to `right`, and Im k² from `bottom` to `top`."""
+
+    mesh: Mesh
+    ends: Boundaries
+    left: float
+    right: float
+    bottom: float
+    top: float
+    slant_rad: float = _SLANTS_RAD[0]
+    """The cut runs to the left, this far below the horizontal."""
+
+    @property
+    def has_cut(self) -> bool:
+        """A rigid or pressure-release bottom has none."""
+        return self.ends.bottom >= FLUID
+
+    @property
+    def cut_end(self) -> complex:
+        """The w where the cut leaves the rectangle, on the side of the leaky modes."""
+        return complex(self._cut_ends(np.array(self.slant_rad)))
+
+    def _cut_ends(self, slants_rad: np.ndarray) -> Complexes:
+        start = branch(self.ends)
+        to_left, to_bottom = start.real - self.left, start.imag - self.bottom
+        length = np.minimum(to_left / np.cos(slants_rad), to_bottom / np.sin(slants_rad))
+        return 1j * np.sqrt(length) * np.exp(0.5j * slants_rad)
+
+    def w(self, squared: Complexes) -> Complexes:
+        """The unknown at these values of k²."""
+        turn = cmath.exp(0.5j * self.slant_rad) if self.has_cut else cmath.exp(-0.25j * math.pi)
+        return turn * np.sqrt((squared - branch(self.ends)) / turn**2)
+
+    def conditioned(self, nearest_m: float, water_loss: float) -> "Sheet":
+        """The sheet with the steepest cut along which sums do not cancel.
+
+        Under a seabed that hardly reflects, the terms of a steep cut grow as 1/|R|, where R is the
+        reflection coefficient, and the modes beside it drown in rounding. A flatter cut takes more
+        terms, but they stay small.
+        """
+        for slants_rad in (_SLANTS_RAD[:1], _SLANTS_RAD[1:]):
+            w = self._cut_ends(slants_rad)[:, None] * _ALONG_CUT
+            both = characteristic(self.mesh, self.ends, np.concatenate((w, -w), None))[0]
+            leaky, proper = abs(both).reshape(2, *w.shape)
+            squared = w * w + branch(self.ends)
+            decay = np.exp(np.minimum(water_loss - abs(np.sqrt(squared).imag), 0) * nearest_m)
+            if self.ends.bottom > FLUID:  # Near the source, a solid's cuts cancel at any slant.
+                leaky *= 1 + 8 * abs(squared / self.ends.shear)
+            fine = proper * np.maximum(decay / _MAX_GAIN, 1 / _MAX_CANCELLATION) < leaky
+            if len(good := slants_rad[fine.all(1)]):
+                return self._replace(slant_rad=good[0])
+        return self._replace(slant_rad=_SLANTS_RAD[-1])
+
+    def poles(self) -> Family:
+        """Every mode on the sheet."""
+        advice = "lower the frequency, or start further from the source"
+        squared = guesses(self.mesh, self.ends, self.left, self.right, advice)
+        # Modes that nearly coincide get the same guess, and the search needs distinct ones.
+        gap = (self.right - self.left) / (len(squared) + 1) ** 2
+        apart = 1e-3j * gap * (1.5 + np.cos(np.arange(len(squared))))
+        w = zero_finder(self.mesh, self.ends).zeros(self._outline(), self.w(squared + apart))
+        across = (w * w + branch(self.ends)).real
+        order = np.argsort(-across)
+        # The polygon bulges past the rectangle, and so into that of a neighbour.
+        own = (self.left <= across[order]) & (across[order] < self.right)
+        return Family(self.mesh, self.ends, w[order[own]])
+
+    def _outline(self) -> Polygon:
+        """Each corner is twice as far from the branch point, so that edges hug the sides."""
+        start = branch(self.ends)
+        reach = max(self.right - self.left, self.top - self.bottom)
+        least = min(start.real - self.left, self.right - start.real, start.imag - self.bottom)
+        least = max(min(least, abs(self.top - start.imag)), 1e-9 * reach)
+        offsets = least * 2.0 ** np.arange(math.log2(reach / least) + 2)
+        offsets = np.concatenate((-offsets, [0], offsets))
+        x = (start.real + offsets).clip(self.left, self.right)
+        y = (start.imag + offsets).clip(self.bottom, self.top)
+        sides = x + 1j * self.bottom, x + 1j * self.top, self.left + 1j * y, self.right + 1j * y
+        rim = np.unique(np.concatenate(sides))
+        if not self.has_cut:
+            corners = self.w(rim[np.argsort(np.angle(rim - rim.mean()))])
+        else:
+            end, w = self.cut_end, self.w(rim)
+            w = w[abs((w / end).imag) > 1e-9]  # The cut's two sides come last, in their order.
+            indent = _INDENT * abs(w).max() * end / abs(end) * np.array([1, -1j, -1])
+            corners = np.concatenate(([-end], w[np.argsort(np.angle(1j * w / end))], [end], indent))
+        return Polygon(np.append(corners, corners[0]))
+
+
+def sheets(
+    environment: Environment, column: Column, nearest_m: float, lowest_k: float = 0.0
+) -> list[Sheet]:
+    """From right to left, those that hold all that is heard from `nearest_m` on, to `lowest_k`."""
+    ends, highest = boundaries_of(environment, column.frequency_hz), column.squared.real.max()
+    # The least attenuated term sets the scale, and it loses no more than the water or the cut.
+    water_loss = abs(np.sqrt(column.squared[0, 0]).imag)
+    loss = abs(cmath.sqrt(ends.compressional).imag)
+    if ends.bottom < FLUID:
+        # Below cut-off, the first mode dies away too.
+        loss = abs(
+            np.sqrt(column.squared - (2 * np.pi / environment.water_depth_m) ** 2).imag
+        ).max()
+    decay = max(water_loss, loss) + NEPERS / nearest_m
+
+    def sheet(ends: Boundaries, left: float, right: float) -> Sheet:
+        depth = 2 * decay * math.sqrt(right + decay**2)
+        top = 0.15 * (right - left)
+        if ends.bottom < FLUID:  # Any w serves. This one has its branch point out of the way.
+            depth = min(depth, top - column.squared.imag.min())
+            ends = ends._replace(compressional=complex((left + right) / 2, 2 * top))
+        elif ends.bottom == SHEAR_TRAPPED:
+            depth -= ends.shear.imag
+        corners = np.array([complex(left, -depth), complex(right, top)])
+        return Sheet(column.mesh(corners, 1.15), ends, left, right, -depth, top)
+
+    fluids = max(highest, ends.compressional.real)
+    left = min(lowest_k**2, ends.compressional.real if ends.bottom >= FLUID else 0) - decay**2
+    right = fluids + 0.1 * (fluids - left)
+    if ends.bottom <= FLUID:
+        found = [sheet(ends, left, right)]
+    else:
+        between = min((ends.compressional.real + ends.shear.real) / 2, right)
+        found = [sheet(ends, left, between)]
+        slowest = environment.min_phase_speed_m_s or 1e-100
+        if between < right or (2 * math.pi * column.frequency_hz / slowest) ** 2 > ends.shear.real:
+            shear = ends._replace(bottom=SHEAR_TRAPPED)
+            found.insert(
+                0, sheet(shear, between, 1.1 * interface_bound(environment, ends, highest))
+            )
+    if found[-1].has_cut:
+        found[-1] = found[-1].conditioned(nearest_m, water_loss)
+    return found

@@ -1,0 +1,165 @@
+"""The whole sound field, steep paths and all, as a sum of terms that have the form of modes."""
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pingfield.errors import InputError
+from pingfield.ocean.boundaries import FLUID, branch
+from pingfield.ocean.column import Column
+from pingfield.ocean.cuts import Cut
+from pingfield.ocean.environment import MIN_THICKNESS_M, Environment, HalfSpace, Sediment
+from pingfield.ocean.modes import Family, Modes, Terms, naming, wavenumbers, zero_finder
+from pingfield.ocean.regions import boundaries_of
+from pingfield.ocean.roots import LostModeError
+from pingfield.ocean.sheets import sheets
+
+_LEAKY_REACH = 0.2  # Of the water depth. A mode that dies away within it is not listed.
+
+
+@dataclass(frozen=True, eq=False)
+class WholeField(Modes):
+    """Terms whose sum is the exact field from `nearest_m` outwards. Use it wherever `Modes` serve.
+
+    p = −iπ / ρ(zₛ) · Σ ψ(zₛ) ψ(z) H₀⁽²⁾(kr), with k from `k_per_m` and ψ from `shapes`. Where
+    |k| r ≫ 1, that is the far-field sum of trapped modes, to within 1/(8kr).
+
+    First come the modes, trapped and leaky. The rest are the points of a quadrature along each
+    branch cut of the half-space. They mean nothing singly, so only coherent sums do, and their
+    number changes from one ocean to the next: for slopes, see `nudged`.
+    """
+
+    nearest_m: float
+    _base_m: float = field(repr=False)
+
+    @property
+    def deepest_m(self) -> float:
+        """The greatest depth at which the shapes are known."""
+        return self._base_m
+
+    @property
+    def trapped(self) -> NDArray[np.bool_]:
+        """Which terms are trapped modes."""
+        modes = sum(len(part.squared) for part in self._families if isinstance(part, Family))
+        k, omega = self.k_per_m, 2 * math.pi * self.frequency_hz
+        slow = k.real > omega / self.environment.trapping_speed_m_s
+        return slow & (-k.imag <= k.real) & (np.arange(len(self)) < modes)
+
+    def beyond(self, range_m: float, tolerance: float = 1e-3) -> Self:
+        """Only the terms that matter in the water from this range on, to about `tolerance`."""
+        range_m = max(range_m, self.nearest_m)
+        sizes = abs(self.shapes(probe_depths_m(self.environment))) ** 2
+        decay = self.k_per_m.imag - self.k_per_m.imag.max()
+        needed = np.zeros(len(self), bool)
+        for r in range_m * 4.0 ** np.arange(6):
+            terms = sizes * np.exp(decay * r) / np.sqrt(abs(self.k_per_m) * r + 0.1)
+            level = np.linalg.norm(terms, axis=1).clip(1e-300, 1 / np.sqrt(2 * np.pi) / r)
+            shares = (terms / level[:, None]).max(0)
+            order = shares.argsort()
+            needed[order[shares[order].cumsum() > tolerance]] = True
+        return replace(self.only(needed), nearest_m=range_m)
+
+    def only(self, chosen: NDArray[np.bool_]) -> Self:
+        """The terms for which `chosen` is true."""
+        parts = self._families
+        masks = np.split(chosen, np.cumsum([len(part.squared) for part in parts]))
+        families = tuple(part.only(mask) for part, mask in zip(parts, masks, strict=False))
+        return replace(self, k_per_m=self.k_per_m[chosen], _families=families)
+
+    def nudged(self, environment: Environment) -> Self:
+        """The same terms, one for one, in an ocean that hardly differs: for finite differences.
+
+        A shape may change its sign. Raises `LostModeError` if the modes cannot be followed.
+        """
+        below_m = self.deepest_m - self.environment.interfaces_m[-1]
+        extended = _extended(environment, environment.interfaces_m[-1] + below_m)
+        column = Column.of(extended, self.frequency_hz)
+        families: list[Any] = []
+        parts: tuple[Any, ...] = self._families
+        for part in parts:
+            disc = part.mesh.centre + part.mesh.radius * np.array([-1, 1 + 0j])
+            ends = boundaries_of(environment, self.frequency_hz)._replace(bottom=part.ends.bottom)
+            moved = part._replace(
+                mesh=column.mesh(disc, 1), ends=ends if ends.bottom >= FLUID else part.ends
+            )
+            families.append(_followed(part, moved) if isinstance(part, Family) else moved)
+        k, base_m = wavenumbers(tuple(families)), extended.interfaces_m[-1]
+        return type(self)(
+            environment, self.frequency_hz, k, tuple(families), self.nearest_m, base_m
+        )
+
+
+def solve_whole_field(
+    environment: Environment, frequency_hz: float, nearest_m: float, deepest_m: float = 0.0
+) -> WholeField:
+    """The field at every range from `nearest_m` on, good to about 1e-3, over any seabed.
+
+    It is known in the water and the sediments, and in a fluid half-space down to `deepest_m`.
+    The further `nearest_m`, the fewer the terms. The environment's phase-speed limits do not apply,
+    except that the lower one can leave out the slow interface wave of a soft solid.
+    """
+    if not 0 < nearest_m < math.inf:
+        raise InputError("ranges must be positive and finite")
+    extended = _extended(environment, deepest_m)
+    column = Column.of(extended, frequency_hz)
+    with naming(column.frequency_hz):
+        found = sheets(extended, column, nearest_m)
+        poles = tuple(sheet.poles() for sheet in found)
+        k = wavenumbers(poles)
+        cuts = [Cut.along(sheet, k, nearest_m) for sheet in found if sheet.has_cut]
+    families: tuple[Terms, ...] = (*poles, *cuts)
+    k, base_m = wavenumbers(families), extended.interfaces_m[-1]
+    return WholeField(environment, column.frequency_hz, k, families, float(nearest_m), base_m)
+
+
+def solve_leaky_modes(environment: Environment, frequency_hz: float) -> Modes:
+    """The modes within the phase-speed limits that are too fast to be trapped, slowest first.
+
+    They lose sound to the half-space, and grow with depth in it. Without an upper limit, none.
+    """
+    column, omega = Column.of(environment, frequency_hz), 2 * math.pi * frequency_hz
+    fastest = environment.max_phase_speed_m_s or 0
+    if fastest <= environment.trapping_speed_m_s:
+        return Modes(environment, column.frequency_hz, np.empty(0, complex), ())
+    with naming(column.frequency_hz):
+        reach_m = _LEAKY_REACH * environment.water_depth_m
+        poles = [sheet.poles() for sheet in sheets(environment, column, reach_m, omega / fastest)]
+    slowest = max(environment.trapping_speed_m_s, environment.min_phase_speed_m_s or 0)
+    families = []
+    for family in poles:
+        k = wavenumbers((family,))
+        inside = (omega / fastest < k.real) & (k.real <= omega / slowest) & (-k.imag <= k.real)
+        families.append(family.only(np.flatnonzero(inside)[np.argsort(-k.real[inside])]))
+    return Modes(environment, column.frequency_hz, wavenumbers(tuple(families)), tuple(families))
+
+
+def probe_depths_m(environment: Environment) -> NDArray[np.float64]:
+    """A few depths throughout the water, spaced so that no mode has a node at all of them."""
+    return np.sort(np.arange(1, 17) * (5**0.5 - 1) / 2 % 1) * environment.water_depth_m
+
+
+def _extended(environment: Environment, deepest_m: float) -> Environment:
+    """The same ocean, with a fluid half-space down to `deepest_m` counted as a sediment."""
+    bottom, thickness_m = environment.bottom, deepest_m - environment.interfaces_m[-1]
+    if not (isinstance(bottom, HalfSpace) and not bottom.shear_speed_m_s and thickness_m > 0):
+        return environment
+    values = {key: value for key, value in bottom if not key.startswith("shear")}
+    layer = Sediment.parse(values | {"thickness_m": max(thickness_m, MIN_THICKNESS_M)})
+    return environment.model_copy(update={"sediments": (*environment.sediments, layer)})
+
+
+def _followed(before: Family, moved: Family) -> Family:
+    """`moved`, with each of the modes of `before` taken to where it now lies."""
+    if not len(before.w):
+        return moved
+    start = np.sqrt(before.squared - branch(moved.ends))
+    start *= np.copysign(1, (start * before.w.conj()).real)
+    w = zero_finder(moved.mesh, moved.ends).polish(start, np.empty(0, complex))
+    if len(w) < len(start):
+        raise LostModeError("the modes could not be followed from one ocean to the next")
+    from scipy.optimize import linear_sum_assignment
+
+    return moved._replace(w=w[linear_sum_assignment(abs(start[:, None] - w) ** 2)[1]])
