@@ -11,16 +11,31 @@ from pingfield.experiments.page._stand_in import SST_PAGE, TWO_WAY_SPEED_M_S, Sc
 from pingfield.settings import assumed
 from pingfield.streams import stream
 
+CHUNK = 1
+
 
 class Parameters(Scene):
     spike_snr_db: float = assumed(14.0, ge=-100, le=100)
     """SNR of each clutter spike."""
 
+    @property
+    def realizations(self) -> int:
+        return 1
 
-def run(parameters: Parameters, seed: int) -> xr.Dataset:
-    simulator, detectors = parameters.simulator, parameters.detectors()
-    recording = simulator.record(stream(seed, "ping"), parameters.echoes(parameters.spike_snr_db))
-    power, background = parameters.estimate(simulator.receive(recording))
+
+def simulate(parameters: Parameters, seed: int, indices: range) -> xr.Dataset:
+    """The raw time series."""
+    echoes = parameters.echoes(parameters.spike_snr_db)
+    recordings = [parameters.simulator.record(stream(seed, "ping", i), echoes) for i in indices]
+    return xr.Dataset(
+        {"recording": (("realization", "sample"), recordings)}, {"realization": indices}
+    )
+
+
+def process(parameters: Parameters, seed: int, realizations: xr.Dataset) -> xr.Dataset:
+    """The front end, the normalizer and the detectors."""
+    detectors, (recording,) = parameters.detectors(), realizations.recording.values
+    power, background = parameters.estimate(parameters.simulator.receive(recording))
     x, loss_db = normalized(power, background), parameters.loss_db()
     expected_db = parameters.equation.snr_db(loss_db.sum(axis=0), background)
 
@@ -33,8 +48,6 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
             state[start : stop + 1] = 1
 
     sst, series = cast(SstPage, detectors[SST_PAGE]), ("detector", "time_s")
-    rate_hz = simulator.front_end.cell_rate_hz
-    cells = parameters.reflector.cells(rate_hz)
     return xr.Dataset(
         {
             "spikes_reported": ("detector", spikes.sum(axis=1)),
@@ -49,6 +62,16 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
             "tuned_snr_db": ("time_s", sst.tuned_snr_db(expected_db)),
             "loss_db": (("leg", "time_s"), loss_db),
         },
+    ).expand_dims(realization=realizations.realization)
+
+
+def summarize(parameters: Parameters, seed: int, outcomes: xr.Dataset) -> xr.Dataset:
+    """The ping's results, with the truth and the thresholds."""
+    simulator, detectors = parameters.simulator, parameters.detectors()
+    sst, rate_hz = cast(SstPage, detectors[SST_PAGE]), simulator.front_end.cell_rate_hz
+    cells = parameters.reflector.cells(rate_hz)
+    return xr.Dataset(
+        outcomes.squeeze("realization", drop=True).data_vars,
         coords={
             "detector": list(detectors),
             "time_s": parameters.times_s,
