@@ -1,7 +1,9 @@
-"""The Page recursion and the normalizers."""
+"""The Page recursion, the normalizers, and what it costs that a detector is a user's own."""
 
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numba
 import numpy as np
@@ -9,10 +11,20 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.stats import trim_mean
 from timing import Ratio, cpu_seconds
 
+from pingfield import experiments
 from pingfield.active.detectors import AhPage
 from pingfield.active.normalizers import Normalizer
 
 BIAS, THRESHOLD = 5.27537, 25.0
+OWN_DETECTORS = """
+from pingfield.active.detectors import Page
+
+def own_matched_filter(x):
+    return x
+
+def own_page(x):
+    return Page(threshold=1e300).statistic(x)
+"""
 
 
 @numba.njit
@@ -29,6 +41,21 @@ def bare_recursion(x, bias, threshold):
 def scipy_trimmed_mean(power):
     """200 cells, but in one window and with no guard bands or ends, which spares it a copy."""
     return trim_mean(sliding_window_view(power, 200), 0.25, axis=-1)
+
+
+def compare(detector):
+    experiment = experiments.load("page_comparison")
+    experiment.run(experiment.model(detectors=detector), seed=1)
+
+
+def measure_own() -> Iterator[Ratio]:
+    with TemporaryDirectory() as folder:
+        (file := Path(folder, "mine.py")).write_text(OWN_DETECTORS)
+        for name in ("matched_filter", "page"):
+            built_in_s = cpu_seconds(partial(compare, name))
+            own_s = cpu_seconds(partial(compare, f"{file}:own_{name}"))
+            label = f"page_comparison: {name} built in / from a user's file"
+            yield Ratio(label, built_in_s, own_s, 1 / 1.1)
 
 
 def measure() -> Iterator[Ratio]:
@@ -56,3 +83,4 @@ def measure() -> Iterator[Ratio]:
     wide = Normalizer(window=1000, trim_low=0.25, trim_high=0.25)
     narrow_s, wide_s = (cpu_seconds(partial(n.background, x[:400_000])) for n in (normalizer, wide))
     yield Ratio("trimmed mean: 2 x 100 cells / 2 x 1000 cells", narrow_s, wide_s)
+    yield from measure_own()

@@ -9,6 +9,8 @@ page_calibration_rare: {pfa: 0.01, samples: 1000, pings: 3000}
 page_exact_sst: {floor_sample: [500, 5000, 10000], pings: 500}
 page_segmentation: {segmentation_trials: 1000}
 page_clutter: {k_shape: [3, 30, 10000], pings: 200}
+page_comparison: {pings: 300, false_alarms: 50}
+page_clutter_comparison: {pings: 150, false_alarms: 30, samples: 500}
 page_suppression: {clutter_snr_db: [10, 14, 18], pings: 40}
 
 # 340 realizations is the fewest that resolve the paper's Pfa of 0.003.

@@ -22,7 +22,8 @@ JUDGED = ["page_thresholds", "page_stopping", "page_detection", "page_range"]
 
 def run(name, **values):
     experiment = experiments.load(name)
-    return experiment.run(experiment.model.parse(values), seed=1)
+    parameters = experiment.model.parse(values)
+    return experiment.run(parameters, seed=1).assign_attrs(parameters=parameters.model_dump_json())
 
 
 @pytest.fixture(scope="module")

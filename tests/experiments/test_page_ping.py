@@ -8,7 +8,7 @@ from pingfield import experiments
 from pingfield.claims.page_ping import judge
 from pingfield.errors import InputError
 from pingfield.figures import catalogue
-from pingfield.io.netcdf import read_netcdf, write_netcdf
+from pingfield.io.netcdf import parameters_of, read_netcdf, write_netcdf
 
 SHORT = {"simulator": {"duration_s": 4}, "propagation": "marsh_schulkin"}
 SCENE = SHORT | {"spike_time_s": 1.5, "reflector": {"start_s": 3, "snr_db": 22}}
@@ -16,7 +16,8 @@ SCENE = SHORT | {"spike_time_s": 1.5, "reflector": {"start_s": 3, "snr_db": 22}}
 
 def run(name, **values):
     experiment = experiments.load(name)
-    return experiment.run(experiment.model.parse(values), 1)
+    parameters = experiment.model.parse(values)
+    return experiment.run(parameters, 1).assign_attrs(parameters=parameters.model_dump_json())
 
 
 @pytest.fixture(scope="module")
@@ -26,6 +27,9 @@ def datasets():
         "page_segmentation": run("page_segmentation", signal_level=2, segmentation_trials=50),
         "page_ping": run("page_ping", **SCENE, spike_snr_db=15),
         "page_clutter": run("page_clutter", **SHORT, k_shape=3, pings=5),
+        "page_clutter_comparison": run(
+            "page_clutter_comparison", samples=20, pings=5, pfa=0.5, k_shape=3, duration=1
+        ),
         "page_suppression": run("page_suppression", **SCENE, clutter_snr_db=40, pings=5),
     }
 
@@ -70,13 +74,15 @@ def test_claims_follow_the_data(datasets):
 
 def test_every_figure_draws_from_the_files(datasets, tmp_path):
     for name, data in datasets.items():
-        write_netcdf(data, tmp_path / f"{name}.nc", parameters={}, seed=1)
+        write_netcdf(data, tmp_path / f"{name}.nc", parameters=parameters_of(data), seed=1)
     drawings = catalogue.drawings("page.ping") + catalogue.drawings("page.clutter")
     assert len(drawings) == 11
     for drawing in drawings:
         figure = drawing.draw(*(read_netcdf(tmp_path / f"{name}.nc") for name in drawing.datasets))
         assert all(axes.has_data() for axes in figure.axes)
         assert bool(figure.get_suptitle()) == (drawing.path != "page/fig03")
+        letters = [axes.get_title("left")[:3] for axes in figure.axes]
+        assert len(letters) == 1 or letters == ["(a)", "(b)", "(c)"][: len(letters)]
 
 
 @pytest.mark.parametrize(

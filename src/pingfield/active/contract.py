@@ -97,16 +97,16 @@ def simulated_threshold(
     return Threshold(level, float(np.sum(highest >= level) / pings))
 
 
-def check_detector(detector: DetectorFunction) -> None:
-    """Raise an `InputError` that names the first rule which `detector` breaks."""
-    x = rayleigh(stream(0, "contract"), (8, 2000))
+def check_detector(detector: DetectorFunction, cells: int = 2000) -> None:
+    """Raise an `InputError` that names the first rule broken, on pings of `cells` cells."""
+    x = rayleigh(stream(0, "contract"), (8, cells))
     statistic = statistic_of(detector, x).copy()
     if not _same(statistic_of(detector, x), statistic):
         raise _broken(detector, "give the same statistic each time for the same x")
     if not _same(statistic_of(detector, x[-1:]), statistic[-1:]):
         raise _broken(detector, "treat each ping (a row of x) by itself, whatever the others hold")
     for ping, length in enumerate(2 ** np.arange(len(x))):
-        x[ping, 1000 : 1000 + length] += noncentrality(20.0)
+        x[ping, cells // 2 :][:length] += noncentrality(20.0)
     if not np.any(statistic_of(detector, x).max(axis=-1) > statistic.max(axis=-1)):
         raise _broken(detector, "give a higher statistic in a strong echo than in noise")
 

@@ -10,7 +10,8 @@ from pydantic import Field, field_validator
 
 from pingfield.active import page_theory
 from pingfield.active.bias import BiasRule, noncentrality, page_bias
-from pingfield.active.detectors import Detector, Page
+from pingfield.active.contract import page
+from pingfield.active.detectors import Detector
 from pingfield.active.markov.burst_model import longest_burst
 from pingfield.active.sonar_equation import MarshSchulkin
 from pingfield.settings import Settings, assumed
@@ -23,6 +24,7 @@ Snr = Annotated[float, Field(ge=-40, le=60)]
 Pfa = Annotated[float, Field(ge=1e-15, le=0.9)]
 Samples = Annotated[int, Field(ge=1, le=10**7)]
 Duration = Annotated[int, Field(ge=1, le=10_000)]
+KShape = Annotated[float, Field(ge=0.01, le=1e6)]
 Pings = Annotated[int, Field(ge=0, le=10**8)]
 
 NEVER = 1e300
@@ -92,7 +94,7 @@ def noise_pings(seed: int, pings: int, samples: int) -> Iterator[np.ndarray]:
 
 def highest_statistic(x: np.ndarray, bias: float) -> np.ndarray:
     """The largest Page statistic of each ping, which has an alarm at any threshold below that."""
-    return Page(threshold=NEVER, bias=bias).statistic(x).max(axis=-1)
+    return page(x, bias=bias).max(axis=-1)
 
 
 def echo_margin(threshold: float, bias: float) -> int:

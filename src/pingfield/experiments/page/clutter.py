@@ -1,6 +1,6 @@
 """The Pfa of each detector in K-distributed reverberation, at thresholds set for Rayleigh."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
 import numpy as np
 import xarray as xr
@@ -11,6 +11,7 @@ from pingfield.active.detectors import Page
 from pingfield.active.normalizers import normalized
 from pingfield.active.updates import LogLikelihood
 from pingfield.experiments._intervals import proportion
+from pingfield.experiments.page._design import KShape
 from pingfield.experiments.page._stand_in import Sonar, batches
 from pingfield.settings import Probability, Several
 from pingfield.streams import stream
@@ -19,9 +20,7 @@ TARGET = "extras"
 
 
 class Parameters(Sonar):
-    k_shape: Several[Annotated[float, Field(ge=0.01, le=1e6)]] = Field(
-        (3, 10, 30, 100, 300, 10_000), max_length=100
-    )
+    k_shape: Several[KShape] = Field((3, 10, 30, 100, 300, 10_000), max_length=100)
     """Shapes of the K distribution, in place of the simulator's. A large one is nearly Rayleigh."""
     pings: int = Field(3000, ge=1, le=10_000_000)
     """Pings for each shape."""

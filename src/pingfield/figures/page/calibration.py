@@ -6,7 +6,8 @@ from matplotlib.figure import Figure
 
 from pingfield.figures import style
 from pingfield.figures.catalogue import figure
-from pingfield.figures.page._ticks import plain_ticks
+from pingfield.figures.page._labels import PD, PFA, lettered, plain_ticks
+from pingfield.io.netcdf import parameters_of
 
 _BAND = (0.7, 1.2)
 
@@ -15,7 +16,8 @@ _BAND = (0.7, 1.2)
 def calibration(page_calibration: xr.Dataset, page_calibration_rare: xr.Dataset) -> Figure:
     """The simulated false-alarm probability behind real normalizers over the one requested, with
     95% intervals. Above are the paper's thresholds, which take the background as known; below are
-    the calibrated ones, on a finer scale. The band runs from 0.7 to 1.2."""
+    the calibrated ones, on a finer scale. Titles give the design SNR and the requested Pfa. The
+    band runs from 0.7 to 1.2, and the normalizers' points are set slightly apart."""
     studies = [
         data.isel(design_snr_db=i)
         for data in (page_calibration, page_calibration_rare)
@@ -26,8 +28,9 @@ def calibration(page_calibration: xr.Dataset, page_calibration_rare: xr.Dataset)
     for (paper, calibrated), data in zip(grid.T, studies, strict=True):
         _ratios(paper, data.sel(rule="paper"))
         _ratios(calibrated, data.sel(rule="calibrated"))
-        paper.set_title(f"Pfa {data.requested_pfa:g}, design {float(data.design_snr_db):g} dB")
         calibrated.set_xlabel("Auxiliary cells M")
+    titles = [f"{float(data.design_snr_db):g} dB, Pfa {data.requested_pfa:g}" for data in studies]
+    lettered(grid.flat, 2 * titles)
     cells = sorted({2 * int(window) for data in studies for window in data.window})
     grid[0, 0].set(xscale="log", yscale="log", ylabel="Paper's threshold:\ndelivered / requested")
     grid[0, 0].set_xticks(cells[:: len(cells) // 6 + 1], map(str, cells[:: len(cells) // 6 + 1]))
@@ -35,6 +38,11 @@ def calibration(page_calibration: xr.Dataset, page_calibration_rare: xr.Dataset)
     plain_ticks(grid[0, 0].yaxis, (1, 2, 5))
     grid[1, 0].set_ylabel("Calibrated threshold:\ndelivered / requested")
     fig.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    sizes = [
+        "Pfa {pfa:g}: {pings:,} pings of {samples:,} samples.".format(**parameters_of(data))
+        for data in (page_calibration, page_calibration_rare)
+    ]
+    style.state_values(fig, " ".join(sizes))
     return fig
 
 
@@ -52,21 +60,22 @@ def _ratios(axes: Axes, data: xr.Dataset) -> None:
 def exact_sst(page_exact_sst: xr.Dataset) -> Figure:
     """The SST-Page test with the paper's threshold, which is that of its weakest signal, and with
     the exact threshold for its sequence of biases. The later the design SNR meets its floor, the
-    more the bound gives away. Points are simulated, with 95% intervals."""
+    more the bound gives away, in (a) the threshold, (b) false alarms and (c) the detection of an
+    echo at the end of the ping. Points are simulated, with 95% intervals."""
     data = page_exact_sst.sortby("floor_sample")
-    fig, row = style.panels(1, 3, wide=True, height_in=2.4)
+    fig, row = style.panels(1, 3, wide=True, height_in=2.7)
     for i, (rule, label) in enumerate({"bound": "Weakest-signal bound", "exact": "Exact"}.items()):
         own = data.sel(rule=rule)
         for axes, name in zip(row, ("threshold", "delivered_pfa", "pd"), strict=True):
             axes.plot(own.floor_sample, own[name], label=label, **style.line(i))
         if "simulated_pfa" in own:
             style.points(row[1], own.floor_sample, own, "simulated_pfa", i)
-    for axes in row:
-        axes.set_xlabel("Sample at which the floor starts")
-    row[0].set_ylabel("Threshold on the Page statistic")
-    row[1].set(ylabel="False-alarm probability", ylim=(0, None))
-    row[1].set_title(f"Requested: {data.requested_pfa:g} per ping")
-    row[2].set_ylabel("Detection probability")
-    row[2].set_title(f"Last {data.duration} samples, SNR {data.snr_db:g} dB")
+    for axes, label in zip(row, ("Threshold on the Page statistic", PFA, PD), strict=True):
+        axes.set(xlabel="Sample at which the floor starts", ylabel=label)
+        axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
+    echo = f"Last {data.duration} samples, SNR {data.snr_db:g} dB"
+    lettered(row, ("", f"Requested: {data.requested_pfa:g}", echo))
+    values = "Floor {design_snr_db:g} dB; pings of {samples:,} samples."
+    style.state_values(fig, values.format(**parameters_of(data)))
     fig.legend(*row[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
     return fig

@@ -10,11 +10,24 @@ from matplotlib.figure import Figure
 from pingfield.figures import style
 from pingfield.figures.catalogue import figure
 from pingfield.figures.environment import draw_environment
+from pingfield.figures.page._labels import DETECTORS, bias_name, lettered
+from pingfield.io.netcdf import parameters_of
 from pingfield.ocean import Environment
 
 _TIME = "Time (s)"
 _TRACE: dict[str, Any] = {"color": style.COLOURS[0], "linestyle": "-", "linewidth": 0.4}
+_ABOVE: dict[str, Any] = {
+    "loc": "lower right",
+    "bbox_to_anchor": (1, 1),
+    "borderaxespad": 0,
+    "columnspacing": 1,
+    "handlelength": 1.8,
+}
 _SITE = "Stand-in for the authors' site"
+_LOSS_MODELS = {
+    "normal_modes": "normal modes, with the intensity averaged over the target's depth",
+    "marsh_schulkin": "Marsh and Schulkin's formula",
+}
 _DETAIL_MARGIN_S = 0.2
 _EVENTS: dict[str, dict[str, Any]] = {
     "start": {"marker": ">", "color": style.COLOURS[2], "markersize": 4.5},
@@ -25,13 +38,13 @@ _EVENTS: dict[str, dict[str, Any]] = {
 
 @figure("page/fig03")
 def worked_example(page_segmentation: xr.Dataset) -> Figure:
-    """AH-Page on a short, strong signal and a long, weak one, in Gaussian noise. The statistic
-    jumps to h₀ + h₁ at an alarm, and back to zero when it falls to h₀. An echo starts after the
-    last zero and stops at the last touch of the cap; shading marks the true signals. Below, the
-    mean absolute errors of both estimates over many trials of the longer signal, with 95%
+    """(a) A short, strong signal and a long, weak one (black), in Gaussian noise. (b) The AH-Page
+    statistic jumps to h₀ + h₁ at an alarm, and back to zero when it falls to h₀. An echo starts
+    after the last zero and stops at the last touch of the cap; shading marks the true signals.
+    (c) The mean absolute errors of both estimates over many trials of the longer signal, with 95%
     intervals."""
     data = page_segmentation
-    fig, (top, middle, bottom) = style.panels(3, height_in=4.8, height_ratios=[2, 4, 3])
+    fig, (top, middle, bottom) = style.panels(3, height_in=5.2, height_ratios=[2, 4, 3])
     top.plot(data["sample"], data.observed, **(_TRACE | {"color": style.GREY}))
     top.plot(data["sample"], data.signal, "k-", drawstyle="steps-mid", linewidth=0.8)
     top.set(ylabel="Data", xlim=data["sample"].values[[0, -1]])
@@ -46,20 +59,23 @@ def worked_example(page_segmentation: xr.Dataset) -> Figure:
         at = data.statistic[data[f"is_{event}"] == 1]
         middle.plot(at["sample"], at, label=event.capitalize(), linestyle="none", **look)
     middle.set(xlabel="Sample", ylabel="Statistic $W$")
-    middle.legend(ncols=3, loc="lower center", bbox_to_anchor=(0.5, 0.98), handletextpad=0)
+    middle.legend(ncols=3, handletextpad=0, **_ABOVE)
 
     for series, edge in enumerate(("start", "stop")):
         look = _EVENTS[edge] | {"label": edge.capitalize(), "linestyle": style.DASHES[series]}
         style.points(bottom, data.signal_level, data, f"{edge}_error", series, **look)
     bottom.set(xlabel="Signal level (noise deviations)", ylabel="Mean error (samples)", ylim=0)
     bottom.legend()
+    lettered((top, middle, bottom))
+    used = "Design level {design_level:g}; {segmentation_trials:,} trials"
+    style.state_values(fig, f"{used.format(**parameters_of(data))}; {_thresholds(data)}.")
     return fig
 
 
 @figure("page/fig10")
 def whole_ping(page_ping: xr.Dataset) -> Figure:
-    """The matched filter's output with the normalizer's estimate of the background (top), and
-    their ratio (bottom). The ping is simulated: decaying reverberation, clutter spikes at short
+    """(a) The matched filter's output with the normalizer's estimate of the background. (b) Their
+    ratio. The ping is simulated: decaying reverberation, clutter spikes at short
     range and a time-spread reflector, put through the front end as a raw time series."""
     fig, lower = _normalization(page_ping)
     _mark_truth(lower, page_ping)
@@ -84,10 +100,9 @@ def site(page_ping: xr.Dataset) -> Figure:
 
 @figure("page/fig12")
 def transmission_loss(page_ping: xr.Dataset) -> Figure:
-    """One-way transmission loss from the transmitter to a target and from there to the receiver,
-    by default from normal modes with the intensity averaged over the target's depth. The lower
-    panel shows the difference, which comes from the depths of the two instruments."""
-    fig, (upper, lower) = style.panels(2, sharex=True, height_in=3, height_ratios=[3, 1])
+    """(a) One-way transmission loss from the transmitter to a target and from there to the
+    receiver. (b) The difference, which comes from the depths of the two instruments."""
+    fig, (upper, lower) = style.panels(2, sharex=True, height_in=3.5, height_ratios=[3, 1])
     for series, leg in enumerate(page_ping.leg.values):
         loss_db = page_ping.loss_db.sel(leg=leg)
         label = f"{leg.capitalize()} at {float(loss_db.depth_m):g} m"
@@ -97,7 +112,10 @@ def transmission_loss(page_ping: xr.Dataset) -> Figure:
     upper.legend(title=f"{page_ping.frequency_hz:g} Hz")
     lower.plot(page_ping.range_km, page_ping.loss_db.diff("leg").squeeze("leg"), "k-")
     lower.set(xlabel="Range (km)", ylabel="Receiver's\nexcess (dB)", xlim=0)
+    lettered((upper, lower))
     style.label_stand_in(fig, _SITE)
+    model = _LOSS_MODELS[parameters_of(page_ping)["propagation"]]
+    style.state_values(fig, f"At {page_ping.frequency_hz:g} Hz, from {model}.")
     return fig
 
 
@@ -111,15 +129,17 @@ def design_snr(page_ping: xr.Dataset) -> Figure:
     axes.plot(time_s, page_ping.tuned_snr_db, **(_TRACE | {"linewidth": 1.1}))
     axes.legend(["Sonar equation", f"Design SNR, floor {page_ping.floor_db:g} dB"])
     axes.set(xlabel=_TIME, ylabel="SNR (dB)", xlim=0)
+    used = "Source level {source_level_db:g} dB; target strength {target_strength_db:g} dB."
+    style.state_values(fig, used.format(**parameters_of(page_ping)))
     style.label_stand_in(fig)
     return fig
 
 
 @figure("page/fig14")
 def ah_page(page_ping: xr.Dataset) -> Figure:
-    """AH-Page at a constant design SNR: its statistic (top), and the echoes that it reports, from
-    estimated start to estimated stop (bottom). Symbols mark the true spikes and reflector."""
-    fig, lower = _detection(page_ping, "ah_page", "AH-Page")
+    """AH-Page at a constant design SNR: (a) its statistic, and (b) the echoes that it reports,
+    from estimated start to estimated stop. Symbols mark the true spikes and reflector."""
+    fig, lower = _detection(page_ping, "ah_page")
     _mark_truth(lower, page_ping)
     return fig
 
@@ -128,7 +148,7 @@ def ah_page(page_ping: xr.Dataset) -> Figure:
 def sst_page(page_ping: xr.Dataset) -> Figure:
     """SST-Page on the same ping, with the same thresholds. Its bias follows the design SNR of
     Figure 13, so an early spike must be stronger to be reported."""
-    fig, lower = _detection(page_ping, "sst_page", "SST-Page")
+    fig, lower = _detection(page_ping, "sst_page")
     _mark_truth(lower, page_ping)
     return fig
 
@@ -143,7 +163,7 @@ def reflector(page_ping: xr.Dataset) -> Figure:
 def reflector_segmented(page_ping: xr.Dataset) -> Figure:
     """Figure 15 around the reflector, whose true extent is shaded. A fade within the echo splits
     it only if it takes the statistic down to h₀."""
-    return _detection(_around_reflector(page_ping), "sst_page", "SST-Page", detail=True)[0]
+    return _detection(_around_reflector(page_ping), "sst_page", detail=True)[0]
 
 
 def _normalization(ping: xr.Dataset, detail: bool = False) -> tuple[Figure, Axes]:
@@ -152,29 +172,36 @@ def _normalization(ping: xr.Dataset, detail: bool = False) -> tuple[Figure, Axes
     upper.plot(ping.time_s, ping.output_db, label="Matched filter", **trace)
     upper.plot(ping.time_s, ping.background_db, "k--", label="Estimated background")
     upper.set(ylabel="Level (dB re 1 µPa)", ylim=float(ping.background_db.min()) - 15)
-    upper.legend(ncols=2, loc="lower center", bbox_to_anchor=(0.5, 0.98))
+    upper.legend(ncols=2, **_ABOVE)
     lower.plot(ping.time_s, ping.normalized_db, **trace)
     lower.set(ylabel="Normalized (dB)", ylim=(-10, max(10, float(ping.normalized_db.max())) + 3))
+    lettered((upper, lower))
+    used = "Spikes of {spike_snr_db:g} dB; reflector of {reflector[snr_db]:g} dB."
+    style.state_values(fig, used.format(**parameters_of(ping)))
     return fig, lower
 
 
-def _detection(
-    ping: xr.Dataset, detector: str, title: str, detail: bool = False
-) -> tuple[Figure, Axes]:
+def _detection(ping: xr.Dataset, detector: str, detail: bool = False) -> tuple[Figure, Axes]:
     fig, upper, lower = _pair(ping, detail, [5, 2])
     result = ping.sel(detector=detector)
     upper.plot(ping.time_s, result.statistic, linewidth=0.8, **style.line(0))
     _mark_thresholds(upper, ping)
-    upper.set(ylabel="Statistic $W$", title=title)
+    upper.set_ylabel("Statistic $W$")
     lower.plot(ping.time_s, result.in_echo, "k-", drawstyle="steps-mid", linewidth=0.7)
     lower.set_yticks([0, 1], ["Noise", "Echo"])
     lower.set(ylabel="State", ylim=(-0.15, 1.3))
+    lettered((upper, lower), [DETECTORS[detector]])
+    used = parameters_of(ping)
+    tuning = f"{'Floor' if detector == 'sst_page' else 'Design SNR'} {ping.floor_db:g} dB"
+    style.state_values(
+        fig, f"{tuning}; {bias_name(used)}; Pfa {used['pfa']:g}; {_thresholds(ping)}."
+    )
     return fig, lower
 
 
 def _pair(ping: xr.Dataset, detail: bool, heights: list[int]) -> tuple[Figure, Axes, Axes]:
     """Two panels over time."""
-    fig, (upper, lower) = style.panels(2, sharex=True, height_in=3.3, height_ratios=heights)
+    fig, (upper, lower) = style.panels(2, sharex=True, height_in=3.6, height_ratios=heights)
     style.label_stand_in(fig)
     lower.set(xlabel=_TIME, xlim=(ping.time_s[0] if detail else 0, ping.time_s[-1]))
     if detail:
@@ -199,6 +226,10 @@ def _mark_truth(axes: Axes, ping: xr.Dataset) -> None:
         axes.plot(times_s, np.ones_like(times_s), label=label, transform=top, clip_on=False, **look)
     handles = axes.get_lines()[-2:]
     axes.figure.legend(handles=handles, ncols=2, loc="outside lower center", handletextpad=0)
+
+
+def _thresholds(data: xr.Dataset) -> str:
+    return f"h₀ = {data.threshold:.3g} and h₁ = {data.end_threshold:.3g}"
 
 
 def _mark_thresholds(axes: Axes, data: xr.Dataset) -> None:

@@ -11,11 +11,17 @@ from matplotlib.lines import Line2D
 
 from pingfield.figures import style
 from pingfield.figures.catalogue import figure
-from pingfield.figures.page._ticks import plain_ticks
+from pingfield.figures.page._labels import (
+    DETECTORS,
+    PD,
+    PFA,
+    bias_name,
+    counted,
+    lettered,
+    plain_ticks,
+)
+from pingfield.io.netcdf import parameters_of
 
-_DETECTORS = {"matched_filter": "Matched filter", "page": "Page", "sst_page": "SST-Page"}
-_PFA = "False-alarm probability per ping"
-_PD = "Detection probability"
 _FEWEST_ALARMS = 4  # Expected, not counted: to choose by the count would favour lucky points.
 _FILTER: dict[str, Any] = {"color": style.GREY, "linestyle": "-", "linewidth": 2.2, "zorder": 1}
 
@@ -33,7 +39,8 @@ def matched_filter_thresholds(page_thresholds: xr.Dataset) -> Figure:
         _threshold_curve(axes, ping, "matched_filter", 0, "Known background")
         for i, cells in enumerate(ping.cells.to_numpy()):
             _threshold_curve(axes, ping.isel(cells=i), "cell_averaging", i + 1, f"M = {cells}")
-        axes.set(title=f"n = {int(ping.samples):,}", xlabel=_PFA)
+        axes.set_xlabel(PFA)
+    lettered(grid[0], (f"n = {samples:,}" for samples in data.samples.values[lengths]))
     grid[0, 0].set(ylabel="Threshold on normalized power", yscale="log")
     plain_ticks(grid[0, 0].yaxis, (1, 1.5, 2, 3, 5, 7))
     _legend(fig, grid[0, 0], 4)
@@ -50,7 +57,8 @@ def page_thresholds_by_length(page_thresholds: xr.Dataset) -> Figure:
     for i, samples in enumerate(data.samples.to_numpy()):
         _threshold_curve(axes, data.isel(samples=i), "page", i, f"n = {samples:,}")
     title = f"Design SNR {data.design_snr_db:g} dB, bias {data.bias:.3g}"
-    axes.set(title=title, xlabel=_PFA, ylabel="Threshold on the Page statistic", ylim=(0, None))
+    axes.set(title=title, xlabel=PFA, ylabel="Threshold on the Page statistic", ylim=(0, None))
+    style.state_values(fig, f"{title}.")
     _legend(fig, axes, 3)
     return fig
 
@@ -66,39 +74,43 @@ def stopping_time(page_stopping: xr.Dataset) -> Figure:
     for row, pair in enumerate(grid):
         data = page_stopping.isel(pfa=row)
         for axes, name in zip(pair, ("pmf", "cdf"), strict=True):
-            for i, (detector, label) in enumerate(_DETECTORS.items()):
+            for i, detector in enumerate(data.detector.values):
                 own = data.sel(detector=detector)
-                axes.plot(own.sample, own[name], label=label, **style.line(i))
+                axes.plot(own.sample, own[name], label=DETECTORS[detector], **style.line(i))
                 if "bin_end" in own.dims:
                     _binned_points(axes, own, name, i)
-            if data.floor_sample <= data.sample[-1]:
-                axes.axvline(data.floor_sample, color=style.GREY, linewidth=0.6, linestyle="-")
+            _mark_floor(axes, data.floor_sample, data.sample)
             top = float(data[name].max())
             limits = (top * 1e-4, top * 10) if name == "pmf" else (top * 1e-7, top * 3)
             axes.set(xscale="log", yscale="log", ylim=limits, xlabel="Sample")
             axes.set(ylabel=f"{name.upper()} of the stopping time")
-            axes.set_title(f"False-alarm probability {float(data.pfa):g} per ping")
+    lettered(grid.flat, (f"Pfa {pfa:g} per ping" for pfa in page_stopping.pfa.values.repeat(2)))
     _legend(fig, grid[0, 0], 3)
+    used = parameters_of(page_stopping)
+    floor = f"Floor {used['design_snr_db']:g} dB from sample {used['floor_sample']:,}"
+    style.state_values(fig, f"{floor}; n = {used['samples']:,}; {bias_name(used)}.")
     return fig
 
 
 @figure("page/fig07")
 def pd_against_duration(page_detection: xr.Dataset) -> Figure:
     """The Page test's probability of detecting a steady echo, against its length, with the steady
-    state and latent detections included. The matched filter is shown at the SNR nearest the design
-    SNR. Points are simulated, with 95% intervals."""
+    state and latent detections included. The matched filter is shown for comparison. Points are
+    simulated, with 95% intervals."""
     data = page_detection.sortby(["duration", "snr_db"])
     data = data.isel(design_snr_db=_nearest(data.design_snr_db, [10])[0])
-    fig, axes = style.panels(height_in=2.9)
+    fig, axes = style.panels(height_in=3.2)
     for i, index in enumerate(_nearest(data.snr_db, [2, 4, 6, 8, 10])):
         echo = data.isel(snr_db=index)
-        _pd_curve(axes, echo, "duration", i, f"{float(echo.snr_db):g} dB")
+        _pd_curve(axes, echo, "duration", i, f"Page, {float(echo.snr_db):g} dB")
     echo = data.isel(snr_db=_nearest(data.snr_db, [float(data.design_snr_db)])[0])
     _filter_curve(axes, echo, "duration", f"Matched filter, {float(echo.snr_db):g} dB")
-    axes.set(title=f"Design SNR {float(data.design_snr_db):g} dB", xscale="log", ylabel=_PD)
+    title = f"Design SNR {float(data.design_snr_db):g} dB"
+    axes.set(title=title, xscale="log", ylabel=PD)
     axes.set_xlabel("Echo duration (samples)")
     plain_ticks(axes.xaxis, (1, 2, 5))
-    _legend(fig, axes, 3, "Echo SNR")
+    _legend(fig, axes, 2, "Detector and echo SNR")
+    _state_test(fig, data, f"{title}; matched filter at an SNR of {float(echo.snr_db):g} dB")
     return fig
 
 
@@ -108,32 +120,51 @@ def pd_against_snr(page_detection: xr.Dataset) -> Figure:
     several design SNRs and for the matched filter. Points are simulated, with 95% intervals."""
     data = page_detection.sortby("snr_db")
     data = data.isel(duration=_nearest(data.duration, [5])[0])
-    fig, axes = style.panels(height_in=2.9)
+    fig, axes = style.panels(height_in=3.2)
     for i, design_db in enumerate(data.design_snr_db.to_numpy()):
-        _pd_curve(axes, data.isel(design_snr_db=i), "snr_db", i, f"{design_db:g} dB")
+        _pd_curve(axes, data.isel(design_snr_db=i), "snr_db", i, f"Page, design {design_db:g} dB")
     _filter_curve(axes, data, "snr_db", "Matched filter")
-    axes.set(title=f"Echo of {int(data.duration)} samples", xlabel="Echo SNR (dB)", ylabel=_PD)
-    _legend(fig, axes, 3, "Design SNR")
+    title = f"Echo of {counted(int(data.duration), 'sample')}"
+    axes.set(title=title, xlabel="Echo SNR (dB)", ylabel=PD)
+    _legend(fig, axes, 2)
+    _state_test(fig, data, title)
     return fig
 
 
 @figure("page/fig09")
 def pd_against_range(page_range: xr.Dataset) -> Figure:
-    """The SST-Page test's probability of detecting a short, steady echo against its range. The
-    matched filter's does not depend on range, and is the open symbol at the right. Filled points
-    are simulated, with 95% intervals and a bias that changes within the echo."""
-    data = page_range.sortby("range_m")
-    fig, axes = style.panels(height_in=2.9)
-    right_m = 1.6 * float(data.range_m[-1])
+    """The probability of detecting a short, steady echo against its range. (a) The SST-Page test,
+    whose design SNR meets the floor at the vertical line. Points are simulated, with 95% intervals
+    and a bias that changes within the echo. (b) The matched filter, for which range does not
+    matter at a given SNR."""
+    data, used = page_range.sortby("range_m"), parameters_of(page_range)
+    fig, (tuned, fixed) = style.panels(1, 2, wide=True, height_in=2.9, sharex=True, sharey=True)
     for i, snr_db in enumerate(data.snr_db.to_numpy()):
         echo = data.isel(snr_db=i)
-        _pd_curve(axes, echo, "range_m", i, f"{snr_db:g} dB")
-        axes.plot(right_m, echo.matched_filter_pd, fillstyle="none", ms=5, **style.marker(i))
-    axes.plot([], [], "o", color=style.GREY, fillstyle="none", ms=5, label="Matched filter")
-    axes.set(title=f"Echo of {data.duration} samples", xscale="log", xlabel="Range (m)", ylabel=_PD)
-    plain_ticks(axes.xaxis, (1,))
-    _legend(fig, axes, 3, "Echo SNR")
+        _pd_curve(tuned, echo, "range_m", i, f"{snr_db:g} dB")
+        fixed.axhline(float(echo.matched_filter_pd), **style.line(i))
+    floor_m = used["floor_sample"] * used["two_way_speed_m_s"] / used["sample_rate_hz"]
+    _mark_floor(tuned, floor_m, data.range_m)
+    tuned.set(xscale="log", xlabel="Range (m)", ylabel=PD, ylim=(-0.03, 1.03))
+    fixed.set_xlabel("Range (m)")
+    plain_ticks(tuned.xaxis, (1, 3))
+    lettered((tuned, fixed), (DETECTORS["sst_page"], DETECTORS["matched_filter"]))
+    _legend(fig, tuned, 6, f"SNR of an echo of {counted(data.duration, 'sample')}")
+    _state_test(fig, data, f"Floor {data.design_snr_db:g} dB from {floor_m:g} m")
     return fig
+
+
+def _state_test(fig: Figure, data: xr.Dataset, first: str) -> None:
+    used = parameters_of(data)
+    pfa = f"Pfa {used['pfa']:g} in {used['samples']:,} samples"
+    style.state_values(fig, f"{first}; {pfa}; {bias_name(used)}.")
+
+
+def _mark_floor(axes: Axes, place: float, shown: xr.DataArray) -> None:
+    if shown[0] <= place <= shown[-1]:
+        axes.axvline(place, color=style.GREY, linewidth=0.6, linestyle="-", zorder=1)
+        look: dict[str, Any] = {"xycoords": ("data", "axes fraction"), "size": 7, "color": "0.3"}
+        axes.annotate("Floor", (place, 0.3), (3, 0), textcoords="offset points", **look)
 
 
 def _nearest(values: xr.DataArray, wanted: Iterable[float]) -> list[int]:
