@@ -27,11 +27,12 @@ class Ranks:
     @classmethod
     def of(cls, noise: xr.DataArray, echo: xr.DataArray, rng: np.random.Generator) -> Self:
         """From peaks along `NOISE_PING` and `ECHO_PING`. Detectors share each ping's lot."""
-        lots = rng.random(noise.sizes[NOISE_PING]), rng.random(echo.sizes[ECHO_PING])
+        # Complex numbers sort by their real parts, and equal ones by their imaginary parts.
+        lots = [1j * rng.random(noise.sizes[NOISE_PING]), 1j * rng.random(echo.sizes[ECHO_PING])]
         echoes = [dim for dim in echo.dims if dim not in (*noise.dims, ECHO_PING)]
         dims = (NOISE_PING,), (*echoes, ECHO_PING)
         ranks = xr.apply_ufunc(
-            lambda of_noise, of_echo: _ranks(of_noise, of_echo, *lots),
+            lambda of_noise, of_echo: _ranks(of_noise + lots[0], of_echo + lots[1]),
             noise,
             echo,
             input_core_dims=dims,
@@ -96,17 +97,10 @@ def required_snr(name: str, data: xr.Dataset, wanted_pd: float) -> dict[str, xr.
     }
 
 
-def _ranks(
-    noise: NDArray, echo: NDArray, noise_lots: NDArray, echo_lots: NDArray
-) -> tuple[NDArray, ...]:
-    """A peak's place among the noise's is a whole number, so adding a lot in [0, 1) breaks ties."""
-    levels = np.unique(noise)
-    keys = [
-        levels.searchsorted(peaks, "left") + levels.searchsorted(peaks, "right") + lots
-        for peaks, lots in ((noise, noise_lots), (echo, echo_lots))
-    ]
-    ordered = np.sort(keys[0])
-    return tuple(len(noise) - ordered.searchsorted(key, "right") for key in keys)
+def _ranks(noise: NDArray, echo: NDArray) -> tuple[NDArray, NDArray]:
+    order, of_noise = np.argsort(noise), np.empty(len(noise), int)
+    of_noise[order] = np.arange(len(noise))[::-1]
+    return of_noise, len(noise) - noise.searchsorted(echo, "right", sorter=order)
 
 
 def _first(values: xr.DataArray) -> xr.DataArray:

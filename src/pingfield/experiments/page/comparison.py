@@ -38,7 +38,7 @@ CASES = ("k_shape", "fluctuation", "duration")
 """Each is a dimension of the results if it has several values, and else an attribute."""
 
 _BUILT_IN = dict.fromkeys([*contract.DETECTORS, "mapped_page"])
-_MOST_STORED_CELLS, _MOST_PEAKS = 60_000_000, 15_000_000
+_MOST_STORED_CELLS, _MOST_PEAKS = 60_000_000, 10_000_000
 _ROC_PFAS = np.outer(10.0 ** np.arange(-7, 0), [1, 2, 5]).round(7).ravel()
 _FEWEST_ALARMS = 10
 
