@@ -1,13 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: reproduce test lint benchmark reference lock
+.PHONY: reproduce test test-lowest lint benchmark reference lock
 
 reproduce: .venv/installed
 	$(BIN)/pingfield reproduce $(ARGS)
 
 test: .venv/installed
 	$(BIN)/pytest --numprocesses auto --dist loadfile $(ARGS)
+
+# The tests again, on the oldest versions that pyproject.toml allows.
+LOWEST ?= .venv/lowest
+test-lowest:
+	uv venv --clear --python 3.11 $(LOWEST)
+	uv pip install --python $(LOWEST) --resolution lowest-direct --editable . "pytest>=8" "hypothesis>=6.100"
+	$(LOWEST)/bin/pytest $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check .
