@@ -63,6 +63,7 @@ def test_kernels_compile_again_just_when_what_they_read_changes(tmp_path):
     for index in tmp_path.rglob("*.nbi"):
         index.write_bytes(b"")
     assert run(OTHER.replace("+ 0", "+ 1")) == ["compiling", "2 3 5 5 6"]
+    assert run(OTHER.replace("+ 0", "+ 1")) == ["2 3 5 5 6"]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions")

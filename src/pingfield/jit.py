@@ -22,6 +22,7 @@ from numba.extending import is_jitted
 
 from pingfield.caches import before_compiling, cache_folder
 
+_DAMAGE = EOFError, pickle.UnpicklingError
 _LIBRARIES = {"numba", "numpy", "scipy", *sys.stdlib_module_names}
 
 
@@ -42,7 +43,7 @@ class _Cache(NullCache):
         self._compiled = compiled
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        with suppress(OSError, EOFError, pickle.UnpicklingError):
+        with suppress(OSError, *_DAMAGE):
             if found := self._store(signature).load_overload(signature, context):
                 return found
         while before_compiling:
@@ -52,8 +53,11 @@ class _Cache(NullCache):
     def save_overload(self, signature: Any, result: Any) -> None:
         with suppress(OSError):  # A full disk costs only the next run's time.
             store = self._store(signature)
-            store.flush()  # The index may be damaged.
-            store.save_overload(signature, result)
+            try:
+                store.save_overload(signature, result)
+            except _DAMAGE:  # Only then, since the index may list other processors' code too.
+                store.flush()
+                store.save_overload(signature, result)
 
     def _store(self, signature: Any) -> Any:
         facts = "\n".join(_facts((self._compiled, signature), set()))

@@ -143,6 +143,7 @@ def test_only_the_downcast_of_a_raw_log_counts(tmp_path_factory, seed, deepest_m
     depths[errors == 0] += heave
     errors[369 + rng.integers(200, 1300)] = -45  # The conductivity cell drops out.
     speeds = 1520 - 0.1 * depths + errors
+    depths[369 + rng.integers(200, 1300)] = 700  # So does the pressure gauge.
     (path := tmp_path_factory.mktemp("log") / "a.csv").write_text(table(depths, speeds))
     water = read_cast(path)
     z, c = np.array([water.depth_m, water.sound_speed_m_s])
@@ -176,6 +177,8 @@ def test_a_sharp_thermocline_is_no_spike_and_a_long_cast_is_averaged(read):
         ("depth,temp,cond\n0,15,4.2\n", ".csv", "S/m or mS/cm"),
         ("depth,z,c\n0,1,1500\n", ".csv", "both 'depth' and 'z' could be the depth"),
         ("depth_error,c\n0,1500\n", ".csv", "but found depth_error, c. Name the columns"),
+        ("depth,pres,c\n90,1,1500\n90,9,1490\n", ".csv", "every row is at 90 m"),
+        ("depth,c\n0,\n5,NaN\n", ".csv", "'c' holds no good numbers"),
         ("0,15,1500\n5,14,1501\n", ".csv", "no header"),
         (table([0, 20, 40, 1, 21, 41], [1500] * 6), ".csv", "goes down more than once"),
         (CNV.replace("ascii", "binary"), ".cnv", "a binary file"),

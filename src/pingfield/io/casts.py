@@ -105,6 +105,9 @@ class _Reader:
         del given
         points = self._keep(points, np.isfinite(points).all(0), "with impossible values")
         points = self._keep(points, downcast.in_water(*points), "logged in air")
+        points = self._keep(points, downcast.steady(points[0]), "with spikes in depth")
+        if points.shape[1] > 1 and not np.ptp(points[0]):
+            raise InputError(f"{self.source}: not a profile; every row is at {points[0, 0]:g} m")
         if self.log.in_time_order or downcast.seems_logged(points[0]):
             on_the_way = downcast.downcast(points[0], self.source)
             points = self._keep(points, on_the_way, "from the soak, the upcast or the ship's heave")
@@ -242,6 +245,8 @@ class _Reader:
         whole = np.ones(len(self.rows), bool)
         for column in columns.values():
             raw = column.values[self.rows].astype(float).clip(-1e9, 1e9).astype("f4")
+            if np.isnan(raw).all():
+                raise InputError(f"{self.source}: {column.name!r} holds no good numbers")
             whole &= (abs(raw) < 1e9) & ~np.isin(raw, _FILL_VALUES)
         rows = self._keep(self.rows, whole, "with missing or flagged values")
         for quantity, column in columns.items():

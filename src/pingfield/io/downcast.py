@@ -26,6 +26,15 @@ def in_water(depths_m: np.ndarray, speeds_m_s: np.ndarray) -> np.ndarray:
     return wet
 
 
+def steady(depths_m: np.ndarray) -> np.ndarray:
+    """Not a lone depth that leaps away and back, which would pass for the deepest point."""
+    kept, steps = np.ones(len(depths_m), bool), np.diff(depths_m)
+    if len(steps):
+        leaps = abs(steps) > max(_NEAR_M, 20 * np.median(abs(steps)))
+        kept[1:-1] = ~(leaps[1:] & leaps[:-1] & (steps[1:] * steps[:-1] < 0))
+    return kept
+
+
 def seems_logged(depths_m: np.ndarray) -> bool:
     """Whether rows follow an instrument's path, rather than being a list in some other order."""
     steps, span = np.diff(depths_m), np.ptp(depths_m)
@@ -42,11 +51,8 @@ def downcast(depths_m: np.ndarray, source: str) -> np.ndarray:
     Those are the ones that meet undisturbed water. If only the way up was logged, it is used.
     """
     deepest, span = int(depths_m.argmax()), np.ptp(depths_m)
-    if np.ptp(depths_m[: deepest + 1]) < span / 2 and deepest < len(depths_m) - 1:
-        rows = np.arange(len(depths_m))[::-1]
-    else:
-        rows = np.arange(len(depths_m))
-    path = depths_m[rows]
+    order = slice(None, None, -1 if np.ptp(depths_m[: deepest + 1]) < span / 2 else 1)
+    path = depths_m[order]
     down, up = np.split(path, [len(path) - path[::-1].argmax()])
     reached = np.maximum.accumulate(down)
     far = max(_NEAR_M, span / 4)
@@ -60,8 +66,8 @@ def downcast(depths_m: np.ndarray, source: str) -> np.ndarray:
     start = hauled[down[hauled].argmin()] if len(hauled) else 0
     down = down[start:]
     kept = np.zeros(len(path), bool)
-    kept[rows[start + np.flatnonzero(down == np.maximum.accumulate(down))]] = True
-    return kept
+    kept[start : start + len(down)] = down == np.maximum.accumulate(down)
+    return kept[order]
 
 
 def unspiked(depths_m: np.ndarray, speeds_m_s: np.ndarray) -> np.ndarray:
@@ -69,7 +75,8 @@ def unspiked(depths_m: np.ndarray, speeds_m_s: np.ndarray) -> np.ndarray:
     kept, width = np.ones(len(depths_m), bool), 2 * _NEIGHBOURS + 1
     if len(depths_m) >= width:
         inner = slice(_NEIGHBOURS, -_NEIGHBOURS)
-        medians = np.median(sliding_window_view(speeds_m_s.astype("f4"), width), axis=1)
+        parts = np.array_split(sliding_window_view(speeds_m_s, width), 16)  # To save memory.
+        medians = np.concatenate([np.median(part, axis=1) for part in parts])
         sparse = depths_m[width - 1 :] - depths_m[: 1 - width] > 2 * _NEAR_M
         kept[inner] = sparse | (abs(speeds_m_s[inner] - medians) < JUMP_M_S)
     return kept

@@ -58,7 +58,9 @@ def read_edf(path: Path) -> Log:
     values, numbers = _rows(path, chain([first_row], lines), len(names))
     columns = [Column.headed(name.strip(), v) for name, v in zip(names, values.T, strict=True)]
     assumed = (re.search(r"(?:assumed salinity|^Salinity)\s*:\s*([\d.,]+)", h) for h in header)
-    notes = [f"its speeds assume a salinity of {found[1]}" for found in assumed if found]
+    notes = [
+        f"the speeds written in it assume a salinity of {found[1]}" for found in assumed if found
+    ]
     return Log(columns, numbers, _latitude(header), True, notes)
 
 
