@@ -84,14 +84,16 @@ def test_beams_in_files(tmp_path):
     coordinates = {"azimuth": ("beam", BEARINGS_DEG), "time": TIMES_S, "lat": ("ping", [1, 2, 4])}
     data = xr.Dataset({"x": (("time", "beam", "ping"), CUBE.T)}, coordinates)
     data.to_netcdf(tmp_path / "a.nc", auto_complex=True)
-    for name in "a.npz", "a.mat", "a.nc":
+    (tmp_path / "a.h5").write_bytes((tmp_path / "a.nc").read_bytes())
+    for name in "a.npz", "a.mat", "a.nc", "a.h5":
         found = check(tmp_path / name, CUBE.reshape(12, 40))
         np.testing.assert_allclose(found.bearings_deg, BEARINGS_DEG)
     assert check(data, CUBE[:, 2], channel=2).bearings_deg.tolist() == [10]
     assert check(data.isel(beam=1), CUBE[:, 1]).bearings_deg.tolist() == [-10]
     assert check(data.isel(ping=0), PINGS).beams == 4
-    refused(CUBE, "add a vector bearing_deg")
-    refused(arrays | {"bearing_rad": np.arange(5)}, "one bearing for each beam")
+    for source in CUBE, arrays | {"bearing_rad": np.arange(5)}:
+        refused(source, "a bearing for each beam")
+    check(arrays | {"replica": PING[0, :9]}, PING[:, :9], None, role="replica")
 
 
 @given(st.floats(3, 39), st.integers(0, 3), st.integers(1, 30), st.integers(0, 2))
@@ -137,6 +139,13 @@ def test_times_of_a_clock(tmp_path):
     check(pd.Series(PING[0], clock - clock[0] + pd.Timedelta("1s")), PING, start_s=1)
     check(data.to_series(), PINGS.real)
     check(pd.DataFrame(PINGS), PINGS, None)
+    check(pd.Series(PING[0])[5:], PING[:, 5:], None)
+    refused(pd.Series(PING[0]).drop(20), "value 20 of time: the time jumps")
+
+
+def test_a_dimension_of_time_may_be_that_of_the_pings():
+    sent = np.array([0, 10, 21, 30], "M8[s]")
+    check(xr.DataArray(PINGS, {"time": sent}, ("time", "n"), attrs={"fs": 500}), PINGS)
 
 
 @given(st.integers(1, 299_998), st.sampled_from([np.delete, lambda t, at: np.insert(t, at, t[at])]))
@@ -150,7 +159,10 @@ def test_rounded_times():
     times_s, zeros = np.arange(300_000) / 48_000, np.zeros((1, 300_000))
     for times in times_s.round(6), times_s.astype("f4"), 1.7e9 + times_s:
         check({"x": zeros, "t": times}, zeros, 48_000)
-    check({"x": zeros, "t": times_s.round(3)}, zeros, None)
+    check({"x": zeros, "t": times_s.round(3), "fs": 48_000}, zeros, 48_000)
+    refused({"x": zeros, "t": times_s.round(3)}, "t is rounded too coarsely.*--sample-rate")
+    refused({"x": PING, "t": 1.7e12 + 1e3 * TIMES_S}, "too large to be in seconds")
+    refused({"x": PINGS, "t": np.tile(TIMES_S, (4, 1)), "fs": 500}, "one vector for all pings")
     check({"x": zeros, "t": np.arange(300_000)}, zeros, None)
     refused({"x": zeros, "t": (times_s + 0.01 * (times_s > 4)).round(3)}, "the time")
     refused({"x": zeros, "t": times_s**1.01}, "the time changes its step")

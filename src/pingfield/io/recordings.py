@@ -193,7 +193,7 @@ def open_recording(
             if filtered and not (variable or power):
                 series.check_no_replica(arrays, samples)
             recording = replace(recording, power=power, sound_speed_m_s=speed or SOUND_SPEED_M_S)
-        yield _timed(recording, arrays, stated_hz, sample_rate_hz)
+        yield _timed(recording, arrays, stated_hz, sample_rate_hz, role)
 
 
 def _open(source: Any, name: str, variable: str | None, role: str, stack: ExitStack) -> Arrays:
@@ -254,8 +254,8 @@ def _arranged(
     pings = [axis for axis in axes if axis != beam]
     if len(pings) > 1:
         raise InputError(
-            f"{name}: has the shape {array.shape}, not (ping, sample). For beams, add a vector "
-            "bearing_deg; or pick one channel with --channel"
+            f"{name}: has the shape {array.shape}, not (ping, sample). Add a vector bearing_deg "
+            "with a bearing for each beam, or pick one channel with --channel"
         )
     roles = pings[0] if pings else None, beam, sample
     return Recording(name, tuple(zip(parts, fixed, strict=True)), roles, bearings_deg=bearings_deg)
@@ -263,24 +263,20 @@ def _arranged(
 
 def _beams(arrays: Arrays, array: Array, axes: list[int]) -> tuple[int | None, np.ndarray | None]:
     """The axis of the beams, and their bearings. A lone beam has a bearing, but needs no axis."""
-    lone = [axis for axis, size in enumerate(array.shape) if size == 1]
-    for axis in *axes[::-1], *lone:
-        if vector := series.coordinate(arrays, array, series.BEARING, axis):
+    for axis in axes[::-1]:
+        vector = series.coordinate(arrays, array, series.BEARING, axis)
+        if vector and series.dimension(array, [axis], "ping.*") is None:
             if not np.isfinite(bearings_deg := vector.vector("degree")).all():
                 raise InputError(f"{array.path}: {vector.name} holds NaN or infinity")
-            return None if axis in lone else axis, bearings_deg
-    for vector in nearest(arrays.values(), series.BEARING, array):
-        if vector.size == 1:
-            return None, vector.vector("degree")
-        raise InputError(
-            f"{array.path}: {vector.name} has the shape {vector.shape}, so it does not give one "
-            f"bearing for each beam of {array.name}, which has the shape {array.shape}"
-        )
-    return None, None
+            return axis, bearings_deg
+    lone = [
+        vector for vector in nearest(arrays.values(), series.BEARING, array) if vector.size == 1
+    ]
+    return None, lone[0].vector("degree") if lone else None
 
 
 def _timed(
-    recording: Recording, arrays: Arrays, stated_hz: float | None, given_hz: float | None
+    recording: Recording, arrays: Arrays, stated_hz: float | None, given_hz: float | None, role: str
 ) -> Recording:
     """With the rate and the start that the times of the samples give, or else their ranges."""
     samples, axis = recording.parts[0][0], recording.axes[2]
@@ -289,7 +285,15 @@ def _timed(
     elif vector := series.coordinate(arrays, samples, series.RANGE, axis):
         times, remedy = read_times(vector, recording.sound_speed_m_s), "--sound-speed"
     else:
+        for each in nearest(arrays.values(), f"{series.TIME}|{series.RANGE}", samples):
+            if each.shape == samples.shape and not given_hz:
+                raise InputError(
+                    f"{recording.name}: {each.name} must be one vector for all pings. To count "
+                    "from each ping's first sample instead, give --sample-rate"
+                )
         return replace(recording, sample_rate_hz=stated_hz)
+    if times.doubt and not (given_hz or stated_hz or role == "replica"):
+        raise InputError(f"{recording.name}: {vector.name} {times.doubt}; give --sample-rate")
     if not (given_hz or series.agree(times, stated_hz)):
         raise InputError(
             f"{recording.name}: states a rate of {stated_hz:g} Hz, but {vector.name} gives "

@@ -11,7 +11,7 @@ import xarray as xr
 
 from pingfield.errors import InputError
 from pingfield.io.formats.cast_columns import Column, Log, Quantity
-from pingfield.io.formats.containers import reading
+from pingfield.io.formats.labelled import reading
 
 MAX_ROWS = 5_000_000
 _STANDARD_NAMES: dict[str, Quantity] = {

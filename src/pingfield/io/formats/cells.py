@@ -73,8 +73,8 @@ class Cells:
         if count < self._width:
             self._add_cells([""] * (self._width - count), count, line)
 
-    def finish(self) -> tuple[np.ndarray, np.ndarray, list[int]]:
-        """The values (row, column); which columns hold anything; and those that hold text."""
+    def finish(self) -> tuple[np.ndarray, np.ndarray, dict[int, str]]:
+        """The values (row, column); which columns hold anything; and a cell of each of text."""
         values = np.frombuffer(self._numbers, complex if self._complex else float)
         values = values.reshape(-1, self._width)
         text = {n for n, words in self._words.items() if 2 * words > len(values) - self._empty[n]}
@@ -89,7 +89,7 @@ class Cells:
         values[:, list(text)] = nan
         filled = np.ones(self._width, bool)
         filled[[column for column, count in self._empty.items() if count == len(values)]] = False
-        return values, filled, sorted(text)
+        return values, filled, {column: self._faults.get(column, (0, ""))[1] for column in text}
 
     def _pieces(self, row: str) -> Iterator[list[str]]:
         """The cells of a row, some at a time if it is long."""

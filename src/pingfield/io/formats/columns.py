@@ -11,8 +11,9 @@ import numpy as np
 from pingfield.errors import InputError
 from pingfield.io.formats.labelled import Array, in_memory, numeric
 from pingfield.io.formats.series import RANGE, TIME, complex_pair, describes, power_of
-from pingfield.io.formats.tables import read_table
+from pingfield.io.formats.tables import Table, read_table
 
+_WITH_UNIT = re.compile(r"[+-]?[\d.,]*\d ?[^\W\d]{1,7}")
 _DAY_S = 86_400
 _FEWEST_TIMES = 9  # Fewer samples could rise by chance.
 
@@ -28,7 +29,12 @@ def from_text(path: str, variable: str | None) -> dict[str, Array]:
                 "samples; give the columns a row of names"
             )
         values, skipped = values[1:], 1  # Numbered columns, as pandas writes them.
-    text = table.text_columns
+    text = list(table.text_columns)
+    for column, word in table.text_columns.items():
+        if _WITH_UNIT.fullmatch(word) and not (variable and column):
+            raise InputError(f"{path}: {word[:40]!r} is not a number; put its unit in the header")
+    if len(values) <= values.shape[1]:
+        _check_no_column_is_lost(path, table)
     if not table.names and len(values) <= values.shape[1]:
         values = np.delete(values, text, axis=1) if text else values
         return {"table": in_memory(path, "table", values[:, int(_counts(values[:, 0])) :])}
@@ -58,14 +64,30 @@ def from_pandas(table: Any, name: str, variable: str | None) -> dict[str, Array]
     """The arrays in a DataFrame or Series. An index of times counts as a column."""
     table = table.to_frame() if table.ndim == 1 else table
     labels = [label if isinstance(label, str) else "" for label in table.columns]
-    columns = [_plain(column) for _, column in table.items()]
     index = in_memory(name, str(table.index.name), _plain(table.index))
-    if describes(index) or index.dtype.kind in "fmM":
+    timed = describes(index) or index.dtype.kind in "fmM"
+    if not (timed or any(labels) or len(labels) == 1):
+        return numeric([in_memory(name, "table", table.to_numpy())])
+    columns = [_plain(column) for _, column in table.items()]
+    # Numbered rows show where some were dropped.
+    if timed or (index.dtype.kind == "i" and len(table) > len(labels) and 1 in np.diff(index[:9])):
         labels, columns = (
             [index.name if describes(index) else "time", *labels],
             [index[:], *columns],
         )
     return _arrays(name, labels, columns, variable)
+
+
+def _check_no_column_is_lost(path: str, table: Table) -> None:
+    """Where rows are pings, to leave out a column between others would shift the later samples."""
+    numbers = np.ones(table.values.shape[1], bool)
+    numbers[list(table.text_columns)] = False
+    among_numbers = np.flatnonzero(~np.trim_zeros(numbers)) + numbers.argmax() + 1
+    for column in (*table.empty_columns, *among_numbers):
+        raise InputError(
+            f"{path}: column {column} holds no number, and could be a missing sample or nothing; "
+            "write NaN in it, or delete it"
+        )
 
 
 def _plain(column: Any) -> np.ndarray:
@@ -85,12 +107,12 @@ def _arrays(
     pings: list[Array] = []
     upright = len(columns) > 0 and len(columns[0]) > len(columns)
     for number, (label, values) in enumerate(zip(labels, columns, strict=True)):
-        if values.dtype.kind not in "iufcmM" or (label and np.isnan(values).all()):
+        if values.dtype.kind not in "iufcmM" or (label and upright and np.isnan(values).all()):
             continue
         if values.dtype.kind == "c" and not values.imag.any():
             values = values.real
         column = in_memory(path, label, values, ("sample",))
-        may_be_axis = len(columns) > 1 and (label or not number)
+        may_be_axis = len(columns) > 1 and ((label and upright) or not number)
         if describes(column):
             about |= numeric([column])
         elif values.dtype.kind in "mM":
@@ -117,7 +139,7 @@ def _arrays(
 
 
 def _side_by_side(path: Path, name: str, columns: list[Array], by_column: bool) -> Array:
-    """As (row, column), without a copy of the whole."""
+    """As (row, column), as a rule without a copy of the whole."""
 
     def fetch(key: tuple[Any, Any]) -> np.ndarray:
         rows, chosen = key
@@ -127,6 +149,8 @@ def _side_by_side(path: Path, name: str, columns: list[Array], by_column: bool) 
 
     dtype = np.result_type(*{column.dtype for column in columns})
     dims = ("sample", "ping") if by_column else ()
+    if len(columns) > columns[0].size:  # Too many to gather anew for each slice.
+        return in_memory(path, name, fetch(np.s_[:, :]), dims)
     return Array(path, name, (columns[0].size, len(columns)), dtype, fetch, dims)
 
 

@@ -22,7 +22,6 @@ from pingfield.io.formats.labelled import (
     reading,
     unreadable,
 )
-from pingfield.io.formats.labelled import pick as pick
 from pingfield.io.formats.matlab import open_matlab
 
 _MAP_ABOVE = 2**24  # Smaller members of a .npz file are loaded, which checks their checksum.

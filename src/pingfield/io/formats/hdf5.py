@@ -1,6 +1,6 @@
 """HDF5 and netCDF files as labelled arrays, read in slices."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,8 @@ import numpy as np
 from pingfield.errors import InputError
 from pingfield.io.formats.labelled import Array, attributes, unmasked
 
+_ONLY_A_DIMENSION = "This is a netCDF dimension but not a netCDF variable"
+
 
 def open_hdf5(path: Path, stack: ExitStack) -> Iterator[Array]:
     """Datasets and attributes. An axis is named by its label, or else by its dimension scale."""
@@ -19,16 +21,18 @@ def open_hdf5(path: Path, stack: ExitStack) -> Iterator[Array]:
     file = stack.enter_context(h5py.File(path, "r"))
     names = ["/"]
     file.visit(names.append)
-    for item in map(file.get, names):
-        attrs = {key: _text(value) for key, value in item.attrs.items()}
+    items = [(item, {k: _text(v) for k, v in item.attrs.items()}) for item in map(file.get, names)]
+    coordinates = _coordinates(attrs for _, attrs in items)
+    coordinates |= {dotted(item) for item, _ in items if getattr(item, "is_scale", False)}
+    for item, attrs in items:
         if isinstance(item, h5py.Group):
             yield from attributes(path, dotted(item), attrs)
-        elif item.shape is not None and "not a netCDF variable" not in str(attrs.get("NAME")):
+        elif getattr(item, "size", None) and _ONLY_A_DIMENSION not in str(attrs.get("NAME")):
             own = dotted(item) if item.is_scale else ""
             dims = [axis.label or (dotted(axis[0]) if len(axis) else own) for axis in item.dims]
             layout = item.shape, dtype_of(item), partial(_unpacked, item, attrs)
             named = tuple(dims) if any(dims) else ()
-            yield Array(path, dotted(item), *layout, named, attrs, auxiliary=item.is_scale)
+            yield Array(path, dotted(item), *layout, named, attrs, dotted(item) in coordinates)
 
 
 def open_netcdf(path: Path, stack: ExitStack) -> Iterator[Array]:
@@ -44,8 +48,7 @@ def open_netcdf(path: Path, stack: ExitStack) -> Iterator[Array]:
     for prefix, group in groups:
         groups += [(f"{prefix}{name}.", child) for name, child in group.groups.items()]
         yield from attributes(path, prefix[:-1], _attrs(group))
-        listed = (str(_attrs(v).get("coordinates", "")) for v in group.variables.values())
-        coordinates = {*group.dimensions, *" ".join(listed).split()}
+        coordinates = {*group.dimensions, *_coordinates(map(_attrs, group.variables.values()))}
         for name, variable in group.variables.items():
             if isinstance(variable.dtype, np.dtype):
                 layout = variable.shape, variable.dtype, partial(_filled, variable)
@@ -78,6 +81,10 @@ def _unpacked(dataset: Any, attrs: Mapping[str, Any], key: tuple[Any, ...]) -> n
         return values
     scale, offset = attrs.get("scale_factor", 1), attrs.get("add_offset", 0)
     return values * np.float64(np.squeeze(scale)) + np.squeeze(offset)
+
+
+def _coordinates(all_attrs: Iterable[Mapping[str, Any]]) -> set[str]:
+    return {name for attrs in all_attrs for name in str(attrs.get("coordinates", "")).split()}
 
 
 def _filled(variable: Any, key: tuple[Any, ...]) -> np.ndarray:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -19,7 +19,7 @@ MAX_BYTES = 2 * 2**30
 """The most that is held in memory at once. Only arrays that are read in slices can be larger."""
 
 _UNIT_ENDING = re.compile(
-    r"(?!f_s$)(.+?)[_ ](m_s|[kcm]?m|ft|[muμn]?s|sec|seconds|[km]?hz|deg|degrees|rad|db)", re.I
+    r"(?!f_s$)(.+?)(?:[_ ](m_s|[kcm]?m|ft|[muμn]?s|sec|seconds|[km]?hz|deg|degrees|rad|db))+"
 )
 _ENDING_UNITS = {"m_s": "m/s", "hz": "Hz", "deg": "degree", "db": "dB"}
 
@@ -138,9 +138,8 @@ def unreadable(path: Path, name: str, shape: tuple[int, ...], why: str) -> Array
 def attributes(path: str | Path, owner: str, attrs: Mapping[Any, Any]) -> Iterator[Array]:
     """The numbers among the attributes of a file, group or variable, as arrays called owner.key."""
     for key, value in attrs.items():
-        if isinstance(value, int | float | np.number | np.ndarray | list | tuple):
-            with reading(Path(path)):
-                array = in_memory(path, f"{owner}.{key}".lstrip("."), value)
+        with suppress(ValueError):  # A ragged list.
+            array = in_memory(path, f"{owner}.{key}".lstrip("."), value)
             if array.dtype.kind in "iuf":
                 yield replace(array, attrs={"units": attrs.get(f"{key}_units")}, auxiliary=True)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from pingfield.errors import InputError
 from pingfield.io.formats.labelled import Array, attributes, nearest, pick
-from pingfield.io.formats.times import Times, read_times
+from pingfield.io.formats.times import Times, mean_step_s, read_times
 
 Power = Literal["linear", "db"]
 
@@ -25,7 +25,7 @@ REPLICA = "replica|pulse"
 _REAL = re.compile(r"(.*[\W_])?(real|re|r|i|in_?phase)([\W_].*)?", re.I)
 _IMAGINARY = re.compile(r"(.*[\W_])?(imag|imaginary|im|i|q|quadrature)([\W_].*)?", re.I)
 # Beside samples or ranges, a dimension of time is that of the pings.
-_SAMPLE_DIMENSIONS = ".*sample.*", f"({RANGE})(_.*)?", f"({TIME})(_.*)?"
+_SAMPLE_DIMENSIONS = ".*sample.*|bins?|cells?", f"({RANGE})(_.*)?"
 _ROW_DIMENSION = ".*(ping|beam|bearing|channel|phone).*"
 _RATE_TOLERANCE = 1e-3
 
@@ -136,6 +136,11 @@ def sample_axis(
         if (axis := dimension(samples, axes, pattern)) is not None:
             return axis
     free = [axis for axis in axes if dimension(samples, [axis], _ROW_DIMENSION) is None] or axes
+    if (axis := dimension(samples, axes, f"({TIME})(_.*)?")) is not None:
+        vector = coordinate(arrays, samples, TIME, axis)
+        # Steps of time in which a whole row fits are those between pings.
+        fits = rate_hz and vector and mean_step_s(vector) * rate_hz > samples.shape[free[-1]] - 1
+        return free[-1] if fits else axis
     if not coordinate(arrays, samples, f"{TIME}|{RANGE}", free[-1]):
         for axis in free[:-1]:
             if vector := coordinate(arrays, samples, TIME, axis):

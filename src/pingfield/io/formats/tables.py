@@ -31,14 +31,16 @@ class Table:
 
     empty_lines: the first few lines that were left out but could be rows of empty cells. They hold
         only separators, or in a lone column nothing.
-    text_columns: the columns of text.
+    empty_columns: the columns, from 1, that lie between others but were left out as empty.
+    text_columns: the first word in each column of text.
     clocks: for those with times of day, as in "2024-05-01 12:00:00.25", seconds since midnight.
     """
 
     names: tuple[str, ...]
     values: np.ndarray
     empty_lines: tuple[int, ...]
-    text_columns: tuple[int, ...]
+    empty_columns: tuple[int, ...]
+    text_columns: Mapping[int, str]
     clocks: Mapping[int, np.ndarray]
     _kinds: np.ndarray = field(repr=False)
 
@@ -79,7 +81,8 @@ def read_table(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> Table:
         names,
         values if filled.all() else _packed(values, filled),
         _empty_lines(kinds, lone_column=filled.sum() == 1),
-        tuple(kept.values()),
+        tuple(np.flatnonzero(~np.trim_zeros(filled)) + filled.argmax() + 1),
+        {kept[column]: word for column, word in text.items()},
         {kept[column]: np.frombuffer(seconds) for column, seconds in cells.clocks.items()},
         np.frombuffer(kinds, np.uint8),
     )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from pingfield.io.formats.quantities import convert
 LATEST_START_S = 1000
 """No echo comes this late, so times that start later are those of a clock."""
 
+_LATEST_CLOCK_S = 1e11  # Three thousand years; but 1973 in milliseconds.
 _BLOCK = 2**18
 
 
@@ -20,27 +22,32 @@ _BLOCK = 2**18
 class Times:
     """Even steps. The first sample comes `delay` steps after the transmission.
 
-    rate_hz: None if the values only count the samples, or are rounded too coarsely to tell.
+    rate_hz: None if the values only count the samples, or for the reason in `doubt`.
     error: the share of the rate by which their rounding leaves it in doubt.
     """
 
     delay: float
     rate_hz: float | None
     error: float = 0.0
+    doubt: str = ""
 
 
 def read_times(array: Array, sound_speed_m_s: float | None = None) -> Times:
     """From a vector of times; or of ranges, given the sound speed. Uneven steps are refused."""
     unit, _, origin = (array.unit or "").partition(" since ")
-    first, last = (_part(array, at, at + 1)[0] for at in (0, array.size - 1))
+    first, last = _ends(array)
     span = float(last.item() - first.item())
     step = span / (array.size - 1)
     what = f"{array.path}: {array.name}"
     if not 0 < step < np.inf:
-        raise InputError(f"{what} must rise from its first value to its last")
+        raise _uneven(
+            array, 0 if np.isnan(first) else array.size - 1, "is missing or has not risen"
+        )
     resolution, off_line = _check_steps(array, first, step, np.abs([first, last]).max())
     if not unit and step == 1 and not sound_speed_m_s:
         return Times(0, None)
+    if not unit and first > _LATEST_CLOCK_S:
+        return Times(0, None, doubt="is too large to be in seconds, and states no unit")
     if sound_speed_m_s:
         step_s = 2 * float(convert(step, unit, "m", what)) / sound_speed_m_s
     else:
@@ -49,11 +56,23 @@ def read_times(array: Array, sound_speed_m_s: float | None = None) -> Times:
     if re.match(r"\s*\d", origin) or abs(delay * step_s) > LATEST_START_S:
         delay = 0
     if resolution > max(step, 1e-6 * span):
-        return Times(delay, None)
+        return Times(delay, None, doubt="is rounded too coarsely to give the rate")
     # The roundest rate that the times allow: 500 Hz, where they give 500.00002.
     error = 2 * off_line / span + 1e-14
     rates_hz = (float(f"{1 / step_s:.{digits}e}") for digits in range(17))
     return Times(delay, next(hz for hz in rates_hz if abs(hz * step_s - 1) <= error), error)
+
+
+def mean_step_s(array: Array) -> float:
+    """Of times that need not be even; 0 if they state no unit."""
+    first, last = _ends(array)
+    unit = (array.unit or "").partition(" since ")[0]
+    step = (last.item() - first.item()) / (array.size - 1)
+    return float(convert(step, unit, "s", f"{array.path}: {array.name}")) if unit else 0
+
+
+def _ends(array: Array) -> list[Any]:
+    return [_part(array, at, at + 1)[0] for at in (0, array.size - 1)]
 
 
 def _check_steps(
