@@ -1,11 +1,7 @@
 # Computes the batches of points that `pingfield sweep` has laid out.
 
 from pingfield.pipeline.layout import STATE
-
-OUT = "."
-
-
-include: "rules/job.smk"
+from pingfield.pipeline.workers import run_job
 
 
 rule all:
@@ -24,9 +20,7 @@ rule batch:
     resources:
         mem_mb=1000,
         runtime=240,
-    params:
-        fingerprint=lambda wildcards: wildcards.batch,
     message:
         "Computing batch {wildcards.batch}"
-    shell:
-        job("sweep {input}")
+    run:
+        run_job(".", log, "", "sweep", str(input))

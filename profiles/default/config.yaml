@@ -6,3 +6,4 @@ show-failed-logs: true
 quiet: [host, reason]
 rerun-triggers: [mtime, params] # Each rule's params hold a fingerprint of its parameters and code.
 max-checksum-file-size: 0
+force-use-threads: true # Each rule forks a process of its own; see pingfield/pipeline/workers.py.

@@ -4,8 +4,10 @@ import atexit
 import gc
 import os
 import sys
+import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pingfield.errors import PingfieldError
@@ -40,3 +42,26 @@ def collect_garbage_rarely() -> None:
     """Save the third of a short process's time that goes on scanning what it has imported."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+
+
+def end_with(caller_pid: int) -> None:
+    """Have this process and its children end as soon as the one that started it does."""
+
+    def watch() -> None:
+        while os.getppid() == caller_pid:
+            time.sleep(0.1)
+        end_children()
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def end_children() -> None:
+    """Waiting for them also adds their CPU time to this process's, for whoever measures it."""
+    import psutil
+
+    children = psutil.Process().children(recursive=True)
+    for child in children:
+        with suppress(psutil.NoSuchProcess):
+            child.kill()
+    psutil.wait_procs(children, timeout=1)

@@ -13,7 +13,7 @@ from pingfield.io.environments import read_environment
 from pingfield.io.files import read_yaml
 from pingfield.io.netcdf import read_netcdf
 from pingfield.pipeline.sweeps.definition import AxisRange, load_sweep
-from pingfield.pipeline.sweeps.grid import join
+from pingfield.pipeline.sweeps.grid import Column, join
 from pingfield.resources import ROOT
 
 
@@ -30,7 +30,7 @@ def test_a_sweep_equals_its_experiment_and_reuses_its_points(tmp_path):
     before = stored_points(tmp_path)
     wider = detection(design_snr_db={"from": 6, "to": 14, "step": 4}, duration=[2, 5])
     assert pingfield.sweep(wider, out=tmp_path, snakemake_args=["--dry-run"]).new_points == 2
-    data = pingfield.sweep(wider, out=tmp_path, cores=1)
+    data = pingfield.sweep(wider, out=tmp_path, cores=1, batches=2)  # Through Snakemake.
     after = stored_points(tmp_path)
     assert (len(before), len(after)) == (4, 6)
     assert before.items() <= after.items()
@@ -94,8 +94,9 @@ def test_a_range_holds_the_decimals_that_a_user_would_type(first, steps, step):
 
 
 def test_points_on_different_grids_are_padded():
-    points = [xr.Dataset({"p": ("x_m", xs)}, {"x_m": xs}) for xs in ([1.0, 3.0], [1.0, 2.0])]
-    points[1]["only_here"] = 5.0
+    columns = [Column(("x_m",), np.array(xs), {}) for xs in ([1.0, 3.0], [1.0, 2.0])]
+    points = [{"p": column, "x_m": column._replace(is_coord=True)} for column in columns]
+    points[1]["only_here"] = Column((), np.array(5.0), {})
     data = join(points, {"kind": ["a", "b"]}, None)
     np.testing.assert_array_equal(data.p, [[1, np.nan, 3], [1, 2, np.nan]])
     np.testing.assert_array_equal(data.only_here, [np.nan, 5])

@@ -22,5 +22,5 @@ for figures in plan.figure_jobs:
             source=lambda wildcards, source=figures.source: source,
         message:
             f"Drawing {', '.join(drawing.path for drawing in figures.drawings)}"
-        shell:
-            job("draw {params.source:q}")
+        run:
+            run_job(OUT, log, params.fingerprint, "draw", params.source)

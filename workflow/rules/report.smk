@@ -14,5 +14,5 @@ rule judge_and_report:
         fingerprint=plan.report_fingerprint,
     message:
         "Judging the claims and writing the report"
-    shell:
-        job("report {plan.reported} --studies {plan.reported_studies:q}")
+    run:
+        run_job(OUT, log, params.fingerprint, "report", plan.reported, plan.reported_studies)

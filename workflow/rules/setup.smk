@@ -2,10 +2,8 @@
 
 from pingfield.pipeline import layout
 from pingfield.pipeline.run import Run
+from pingfield.pipeline.workers import run_job
 from pingfield.process import exit_on_error
-
-
-include: "job.smk"
 
 
 with exit_on_error():

@@ -28,8 +28,8 @@ rule _whole:
         runtime=60,
     params:
         fingerprint=fingerprint,
-    shell:
-        job("run {wildcards.name}")
+    run:
+        run_job(OUT, log, params.fingerprint, "run", wildcards.name)
 
 
 rule _simulate:
@@ -47,8 +47,8 @@ rule _simulate:
         runtime=30,
     params:
         fingerprint=fingerprint,
-    shell:
-        job("simulate {wildcards.name} {wildcards.chunk}")
+    run:
+        run_job(OUT, log, params.fingerprint, "simulate", wildcards.name, wildcards.chunk)
 
 
 rule _process:
@@ -67,8 +67,8 @@ rule _process:
         runtime=60,
     params:
         fingerprint=fingerprint,
-    shell:
-        job("process {wildcards.name} {wildcards.chunk}")
+    run:
+        run_job(OUT, log, params.fingerprint, "process", wildcards.name, wildcards.chunk)
 
 
 rule collect_outcomes:
@@ -88,5 +88,5 @@ rule collect_outcomes:
         fingerprint=fingerprint,
     message:
         "Collecting {wildcards.name}"
-    shell:
-        job("collect {wildcards.name}")
+    run:
+        run_job(OUT, log, params.fingerprint, "collect", wildcards.name)

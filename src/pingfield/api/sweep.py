@@ -1,5 +1,6 @@
 """`pingfield.sweep`: run one experiment over a grid of its parameters."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,8 @@ from pingfield.pipeline.receipts import Receipts
 from pingfield.pipeline.recipes import Recipe
 from pingfield.pipeline.sweeps import grid, store
 from pingfield.pipeline.sweeps.definition import METHOD_KEYS, Sweep, load_sweep
+from pingfield.pipeline.sweeps.local import compute_here
+from pingfield.progress import progress_bar
 from pingfield.resources import ROOT
 
 
@@ -39,7 +42,7 @@ def sweep(
         file: A sweep file, the name of a shipped one, or a mapping with the same keys.
         out: The output folder.
         cores: How many jobs run at once. By default, one on each core.
-        batches: How many jobs share the points. By default `cores`; raise it on a cluster.
+        batches: How many Snakemake jobs share the points, on a cluster.
         snakemake_args: Further options for Snakemake, such as ["--profile", "slurm"].
     """
     out, cores = Path(out), usable_cores(cores)
@@ -54,7 +57,11 @@ def sweep(
     with claim(out):
         receipts.adopt_first_release()
         receipts.check_free(files)
-        if new := _missing(plan, out):
+        new = _missing(plan, out)
+        if new and sys.platform == "linux" and not (snakemake_args or batches):
+            with progress_bar("Sweeping") as progress:
+                compute_here(out, new, cores, progress)
+        elif new:
             config = {"batches": store.write_batches(out, new, batches or cores)}
             run_snakemake("workflow/sweep.smk", out, config, cores, snakemake_args)
         data = xr.Dataset()

@@ -1,5 +1,6 @@
 """Runs Snakemake for `reproduce` and `sweep`, in a process that does not outlive its caller."""
 
+import atexit
 import json
 import logging
 import os
@@ -7,15 +8,10 @@ import re
 import subprocess
 import sys
 import sysconfig
-import threading
-import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-
-import psutil
 
 from pingfield import own
 from pingfield.caches import share_cache_folder
@@ -23,7 +19,13 @@ from pingfield.errors import InputError, PingfieldError
 from pingfield.io.files import disk_is_full, write_text
 from pingfield.pipeline.digests import digest
 from pingfield.pipeline.layout import STATE
-from pingfield.process import collect_garbage_rarely, exit_on_error, keep_data_folder
+from pingfield.process import (
+    collect_garbage_rarely,
+    end_children,
+    end_with,
+    exit_on_error,
+    keep_data_folder,
+)
 from pingfield.resources import ROOT
 
 _JOB_OUTPUT_BYTES = 20 * 2**20  # About the most that removing a failed job's files can free.
@@ -89,21 +91,13 @@ def _completed(arguments: Sequence[str]) -> Iterator[str | Path]:
             yield "snakemake-report.html"
 
 
-def _end_with(caller_pid: int) -> None:
-    while os.getppid() == caller_pid:
-        time.sleep(0.1)
-    for job in psutil.Process().children(recursive=True):
-        with suppress(psutil.NoSuchProcess):
-            job.kill()
-    os._exit(1)
-
-
 if __name__ == "__main__":
     collect_garbage_rarely()
     keep_data_folder()
     share_cache_folder()
     logging.raiseExceptions = False  # Or a full disk gives a traceback for each line of the log.
-    threading.Thread(target=_end_with, args=[int(sys.argv.pop(1))], daemon=True).start()
+    end_with(int(sys.argv.pop(1)))
+    atexit.register(end_children)
     with exit_on_error():
         from snakemake.cli import main
 

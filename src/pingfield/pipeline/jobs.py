@@ -61,16 +61,14 @@ class Job:
                 for file in files:
                     style.save(figure, file)
 
-    def report(self, *words: str) -> None:
-        """`words` are the experiments' names, then "--studies" and the users' studies."""
+    def report(self, names: list[str], sources: list[str]) -> None:
         from pingfield.report.document import report_files, write_report
         from pingfield.report.sections import built_in_sections
         from pingfield.report.studies import study_section
 
-        split = words.index("--studies")
-        datasets = {name: read_netcdf(data_file(name)) for name in words[:split]}
+        datasets = {name: read_netcdf(data_file(name)) for name in names}
         parameters = {name: Recipe.read(recipe_file(name)).parameters for name in datasets}
-        studies = [study_section(Study(source), datasets) for source in words[split + 1 :]]
+        studies = [study_section(Study(source), datasets) for source in sources]
         with self.writing(report_files(datasets)):
             write_report([*built_in_sections(datasets), *studies], datasets, parameters)
 

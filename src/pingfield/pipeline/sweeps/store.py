@@ -14,10 +14,11 @@ from shutil import rmtree
 import numpy as np
 import xarray as xr
 
-from pingfield.io.files import atomic, write_text
+from pingfield.io.files import write_text
 from pingfield.pipeline.digests import digest
 from pingfield.pipeline.layout import STATE
 from pingfield.pipeline.recipes import Recipe
+from pingfield.pipeline.sweeps.grid import Column, Point
 
 _FOLDER = "points-2"  # A new layout of the files needs a new name.
 _PROGRESS_EVERY_S = 5
@@ -44,10 +45,14 @@ def compute_batch(path: str) -> None:
     points = [Recipe(**point) for point in json.loads(Path(path).read_bytes())]
     reported = time.monotonic()
     for done, point in enumerate(points, start=1):
-        _write_point(point.experiment.run(point.parameters, point.seed), point_file(Path(), point))
+        compute_point(Path(), point)
         if time.monotonic() > reported + _PROGRESS_EVERY_S:
             print(f"  batch {Path(path).stem[:6]}: {done} of {len(points)} points", flush=True)
             reported = time.monotonic()
+
+
+def compute_point(out: Path, point: Recipe) -> None:
+    _write_point(point.experiment.run(point.parameters, point.seed), point_file(out, point))
 
 
 def is_whole(path: Path) -> bool:
@@ -56,28 +61,27 @@ def is_whole(path: Path) -> bool:
     return content[-4:] == _checksum(content[:-4])
 
 
-def read_point(path: Path) -> xr.Dataset:
+def read_point(path: Path) -> Point:
     header, _, content = path.read_bytes().partition(b"\n")
-    data_vars: dict[str, xr.Variable] = {}
-    coords: dict[str, xr.Variable] = {}
+    columns = {}
     for name, is_coord, dims, attrs, shape, dtype, offset in json.loads(header):
         values = np.ndarray(shape, dtype, content, offset)
-        (coords if is_coord else data_vars)[name] = xr.Variable(dims, values, attrs)
-    return xr.Dataset(data_vars, coords)
+        columns[name] = Column(tuple(dims), values, attrs, is_coord)
+    return columns
 
 
 def _write_point(data: xr.Dataset, path: Path) -> None:
-    header, content = [], bytearray()
+    header, content, coords = [], bytearray(), set(data.coords)
     for name, variable in data.variables.items():
         values = variable.values
         values = values.astype(str) if values.dtype == object else values
         place = values.shape, values.dtype.str, len(content)
-        header.append([name, name in data.coords, variable.dims, variable.attrs, *place])
+        header.append([name, name in coords, variable.dims, variable.attrs, *place])
         content += values.tobytes()
     line = json.dumps(header, default=lambda attribute: attribute.tolist())
     whole = line.encode() + b"\n" + content
-    with atomic(path) as partial:
-        partial.write_bytes(whole + _checksum(whole))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(whole + _checksum(whole))
 
 
 def _checksum(content: bytes) -> bytes:
