@@ -10,25 +10,45 @@ import xarray as xr
 
 from pingfield.claims import published
 from pingfield.claims.published import OUR_PROCESSOR, Probabilities
-from pingfield.claims.verdicts import Claim, binomial_error, judge_number, verdict
+from pingfield.claims.verdicts import Claim, Verdict, binomial_error, judge_number, verdict
+from pingfield.experiments.mfp._scenario import FITTED_SPREAD_DB
 
-PUBLISHED_TRIALS = 2000
+# The causes, each shared by several rows. The report states each once.
 ONE_POSTERIOR = (
-    "As the text describes them, the coherent and incoherent posteriors are one function: stacking "
-    "the tones changes neither the misfit nor the unknowns. The paper's lost equations may differ "
-    "from its prose."
+    "As the text describes them, the coherent and incoherent processors have one posterior: "
+    "stacking the tones changes neither the misfit nor the unknowns. So the published gap between "
+    "them cannot come from that model, though the lost equations may differ from the prose."
 )
-UNKNOWN = "No cause is known."
-ASSUMED = "The waveguide, the grid and the definition of SNR are assumed."
-NO_ADVANTAGE = (
-    "The posterior and Bartlett rank the cells by the same correlations, and some chains stick in "
-    "sidelobes. No cause is known for the published advantage."
+ADDED_OR_MULTIPLIED = (
+    "That posterior adds the tones' matched energies. Bartlett (15) multiplies their surfaces, "
+    "which gives a weak tone as much say as a strong one. We set the published coherent values "
+    "beside the first, and the incoherent beside the second, which is not the paper's Bayesian "
+    "processor."
 )
-STUCK = (
-    "Chains from a random start stick in sidelobes at high SNR, where Bartlett does not. "
-    "The paper does not say how its chains start."
+FITTED = (
+    f"One value is fitted: the tones' levels fall by {FITTED_SPREAD_DB:g} dB from the lowest to the "
+    "highest, so that Bartlett has its published PCL at 10 dB. That form was found with all the "
+    "published values in view, so the agreement is not a blind prediction."
 )
+ONE_BARTLETT = (
+    "The paper puts its incoherent processor a little above Bartlett. Neither of ours lies there: "
+    "multiplying the tones is Bartlett itself, and unequal tones put the posterior far above it."
+)
+FOUR_TONES = (
+    "With four tones ours do better than the paper's. Their levels follow the rule that was fitted "
+    "on two tones, and the paper gives none."
+)
+LOST_STATISTIC = (
+    "Ours detects more often. The paper's detection statistic is lost from its text, and ours "
+    "stands in for it; whether that is the cause is not known."
+)
+WEAK_TONE = "With unequal tones, the weak one holds Bartlett back until a higher SNR."
+EQUAL_TONES = "With tones of equal level, adding them and multiplying them do about equally well."
+STUCK = "Chains from a random start stick in sidelobes at high SNR, where Bartlett does not."
+UNKNOWN = "No cause is known. The waveguide, the grid and the tones' levels are assumed."
 STAND_IN = "The authors' recordings are not available; ours is a synthetic stand-in."
+
+OURS_IN_WORDS = {"bartlett": "tones multiplied", "gibbs": "tones added"}
 
 
 def judge(
@@ -54,8 +74,8 @@ def judge_studies(two_tones: xr.Dataset, four_tones: xr.Dataset) -> list[Claim]:
         for processor in numbers.values:
             with suppress(KeyError):
                 claims.append(_probability(numbers, processor, study))
-        if any(claim.id == f"{numbers.claim}-coherent" for claim in claims):
-            claims.append(_gap(numbers))
+        with suppress(KeyError):
+            claims.append(_gap(numbers, study))
     for in_words in _advantage, _reversal, _saturation, _perfect_detection:
         with suppress(KeyError):
             claims.append(in_words(two_tones))
@@ -72,53 +92,72 @@ def _read(study: xr.Dataset, name: str, tones: int = 2, **where: object) -> xr.D
     return values
 
 
-def _probability(numbers: Probabilities, processor: str, study: xr.Dataset) -> Claim:
-    theirs = numbers.values[processor]
+def _ours(numbers: Probabilities, processor: str, study: xr.Dataset) -> tuple[float, float]:
+    """Our value for one of the paper's processors, and its standard error."""
     where = {"processor": OUR_PROCESSOR[processor], "snr_db": numbers.snr_db}
-    their_error = binomial_error(theirs, PUBLISHED_TRIALS)
     if numbers.quantity == "pcl":
-        ours = float(_read(study, "pcl", numbers.tones, **where))
-        our_error = binomial_error(ours, study.realizations)
-    else:
-        ours, our_error = (
-            float(_read(study, name, numbers.tones, pfa=numbers.pfa, **where))
-            for name in ("pd", "pd_error")
-        )
-        # Their threshold rests on a few noise trials too; ours shows how much that adds.
-        their_error = max(their_error, our_error * sqrt(study.realizations / PUBLISHED_TRIALS))
-    name, error = f"{numbers.claim}-{processor}", hypot(their_error, our_error)
-    claim = judge_number(
-        name, f"{numbers}: {processor}", theirs, round(ours, 4), error=error, tolerance=0.005
+        pcl = float(_read(study, "pcl", numbers.tones, **where))
+        return pcl, binomial_error(pcl, study.realizations)
+    pd, error = (
+        _read(study, k, numbers.tones, pfa=numbers.pfa, **where) for k in ("pd", "pd_error")
     )
-    why = _why_different(numbers, processor, study, 1.96 * error + 0.005)
-    return replace(claim, explanation=why) if claim.verdict == "differs" else claim
+    return float(pd), float(error)
 
 
-def _why_different(
-    numbers: Probabilities, processor: str, study: xr.Dataset, allowed: float
-) -> str:
-    if processor == "bartlett":
-        return f"{UNKNOWN} {ASSUMED}"
-    both = "Ours is one processor for both of the paper's, whose posteriors are the same."
+def _probability(numbers: Probabilities, processor: str, study: xr.Dataset) -> Claim:
+    theirs, (ours, our_error) = numbers.values[processor], _ours(numbers, processor, study)
+    their_error = binomial_error(theirs, published.TRIALS)
     if numbers.quantity == "pd":
-        return f"{both} {UNKNOWN} {ASSUMED} So is the detection statistic."
-    with suppress(KeyError):
-        exact = float(_read(study, "pcl", numbers.tones, processor="exact", snr_db=numbers.snr_db))
-        if abs(exact - numbers.values[processor]) <= allowed:
-            return f"{both} The exact posterior gives {exact:.3f}, so the sampler may be the cause."
-        both += f" The exact posterior gives {exact:.3f}, so the sampler alone is not the cause."
-    return f"{both} {UNKNOWN} {ASSUMED}"
+        # Their threshold rests on a few noise trials too; ours shows how much that adds.
+        their_error = max(their_error, our_error * sqrt(study.realizations / published.TRIALS))
+    claim = judge_number(
+        f"{numbers.claim}-{processor}",
+        f"{numbers}: {processor.replace('bartlett', 'Bartlett')}",
+        theirs,
+        round(ours, 4),
+        error=hypot(their_error, our_error),
+        tolerance=published.ROUNDING,
+    )
+    agreed: Verdict = "reproduced"
+    why = ""
+    if processor == "incoherent":
+        agreed, why = "explained", ADDED_OR_MULTIPLIED
+    elif processor == "bartlett" and study.tone_spread_db == FITTED_SPREAD_DB:
+        agreed, why = "fitted", FITTED
+    if claim.verdict == "differs":
+        agreed, why = "differs", _why_different(numbers, processor, ours, study)
+    test = f"{claim.test}. Ours is {OURS_IN_WORDS[OUR_PROCESSOR[processor]]}"
+    return replace(claim, verdict=agreed, test=test, explanation=why)
 
 
-def _gap(numbers: Probabilities) -> Claim:
+def _why_different(numbers: Probabilities, processor: str, ours: float, study: xr.Dataset) -> str:
+    """The known causes hold for the fitted levels alone."""
+    higher = ours > numbers.values[processor]
+    if study.tone_spread_db != FITTED_SPREAD_DB or processor == "bartlett":
+        return UNKNOWN
+    if numbers.tones == 4:
+        return FOUR_TONES if higher else UNKNOWN
+    if numbers.quantity == "pd":
+        return LOST_STATISTIC if higher else UNKNOWN
+    beside_bartlett = processor == "incoherent" and "bartlett" in numbers.values and not higher
+    return ONE_BARTLETT if beside_bartlett else UNKNOWN
+
+
+def _gap(numbers: Probabilities, study: xr.Dataset) -> Claim:
+    (added, one_error), (multiplied, other_error) = (
+        _ours(numbers, processor, study) for processor in ("coherent", "incoherent")
+    )
+    least = 1.96 * hypot(one_error, other_error)
+    holds = added - multiplied > least
     return Claim(
         f"{numbers.claim}-gap",
         f"{numbers}: coherent beats incoherent",
         round(numbers.values["coherent"] - numbers.values["incoherent"], 2),
-        0.0,
-        "differs",
-        "The coherent processor does better than the incoherent",
-        ONE_POSTERIOR,
+        round(added - multiplied, 4),
+        "explained" if holds else "differs",
+        f"Tones added beat tones multiplied by more than {least:.3f}, the 95% interval of their "
+        "difference. The size of the gap is not judged",
+        ADDED_OR_MULTIPLIED if holds else UNKNOWN if study.tone_spread_db else EQUAL_TONES,
     )
 
 
@@ -127,6 +166,12 @@ def _lead_over_bartlett(study: xr.Dataset, snr_db: object) -> xr.DataArray:
         _read(study, "pcl", processor=p, snr_db=snr_db) for p in ("gibbs", "bartlett")
     )
     return gibbs - bartlett
+
+
+def _why_not_near(lead: float, study: xr.Dataset) -> str:
+    if not study.tone_spread_db:
+        return EQUAL_TONES
+    return ONE_BARTLETT if lead > 0.1 else UNKNOWN
 
 
 def _advantage(study: xr.Dataset) -> Claim:
@@ -138,8 +183,8 @@ def _advantage(study: xr.Dataset) -> Claim:
         "a small advantage",
         f"a lead of {float(lead.min()):+.3f} to {float(lead.max()):+.3f}",
         verdict(holds),
-        "PCL exceeds Bartlett's, by at most 0.1, at each SNR from 10 to 14 dB",
-        "" if holds else NO_ADVANTAGE if lead.min() <= 0 else UNKNOWN,
+        "The posterior's PCL exceeds Bartlett's, by at most 0.1, at each SNR from 10 to 14 dB",
+        "" if holds else _why_not_near(float(lead.max()), study),
     )
 
 
@@ -151,14 +196,19 @@ def _reversal(study: xr.Dataset) -> Claim:
         "Bartlett ahead",
         f"a lead of {lead:+.3f}",
         verdict(lead < 0),
-        "PCL is below Bartlett's at 15 dB",
-        "" if lead < 0 else UNKNOWN,
+        "The posterior's PCL is below Bartlett's at 15 dB",
+        "" if lead < 0 else _why_not_near(lead, study),
     )
 
 
 def _saturation(study: xr.Dataset) -> Claim:
     pcl = _read(study, "pcl", processor=["bartlett", "gibbs"], snr_db=[16, 17])
-    least, only_gibbs_fails = float(pcl.min()), pcl.sel(processor="bartlett").min() >= 0.95
+    least, (bartlett_fails, gibbs_fails) = float(pcl.min()), pcl.min("snr_db") < 0.95
+    why = UNKNOWN if least < 0.95 else ""
+    if bartlett_fails and not gibbs_fails and study.tone_spread_db:
+        why = WEAK_TONE
+    elif gibbs_fails and not bartlett_fails and study.chain_start == "random":
+        why = STUCK
     return Claim(
         "M2-saturation",
         "Above 15 dB every PCL is very close to 1",
@@ -166,7 +216,7 @@ def _saturation(study: xr.Dataset) -> Claim:
         f"{least:.3f} or more",
         verdict(least >= 0.95),
         "Bartlett and the Gibbs sampler reach 0.95 at 16 and 17 dB",
-        "" if least >= 0.95 else STUCK if only_gibbs_fails else UNKNOWN,
+        why,
     )
 
 
@@ -191,7 +241,7 @@ def _narrower_posterior() -> Claim:
         "the same posterior",
         "differs",
         "The coherent posterior has less spread",
-        ONE_POSTERIOR + " Two chains on the same data can differ by chance.",
+        ONE_POSTERIOR,
     )
 
 
@@ -234,13 +284,17 @@ def _recordings(trial: xr.Dataset) -> Iterator[Claim]:
         "Needs the recordings",
         STAND_IN,
     )
+    estimates_m = {
+        "gibbs": trial.estimate_m.sel(model="gibbs"),
+        "bartlett": trial.bartlett_estimate_m,
+    }
     for processor, theirs in published.SNAPSHOT_ESTIMATE_M.items():
-        ours = trial.estimate_m.sel(model=OUR_PROCESSOR[processor]).to_numpy()
+        ours = OUR_PROCESSOR[processor]
         yield Claim(
             f"M11-{processor}",
             f"The {processor} estimate from one recorded snapshot",
             _place(*theirs),
-            _place(*ours),
+            f"{_place(*estimates_m[ours].to_numpy())} ({OURS_IN_WORDS[ours]})",
             "unverifiable",
             "Needs the recordings",
             STAND_IN,

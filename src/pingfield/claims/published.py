@@ -36,8 +36,12 @@ PROBABILITIES = (
     Probabilities("M10", "pcl", 4, 9, {"incoherent": 0.43, "coherent": 0.54}),
 )
 
-# Our processor for each of the paper's. Its two Bayesian ones have the same posterior.
-OUR_PROCESSOR = {"bartlett": "bartlett", "incoherent": "gibbs", "coherent": "gibbs"}
+# Our processor for each of the paper's. As described, its two Bayesian ones have one posterior,
+# which adds the tones. Its incoherent values are set beside Bartlett, which multiplies them.
+OUR_PROCESSOR = {"bartlett": "bartlett", "incoherent": "bartlett", "coherent": "gibbs"}
+
+# Behind each probability, for each hypothesis; and half the last digit that the text prints.
+TRIALS, ROUNDING = 2000, 0.005
 
 # The mode of the phase posterior at 175 Hz in one realization, by true phase, to one decimal.
 PHASE_MODE_RAD = {0.75: 0.7, 0.0: 0.0}

@@ -10,6 +10,7 @@ from pingfield.mfp.posterior import log_marginal_of_power, pooled, unexplained
 from pingfield.mfp.replicas import Replicas
 
 RESAMPLES = 1000
+PAIRED_RESAMPLES = 300
 
 
 class Statistics(NamedTuple):
@@ -76,6 +77,47 @@ def operating_curve(
     value = hits(alarms) / len(signal)
     low, high = np.quantile(shares, [0.025, 0.975], axis=0)
     parts = value, np.minimum(low, value), np.maximum(high, value), shares.std(0)
+    return Curve(*(np.where(alarms > 0, part, np.nan) for part in parts))
+
+
+def curve_differences(
+    signal: np.ndarray, noise: np.ndarray, pfa: ArrayLike, baseline: int, rng: np.random.Generator
+) -> Curve:
+    """Each detector's Pd less that of detector number `baseline`, as (detector, case, pfa).
+
+    All have seen the same trials: `signal` (detector, case, trial) and `noise` (detector, trial).
+    The interval resamples both sets, alike for every detector. It is widened by what one more
+    disagreement each way would add, so that it does not vanish where no trial tells two apart.
+    """
+    trials, noise_trials = signal.shape[-1], noise.shape[-1]
+    alarms = np.floor(np.asarray(pfa, float) * noise_trials + 1e-9).astype(int)
+    signal_order, noise_order = np.argsort(-signal), np.argsort(-noise)
+    thresholds = np.append(-np.sort(-noise), np.full((len(noise), 1), -np.inf), axis=-1)
+    # How many signal trials exceed each noise trial, (detector, case, rank).
+    above = np.array(
+        [
+            [trials - np.searchsorted(case, levels, side="right") for case in np.sort(cases)]
+            for cases, levels in zip(signal, thresholds, strict=True)
+        ]
+    )
+    hits = np.zeros((*above.shape[:2], trials + 1), np.int32)
+
+    def differences(signal_copies: np.ndarray, noise_copies: np.ndarray) -> np.ndarray:
+        ranks = [np.searchsorted(n, alarms, "right") for n in noise_copies[noise_order].cumsum(-1)]
+        np.cumsum(signal_copies.take(signal_order), -1, out=hits[..., 1:])
+        pd = np.take_along_axis(hits, np.take_along_axis(above, np.array(ranks)[:, None], -1), -1)
+        return (pd - pd[baseline]) / trials
+
+    def copies(count: int) -> np.ndarray:
+        return np.bincount(rng.integers(count, size=count), minlength=count).astype(np.int32)
+
+    value = differences(np.ones(trials, np.int32), np.ones(noise_trials, np.int32))
+    resampled = np.array(
+        [differences(copies(trials), copies(noise_trials)) for _ in range(PAIRED_RESAMPLES)]
+    )
+    floor = np.sqrt(2) / trials * (np.arange(len(signal)) != baseline)[:, None, None]
+    error = np.hypot(resampled.std(0), floor)
+    parts = value, np.maximum(value - 1.96 * error, -1), np.minimum(value + 1.96 * error, 1), error
     return Curve(*(np.where(alarms > 0, part, np.nan) for part in parts))
 
 

@@ -1,8 +1,8 @@
 """The paper's Gibbs sampler (11–13, 17) for location, source spectrum and noise variance.
 
 One sampler serves the paper's "incoherent" (16) and "coherent" (28) processors, because stacking
-the tones leaves the density unchanged. A chain can stick in a sidelobe: for an answer rather than
-a reproduction, use the exact marginal in `pingfield.mfp.posterior`.
+the tones leaves the density unchanged. A chain from a random start can stick in a sidelobe. For an
+answer rather than a reproduction, use the exact marginal in `pingfield.mfp.posterior`.
 """
 
 from collections.abc import Mapping
@@ -28,7 +28,8 @@ Start = Literal["random", "peak"] | np.ndarray
 class Chains:
     """Draws (chain, draw) of the flat `cell` in `grid`, `variance` and `spectrum` (..., tone).
 
-    The spectrum multiplies the replicas as they were given; the variance is that of each part.
+    The spectrum is the first snapshot's, and multiplies the replicas as they were given. The
+    variance is that of each part.
     """
 
     cell: np.ndarray
@@ -84,41 +85,47 @@ def sample(
     iterations: int = 2000,
     burn_in: int = 500,
     chains: int = 4,
-    start: Start = "random",
+    start: Start = "peak",
     raw_replicas: bool = False,
 ) -> Chains:
-    """Run `chains` chains on a single snapshot, and drop the first `burn_in` draws of each.
+    """Run `chains` chains on one observation, and drop the first `burn_in` draws of each.
 
-    A chain starts as if all the data were noise, with amplitudes ‖Xᵢ‖ of "random" phase, those at
-    the Bartlett "peak", or given received amplitudes (tone,). The prior is flat in the received
-    amplitude; with `raw_replicas` it is flat in the source's, which favours weak fields.
+    A chain starts as if all the data were noise, with the amplitudes at the posterior's "peak",
+    amplitudes ‖Xᵢ‖ of "random" phase, or given received amplitudes, each tone's snapshots in turn.
+    The prior is flat in the received amplitude; with `raw_replicas` it is flat in the source's,
+    which favours weak fields.
     """
-    if data.batch or data.snapshots != 1 or data.vectors.shape[-2] != 1:
-        raise InputError("the Gibbs sampler takes a single snapshot; the exact posterior takes any")
+    if data.batch or data.vectors.shape[-2] != data.snapshots:
+        raise InputError(
+            "the Gibbs sampler takes the snapshots of one observation; "
+            "the exact posterior also takes a batch or a covariance"
+        )
     if not 0 <= burn_in < iterations or chains < 1:
         raise InputError("the sampler needs one chain or more, and 0 ≤ burn_in < iterations")
     if raw_replicas and not replicas.norm.all():
         raise InputError("with raw replicas, every cell must have a field at every tone")
-    fit = replicas.correlate(data.with_phase("the Gibbs sampler"))[:, 0]
+    # Each snapshot of a tone has its own amplitude, so it counts as one more tone.
+    vectors, tones = data.with_phase("the Gibbs sampler"), data.tones * data.snapshots
+    fit = replicas.correlate(vectors).reshape(tones, -1)
     power = (fit.real**2 + fit.imag**2).sum(0)
     order = np.argsort(-power)
     fit = fit.take(order, axis=1)
-    rows, gain = [fit.real, fit.imag], np.ones(data.tones)
+    rows, gain = [fit.real, fit.imag], np.ones(tones)
     if raw_replicas:
-        norm = replicas.norm.take(order, axis=1).astype(float)
+        norm = replicas.norm.take(order, axis=1).repeat(data.snapshots, 0).astype(float)
         rows, gain = [fit.real * norm, fit.imag * norm, norm**2], np.sqrt((norm**2).mean(1))
     edges = staircase(len(order))
     features, reach = np.concatenate(rows, dtype=float), _reach(fit[:, edges[:-1]])
 
-    energy, runs = data.energy, []
+    energy, runs = np.vecdot(vectors, vectors).real.ravel(), []
     for _ in range(chains):
         amplitudes = _starting_amplitudes(start, fit[:, 0], energy, rng) / gain
-        normals = complex_normal(rng, (iterations, data.tones))
-        chi_squares = rng.chisquare(2 * data.tones * data.phones, iterations)
+        normals = complex_normal(rng, (iterations, tones))
+        chi_squares = rng.chisquare(2 * tones * data.phones, iterations)
         noise = energy.sum(), energy.mean() / (2 * data.phones)
         runs.append(_run(features, edges, reach, *noise, amplitudes, normals, chi_squares, rng))
     rank, spectrum, variance = (np.stack(draws)[:, burn_in:] for draws in zip(*runs, strict=True))
-    cell = order[rank]
+    cell, spectrum = order[rank], spectrum[..., :: data.snapshots]
     if not raw_replicas:
         with np.errstate(divide="ignore", invalid="ignore"):  # A cell may have no field.
             spectrum = spectrum * (1 / replicas.norm.T[cell])

@@ -18,6 +18,16 @@ def source_spectrum(field: np.ndarray, snr_db: ArrayLike, phases_rad: ArrayLike)
     return amplitude * np.exp(1j * np.asarray(phases_rad))
 
 
+def tone_levels_db(frequencies_hz: ArrayLike, spread_db: float) -> np.ndarray:
+    """Each tone's level above the mean power of all, (tone,).
+
+    It falls linearly with log frequency, by `spread_db` from the lowest tone to the highest.
+    """
+    octaves = np.log2(np.asarray(frequencies_hz, float))
+    levels_db = -spread_db * (octaves - octaves.min()) / (np.ptp(octaves) or 1)
+    return levels_db - 10 * np.log10(np.mean(10 ** (levels_db / 10)))
+
+
 def noisy_snapshots(
     field: np.ndarray, spectrum: np.ndarray, rng: np.random.Generator, snapshots: int = 1
 ) -> np.ndarray:

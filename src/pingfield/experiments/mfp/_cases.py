@@ -12,14 +12,17 @@ from pingfield.experiments.mfp._scenario import (
     Distinct,
     Placement,
     Realizations,
+    Snapshots,
     Snr,
     Tones,
 )
 from pingfield.experiments.mfp._study import Study, run_study
 from pingfield.settings import Probability, Settings, Several
-from pingfield.units import with_interval
 
-KEPT = [*with_interval("pcl"), *with_interval("pd")]
+
+def probabilities(summary: xr.Dataset) -> xr.Dataset:
+    """A study's PCL and Pd, with their intervals and paired differences."""
+    return summary[[name for name in summary if str(name).startswith(("pcl", "pd"))]]
 
 
 class Case(Settings):
@@ -28,7 +31,7 @@ class Case(Settings):
     frequencies_hz: Tones
     """The source's tones."""
     snr_db: Snr
-    """Array SNR at each tone."""
+    """Array SNR, averaged over the tones."""
     pfa: Probability
     """False-alarm probability at which Pd is read."""
 
@@ -49,6 +52,10 @@ class Comparison(Placement):
     cases: Cases
     processors: Processors
     realizations: Realizations
+    baseline: str | None = None
+    """The processor from which paired differences are taken; by default the first."""
+    snapshots: Snapshots = 1
+    """Snapshots in each trial. Each has the stated SNR, and its own noise and overall phase."""
 
     @model_validator(mode="after")
     def _check_studies(self) -> Self:
@@ -57,16 +64,18 @@ class Comparison(Placement):
 
     def studies(self, **changes: Any) -> list[Study]:
         """A study for each case, with `changes` to its keys."""
-        shared = {"processors": self.processors, "realizations": self.realizations}
-        return [Study.parse(self.placement() | shared | dict(c) | changes) for c in self.cases]
+        shared = {key: value for key, value in self if key in Study.model_fields}
+        return [Study.parse(shared | dict(c) | changes) for c in self.cases]
 
     def compare(self, seed: int, **changes: Any) -> xr.Dataset:
-        """`pcl`(cases, processor) and `pd`(cases, processor, statistic), with intervals."""
+        """`pcl`(cases, processor) and `pd`(cases, processor, statistic), as `probabilities`."""
         results = [
-            run_study(study, seed)[KEPT].squeeze(["snr_db", "pfa"]).assign_coords(tones=tones)
+            probabilities(run_study(study, seed))
+            .squeeze(["snr_db", "pfa"])
+            .assign_coords(tones=tones)
             for study in self.studies(**changes)
             for tones in [len(study.frequencies_hz)]
         ]
         joined = xr.concat(results, "cases", coords=["snr_db", "pfa", "tones"])
-        joined.attrs = {"realizations": self.realizations}
+        del joined.attrs["tones"]
         return joined.assign_coords(cases=list(map(str, self.cases)))

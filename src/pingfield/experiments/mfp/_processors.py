@@ -8,41 +8,53 @@ from typing import Annotated, NamedTuple, Self
 import numpy as np
 from pydantic import AfterValidator
 
+from pingfield import own
 from pingfield.experiments.mfp._scenario import Distinct, Scenario, Start
-from pingfield.mfp import gibbs, processors
+from pingfield.mfp import contract, gibbs, processors
 from pingfield.mfp.detection import Statistics, statistics, statistics_of_fit
 from pingfield.mfp.known_spectrum import KnownSpectrum
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.posterior import log_marginal, probabilities, raw_replica_log_prior
 from pingfield.mfp.replicas import Replicas
 from pingfield.mfp.scoring import marginal_modes, peak
-from pingfield.settings import Several, unknown
+from pingfield.settings import Several
 from pingfield.streams import stream
 
 
 @dataclass(frozen=True)
 class _Correlated(Replicas):
-    """Replicas that keep their product with the `vectors` that every processor asks about."""
+    """Replicas that keep their product with the `vectors` that every processor asks about.
+
+    Each caller gets a copy of it, and the rest is read-only, so no processor can disturb another.
+    """
 
     vectors: np.ndarray
-    products: np.ndarray
 
     @classmethod
-    def of(cls, replicas: Replicas, vectors: np.ndarray, products: np.ndarray) -> Self:
-        products.flags.writeable = False
-        return cls(replicas.unit, replicas.norm, replicas.grid, vectors, products)
+    def of(cls, replicas: Replicas, vectors: np.ndarray) -> Self:
+        for shared in replicas.unit, replicas.norm, vectors:
+            shared.flags.writeable = False
+        return cls(replicas.unit, replicas.norm, replicas.grid, vectors)
 
     def correlate(self, vectors: np.ndarray) -> np.ndarray:
-        return self.products if vectors is self.vectors else super().correlate(vectors)
+        return self.products.copy() if vectors is self.vectors else super().correlate(vectors)
 
     def power(self, vectors: np.ndarray) -> np.ndarray:
-        return self._power if vectors is self.vectors else super().power(vectors)
+        return self._power.copy() if vectors is self.vectors else super().power(vectors)
+
+    def row(self, row: int) -> "_Correlated":
+        """The same for one item of the batch."""
+        single = self.of(self, self.vectors[row])
+        vars(single)["products"] = self.products[row]
+        return single
+
+    @cached_property
+    def products(self) -> np.ndarray:
+        return super().correlate(self.vectors)
 
     @cached_property
     def _power(self) -> np.ndarray:
-        power = (np.abs(self.products) ** 2).sum(-2)
-        power.flags.writeable = False
-        return power
+        return (np.abs(self.products) ** 2).sum(-2)
 
 
 @dataclass
@@ -61,20 +73,20 @@ class Trial:
     index: int
 
     def __post_init__(self) -> None:
-        vectors = self.data.vectors
-        self.replicas = _Correlated.of(self.replicas, vectors, self.replicas.correlate(vectors))
+        self.replicas = self._correlated = _Correlated.of(self.replicas, self.data.vectors)
 
     def chains(
         self, row: int, start: Start | None = None, raw_replicas: bool = False, chains: int = 1
     ) -> gibbs.Chains:
         """The paper's sampler at one SNR. The start "truth" leaks the source's phases into it."""
-        data = Observation(self.data.vectors[row], self.data.snapshots, self.data.phased)
-        products = self.replicas.correlate(self.data.vectors)[row]
-        truth = np.sqrt(data.energy) * np.exp(1j * np.angle(self.spectrum[row]))
+        replicas = self._correlated.row(row)
+        data = Observation(replicas.vectors, self.data.snapshots, self.data.phased)
+        phasors = np.exp(1j * np.angle(self.spectrum[row]))
+        truth = (np.linalg.norm(data.vectors, axis=-1) * phasors[:, None]).ravel()
         starts: dict[str, gibbs.Start] = {"random": "random", "peak": "peak", "truth": truth}
         return gibbs.sample(
             data,
-            _Correlated.of(self.replicas, data.vectors, products),
+            replicas,
             stream(self.seed, f"mfp chain at {self.snr_db[row]:g} dB", self.index),
             iterations=self.scenario.iterations,
             burn_in=self.scenario.burn_in,
@@ -108,33 +120,49 @@ class Trial:
 
 
 class Processor(NamedTuple):
-    """A surface (snr, range, depth), the rule that picks its estimate, and a detector."""
+    """A surface (snr, range, depth), the rule that picks its estimate, and a detector.
+
+    Without a `likelihood`, the height of the surface's peak serves as both statistics.
+    """
 
     surface: Callable[[Trial], np.ndarray]
     estimate: Callable[[np.ndarray], np.ndarray] = marginal_modes
-    statistics: Callable[[Trial], Statistics] = lambda trial: trial.paper_statistics
+    likelihood: Callable[[Trial], Statistics] | None = lambda trial: trial.paper_statistics
 
-    def position_m(self, trial: Trial) -> np.ndarray:
-        """The estimated range and depth, (snr, 2)."""
-        return trial.scenario.position_m(self.estimate(self.surface(trial)))
+    def position_m(self, trial: Trial, surface: np.ndarray | None = None) -> np.ndarray:
+        """The estimated range and depth, (snr, 2). Give the `surface` if it is at hand."""
+        surface = self.surface(trial) if surface is None else surface
+        return trial.scenario.position_m(self.estimate(surface))
+
+    def statistics(self, trial: Trial, surface: np.ndarray | None = None) -> Statistics:
+        """The detection statistics, (snr,)."""
+        if self.likelihood:
+            return self.likelihood(trial)
+        height = (self.surface(trial) if surface is None else surface).max((-2, -1))
+        return Statistics(height, height)
 
 
-def _conventional(surface: Callable[[Observation, Replicas], np.ndarray]) -> Processor:
-    return Processor(lambda trial: surface(trial.data, trial.replicas), peak)
+def _plain(function: contract.Processor) -> Processor:
+    """The processor of a function `f(data, replicas)`, whether ours or a user's."""
+    return Processor(lambda t: contract.surface_of(function, t.data, t.replicas), peak, None)
+
+
+def _mvdr(trial: Trial) -> np.ndarray:
+    return _plain(partial(processors.mvdr, loading=trial.scenario.diagonal_loading)).surface(trial)
 
 
 def _known_spectrum(model: Callable[[Trial], KnownSpectrum]) -> Processor:
     return Processor(
         lambda trial: probabilities(model(trial).log_marginal()),
-        statistics=lambda trial: statistics_of_fit(model(trial).explained_energy(), trial.data),
+        likelihood=lambda trial: statistics_of_fit(model(trial).explained_energy(), trial.data),
     )
 
 
 PROCESSORS = {
-    "bartlett": _conventional(processors.bartlett),
-    "first_phone": _conventional(processors.first_phone_bartlett),
-    "estimated_phase": _conventional(processors.estimated_phase_bartlett),
-    "mvdr": _conventional(processors.mvdr),
+    "bartlett": _plain(processors.bartlett),
+    "first_phone": _plain(processors.first_phone_bartlett),
+    "estimated_phase": _plain(processors.estimated_phase_bartlett),
+    "mvdr": Processor(_mvdr, peak, None),
     "gibbs": Processor(Trial.sampled),
     "gibbs_from_peak": Processor(partial(Trial.sampled, start="peak")),
     "gibbs_from_truth": Processor(partial(Trial.sampled, start="truth")),
@@ -144,17 +172,22 @@ PROCESSORS = {
     "exact_raw": Processor(partial(Trial.exact, raw_replicas=True)),
     "exact_per_tone": Processor(
         partial(Trial.exact, variance_per_tone=True),
-        statistics=lambda trial: statistics(trial.data, trial.replicas),
+        likelihood=lambda trial: statistics(trial.data, trial.replicas),
     ),
     "known_spectrum": _known_spectrum(lambda trial: trial.free_delay),
     "known_spectrum_no_delay": _known_spectrum(lambda trial: trial.no_delay),
 }
 
 
-def _known(name: str) -> str:
-    if name not in PROCESSORS:
-        raise ValueError(unknown("processor", name, PROCESSORS))
-    return name
+def resolve(name: str) -> Processor:
+    """The built-in processor of this name, or the user's `file.py:name` or `module:name`."""
+    found = own.resolve(name, PROCESSORS, "processor")
+    return found if isinstance(found, Processor) else _plain(found)
 
 
-Processors = Annotated[Several[Annotated[str, AfterValidator(_known)]], Distinct]
+def _known(names: tuple[str, ...]) -> tuple[str, ...]:
+    own.check_names(names, PROCESSORS, "processor")
+    return names
+
+
+Processors = Annotated[Several[str], Distinct, AfterValidator(_known)]

@@ -9,13 +9,15 @@ from pydantic import AfterValidator, Field, model_validator
 
 from pingfield.io.environments import EnvironmentField
 from pingfield.mfp.replicas import Replicas
-from pingfield.mfp.simulation import complex_normal, source_spectrum
-from pingfield.ocean import Environment, pressure, solve_modes
+from pingfield.mfp.simulation import complex_normal, source_spectrum, tone_levels_db
+from pingfield.ocean import Environment, Modes, pressure, solve_modes
 from pingfield.settings import Settings, Several, assumed
 from pingfield.streams import stream
 
 TWO_TONES_HZ = (175.0, 375.0)
 FOUR_TONES_HZ = (75.0, 275.0, 525.0, 600.0)
+# The one fitted value: with it Bartlett's PCL at 10 dB is the published 0.32 (40,000 realizations).
+FITTED_SPREAD_DB = 9.8
 
 
 def check_size(name: str, size: int, limit: int) -> None:
@@ -35,6 +37,8 @@ Tones = Annotated[Several[Annotated[float, Field(gt=0, le=5000)]], Field(max_len
 # Surfaces are computed in single precision, which resolves the residual up to about 50 dB.
 Snr = Annotated[float, Field(ge=-50, le=50)]
 Snrs = Annotated[Several[Snr], Distinct]
+Spread = Annotated[float, Field(ge=-40, le=40)]
+Snapshots = Annotated[int, Field(ge=1, le=1000)]
 Realizations = Annotated[int, Field(ge=1, le=200_000)]
 Start = Literal["random", "peak", "truth"]
 
@@ -68,12 +72,17 @@ class Site(Settings):
     """Largest range error of a correct localization."""
     depth_tolerance_m: float = Field(4, ge=0, le=1e4)
     """Largest depth error of a correct localization."""
-    snr_definition: Literal["per_part", "usual"] = assumed("per_part")
-    """At each tone ‖μG‖²/σ² (chosen with the published values in view), or the usual ‖μG‖²/2σ²."""
+    snr_definition: Literal["per_part", "usual"] = assumed("usual")
+    """The usual ‖μG‖²/2σ², or ‖μG‖²/σ², which reads 3 dB higher; averaged over the tones."""
+    tone_spread_db: Spread = assumed(FITTED_SPREAD_DB)
+    """How far the received level falls from the lowest tone to the highest, linearly in log
+    frequency. It is the one value that was fitted to a published one, Bartlett's PCL at 10 dB."""
+    diagonal_loading: float = Field(0.01, gt=0, le=1e6)
+    """What `mvdr` adds to the covariance's diagonal, as a share of its mean eigenvalue."""
     source_phases: Literal["random", "zero"] = assumed("random")
     """The source's phase at each tone: drawn anew for each realization, or zero."""
-    chain_start: Start = assumed("random")
-    """A Gibbs chain starts at random phases, at the Bartlett peak, or at the true phases."""
+    chain_start: Start = assumed("peak")
+    """A Gibbs chain starts at the posterior's peak, at random phases, or at the true phases."""
     iterations: int = Field(2000, ge=1, le=200_000)
     """Length of each Gibbs chain."""
     burn_in: int = Field(500, ge=0)
@@ -104,6 +113,15 @@ class Site(Settings):
     def true_environment(self) -> Environment:
         depth_m = self.environment.water_depth_m + self.water_depth_mismatch_m
         return self.environment.with_values({"water_depth_m": depth_m})
+
+    def with_seabed(self, change_m_s: float) -> Environment:
+        """The environment with every layer of its seabed faster by `change_m_s`."""
+        speeds = {
+            name: speed + change_m_s
+            for name, speed in self.environment.named_values().items()
+            if name.startswith(("sediments", "bottom")) and "sound_speed_m_s" in name
+        }
+        return self.environment.with_values(speeds)
 
     @property
     def phone_depths_m(self) -> np.ndarray:
@@ -181,37 +199,47 @@ class Scenario(Placement):
         modes = [solve_modes(self.environment, frequency) for frequency in self.frequencies_hz]
         return Replicas.from_field([pressure(m, *places, dtype=np.complex64) for m in modes])
 
-    def source_field(self, ranges_m: np.ndarray | None = None) -> np.ndarray:
-        """The true field (tone, phone) of the source, or (range, tone, phone) from `ranges_m`."""
-        at_m = [self.source_range_m] if ranges_m is None else ranges_m
-        places = self.phone_depths_m, at_m, [self.source_depth_m]
-        modes = [solve_modes(self.true_environment, f) for f in self.frequencies_hz]
-        field = np.stack([pressure(m, *places)[:, 0] for m in modes], 1)
-        return field[0] if ranges_m is None else field
+    def true_modes(self) -> list[Modes]:
+        return [solve_modes(self.true_environment, frequency) for frequency in self.frequencies_hz]
+
+    def field_from(self, modes: list[Modes], range_m: float, depth_m: float) -> np.ndarray:
+        """The field (tone, phone) of a source at this place."""
+        return np.stack(
+            [pressure(m, self.phone_depths_m, [range_m], [depth_m])[0, 0] for m in modes]
+        )
+
+    def source_field(self) -> np.ndarray:
+        """The true field (tone, phone) of the source."""
+        return self.field_from(self.true_modes(), *self.source_m)
 
     def spectrum(self, field: np.ndarray, snr_db: np.ndarray, phases_rad: np.ndarray) -> np.ndarray:
         """The source spectrum (snr, tone) that gives `field` each SNR, by `snr_definition`."""
         offset_db = 10 * np.log10(2) if self.snr_definition == "per_part" else 0
-        return source_spectrum(field, np.reshape(snr_db, (-1, 1)) - offset_db, phases_rad)
+        levels_db = tone_levels_db(self.frequencies_hz, self.tone_spread_db) - offset_db
+        return source_spectrum(field, np.reshape(snr_db, (-1, 1)) + levels_db, phases_rad)
 
 
 @dataclass(frozen=True)
 class Realization:
-    """What is random in a trial: source phases (tone,), and each hypothesis's noise (tone, phone).
+    """What is random in a trial. Every SNR and processor sees the same realization.
 
-    Every SNR and processor sees the same realization.
+    That is the source's phases (tone,), the phasor by which each snapshot turns them all, and each
+    hypothesis's noise (tone, snapshot, phone). More snapshots leave the first as it is.
     """
 
     phases_rad: np.ndarray
+    turns: np.ndarray
     noise: np.ndarray
     noise_alone: np.ndarray
 
     @classmethod
-    def draw(cls, scenario: Scenario, seed: int, index: int) -> Self:
+    def draw(cls, scenario: Scenario, seed: int, index: int, snapshots: int = 1) -> Self:
         rng, tones = stream(seed, "mfp realization", index), len(scenario.frequencies_hz)
         phases_rad = scenario.draw_phases_rad(tones, rng)
-        return cls(phases_rad, *complex_normal(rng, (2, tones, scenario.phones)))
+        noises = np.moveaxis(complex_normal(rng, (snapshots, 2, tones, scenario.phones)), 0, 2)
+        turns = np.exp(1j * np.append(0, scenario.draw_phases_rad(snapshots - 1, rng)))
+        return cls(phases_rad, turns, *noises)
 
     def pressure(self, field: np.ndarray, spectrum: np.ndarray) -> np.ndarray:
-        """The data (14), (snr, tone, phone)."""
-        return spectrum[..., None] * field + self.noise
+        """The data (14), (snr, tone, snapshot, phone)."""
+        return (spectrum[..., None] * field)[..., None, :] * self.turns[:, None] + self.noise

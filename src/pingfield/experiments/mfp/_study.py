@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache, partial
 from math import prod
 from typing import Annotated, Literal, Self
 
@@ -9,25 +10,25 @@ import numpy as np
 import xarray as xr
 from pydantic import Field, model_validator
 
-from pingfield.experiments._intervals import proportion
-from pingfield.experiments.mfp._processors import PROCESSORS, Processors, Trial
+from pingfield import own
+from pingfield.experiments.mfp._processors import Processors, Trial, resolve
 from pingfield.experiments.mfp._scenario import (
     Distinct,
     Realization,
     Realizations,
     Scenario,
+    Snapshots,
     Snrs,
     check_size,
 )
-from pingfield.mfp.detection import Curve, Statistics, operating_curve
+from pingfield.experiments.mfp._summary import detection_curves, localization
+from pingfield.mfp.detection import Statistics
 from pingfield.mfp.known_spectrum import harmonics
 from pingfield.mfp.observation import Observation
-from pingfield.mfp.scoring import density
-from pingfield.settings import Several, assumed
+from pingfield.settings import Several, assumed, unknown
 from pingfield.streams import stream
 
 CHUNK = 1000
-DENSITY_POINTS = 256
 PFAS = (*(step / decade for decade in (1000, 100, 10) for step in (1, 1.5, 2, 3, 4, 5, 7)), 1.0)
 
 
@@ -35,31 +36,50 @@ class Trials(Scenario):
     """Realizations of a scenario at several SNRs."""
 
     snr_db: Snrs = assumed(tuple(range(10, 18)))
-    """Array SNR at each tone. The paper has eight values, but its table of them is lost."""
+    """Array SNR, averaged over the tones. The paper has eight values, but their table is lost."""
     realizations: Realizations = 2000
     """Trials at each SNR, and as many of noise alone."""
+    snapshots: Snapshots = 1
+    """Snapshots in each trial. Each has the stated SNR, and its own noise and overall phase."""
+    source_position: Literal["fixed", "anywhere"] = "fixed"
+    """The source is where its range and depth say, or drawn for each realization from anywhere
+    in the area searched, between the grid's nodes too."""
 
     @model_validator(mode="after")
     def _check_trials(self) -> Self:
         snrs, tones, cells = len(self.snr_db), len(self.frequencies_hz), prod(self.grid)
-        check_size("snr_db × frequencies_hz × phones", snrs * tones * self.phones, 10**4)
+        vectors, name = snrs * tones * self.snapshots, "snr_db × frequencies_hz × snapshots"
+        check_size(f"{name} × phones", vectors * self.phones, 4 * 10**4)
+        check_size(f"{name} × grid cells", vectors * cells, 2 * 10**7)
         check_size("snr_db × frequencies_hz² × grid cells", snrs * tones**2 * cells, 2 * 10**7)
+        draws = self.iterations * tones * self.snapshots
+        check_size("iterations × frequencies_hz × snapshots", draws, 10**7)
         return self
+
+    def draw_source_m(self, seed: int, index: int) -> tuple[float, float]:
+        """The source's range and depth in realization number `index`."""
+        if self.source_position == "fixed":
+            return self.source_m
+        rng = stream(seed, "mfp source position", index)
+        range_m, depth_m = (rng.uniform(axis[0], axis[-1]) for axis in self.axes.values())
+        return range_m, depth_m
 
 
 class Study(Trials):
     """Processors compared on the same realizations."""
 
     processors: Processors = ("bartlett", "gibbs", "exact", "known_spectrum")
-    """The processors to compare; the matched-field page of the manual lists them."""
+    """The processors to compare: those that the manual lists, or your own as `file.py:name`."""
+    baseline: str | None = None
+    """The processor from which paired differences are taken; by default the first."""
     detection: bool = True
     """Whether to compute ROC and LROC curves as well."""
     pfa: Annotated[Several[Annotated[float, Field(gt=0, le=1)]], Distinct] = Field(
         PFAS, max_length=200
     )
     """False-alarm probabilities at which the curves are read."""
-    detection_statistic: Literal["numerator", "ratio"] = assumed("numerator")
-    """The statistic taken to be the paper's (chosen with the published values in view)."""
+    detection_statistic: Literal["numerator", "ratio"] = assumed("ratio")
+    """What stands for the paper's lost statistic: the log-likelihood ratio, or its numerator."""
 
     @model_validator(mode="after")
     def _check_study(self) -> Self:
@@ -67,29 +87,50 @@ class Study(Trials):
         check_size("snr_db × processors × realizations", curves * self.realizations, 10**7)
         if "known_spectrum" in self.processors:
             harmonics(self.frequencies_hz)
+        if self.baseline_label not in self.labels:
+            raise ValueError(f"baseline: {unknown('processor', self.baseline, self.labels)}")
         return self
+
+    @property
+    def labels(self) -> list[str]:
+        return [own.label(name) for name in self.processors]
+
+    @property
+    def baseline_label(self) -> str:
+        return own.label(self.baseline or self.processors[0])
 
 
 def simulate(study: Trials, seed: int, indices: range) -> xr.Dataset:
-    """The source spectrum and the pressure on the array, in noise of unit variance in each part."""
-    field, snr_db = study.source_field(), np.array(study.snr_db)
-    drawn = [Realization.draw(study, seed, index) for index in indices]
-    spectra = [study.spectrum(field, snr_db, each.phases_rad) for each in drawn]
-    pressures = [each.pressure(field, mu) for each, mu in zip(drawn, spectra, strict=True)]
-    dims = ("realization", "snr_db", "frequency_hz", "phone_depth_m")
-    return xr.Dataset(
+    """The source and the pressure on the array, in noise of unit variance in each part."""
+    field_from, snr_db = (
+        cache(partial(study.field_from, study.true_modes())),
+        np.array(study.snr_db),
+    )
+    sources_m = [study.draw_source_m(seed, index) for index in indices]
+    shape = len(indices), len(snr_db), len(study.frequencies_hz), study.snapshots, study.phones
+    pressure, spectrum = np.empty(shape, complex), np.empty(shape[:3], complex)
+    noise_alone = np.empty_like(pressure[:, 0])
+    for row, index in enumerate(indices):
+        field, drawn = field_from(*sources_m[row]), Realization.draw(study, seed, index, shape[3])
+        spectrum[row] = study.spectrum(field, snr_db, drawn.phases_rad)
+        pressure[row], noise_alone[row] = drawn.pressure(field, spectrum[row]), drawn.noise_alone
+    dims = ("realization", "snr_db", "frequency_hz", "snapshot", "phone_depth_m")
+    realizations = xr.Dataset(
         {
-            "pressure": (dims, pressures),
-            "spectrum": (dims[:-1], spectra),
-            "noise_alone": ((dims[0], *dims[2:]), [each.noise_alone for each in drawn]),
+            "pressure": (dims, pressure),
+            "spectrum": (dims[:3], spectrum),
+            "noise_alone": ((dims[0], *dims[2:]), noise_alone),
+            "source_m": (("realization", "axis"), sources_m),
         },
         {
             "realization": np.array(indices),
             "snr_db": snr_db,
             "frequency_hz": np.array(study.frequencies_hz),
             "phone_depth_m": study.phone_depths_m,
+            "axis": ["range", "depth"],
         },
     )
+    return realizations.squeeze("snapshot") if study.snapshots == 1 else realizations
 
 
 def trials(study: Trials, seed: int, realizations: xr.Dataset) -> Iterator[Trial]:
@@ -97,49 +138,57 @@ def trials(study: Trials, seed: int, realizations: xr.Dataset) -> Iterator[Trial
     replicas = study.replicas()
     columns = (realizations[name].to_numpy() for name in ("realization", "spectrum", "pressure"))
     for index, spectrum, pressure in zip(*columns, strict=True):
-        data = Observation.from_snapshots(pressure[..., None, :])
-        yield Trial(study, replicas, data, spectrum, study.snr_db, seed, index)
+        yield Trial(
+            study, replicas, _observed(study, pressure), spectrum, study.snr_db, seed, index
+        )
+
+
+def _observed(study: Trials, pressure: np.ndarray) -> Observation:
+    shape = -1, len(study.frequencies_hz), study.snapshots, study.phones
+    return Observation.from_snapshots(pressure.reshape(shape))
 
 
 def process(study: Study, seed: int, realizations: xr.Dataset) -> xr.Dataset:
     """Whether each processor finds the source, and its detection statistics."""
-    chosen = [PROCESSORS[name] for name in study.processors]
-    located, signal, noise = [], [], []
-    silences = realizations.noise_alone.to_numpy()[:, None, :, None]
-    for trial, silence in zip(trials(study, seed, realizations), silences, strict=True):
-        located.append(study.near(np.array([p.position_m(trial) for p in chosen]), study.source_m))
-        if study.detection:
-            data = Observation.from_snapshots(silence)
-            noise_trial = replace(trial, data=data, spectrum=trial.spectrum[:1], snr_db=(-np.inf,))
-            signal.append(np.array([p.statistics(trial) for p in chosen], np.float32))
-            noise.append(np.array([p.statistics(noise_trial) for p in chosen], np.float32)[..., 0])
+    chosen = [resolve(name) for name in study.processors]
+    shape = realizations.sizes["realization"], len(chosen), len(Statistics._fields)
+    positions_m = np.empty((*shape[:2], len(study.snr_db), 2))
+    signal, noise = np.empty((*shape, len(study.snr_db))), np.empty((*shape, 1))
+    silences = realizations.noise_alone.to_numpy()
+    for row, trial in enumerate(trials(study, seed, realizations)):
+        silence = _observed(study, silences[row])
+        noise_trial = replace(trial, data=silence, spectrum=trial.spectrum[:1], snr_db=(-np.inf,))
+        for column, processor in enumerate(chosen):
+            surface = processor.surface(trial)
+            positions_m[row, column] = processor.position_m(trial, surface)
+            if study.detection:
+                signal[row, column] = processor.statistics(trial, surface)
+                noise[row, column] = processor.statistics(noise_trial)
+    located = study.near(positions_m, realizations.source_m.to_numpy()[:, None, None])
     outcomes = xr.Dataset(
-        {"located": (("realization", "processor", "snr_db"), np.array(located, np.int8))},
-        {"processor": list(study.processors), **realizations[["realization", "snr_db"]].coords},
+        {"located": (("realization", "processor", "snr_db"), located.astype(np.int8))},
+        {"processor": study.labels, **realizations[["realization", "snr_db"]].coords},
     )
     if not study.detection:
         return outcomes
     dims = ("realization", "processor", "statistic", "snr_db")
-    statistics = {"with_source": (dims, signal), "noise_alone": (dims[:-1], noise)}
+    statistics = {"with_source": (dims, signal), "noise_alone": (dims[:-1], noise[..., 0])}
     return outcomes.assign(statistics).assign_coords(statistic=list(Statistics._fields))
 
 
 def summarize(study: Study, seed: int, outcomes: xr.Dataset) -> xr.Dataset:
     """The probability of correct localization, `pcl`, and with `detection` the curves."""
-    count = outcomes.sizes["realization"]
-    summary = xr.Dataset(proportion("pcl", outcomes.located.sum("realization", dtype=int), count))
-    summary.pcl.attrs["long_name"] = "Probability of correct localization"
+    baseline = study.baseline_label if len(study.processors) > 1 else None
+    summary = localization(outcomes, baseline)
     if study.detection:
-        summary = summary.assign(_curves(study, seed, outcomes, "pd", located=xr.DataArray(True)))
-        summary = summary.assign(_curves(study, seed, outcomes, "located_pd", outcomes.located))
-        summary = summary.assign(_densities(outcomes))
-    return summary.assign_attrs(
-        realizations=count,
-        iterations=study.iterations,
-        burn_in=study.burn_in,
+        summary |= detection_curves(outcomes, baseline, study.pfa, seed)
+    stated = ["iterations", "burn_in", "chain_start", "snapshots", "source_position"]
+    stated += ["tone_spread_db", "snr_definition", "detection_statistic"]
+    return xr.Dataset(summary).assign_attrs(
+        {key: getattr(study, key) for key in stated},
+        realizations=outcomes.sizes["realization"],
         tones=len(study.frequencies_hz),
-        snr_definition=study.snr_definition,
-        detection_statistic=study.detection_statistic,
+        baseline=study.baseline_label,
     )
 
 
@@ -153,43 +202,3 @@ def run_study(study: Study, seed: int) -> xr.Dataset:
     """All three stages, for experiments that are made of several studies."""
     outcomes = [process(study, seed, realizations) for realizations in chunks(study, seed)]
     return summarize(study, seed, xr.concat(outcomes, "realization"))
-
-
-def _curves(
-    study: Study, seed: int, outcomes: xr.Dataset, name: str, located: xr.DataArray
-) -> dict[str, xr.DataArray]:
-    """`name`(processor, statistic, snr_db, pfa), its interval and its standard error."""
-
-    def curve(signal: np.ndarray, noise: np.ndarray, counted: np.ndarray) -> Curve:
-        return operating_curve(signal, noise, study.pfa, stream(seed, "mfp resampling"), counted)
-
-    parts = xr.apply_ufunc(
-        curve,
-        outcomes.with_source,
-        outcomes.noise_alone,
-        located.broadcast_like(outcomes.realization),
-        input_core_dims=[["realization"]] * 3,
-        output_core_dims=[["pfa"]] * 4,
-        vectorize=True,
-    )
-    names = name, f"{name}_low", f"{name}_high", f"{name}_error"
-    labelled = (part.assign_coords(pfa=list(study.pfa)) for part in parts)
-    return dict(zip(names, labelled, strict=True))
-
-
-def _densities(outcomes: xr.Dataset) -> dict[str, xr.DataArray]:
-    """Kernel densities under each hypothesis, at `level`(statistic, snr_db, point)."""
-    both = outcomes[["with_source", "noise_alone"]].max(["realization", "processor"])
-    level = 1.05 * np.maximum(both.with_source, both.noise_alone).astype(float)
-    level = level * xr.DataArray(np.linspace(0, 1, DENSITY_POINTS), dims="point")
-    return {"level": level} | {
-        f"density_{name}": xr.apply_ufunc(
-            density,
-            outcomes[name],
-            level,
-            input_core_dims=[["realization"], ["point"]],
-            output_core_dims=[["point"]],
-            vectorize=True,
-        )
-        for name in ("with_source", "noise_alone")
-    }

@@ -42,7 +42,7 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
         if phase_rad is not None:
             realization.phases_rad[0] = phase_rad
         spectrum = parameters.spectrum(field, np.array(snr_db), realization.phases_rad)
-        data = Observation.from_snapshots(realization.pressure(field, spectrum)[..., None, :])
+        data = Observation.from_snapshots(realization.pressure(field, spectrum))
         return Trial(parameters, replicas, data, spectrum, (snr_db,), seed, index)
 
     names = ["bartlett", "gibbs", "exact", "known_spectrum"]
@@ -86,6 +86,8 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
         {
             "environment": parameters.environment.model_dump_json(),
             "frequency_hz": parameters.frequencies_hz[0],
+            "tones": len(parameters.frequencies_hz),
+            "tone_spread_db": parameters.tone_spread_db,
         },
     )
 

@@ -11,5 +11,5 @@ class Parameters(Study):
 
     frequencies_hz: Tones = FOUR_TONES_HZ
     """The source's tones."""
-    snr_db: Snrs = (9.0, 12.0)
-    """Array SNR at each tone. The paper's is the first; 3 dB more tests the usual definition."""
+    snr_db: Snrs = (9.0,)
+    """Array SNR, averaged over the tones."""

@@ -1,4 +1,4 @@
-"""What could explain the published gap between the coherent and incoherent processors?"""
+"""What else could explain the published gap between the coherent and incoherent processors?"""
 
 import xarray as xr
 
@@ -22,7 +22,7 @@ class Parameters(Comparison):
     """The tones, SNR and Pfa of each comparison."""
     processors: Processors = (
         "gibbs",
-        "gibbs_from_peak",
+        "bartlett",
         "gibbs_from_truth",
         "exact",
         "exact_peak",
@@ -31,7 +31,7 @@ class Parameters(Comparison):
         "known_spectrum",
         "known_spectrum_no_delay",
     )
-    """The processors to compare; the matched-field page of the manual lists them."""
+    """The processors to compare: those that the manual lists, or your own as `file.py:name`."""
     realizations: Realizations = 2000
     """Trials of each case, and as many of noise alone."""
 

@@ -1,4 +1,4 @@
-"""The Gibbs sampler against the exact posterior, and how often a chain sticks."""
+"""The Gibbs sampler against the exact posterior, and how often a random start sticks."""
 
 from dataclasses import replace
 from typing import Self
@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from pingfield.experiments._intervals import proportion
 from pingfield.experiments.mfp._processors import Trial
-from pingfield.experiments.mfp._scenario import Realizations, Snrs, check_size
+from pingfield.experiments.mfp._scenario import Realizations, Snrs, Start, check_size
 from pingfield.experiments.mfp._study import Trials, chunks, trials
 from pingfield.mfp.scoring import marginal_modes
 
@@ -24,16 +24,18 @@ class Parameters(Trials):
     """
 
     snr_db: Snrs = (10, 12, 14, 15, 16, 17, 20)
-    """Array SNR at each tone."""
+    """Array SNR, averaged over the tones."""
     realizations: Realizations = 400
     """Trials at each SNR."""
+    chain_start: Start = "random"
+    """Where the chains start that are compared with those from the posterior's peak."""
     lengthening: int = Field(10, ge=2, le=20)
     """How many times longer the longer chains and their burn-in are."""
 
     @model_validator(mode="after")
     def _check_length(self) -> Self:
-        draws = self.iterations * self.lengthening * len(self.frequencies_hz)
-        check_size("iterations × lengthening × frequencies_hz", draws, 500_000)
+        draws = self.iterations * self.lengthening * len(self.frequencies_hz) * self.snapshots
+        check_size("iterations × lengthening × frequencies_hz × snapshots", draws, 500_000)
         return self
 
 
@@ -51,7 +53,7 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
             around_exact = parameters.near(cells_m, estimates_m[-1, :, None, None])
             mass = (posteriors * around_exact).sum((-2, -1))
             stuck += np.abs(mass[:-1] - mass[-1]) > 0.5
-            located += parameters.near(estimates_m, parameters.source_m)
+            located += parameters.near(estimates_m, parameters.draw_source_m(seed, trial.index))
 
     def share(name: str, counts: np.ndarray, names: list[str], dim: str) -> dict[str, xr.DataArray]:
         labelled = xr.DataArray(counts, {dim: names, "snr_db": np.array(parameters.snr_db)})
@@ -59,7 +61,8 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
 
     shares = share("stuck", stuck, SAMPLERS, "sampler")
     shares |= share("pcl", located, [*SAMPLERS, "exact"], "processor")
-    sizes = {key: getattr(parameters, key) for key in ("realizations", "iterations", "lengthening")}
+    stated = "realizations", "iterations", "lengthening", "chain_start"
+    sizes = {key: getattr(parameters, key) for key in stated}
     return xr.Dataset(shares | _long_chains(parameters, seed), attrs=sizes)
 
 

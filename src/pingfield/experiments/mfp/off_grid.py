@@ -30,7 +30,7 @@ class Parameters(Comparison):
         "known_spectrum",
         "known_spectrum_no_delay",
     )
-    """The processors to compare; the matched-field page of the manual lists them."""
+    """The processors to compare: those that the manual lists, or your own as `file.py:name`."""
     realizations: Realizations = 400
     """Trials of each case at each offset, and as many of noise alone."""
     range_offset_m: Offsets = (0, 2, 5, 10)

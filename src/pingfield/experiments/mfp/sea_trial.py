@@ -47,7 +47,7 @@ class Parameters(Site):
     snapshot_range_m: float = Field(3480, gt=0, le=1e6)
     """Range of the source in the single snapshot."""
     snapshot_snr_db: Snr = assumed(14)
-    """Array SNR of each snapshot at each tone."""
+    """Array SNR of each snapshot, averaged over the tones."""
 
     @model_validator(mode="after")
     def _check_track(self) -> Self:
@@ -69,7 +69,7 @@ class Parameters(Site):
 
 
 def run(parameters: Parameters, seed: int) -> xr.Dataset:
-    """The share of positions that each processor finds, and the posteriors of one snapshot."""
+    """The share of positions that each processor finds, and the surfaces of one snapshot."""
     scenarios, snr_db = parameters.scenarios(), parameters.snapshot_snr_db
     replicas = [scenario.replicas() for scenario in scenarios]
 
@@ -82,10 +82,11 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
 
     track = parameters.track_from_m, parameters.track_to_m
     ranges_m = stream(seed, "mfp track").uniform(*track, parameters.positions)
-    fields = [scenario.source_field(ranges_m) for scenario in scenarios]
+    modes = [scenario.true_modes() for scenario in scenarios]
     found = np.zeros(len(ALL_SNAPSHOTS), int)
     for index, range_m in enumerate(ranges_m):
-        trial = record(index % 2, fields[index % 2][index], parameters.snapshots, index + 1)
+        field = scenarios[index % 2].field_from(modes[index % 2], range_m, parameters.track_depth_m)
+        trial = record(index % 2, field, parameters.snapshots, index + 1)
         estimates_m = np.array([PROCESSORS[name].position_m(trial)[0] for name in ALL_SNAPSHOTS])
         found += parameters.near(estimates_m, (range_m, parameters.track_depth_m))
 
@@ -98,8 +99,16 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
             **proportion("pcl", counts, parameters.positions),
             "posterior": (("model", "range_m", "depth_m"), posteriors),
             "estimate_m": (("model", "axis"), parameters.position_m(np.array(estimates))),
+            "bartlett": (("range_m", "depth_m"), PROCESSORS["bartlett"].surface(single)[0]),
+            "bartlett_estimate_m": ("axis", PROCESSORS["bartlett"].position_m(single)[0]),
             "source_m": ("axis", list(scenarios[0].source_m)),
         },
         parameters.axes | {"model": ONE_SNAPSHOT, "axis": ["range", "depth"]},
-        {"positions": parameters.positions, "snapshots": parameters.snapshots, "snr_db": snr_db},
+        {
+            "positions": parameters.positions,
+            "snapshots": parameters.snapshots,
+            "snr_db": snr_db,
+            "tones": len(parameters.first_tones_hz),
+            "tone_spread_db": parameters.tone_spread_db,
+        },
     )

@@ -5,8 +5,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 import xarray as xr
 from pydantic import Field, model_validator
 
-from pingfield.claims.published import PROBABILITIES
-from pingfield.experiments.mfp._cases import FOUR_TONES, KEPT
+from pingfield.experiments.mfp._cases import FOUR_TONES, TWO_TONES, probabilities
 from pingfield.experiments.mfp._scenario import Distinct, Placement, Realizations
 from pingfield.experiments.mfp._study import Study, run_study
 from pingfield.settings import Several
@@ -44,7 +43,7 @@ class Parameters(Placement):
         """The two-tone and the four-tone study."""
         keys = self.placement() | self._changes(variant)
         keys["realizations"], keys["processors"] = self.realizations, ("bartlett", "gibbs")
-        keys["pfa"] = sorted({numbers.pfa for numbers in PROBABILITIES if numbers.pfa})
+        keys["pfa"] = TWO_TONES.pfa, FOUR_TONES.pfa
         one_case = keys | {"frequencies_hz": FOUR_TONES.frequencies_hz, "snr_db": FOUR_TONES.snr_db}
         return [Study.parse(keys), Study.parse(one_case)]
 
@@ -53,9 +52,9 @@ class Parameters(Placement):
             case "other_snr_definition":
                 return {"snr_definition": "per_part" if self.snr_definition == "usual" else "usual"}
             case "slower_seabed":
-                return self._seabed(-self.seabed_change_m_s)
+                return {"environment": self.with_seabed(-self.seabed_change_m_s)}
             case "faster_seabed":
-                return self._seabed(self.seabed_change_m_s)
+                return {"environment": self.with_seabed(self.seabed_change_m_s)}
             case "coarser_grid":
                 return self._grid(2 * self.range_step_m, 2 * self.depth_step_m, self.range_from_m)
             case "finer_grid":
@@ -64,14 +63,6 @@ class Parameters(Placement):
                 grid = self._grid(self.range_step_m, self.depth_step_m, self.source_range_m / 2)
                 return grid | {"range_to_m": 1.5 * self.source_range_m}
         return {}
-
-    def _seabed(self, change_m_s: float) -> dict[str, Any]:
-        speeds = {
-            name: speed + change_m_s
-            for name, speed in self.environment.named_values().items()
-            if name.startswith(("sediments", "bottom")) and name.endswith("sound_speed_m_s")
-        }
-        return {"environment": self.environment.with_values(speeds)}
 
     def _grid(self, range_step_m: float, depth_step_m: float, nearest_m: float) -> dict[str, Any]:
         """A grid that keeps a node on the source."""
@@ -88,9 +79,10 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
     """`pcl` and `pd` over (variants, tones, ...), NaN at the SNRs that a study lacks."""
 
     def result(variant: Variant, study: Study) -> xr.Dataset:
-        kept = run_study(study, seed)[[*KEPT, "pd_error"]]
+        kept = probabilities(run_study(study, seed))
         return kept.expand_dims(variants=[variant], tones=[len(study.frequencies_hz)])
 
     results = [[result(v, study) for study in parameters.studies(v)] for v in parameters.variants]
     joined = xr.combine_nested(results, ["variants", "tones"], join="outer")
-    return joined.assign_attrs(realizations=parameters.realizations)
+    stated = "realizations", "tone_spread_db", "chain_start"
+    return joined.assign_attrs({key: getattr(parameters, key) for key in stated})
