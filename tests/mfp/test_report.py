@@ -65,7 +65,7 @@ def test_any_study_gets_a_section(tmp_path, monkeypatch):
     write_report(sections, {"mine": data}, {"mine": Parameters()})
 
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "1 of the 3 that can be checked" in page
+    assert "we reproduce 1 of 3" in page
     assert page.count("One cause.") == page.count("Shared.") == 1
     assert "&lt;b&gt; $" in page
     assert "Run length {against} threshold. Bias 0.5, σ² = 1." in page

@@ -8,45 +8,10 @@ from math import hypot, sqrt
 import numpy as np
 import xarray as xr
 
+from pingfield.claims import mfp_causes as causes
 from pingfield.claims import published
 from pingfield.claims.published import OUR_PROCESSOR, Probabilities
 from pingfield.claims.verdicts import Claim, Verdict, binomial_error, judge_number, verdict
-from pingfield.experiments.mfp._scenario import FITTED_SPREAD_DB
-
-# The causes, each shared by several rows. The report states each once.
-ONE_POSTERIOR = (
-    "As the text describes them, the coherent and incoherent processors have one posterior: "
-    "stacking the tones changes neither the misfit nor the unknowns. So the published gap between "
-    "them cannot come from that model, though the lost equations may differ from the prose."
-)
-ADDED_OR_MULTIPLIED = (
-    "That posterior adds the tones' matched energies. Bartlett (15) multiplies their surfaces, "
-    "which gives a weak tone as much say as a strong one. We set the published coherent values "
-    "beside the first, and the incoherent beside the second, which is not the paper's Bayesian "
-    "processor."
-)
-FITTED = (
-    f"One value is fitted: the tones' levels fall by {FITTED_SPREAD_DB:g} dB from the lowest to the "
-    "highest, so that Bartlett has its published PCL at 10 dB. That form was found with all the "
-    "published values in view, so the agreement is not a blind prediction."
-)
-ONE_BARTLETT = (
-    "The paper puts its incoherent processor a little above Bartlett. Neither of ours lies there: "
-    "multiplying the tones is Bartlett itself, and unequal tones put the posterior far above it."
-)
-FOUR_TONES = (
-    "With four tones ours do better than the paper's. Their levels follow the rule that was fitted "
-    "on two tones, and the paper gives none."
-)
-LOST_STATISTIC = (
-    "Ours detects more often. The paper's detection statistic is lost from its text, and ours "
-    "stands in for it; whether that is the cause is not known."
-)
-WEAK_TONE = "With unequal tones, the weak one holds Bartlett back until a higher SNR."
-EQUAL_TONES = "With tones of equal level, adding them and multiplying them do about equally well."
-STUCK = "Chains from a random start stick in sidelobes at high SNR, where Bartlett does not."
-UNKNOWN = "No cause is known. The waveguide, the grid and the tones' levels are assumed."
-STAND_IN = "The authors' recordings are not available; ours is a synthetic stand-in."
 
 OURS_IN_WORDS = {"bartlett": "tones multiplied", "gibbs": "tones added"}
 
@@ -121,9 +86,9 @@ def _probability(numbers: Probabilities, processor: str, study: xr.Dataset) -> C
     agreed: Verdict = "reproduced"
     why = ""
     if processor == "incoherent":
-        agreed, why = "explained", ADDED_OR_MULTIPLIED
-    elif processor == "bartlett" and study.tone_spread_db == FITTED_SPREAD_DB:
-        agreed, why = "fitted", FITTED
+        agreed, why = "explained", causes.ADDED_OR_MULTIPLIED
+    elif processor == "bartlett" and causes.has_fitted_levels(study):
+        agreed, why = "fitted", causes.FITTED
     if claim.verdict == "differs":
         agreed, why = "differs", _why_different(numbers, processor, ours, study)
     test = f"{claim.test}. Ours is {OURS_IN_WORDS[OUR_PROCESSOR[processor]]}"
@@ -133,14 +98,14 @@ def _probability(numbers: Probabilities, processor: str, study: xr.Dataset) -> C
 def _why_different(numbers: Probabilities, processor: str, ours: float, study: xr.Dataset) -> str:
     """The known causes hold for the fitted levels alone."""
     higher = ours > numbers.values[processor]
-    if study.tone_spread_db != FITTED_SPREAD_DB or processor == "bartlett":
-        return UNKNOWN
+    if not causes.has_fitted_levels(study) or processor == "bartlett":
+        return causes.UNKNOWN
     if numbers.tones == 4:
-        return FOUR_TONES if higher else UNKNOWN
+        return causes.FOUR_TONES if higher else causes.UNKNOWN
     if numbers.quantity == "pd":
-        return LOST_STATISTIC if higher else UNKNOWN
+        return causes.LOST_STATISTIC if higher else causes.UNKNOWN
     beside_bartlett = processor == "incoherent" and "bartlett" in numbers.values and not higher
-    return ONE_BARTLETT if beside_bartlett else UNKNOWN
+    return causes.ONE_BARTLETT if beside_bartlett else causes.UNKNOWN
 
 
 def _gap(numbers: Probabilities, study: xr.Dataset) -> Claim:
@@ -149,6 +114,7 @@ def _gap(numbers: Probabilities, study: xr.Dataset) -> Claim:
     )
     least = 1.96 * hypot(one_error, other_error)
     holds = added - multiplied > least
+    why_not = causes.UNKNOWN if study.tone_spread_db else causes.EQUAL_TONES
     return Claim(
         f"{numbers.claim}-gap",
         f"{numbers}: coherent beats incoherent",
@@ -157,7 +123,7 @@ def _gap(numbers: Probabilities, study: xr.Dataset) -> Claim:
         "explained" if holds else "differs",
         f"Tones added beat tones multiplied by more than {least:.3f}, the 95% interval of their "
         "difference. The size of the gap is not judged",
-        ADDED_OR_MULTIPLIED if holds else UNKNOWN if study.tone_spread_db else EQUAL_TONES,
+        causes.ADDED_OR_MULTIPLIED if holds else why_not,
     )
 
 
@@ -169,9 +135,9 @@ def _lead_over_bartlett(study: xr.Dataset, snr_db: object) -> xr.DataArray:
 
 
 def _why_not_near(lead: float, study: xr.Dataset) -> str:
-    if not study.tone_spread_db:
-        return EQUAL_TONES
-    return ONE_BARTLETT if lead > 0.1 else UNKNOWN
+    if not study.tone_spread_db and lead <= 0.1 and study.chain_start != "random":
+        return causes.EQUAL_TONES
+    return causes.ONE_BARTLETT if lead > 0.1 and study.tone_spread_db else causes.UNKNOWN
 
 
 def _advantage(study: xr.Dataset) -> Claim:
@@ -204,11 +170,11 @@ def _reversal(study: xr.Dataset) -> Claim:
 def _saturation(study: xr.Dataset) -> Claim:
     pcl = _read(study, "pcl", processor=["bartlett", "gibbs"], snr_db=[16, 17])
     least, (bartlett_fails, gibbs_fails) = float(pcl.min()), pcl.min("snr_db") < 0.95
-    why = UNKNOWN if least < 0.95 else ""
+    why = causes.UNKNOWN if least < 0.95 else ""
     if bartlett_fails and not gibbs_fails and study.tone_spread_db:
-        why = WEAK_TONE
+        why = causes.WEAK_TONE
     elif gibbs_fails and not bartlett_fails and study.chain_start == "random":
-        why = STUCK
+        why = causes.STUCK
     return Claim(
         "M2-saturation",
         "Above 15 dB every PCL is very close to 1",
@@ -229,7 +195,7 @@ def _perfect_detection(study: xr.Dataset) -> Claim:
         f"Pd {pd:.4f}",
         verdict(pd >= 0.995),
         "Pd at Pfa 0.003 rounds to 1.00",
-        "" if pd >= 0.995 else UNKNOWN,
+        "" if pd >= 0.995 else causes.UNKNOWN,
     )
 
 
@@ -241,7 +207,7 @@ def _narrower_posterior() -> Claim:
         "the same posterior",
         "differs",
         "The coherent posterior has less spread",
-        ONE_POSTERIOR,
+        causes.ONE_POSTERIOR,
     )
 
 
@@ -263,7 +229,7 @@ def _phase_modes(examples: xr.Dataset) -> Iterator[Claim]:
             f"The published mode is typical of {len(modes)} realizations, of which ours is the "
             f"median: it lies in their middle half ({lower:.2f} to {upper:.2f} rad), and at least "
             f"5% come as near the truth ({as_near:.0%} do)",
-            "" if holds else UNKNOWN,
+            "" if holds else causes.UNKNOWN,
         )
 
 
@@ -282,7 +248,7 @@ def _recordings(trial: xr.Dataset) -> Iterator[Claim]:
         f"{span} of {trial.positions}; MVDR {found['mvdr']}",
         "unverifiable",
         "Needs the recordings",
-        STAND_IN,
+        causes.STAND_IN,
     )
     estimates_m = {
         "gibbs": trial.estimate_m.sel(model="gibbs"),
@@ -297,5 +263,5 @@ def _recordings(trial: xr.Dataset) -> Iterator[Claim]:
             f"{_place(*estimates_m[ours].to_numpy())} ({OURS_IN_WORDS[ours]})",
             "unverifiable",
             "Needs the recordings",
-            STAND_IN,
+            causes.STAND_IN,
         )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import xarray as xr
 
 from pingfield.claims.catalogue import judge_paper
+from pingfield.claims.findings import FINDINGS, of_any_study
 from pingfield.claims.verdicts import VERDICTS, Claim
 from pingfield.figures import catalogue
 from pingfield.figures.catalogue import Drawing
@@ -43,20 +44,7 @@ class Section:
     @property
     def summary(self) -> Sequence[str]:
         """The findings, or else those that any study's verdicts give."""
-        if self.findings or not self.claims:
-            return self.findings
-        checked = sum(claim.verdict != "unverifiable" for claim in self.claims)
-        if not checked:
-            return ["None of its claims can be checked."]
-        agreed = self.counts.get("reproduced", 0)
-        return [
-            f"Claims reproduced: {agreed} of the {checked} that can be checked.",
-            *(
-                f"Not reproduced: {c.claim} ({c.id})."
-                for c in self.claims
-                if c.verdict == "differs"
-            ),
-        ]
+        return self.findings or of_any_study(self.claims)
 
     @property
     def notes(self) -> dict[str, int]:
@@ -75,8 +63,9 @@ def built_in_sections(datasets: Mapping[str, xr.Dataset]) -> list[Section]:
     drawn.sort(key=lambda drawing: drawing.path)
     sections = []
     for key, title in TITLES.items():
-        claims = judge_paper(key, datasets) if key in ("page", "mfp") else []
+        claims = judge_paper(key, datasets) if key in FINDINGS else []
+        findings = FINDINGS[key](claims, datasets) if claims else []
         drawings = [each for each in drawn if each.path.startswith(f"{key}/")]
         if claims or drawings:
-            sections.append(Section(key, title, (), claims, drawings))
+            sections.append(Section(key, title, findings, claims, drawings))
     return sections

@@ -24,7 +24,7 @@ Variant = Literal[
 
 
 class Parameters(Placement):
-    """Every variant is run with both detection statistics."""
+    """Each variant keeps the spread of the tones' levels; `mfp_tone_levels` fits it again."""
 
     variants: Annotated[Several[Variant], Distinct] = get_args(Variant)
     """The assumptions to change."""
@@ -84,5 +84,5 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
 
     results = [[result(v, study) for study in parameters.studies(v)] for v in parameters.variants]
     joined = xr.combine_nested(results, ["variants", "tones"], join="outer")
-    stated = "realizations", "tone_spread_db", "chain_start"
+    stated = "realizations", "tone_spread_db", "chain_start", "snr_definition"
     return joined.assign_attrs({key: getattr(parameters, key) for key in stated})

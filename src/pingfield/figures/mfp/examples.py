@@ -3,7 +3,7 @@
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.collections import QuadMesh
+from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
 from pingfield.claims import published
@@ -12,17 +12,17 @@ from pingfield.figures.catalogue import figure
 from pingfield.figures.environment import draw_environment
 from pingfield.figures.mfp._series import (
     LABELS,
-    PUBLISHED_LOOK,
     STAND_IN_SITE,
     legend_below,
     lettered,
     look,
+    state_setting,
 )
 from pingfield.figures.surface import decibels, draw_surface, mark_estimate, mark_truth
 from pingfield.ocean import Environment
 
-FLOOR_DB = -30
-POSTERIOR_DB = "Posterior (dB re peak)"
+FLOOR_DB, BARTLETT_FLOOR_DB = -30, -15
+DEEPEST_DB = -370  # Where single precision ends.
 
 
 @figure("mfp/fig01")
@@ -45,40 +45,42 @@ def site(mfp_examples: xr.Dataset) -> Figure:
 
 @figure("mfp/fig03")
 def posteriors(mfp_examples: xr.Dataset) -> Figure:
-    """Posteriors of range and depth for the first realization at the higher SNR. The paper's
-    incoherent and coherent posteriors are one function, so (a) and (b) are two chains of one
-    sampler. Both estimate (c), and they differ only by chance: either can stick in a sidelobe.
+    """Posteriors of range and depth for the first realization. (a) The exact posterior over the
+    whole search, down to its median. (b–d) The cells around its peak. As the text describes them,
+    the incoherent and coherent posteriors are one function, so two chains of one sampler stand for
+    them. Both estimate (d), and they differ only by chance.
     """
     case = mfp_examples.sel(example="high")
-    surface = case.surface.sel
+    exact = case.surface.sel(processor="exact")
     shown = {
-        "Gibbs, “incoherent”": surface(processor="gibbs"),
-        "Gibbs, “coherent” (a second chain)": case.second_chain,
-        "Exact": surface(processor="exact"),
-        "Known spectrum": surface(processor="known_spectrum"),
+        "One Gibbs chain": case.surface.sel(processor="gibbs"),
+        "A second chain": case.second_chain,
+        "Exact": exact,
     }
-    layout = {"sharex": "col", "sharey": "col", "width_ratios": [3, 1]}
-    fig, grid = style.panels(4, 2, wide=True, height_in=5.6, **layout)
-    range_m, depth_m = case.source_m.to_numpy()
-    for (whole, close), posterior in zip(grid, shown.values(), strict=True):
-        for axes in whole, close:
-            mesh = _draw_posterior(axes, posterior, case.source_m)
-            axes.set_xlabel("")
-        close.set(xlim=(range_m / 1000 - 0.2, range_m / 1000 + 0.2), ylabel="")
-        close.set_ylim(depth_m + 10, depth_m - 10)
-    for axes in grid[-1]:
-        axes.set_xlabel("Range (km)")
-    grid[0, 1].set_title("Near the source")
-    fig.colorbar(mesh, ax=grid, label=POSTERIOR_DB, pad=0.02, aspect=40)
-    lettered(grid[:, 0], [f"{name}, {float(case.snr_db):g} dB" for name in shown])
+    fig = Figure(figsize=(style.PAGE_IN, 4.3))
+    above, below = fig.subfigures(2, height_ratios=[1.1, 1])
+    whole, row = above.subplots(), below.subplots(1, 3, sharey=True)
+    _draw_landscape(whole, exact, case.source_m)
+    at = exact.argmax(...)
+    near = {dim: slice(max(0, int(index) - 4), int(index) + 5) for dim, index in at.items()}
+    top = max(float(posterior.max()) for posterior in shown.values())
+    for axes, posterior in zip(row, shown.values(), strict=True):
+        mesh = draw_surface(axes, posterior.isel(near), norm=LogNorm(top / 1e4, top, clip=True))
+        axes.set_autoscale_on(False)
+        mark_truth(axes, *case.source_m.to_numpy())
+        axes.lines[-1].set_clip_on(True)
+        axes.label_outer()
+    below.colorbar(mesh, ax=row, label="Probability", pad=0.02)
+    lettered([whole, *row], [f"Exact posterior, {float(case.snr_db):g} dB", *shown])
     legend_below(fig, 1)
+    state_setting(fig, case, float(case.snr_db))
     return fig
 
 
 @figure("mfp/fig04")
 def phases(mfp_examples: xr.Dataset) -> Figure:
-    """The posterior of the source's phase at the first tone, for the first realization at the
-    higher SNR. Each grid cell implies its own phase, so cells that share the posterior add side
+    """The posterior of the source's phase at the first tone, for the first realization.
+    Each grid cell implies its own phase, so cells that share the posterior add side
     peaks. The shaded histogram holds the modes of many realizations.
     """
     truths = mfp_examples.true_phase_rad.to_numpy()
@@ -94,7 +96,7 @@ def phases(mfp_examples: xr.Dataset) -> Figure:
             label=label,
         )
         for method in case.computed_by.to_numpy():
-            curve = look(method) | {"marker": "", "label": LABELS[method]}
+            curve = look(method) | {"marker": "", "label": method.capitalize()}
             axes.plot(case.phase_rad, case.phase_density.sel(computed_by=method), **curve)
         wrapped = np.angle(np.exp(1j * truth))
         axes.axvline(wrapped, color=style.COLOURS[1], linestyle="--", lw=0.8, label="True phase")
@@ -105,14 +107,15 @@ def phases(mfp_examples: xr.Dataset) -> Figure:
     row[0].set_ylabel("Density (1/rad)")
     lettered(row, [f"True phase {truth:g} rad" for truth in truths])
     legend_below(fig, 5)
+    state_setting(fig, mfp_examples, float(mfp_examples.snr_db.sel(example="high")))
     return fig
 
 
 @figure("mfp/fig05")
 def sidelobes(mfp_examples: xr.Dataset) -> Figure:
-    """The Bartlett surface (15) beside the Gibbs and exact posteriors, for the first realization
-    at the lower SNR. The posterior is close to a high power of the Bartlett surface: it hides the
-    sidelobes, and ranks them alike.
+    """The Bartlett surface (15) beside the Gibbs and exact posteriors, for the first realization.
+    The posterior is close to a high power of the tones' summed surfaces, which hides the sidelobes
+    of any one realization without making them less likely to win.
     """
     case = mfp_examples.sel(example="low")
     names = ["bartlett", "gibbs", "exact"]
@@ -120,41 +123,52 @@ def sidelobes(mfp_examples: xr.Dataset) -> Figure:
     for axes, name in zip(column, names, strict=True):
         surface = case.surface.sel(processor=name)
         if name == "bartlett":
-            draw_surface(axes, surface / surface.max(), "Power re peak", vmin=0)
-            mark_truth(axes, *case.source_m.to_numpy())
+            _draw_bartlett(axes, surface, case.source_m)
         else:
-            _draw_posterior(axes, surface, case.source_m, POSTERIOR_DB)
+            _draw_posterior(axes, surface, case.source_m, FLOOR_DB)
         mark_estimate(axes, *case.estimate_m.sel(processor=name).to_numpy())
         axes.label_outer()
     lettered(column, [f"{LABELS[name]}, {float(case.snr_db):g} dB" for name in names])
     legend_below(fig, 2)
+    state_setting(fig, case, float(case.snr_db))
     return fig
 
 
 @figure("mfp/fig06")
 def one_snapshot(mfp_sea_trial: xr.Dataset) -> Figure:
-    """Posteriors from one synthetic snapshot that stands in for the Hudson Canyon recording, with
-    the estimates that the paper made from the real one. A Gibbs chain can stay in the sidelobe in
-    which it starts; the exact posterior cannot.
+    """One synthetic snapshot that stands in for the Hudson Canyon recording: (a) the Bartlett
+    surface, and (b) the exact posterior, down to its median. It says nothing about the estimates
+    that the paper made from the real one.
     """
-    names = mfp_sea_trial.model.to_numpy()
-    fig, column = style.panels(len(names), height_in=5.7, sharex=True)
-    for axes, name in zip(column, names, strict=True):
-        case = mfp_sea_trial.sel(model=name)
-        _draw_posterior(axes, case.posterior, case.source_m, POSTERIOR_DB)
-        mark_estimate(axes, *case.estimate_m.to_numpy())
+    trial, exact = mfp_sea_trial, mfp_sea_trial.sel(model="exact")
+    fig, column = style.panels(2, wide=True, height_in=4.3, sharex=True)
+    _draw_bartlett(column[0], trial.bartlett, trial.source_m)
+    _draw_landscape(column[1], exact.posterior, trial.source_m)
+    for axes, estimate_m in zip(column, [trial.bartlett_estimate_m, exact.estimate_m], strict=True):
+        mark_estimate(axes, *estimate_m.to_numpy())
         axes.label_outer()
-    for processor, (range_m, depth_m) in published.SNAPSHOT_ESTIMATE_M.items():
-        marker, label = PUBLISHED_LOOK[processor], f"Published {processor}"
-        style.published(column[0], range_m / 1000, depth_m, label=label, mew=0.6, **marker)
-    lettered(column, [f"{LABELS[name]}, {mfp_sea_trial.snr_db:g} dB" for name in names])
+    lettered(column, [f"{LABELS[name]}, {trial.snr_db:g} dB" for name in ("bartlett", "exact")])
     legend_below(fig, 2)
     style.label_stand_in(fig)
+    state_setting(fig, trial, trial.snr_db)
     return fig
 
 
-def _draw_posterior(
-    axes: Axes, posterior: xr.DataArray, source_m: xr.DataArray, label: str | None = None
-) -> QuadMesh:
+def _draw_bartlett(axes: Axes, surface: xr.DataArray, source_m: xr.DataArray) -> None:
+    shown = decibels(surface, BARTLETT_FLOOR_DB)
+    draw_surface(axes, shown, "Power (dB re peak)", vmin=BARTLETT_FLOOR_DB, vmax=0)
     mark_truth(axes, *source_m.to_numpy())
-    return draw_surface(axes, decibels(posterior, FLOOR_DB), label, vmin=FLOOR_DB, vmax=0)
+
+
+def _draw_landscape(axes: Axes, posterior: xr.DataArray, source_m: xr.DataArray) -> None:
+    """A posterior on a scale deep enough to show its sidelobes, however sharp its peak."""
+    median_db = float(decibels(posterior, DEEPEST_DB).median())
+    _draw_posterior(axes, posterior, source_m, min(median_db, FLOOR_DB))
+
+
+def _draw_posterior(
+    axes: Axes, posterior: xr.DataArray, source_m: xr.DataArray, floor_db: float
+) -> None:
+    shown = decibels(posterior, floor_db)
+    draw_surface(axes, shown, "Posterior (dB re peak)", vmin=floor_db, vmax=0)
+    mark_truth(axes, *source_m.to_numpy())

@@ -10,19 +10,20 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
 from pingfield.claims import published
-from pingfield.claims.mfp_alternatives import judge_variants
+from pingfield.claims.mfp import judge_studies
 from pingfield.claims.verdicts import Claim
 from pingfield.figures import style
 from pingfield.figures.catalogue import figure
 from pingfield.figures.mfp._series import (
-    LABELS,
     PCL,
     draw_processors,
+    label,
     legend_below,
     lettered,
+    state_setting,
 )
 
-SHADES = {"reproduced": "#9ecae9", "differs": "white"}
+SHADES = {"reproduced": "#9ecae9", "fitted": "#ecc9dc", "explained": "#a8dfcc", "differs": "white"}
 
 
 @figure("extras/mfp_mixing")
@@ -38,9 +39,11 @@ def mixing(mfp_mixing: xr.Dataset) -> Figure:
     marginal.loglog(exact, chains.where(chains > 0), **style.marker(0), markersize=1.8)
     marginal.set(xlabel="Exact probability of each range", ylabel="Share of the chains' draws")
     marginal.set(xlim=(1e-5, 1), ylim=(1e-5, 1))
-    draw_processors(stuck, data, "stuck", "snr_db", "sampler")
+    start = f"{data.chain_start.capitalize()} start"
+    labels = {"gibbs": start, "gibbs_longer": f"{start}, longer chains", "exact": "Exact"}
+    draw_processors(stuck, data, "stuck", "snr_db", "sampler", labels)
     stuck.set(xlabel="SNR (dB)", ylabel="Share of chains that are stuck")
-    draw_processors(located, data, "pcl", "snr_db")
+    draw_processors(located, data, "pcl", "snr_db", labels=labels)
     located.set(xlabel="SNR (dB)", ylabel=PCL)
     diagnostics = f"R-hat ≤ {float(data.r_hat.max()):.3f}, ESS ≥ {float(data.ess.min()):.0f}"
     titles = [
@@ -73,6 +76,7 @@ def off_grid(mfp_off_grid: xr.Dataset) -> Figure:
         titles.append(f"{_setting(case)}, {depth}")
     lettered(grid.flat, titles)
     legend_below(fig, 4)
+    state_setting(fig, mfp_off_grid)
     return fig
 
 
@@ -80,17 +84,15 @@ def off_grid(mfp_off_grid: xr.Dataset) -> Figure:
 def gap(mfp_gap: xr.Dataset) -> Figure:
     """Candidates for the published gap between the coherent and incoherent processors. Each row
     departs in one way from the paper's model. The upper panels show the probability of correct
-    localization, the lower that of detection by each statistic, with 95% intervals.
+    localization, the lower that of detection, with 95% intervals.
     """
     names, cases = mfp_gap.processor.to_numpy(), mfp_gap.sizes["cases"]
     height_in = 2.0 + 0.3 * len(names)
     fig, grid = style.panels(2, cases, wide=True, height_in=height_in, sharey=True, squeeze=False)
     for column, (upper, lower) in enumerate(grid.T):
         case = mfp_gap.isel(cases=column)
-        _draw_rows(upper, case, "pcl", 3)
-        for series, statistic in enumerate(case.statistic.to_numpy()):
-            label = f"{statistic.capitalize()} statistic"
-            _draw_rows(lower, case.sel(statistic=statistic), "pd", series, label)
+        _draw_rows(upper, case, "pcl")
+        _draw_rows(lower, case.sel(statistic=case.detection_statistic), "pd")
         upper.set(xlabel="PCL", title=_setting(case))
         lower.set(xlabel=f"Pd at Pfa {float(case.pfa):g}")
         for axes, quantity in (upper, "pcl"), (lower, "pd"):
@@ -101,26 +103,27 @@ def gap(mfp_gap: xr.Dataset) -> Figure:
                         axes.axvline(
                             numbers.values[processor], label=f"Published {processor}", **rule
                         )
-    grid[0, 0].set_yticks(range(len(names)), [LABELS[name] for name in names])
+    grid[0, 0].set_yticks(range(len(names)), list(map(label, names)))
     grid[0, 0].set_ylim(len(names) - 0.5, -0.5)
     legend_below(fig, 4)
+    state_setting(fig, mfp_gap)
     return fig
 
 
 @figure("extras/mfp_sensitivity")
 def sensitivity(mfp_sensitivity: xr.Dataset) -> Figure:
-    """Our value and the verdict for each claim, with one assumption changed at a time. Claims on
-    detection are judged by both statistics. The rows of M2 give the Gibbs sampler's lead over
-    Bartlett, or the least PCL. At a small Pfa the threshold rests on a few noise trials, so a Pd
-    can be far from the published one and still count as reproduced.
+    """Our value and the verdict for each claim, with one assumption changed at a time and nothing
+    fitted again. The rows of M2 give the posterior's lead over Bartlett, or the least PCL. At a
+    small Pfa the threshold rests on a few noise trials, so a Pd can be far from the published one
+    and still agree with it.
     """
     variants = list(mfp_sensitivity.variants.to_numpy())
     rows: dict[str, dict[str, Claim]] = {}
-    for (variant, statistic), claims in judge_variants(mfp_sensitivity).items():
-        for claim in (claim for claim in claims if not claim.id.endswith("-gap")):
-            on_detection = "Pd" in claim.claim + claim.test
-            name = f"{claim.id}, {statistic}" if on_detection else claim.id
-            rows.setdefault(name, {})[variant] = claim
+    for variant in variants:
+        chosen = mfp_sensitivity.sel(variants=variant).assign_attrs(detection_statistic="ratio")
+        studies = (chosen.sel(tones=n, drop=True).assign_attrs(tones=n) for n in (2, 4))
+        for claim in judge_studies(*studies):
+            rows.setdefault(claim.id, {})[variant] = claim
     fig, axes = style.panels(wide=True, height_in=1.0 + 0.19 * len(rows))
     for y, row in enumerate(rows.values()):
         theirs = next(iter(row.values())).published
@@ -136,7 +139,7 @@ def sensitivity(mfp_sensitivity: xr.Dataset) -> Figure:
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
     key = [Patch(fc=shade, ec="0.5", label=verdict) for verdict, shade in SHADES.items()]
     title = f"{mfp_sensitivity.realizations} realizations"
-    fig.legend(handles=key, loc="outside lower center", ncols=2, title=title)
+    fig.legend(handles=key, loc="outside lower center", ncols=4, title=title)
     return fig
 
 
@@ -144,10 +147,10 @@ def _setting(case: xr.Dataset) -> str:
     return f"{int(case.tones)} tones, {float(case.snr_db):g} dB"
 
 
-def _draw_rows(axes: Axes, case: xr.Dataset, name: str, series: int, label: str = "") -> None:
+def _draw_rows(axes: Axes, case: xr.Dataset, name: str) -> None:
     bars = np.abs([case[name + end] - case[name] for end in ("_low", "_high")])
     rows = np.arange(case.sizes["processor"])
-    axes.errorbar(case[name], rows, xerr=bars, elinewidth=0.7, label=label, **style.marker(series))
+    axes.errorbar(case[name], rows, xerr=bars, elinewidth=0.7, **style.marker(0))
     axes.grid(axis="y", color="0.92", linewidth=0.5)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
+from textwrap import fill
 from typing import Any
 
 import xarray as xr
@@ -9,22 +10,23 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pingfield.claims import published
+from pingfield.experiments.mfp._processors import PROCESSORS
 from pingfield.figures import style
 from pingfield.figures.catalogue import figure
 from pingfield.figures.mfp._series import (
-    LABELS,
     PCL,
     draw_processors,
     draw_published,
+    label,
     legend_below,
     lettered,
     look,
+    state_setting,
 )
 
 PFA = "Probability of false alarm"
 STATISTICS = {"numerator": "Numerator, Σ‖X‖² − Ŝ", "ratio": "Log-likelihood ratio"}
-# These share the paper's detection statistics, so one ROC serves them all.
-UNKNOWN_SPECTRUM = ("gibbs", "exact", "bartlett")
+HYPOTHESES = {"noise_alone": "H₀: noise alone", "with_source": "H₁: source present"}
 
 
 def _needs_detection(draw: Callable[..., Figure]) -> Callable[..., Figure]:
@@ -44,135 +46,167 @@ def _needs_detection(draw: Callable[..., Figure]) -> Callable[..., Figure]:
 
 @figure("mfp/fig02")
 def localization(mfp_localization: xr.Dataset) -> Figure:
-    """The probability of correct localization against SNR, with 95% intervals. The Gibbs sampler
-    stands for both the paper's incoherent and its coherent processor. Where it falls below the
-    exact posterior, chains have stuck in sidelobes.
+    """(a) The probability of correct localization (PCL) against SNR, with 95% intervals. The
+    paper's posterior adds the tones' matched energies; Bartlett multiplies their surfaces.
+    (b) The difference between processors on the same realizations.
     """
-    fig, axes = style.panels(height_in=3.4)
-    draw_processors(axes, mfp_localization, "pcl", "snr_db")
-    for numbers in published.probabilities("pcl", mfp_localization.tones):
-        draw_published(axes, numbers.snr_db, numbers)
-    axes.set(xlabel="SNR (dB)", ylabel=PCL, ylim=(0, 1.02))
-    legend_below(fig, 2)
+    study = mfp_localization
+    fig, row = style.panels(1, 2, wide=True, height_in=3.2)
+    draw_processors(row[0], study, "pcl", "snr_db")
+    if _compares(row[1], study, "PCL"):
+        draw_processors(row[1], study, "pcl_difference", "snr_db")
+        row[1].set_xlabel("SNR (dB)")
+    for numbers in published.probabilities("pcl", study.tones):
+        draw_published(row[0], numbers.snr_db, numbers)
+        _draw_published_gap(row[1], study, numbers.snr_db, numbers)
+    row[0].set(xlabel="SNR (dB)", ylabel=PCL, ylim=(0, 1.02))
+    lettered(row, ["Localization", "Paired difference"])
+    legend_below(fig, 4)
+    state_setting(fig, study)
     return fig
 
 
 @figure("mfp/fig07")
 @_needs_detection
 def roc(mfp_localization: xr.Dataset) -> Figure:
-    """ROC curves at the SNR nearest 14 dB, with 95% bands that resample both hypotheses. The
-    paper's processors share one detector, whose statistic is taken at the maximum-likelihood
-    estimates. The numerator needs the noise level to be known; the ratio does not.
+    """(a) ROC curves, with 95% bands that resample both hypotheses. A posterior detects by its
+    likelihood at the best estimates, and any other processor by the peak of its own surface.
+    (b) The difference between processors on the same realizations.
     """
-    return _roc_with_zoom(mfp_localization, 14)
+    return _roc_with_difference(_nearest(mfp_localization, 14))
 
 
 @figure("mfp/fig08")
 @_needs_detection
 def densities(mfp_localization: xr.Dataset) -> Figure:
-    """Kernel densities of both detection statistics, in noise alone and with the source at the SNR
-    nearest 14 dB. The noise has unit variance in each of its real and imaginary parts.
+    """Kernel densities of each detector's statistic under both hypotheses. The less they overlap,
+    the better it detects.
     """
     case = _nearest(mfp_localization, 14)
-    fig, row = style.panels(1, 2, wide=True)
-    for axes, statistic in zip(row, STATISTICS, strict=True):
-        for processor, label in _detectors(case).items():
-            chosen = case.sel(processor=processor, statistic=statistic)
-            curve = look(processor) | {"marker": ""}
-            axes.plot(chosen.level, chosen.density_with_source, label=label, **curve)
-            axes.plot(chosen.level, chosen.density_noise_alone, **curve)
-        shade = {"color": "0.88", "linewidth": 0, "label": "Noise alone"}
-        axes.fill_between(chosen.level, chosen.density_noise_alone, **shade)
-        axes.set(xlabel=STATISTICS[statistic], ylabel="Density", xlim=0, ylim=0)
-    lettered(row, [f"{name.capitalize()}, {float(case.snr_db):g} dB" for name in STATISTICS])
-    legend_below(fig, 3)
+    detectors = _detectors(case)
+    columns = min(len(detectors), 3)
+    rows = -(-len(detectors) // columns)
+    fig, grid = style.panels(rows, columns, wide=True, height_in=0.4 + 2.1 * rows, squeeze=False)
+    shown = grid.ravel()[: len(detectors)]
+    for axes, processor in zip(shown, detectors, strict=True):
+        chosen = case.sel(processor=processor)
+        noise, source = ((chosen.level, chosen[f"density_{name}"]) for name in HYPOTHESES)
+        axes.fill_between(*noise, fc="0.85", ec="0.4", lw=0.6, label=HYPOTHESES["noise_alone"])
+        axes.plot(*source, color="black", linestyle="-", label=HYPOTHESES["with_source"])
+        by_likelihood = processor in PROCESSORS and PROCESSORS[processor].likelihood
+        statistic = STATISTICS[case.detection_statistic] if by_likelihood else "Peak of the surface"
+        axes.set(xlabel=statistic, ylabel="Density", ylim=0)
+    for axes in grid.ravel()[len(detectors) :]:
+        axes.remove()
+    lettered(shown, [fill(text, 30) for text in detectors.values()])
+    legend_below(fig, 2)
+    state_setting(fig, case, float(case.snr_db))
     return fig
 
 
 @figure("mfp/fig09")
 @_needs_detection
 def weaker_roc(mfp_localization: xr.Dataset) -> Figure:
-    """The same ROC curves at the SNR nearest 13 dB."""
-    return _roc_with_zoom(mfp_localization, 13)
+    """ROC curves and their paired differences as in Figure 7, for the paper's second SNR."""
+    return _roc_with_difference(_nearest(mfp_localization, 13))
 
 
 @figure("mfp/fig10")
 @_needs_detection
 def lroc(mfp_localization: xr.Dataset) -> Figure:
-    """LROC curves at the SNR nearest 14 dB, with 95% bands: a detection counts only if the
-    location is right too. Each curve ends at the probability of correct localization.
+    """LROC curves, with 95% bands: a detection counts only if the location is right too. Each
+    curve ends at the probability of correct localization.
     """
     case = _nearest(mfp_localization, 14)
     fig, axes = style.panels(height_in=3.4)
     _draw_lroc(axes, case)
-    axes.set_title(f"{float(case.snr_db):g} dB, {case.detection_statistic} statistic")
+    axes.set_title(f"{case.tones} tones, {float(case.snr_db):g} dB")
     legend_below(fig, 2)
+    state_setting(fig, case, float(case.snr_db))
     return fig
 
 
 @figure("mfp/fig11")
 @_needs_detection
 def four_tones(mfp_four_tones: xr.Dataset) -> Figure:
-    """ROC and LROC curves for the second set of tones, at the SNR nearest 9 dB, with 95% bands."""
+    """ROC and LROC curves for the second set of tones, with 95% bands."""
     case = _nearest(mfp_four_tones, 9)
     fig, row = style.panels(1, 2, wide=True, height_in=3.2)
-    _draw_roc(row[0], case)
+    _draw_roc(row[0], case, {name: label(name) for name in case.processor.to_numpy()})
     _draw_lroc(row[1], case)
-    row[0].set(xscale="log", ylim=(0, 1.02))
-    row[1].set_ylim(bottom=0)
     setting = f"{case.tones} tones, {float(case.snr_db):g} dB"
-    lettered(row, [f"ROC, {setting}", f"LROC, {case.detection_statistic} statistic"])
-    for axes in row:
-        axes.legend(loc="lower right")
+    lettered(row, [f"ROC, {setting}", f"LROC, {setting}"])
+    legend_below(fig, 3)
+    state_setting(fig, case, float(case.snr_db))
     return fig
 
 
 def _nearest(study: xr.Dataset, snr_db: float) -> xr.Dataset:
-    return study.sortby(["snr_db", "pfa"]).sel(snr_db=snr_db, method="nearest")
+    ordered = study.sortby(["snr_db", "pfa"]).sel(statistic=study.detection_statistic)
+    return ordered.sel(snr_db=snr_db, method="nearest")
 
 
 def _detectors(case: xr.Dataset) -> dict[str, str]:
-    """A label for each processor that has an ROC of its own."""
-    names = case.processor.to_numpy()
-    shared = [name for name in UNKNOWN_SPECTRUM if name in names][:1]
-    others = {name: LABELS[name] for name in names if name not in UNKNOWN_SPECTRUM}
-    return dict.fromkeys(shared, "Paper's model") | others
+    """A label for each processor, but one for the sampler and the exact posterior, which share
+    their statistic.
+    """
+    labels = {name: label(name) for name in case.processor.to_numpy().tolist()}
+    if {"gibbs", "exact"} <= labels.keys():
+        del labels["exact"]
+        labels["gibbs"] = "Tones added"
+    return labels
 
 
-def _roc_with_zoom(study: xr.Dataset, snr_db: float) -> Figure:
-    case = _nearest(study, snr_db)
-    fig, (whole, zoom) = style.panels(1, 2, wide=True, height_in=3.0)
-    _draw_roc(whole, case)
-    _draw_roc(zoom, case)
-    whole.set(xlim=(-0.02, 1), ylim=(0, 1.02))
-    zoom.set_xscale("log")
-    zoom.set_xlim(right=max(0.1, 2 * float(case.pfa[0])))
-    lettered([whole, zoom], [f"{float(case.snr_db):g} dB", "The upper left corner"])
+def _compares(axes: Axes, study: xr.Dataset, quantity: str) -> bool:
+    """Label the panel of paired differences, or say that there are none."""
+    if "pcl_difference" not in study:
+        axes.set_axis_off()
+        axes.text(0.5, 0.5, "It takes two processors", ha="center", transform=axes.transAxes)
+        return False
+    axes.set_ylabel(f"{quantity} minus that of\n{label(study.baseline)}")
+    return True
+
+
+def _draw_published_gap(
+    axes: Axes, study: xr.Dataset, x: float, numbers: published.Probabilities
+) -> None:
+    if "pcl_difference" in study and study.baseline == published.OUR_PROCESSOR["incoherent"]:
+        gap = numbers.values["coherent"] - numbers.values["incoherent"]
+        style.published(axes, x, gap, 3, mew=0.8, label="Published coherent − incoherent")
+
+
+def _roc_with_difference(case: xr.Dataset) -> Figure:
+    fig, row = style.panels(1, 2, wide=True, height_in=3.1)
+    _draw_roc(row[0], case, _detectors(case))
+    if _compares(row[1], case, "Pd"):
+        _draw_bands(row[1], case, "pd_difference", _detectors(case))
+    for numbers in published.probabilities("pd", case.tones, float(case.snr_db)):
+        _draw_published_gap(row[1], case, numbers.pfa or 1, numbers)
+    lettered(row, [f"ROC, {case.tones} tones, {float(case.snr_db):g} dB", "Paired difference"])
     legend_below(fig, 3)
+    state_setting(fig, case, float(case.snr_db))
     return fig
 
 
-def _draw_roc(axes: Axes, case: xr.Dataset) -> None:
-    for processor, label in _detectors(case).items():
-        for statistic, symbol in zip(STATISTICS, ["", "."], strict=True):
-            curve = case.sel(processor=processor, statistic=statistic)
-            _draw_band(axes, curve, "pd", f"{label}, {statistic}", symbol)
+def _draw_roc(axes: Axes, case: xr.Dataset, labels: dict[str, str]) -> None:
+    _draw_bands(axes, case, "pd", labels)
     for numbers in published.probabilities("pd", case.tones, float(case.snr_db)):
         draw_published(axes, numbers.pfa or 1, numbers)
-    axes.set(xlabel=PFA, ylabel="Probability of detection")
+    axes.set_ylabel("Probability of detection (Pd)")
 
 
 def _draw_lroc(axes: Axes, case: xr.Dataset) -> None:
-    for processor in case.processor.to_numpy():
-        curve = case.sel(processor=processor, statistic=case.detection_statistic)
-        _draw_band(axes, curve, "located_pd", LABELS[processor])
+    _draw_bands(axes, case, "located_pd", {name: label(name) for name in case.processor.to_numpy()})
     for numbers in published.probabilities("pcl", case.tones, float(case.snr_db)):
         draw_published(axes, 1, numbers)
-    axes.set(xlabel=PFA, xscale="log", ylabel="Pd with correct localization")
+    axes.set_ylabel("Pd with correct localization")
 
 
-def _draw_band(axes: Axes, curve: xr.Dataset, name: str, label: str, symbol: str = "") -> None:
-    line: dict[str, Any] = look(curve.processor.item()) | {"marker": symbol, "markersize": 5}
-    axes.plot(curve.pfa, curve[name], label=label, **line)
-    limits = curve[f"{name}_low"], curve[f"{name}_high"]
-    axes.fill_between(curve.pfa, *limits, color=line["color"], alpha=0.13, linewidth=0)
+def _draw_bands(axes: Axes, case: xr.Dataset, name: str, labels: dict[str, str]) -> None:
+    for processor, text in labels.items():
+        curve = case.sel(processor=processor)
+        line: dict[str, Any] = look(processor, case.processor.to_numpy())
+        axes.plot(curve.pfa, curve[name], label=text, markevery=7, **line)
+        limits = curve[f"{name}_low"], curve[f"{name}_high"]
+        axes.fill_between(curve.pfa, *limits, color=line["color"], alpha=0.13, linewidth=0)
+    axes.set(xlabel=PFA, xscale="log")
