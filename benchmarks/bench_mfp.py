@@ -1,12 +1,12 @@
 """Matched-field speed on the paper's grid: the Gibbs sampler and batches of exact posteriors."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from timing import Ratio, cpu_seconds
 
-from pingfield.experiments.mfp._study import Study, run_study, simulate
+from pingfield.experiments.mfp._study import Study, process, run_study, simulate
 from pingfield.mfp import gibbs
 from pingfield.mfp.known_spectrum import KnownSpectrum
 from pingfield.mfp.observation import Observation
@@ -56,6 +56,7 @@ def measure() -> Iterator[Ratio]:
         15,
     )
     yield _exact_batch(with_source.reshape(-1, *noise_alone.shape[1:]))
+    yield _own_processor()
     yield from _scaling(with_source[:, 4])
 
 
@@ -69,7 +70,7 @@ def _our_chain(
     x: np.ndarray, replicas: Replicas, rng: np.random.Generator, iterations: int = 2000
 ) -> np.ndarray:
     data = Observation.from_snapshots(x[:, None])
-    return gibbs.sample(data, replicas, rng, iterations=iterations, chains=1).cell
+    return gibbs.sample(data, replicas, rng, iterations=iterations, chains=1, start="random").cell
 
 
 def _seconds_per_chain(chain, data: np.ndarray, study: Study = PAPER, **options: int) -> float:
@@ -94,6 +95,16 @@ def _exact_batch(x: np.ndarray) -> Ratio:
 
     name = f"{len(x)} exact posteriors, against the bare complex64 product"
     return Ratio(name, cpu_seconds(lambda: rows @ columns), cpu_seconds(posteriors), 1 / 2.5)
+
+
+def _own_processor() -> Ratio:
+    """One function, by its built-in name and as a user names it, in at most 1.1 times the time."""
+    realizations = simulate(PAPER, SEED, range(200))
+    built_in_s, own_s = (
+        cpu_seconds(partial(process, Study(processors=name), SEED, realizations))
+        for name in ("first_phone", "pingfield.mfp.processors:first_phone_bartlett")
+    )
+    return Ratio("A user's processor, against the same code built in", built_in_s, own_s, 1 / 1.1)
 
 
 def _scaling(x: np.ndarray) -> Iterator[Ratio]:

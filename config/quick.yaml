@@ -21,5 +21,6 @@ mfp_sea_trial: {positions: 4}
 mfp_mixing: {realizations: 20, snr_db: [10, 14, 17], iterations: 400, burn_in: 100}
 mfp_off_grid: {realizations: 10, iterations: 200, burn_in: 50, range_offset_m: [0, 10], depth_offset_m: 0}
 mfp_gap: {realizations: 50, iterations: 200, burn_in: 50, range_step_m: 100, depth_from_m: 4, depth_step_m: 4}
+mfp_tone_levels: {realizations: 50, range_step_m: 100, depth_from_m: 4, depth_step_m: 4, mapped_spread_db: [-10, 0, 10], snr_db: [9, 10, 14], seabed_changes_m_s: 0}
 mfp_sensitivity: {realizations: 50, iterations: 200, burn_in: 50, range_step_m: 100, depth_from_m: 4, depth_step_m: 4, variants: [as_assumed, other_snr_definition]}
 mfp_coverage: {realizations: 3, frequencies_hz: [175], ranges_m: [1000, 3000, 20]}

@@ -1,17 +1,25 @@
 """The judges, on made-up results whose verdicts are known."""
 
+import re
+
 import numpy as np
 import pytest
 import xarray as xr
 
+from pingfield.claims import mfp_causes as causes
 from pingfield.claims import published
+from pingfield.claims.findings import of_mfp
 from pingfield.claims.mfp import judge, judge_studies
-from pingfield.claims.mfp_alternatives import alternatives
+from pingfield.experiments.mfp._scenario import FITTED_SPREAD_DB
 from pingfield.report.table_one import table_one, table_one_latex
 
+COMPARISONS = "M1", "M6", "M7", "M8", "M9", "M10"
 
-def study(tones, processor="incoherent"):
-    """A study that agrees with the paper's words, and with its numbers for one processor."""
+
+def study(tones, **like):
+    """A study that agrees with the paper's words, and in which each of our processors named in
+    `like` has the published numbers of one of theirs.
+    """
     snr_db = np.arange(9.0, 18)
     coords = {"processor": ["bartlett", "gibbs"], "snr_db": snr_db}
     bartlett = np.array([0.2, 0.32, 0.4, 0.5, 0.6, 0.7, 0.9, 0.99, 1])
@@ -20,11 +28,17 @@ def study(tones, processor="incoherent"):
     data = xr.Dataset({"pcl": pcl, "pd": pd})
     for quantity in data:
         for numbers in published.probabilities(quantity, tones):
-            where = {"processor": "gibbs", "snr_db": numbers.snr_db}
-            data[quantity].loc[where] = numbers.values[processor]
+            for ours, theirs in like.items():
+                where = {"processor": ours, "snr_db": numbers.snr_db}
+                data[quantity].loc[where] = numbers.values[theirs]
     data = data.assign(pd_error=0.005 * xr.ones_like(pd), pcl_low=0.9 * pcl, pcl_high=1.1 * pcl)
     return data.assign_attrs(
-        realizations=2000, tones=tones, detection_statistic="numerator", snr_definition="per_part"
+        realizations=2000,
+        tones=tones,
+        detection_statistic="ratio",
+        snr_definition="usual",
+        chain_start="peak",
+        tone_spread_db=FITTED_SPREAD_DB,
     )
 
 
@@ -33,19 +47,36 @@ def verdicts(claims):
 
 
 @pytest.mark.parametrize(
-    ("like", "unlike"), [("incoherent", "coherent"), ("coherent", "incoherent")]
+    ("bartlett", "gibbs", "expected", "counts"),
+    [
+        ("incoherent", "coherent", ["explained", "reproduced", "explained"], "666"),
+        ("incoherent", "incoherent", ["explained", "differs", "differs"], "006"),
+        ("coherent", "coherent", ["differs", "reproduced", "differs"], "060"),
+        ("coherent", "incoherent", ["differs", "differs", "differs"], "000"),
+    ],
 )
-def test_a_number_is_reproduced_only_where_it_agrees(like, unlike):
-    claims = judge_studies(study(2, like), study(4, like))
+def test_verdicts_and_findings_follow_the_numbers(bartlett, gibbs, expected, counts):
+    two, four = (study(tones, bartlett=bartlett, gibbs=gibbs) for tones in (2, 4))
+    claims = judge_studies(two, four)
     judged = verdicts(claims)
-    for name in "M1", "M6", "M7", "M8", "M9", "M10":
-        found = [judged[f"{name}-{row}"] for row in (like, unlike, "gap")]
-        assert found == ["reproduced", "differs", "differs"]
-    assert all(claim.explanation for claim in claims if claim.verdict == "differs")
+    for name in COMPARISONS:
+        assert [judged[f"{name}-{row}"] for row in ("incoherent", "coherent", "gap")] == expected
+    assert all(claim.explanation for claim in claims if claim.verdict != "reproduced")
+    findings = of_mfp(claims, {"mfp_localization": two})
+    assert re.findall(r"(\d) of 6", " ".join(findings)) == list(counts)
+    assert (causes.ADDED_OR_MULTIPLIED in findings) == ("explained" in expected)
+
+
+def test_nothing_is_called_fitted_under_other_levels():
+    for spread_db, expected in (FITTED_SPREAD_DB, "fitted"), (0, "reproduced"):
+        two = study(2).assign_attrs(tone_spread_db=spread_db)
+        claims = judge_studies(two, study(4))
+        assert verdicts(claims)["M1-bartlett"] == expected
+        assert (causes.FITTED in of_mfp(claims, {"mfp_localization": two})) == bool(spread_db)
 
 
 def test_the_tolerance_is_the_interval_of_the_difference_plus_rounding():
-    for pcl, expected in (0.353, "reproduced"), (0.356, "differs"):
+    for pcl, expected in (0.353, "fitted"), (0.356, "differs"):
         data = study(2)
         data.pcl.loc["bartlett", 10] = pcl
         assert verdicts(judge_studies(data, study(4)))["M1-bartlett"] == expected
@@ -79,7 +110,11 @@ def test_phase_modes_and_recordings(rng, bias, spread, expected):
         {"true_phase_rad": [0.75, 0], "example": ["high"], "snr_db": ("example", [14])},
     )
     trial = xr.Dataset(
-        {"pcl": ("processor", [1, 0.5]), "estimate_m": (("model", "axis"), [[3480, 36]])},
+        {
+            "pcl": ("processor", [1, 0.5]),
+            "estimate_m": (("model", "axis"), [[3480, 36]]),
+            "bartlett_estimate_m": ("axis", [3480, 36]),
+        },
         {"processor": ["exact", "mvdr"], "model": ["gibbs"]},
         {"positions": 20},
     )
@@ -92,13 +127,6 @@ def test_phase_modes_and_recordings(rng, bias, spread, expected):
 def test_claims_that_a_config_cannot_judge_are_left_out():
     claims = judge_studies(study(2).sel(snr_db=[10]).drop_vars("pd"), study(3))
     assert list(verdicts(claims)) == ["M1-bartlett", "M1-incoherent", "M1-coherent", "M1-gap"]
-
-
-def test_the_usual_snr_definition_reads_the_study_3_db_higher():
-    data = study(2)
-    data.pcl.loc["gibbs", 13] = 0.48
-    row = alternatives(data, study(4)).loc["M1-coherent"]
-    assert list(row) == ["differs", "differs", "reproduced", "reproduced"]
 
 
 def test_table_one():

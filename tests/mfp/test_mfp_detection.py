@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.special import ndtr, ndtri
 
-from pingfield.mfp import scoring
+from pingfield.mfp import detection, scoring
 from pingfield.mfp.detection import operating_curve, statistics
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.replicas import Replicas
@@ -74,3 +74,22 @@ def test_phase_density_wraps_round_the_circle(rng, centre):
 
 def test_density_mode_of_an_inverse_chi_square(rng):
     assert scoring.density_mode(40 / rng.chisquare(40, 50_000)) == pytest.approx(40 / 42, rel=0.03)
+
+
+@pytest.mark.parametrize("pfa", [0.01, 0.1])
+def test_the_interval_of_a_paired_difference_holds_the_gaussian_truth(rng, pfa, monkeypatch):
+    monkeypatch.setattr(detection, "PAIRED_RESAMPLES", 100)
+    means = np.array([2.0, 2.4])
+    truth = np.diff(ndtr(means + ndtri(pfa)))[0]
+    held, values, errors = [], [], []
+    for _ in range(100):
+        signal, noise = 0.95 * rng.normal(size=(2, 1, 600)) + 0.3122 * rng.normal(size=(2, 2, 600))
+        found = detection.curve_differences(
+            (signal + means[:, None])[:, None], noise, [pfa], 0, rng
+        )
+        assert not np.array(found)[:, 0].any()
+        held.append(found.low[1] <= truth <= found.high[1])
+        values.append(found.value[1])
+        errors.append(found.error[1])
+    assert np.mean(held) >= 0.9
+    assert np.mean(errors) == pytest.approx(np.std(values), rel=0.3)

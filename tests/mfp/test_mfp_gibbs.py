@@ -40,9 +40,10 @@ def fits(counts, probabilities):
     return chdtrc(len(expected) - 1, ((observed - expected) ** 2 / expected).sum())
 
 
-def observe(field, snr_db, rng):
+def observe(field, snr_db, rng, snapshots=1):
     spectrum = source_spectrum(field[:, 7, 3], snr_db, [0.75, 2])
-    return Observation.from_snapshots(noisy_snapshots(field[:, 7, 3], spectrum, rng)), spectrum
+    pressure = noisy_snapshots(field[:, 7, 3], spectrum, rng, snapshots)
+    return Observation.from_snapshots(pressure), spectrum
 
 
 @given(st.integers(0, 999), st.integers(1, 4), st.floats(0.5, 5))
@@ -77,10 +78,12 @@ def test_the_draw_is_exact_in_head_and_tail(rng, cells, sharpness):
     assert fits(np.bincount(draws, minlength=cells), softmax(slopes @ features)) > 0.001
 
 
-@pytest.mark.parametrize(("snr_db", "raw"), [(-20, False), (6, False), (6, True)])
-def test_long_chains_match_the_exact_posterior(toy_field, rng, snr_db, raw):
+@pytest.mark.parametrize(
+    ("snr_db", "raw", "snapshots"), [(-20, False, 1), (6, False, 1), (6, True, 1), (-3, False, 3)]
+)
+def test_long_chains_match_the_exact_posterior(toy_field, rng, snr_db, raw, snapshots):
     field = toy_field()
-    data, _ = observe(field, snr_db, rng)
+    data, _ = observe(field, snr_db, rng, snapshots)
     replicas = Replicas.from_field(field)
     chains = gibbs.sample(data, replicas, rng, iterations=100_500, raw_replicas=raw)
     log_weights = posterior.log_marginal(data, replicas, variance_per_tone=False)
@@ -93,7 +96,7 @@ def test_long_chains_match_the_exact_posterior(toy_field, rng, snr_db, raw):
     quartiles = [0.25, 0.5, 0.75]
     for ours, theirs in [
         (chains.variance, direct.variance),
-        (abs(chains.spectrum[..., 1]), abs(direct.spectrum[:, 1])),
+        (abs(chains.spectrum[..., 1]), abs(direct.spectrum[:, 1, 0])),
     ]:
         assert_allclose(np.quantile(ours, quartiles), np.quantile(theirs, quartiles), rtol=0.02)
 
@@ -111,7 +114,7 @@ def test_diagnostics_tell_mixed_chains_from_stuck_ones(toy_field, rng):
     field = complex_normal(rng, (2, 8, 4, 200))
     axes = {"range_m": np.arange(8), "depth_m": np.arange(4)}
     two_sources = Observation.from_snapshots((field[:, 7, 3] - field[:, 1, 1])[:, None])
-    stuck = gibbs.sample(two_sources, Replicas.from_field(field), rng, chains=12)
+    stuck = gibbs.sample(two_sources, Replicas.from_field(field), rng, chains=12, start="random")
     assert stuck.to_dataset(axes, [100, 150]).r_hat.max() > 1.1
 
 
@@ -131,5 +134,5 @@ def test_bad_requests_are_named(toy_field, rng):
         gibbs.sample(data, replicas, rng, iterations=100)
     with pytest.raises(InputError, match="start must be"):
         gibbs.sample(data, replicas, rng, start="best")
-    with pytest.raises(InputError, match="single snapshot"):
-        gibbs.sample(Observation.from_snapshots(field[:, 0, :2]), replicas, rng)
+    with pytest.raises(InputError, match="one observation"):
+        gibbs.sample(Observation.from_snapshots([field[:, 0, :2]]), replicas, rng)

@@ -10,7 +10,7 @@ from pingfield.mfp.posterior import log_marginal_of_power, pooled, unexplained
 from pingfield.mfp.replicas import Replicas
 
 RESAMPLES = 1000
-PAIRED_RESAMPLES = 300
+PAIRED_RESAMPLES = 400
 
 
 class Statistics(NamedTuple):
@@ -116,8 +116,9 @@ def curve_differences(
         [differences(copies(trials), copies(noise_trials)) for _ in range(PAIRED_RESAMPLES)]
     )
     floor = np.sqrt(2) / trials * (np.arange(len(signal)) != baseline)[:, None, None]
-    error = np.hypot(resampled.std(0), floor)
-    parts = value, np.maximum(value - 1.96 * error, -1), np.minimum(value + 1.96 * error, 1), error
+    below, beyond = np.hypot(np.quantile(resampled, [0.025, 0.975], axis=0) - value, 1.96 * floor)
+    low, high = np.maximum(value - below, -1), np.minimum(value + beyond, 1)
+    parts = value, low, high, np.hypot(resampled.std(0), floor)
     return Curve(*(np.where(alarms > 0, part, np.nan) for part in parts))
 
 

@@ -21,7 +21,7 @@ from pingfield.figures.mfp._series import (
 from pingfield.figures.surface import decibels, draw_surface, mark_estimate, mark_truth
 from pingfield.ocean import Environment
 
-FLOOR_DB, BARTLETT_FLOOR_DB = -30, -15
+FLOOR_DB = -30
 DEEPEST_DB = -370  # Where single precision ends.
 
 
@@ -48,7 +48,7 @@ def posteriors(mfp_examples: xr.Dataset) -> Figure:
     """Posteriors of range and depth for the first realization. (a) The exact posterior over the
     whole search, down to its median. (b–d) The cells around its peak. As the text describes them,
     the incoherent and coherent posteriors are one function, so two chains of one sampler stand for
-    them. Both estimate (d), and they differ only by chance.
+    them. They differ only by chance. A chain seldom steps in range, as that takes other phases.
     """
     case = mfp_examples.sel(example="high")
     exact = case.surface.sel(processor="exact")
@@ -58,11 +58,11 @@ def posteriors(mfp_examples: xr.Dataset) -> Figure:
         "Exact": exact,
     }
     fig = Figure(figsize=(style.PAGE_IN, 4.3))
-    above, below = fig.subfigures(2, height_ratios=[1.1, 1])
+    above, below = np.ravel(fig.subfigures(2, height_ratios=[1.1, 1], squeeze=False))
     whole, row = above.subplots(), below.subplots(1, 3, sharey=True)
     _draw_landscape(whole, exact, case.source_m)
     at = exact.argmax(...)
-    near = {dim: slice(max(0, int(index) - 4), int(index) + 5) for dim, index in at.items()}
+    near = {dim: slice(max(0, int(index) - 2), int(index) + 3) for dim, index in at.items()}
     top = max(float(posterior.max()) for posterior in shown.values())
     for axes, posterior in zip(row, shown.values(), strict=True):
         mesh = draw_surface(axes, posterior.isel(near), norm=LogNorm(top / 1e4, top, clip=True))
@@ -114,8 +114,8 @@ def phases(mfp_examples: xr.Dataset) -> Figure:
 @figure("mfp/fig05")
 def sidelobes(mfp_examples: xr.Dataset) -> Figure:
     """The Bartlett surface (15) beside the Gibbs and exact posteriors, for the first realization.
-    The posterior is close to a high power of the tones' summed surfaces, which hides the sidelobes
-    of any one realization without making them less likely to win.
+    The chain visits only the likeliest cells. The exact posterior, drawn down to its median, still
+    has sidelobes.
     """
     case = mfp_examples.sel(example="low")
     names = ["bartlett", "gibbs", "exact"]
@@ -124,8 +124,10 @@ def sidelobes(mfp_examples: xr.Dataset) -> Figure:
         surface = case.surface.sel(processor=name)
         if name == "bartlett":
             _draw_bartlett(axes, surface, case.source_m)
-        else:
+        elif name == "gibbs":
             _draw_posterior(axes, surface, case.source_m, FLOOR_DB)
+        else:
+            _draw_landscape(axes, surface, case.source_m)
         mark_estimate(axes, *case.estimate_m.sel(processor=name).to_numpy())
         axes.label_outer()
     lettered(column, [f"{LABELS[name]}, {float(case.snr_db):g} dB" for name in names])
@@ -137,8 +139,8 @@ def sidelobes(mfp_examples: xr.Dataset) -> Figure:
 @figure("mfp/fig06")
 def one_snapshot(mfp_sea_trial: xr.Dataset) -> Figure:
     """One synthetic snapshot that stands in for the Hudson Canyon recording: (a) the Bartlett
-    surface, and (b) the exact posterior, down to its median. It says nothing about the estimates
-    that the paper made from the real one.
+    surface, and (b) the exact posterior, each down to its median. It says nothing about the
+    estimates that the paper made from the real one.
     """
     trial, exact = mfp_sea_trial, mfp_sea_trial.sel(model="exact")
     fig, column = style.panels(2, wide=True, height_in=4.3, sharex=True)
@@ -155,8 +157,8 @@ def one_snapshot(mfp_sea_trial: xr.Dataset) -> Figure:
 
 
 def _draw_bartlett(axes: Axes, surface: xr.DataArray, source_m: xr.DataArray) -> None:
-    shown = decibels(surface, BARTLETT_FLOOR_DB)
-    draw_surface(axes, shown, "Power (dB re peak)", vmin=BARTLETT_FLOOR_DB, vmax=0)
+    shown = decibels(surface, DEEPEST_DB)
+    draw_surface(axes, shown, "Power (dB re peak)", vmin=float(shown.median()), vmax=0)
     mark_truth(axes, *source_m.to_numpy())
 
 

@@ -203,10 +203,11 @@ def _draw_lroc(axes: Axes, case: xr.Dataset) -> None:
 
 
 def _draw_bands(axes: Axes, case: xr.Dataset, name: str, labels: dict[str, str]) -> None:
-    for processor, text in labels.items():
+    for number, (processor, text) in enumerate(labels.items()):
         curve = case.sel(processor=processor)
         line: dict[str, Any] = look(processor, case.processor.to_numpy())
-        axes.plot(curve.pfa, curve[name], label=text, markevery=7, **line)
+        line["markevery"] = number % 4, 4  # In turn, so that curves that coincide all show.
+        axes.plot(curve.pfa, curve[name], label=text, **line)
         limits = curve[f"{name}_low"], curve[f"{name}_high"]
         axes.fill_between(curve.pfa, *limits, color=line["color"], alpha=0.13, linewidth=0)
     axes.set(xlabel=PFA, xscale="log")

@@ -1,6 +1,7 @@
 """How far the agreement with the matched-field paper depends on the tones' levels."""
 
 from itertools import product
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -110,9 +111,11 @@ def _draw_contours(
         if OURS[processor] == values.processor
     ]
     for series, (snr_db, value) in enumerate(theirs):
-        look = style.marker(series) | style.line(series) | {"fillstyle": "none", "markersize": 5}
-        axes.plot(spread_db, snr_db, label=f"{value:.2f} at {snr_db:g} dB", zorder=4, **look)
+        look: dict[str, Any] = style.marker(series) | style.line(series) | {"fillstyle": "none"}
+        axes.plot(spread_db, snr_db, label=f"{value:.2f} at {snr_db:g} dB", zorder=4, ms=5, **look)
         if min(values.shape) > 1 and values.min() < value < values.max():
-            line = {"colors": look["color"], "linestyles": [look["linestyle"]], "linewidths": 1}
-            axes.contour(values.tone_spread_db, values.snr_db, values, [value], **line)
+            line: dict[str, Any] = {"colors": look["color"], "linestyles": [look["linestyle"]]}
+            axes.contour(
+                values.tone_spread_db, values.snr_db, values, [value], linewidths=1, **line
+            )
     axes.legend(loc="upper left", fontsize=6, handlelength=2, borderpad=0.1, labelspacing=0.2)
