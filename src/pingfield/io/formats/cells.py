@@ -102,11 +102,11 @@ class Cells:
 
     def _add_cells(self, cells: list[str], first: int, line: int) -> None:
         for column, cell in enumerate(cells, first):
+            found = nan if column in self.clocks else number(cell)
+            value = nan if found is None else found
             if column in self.clocks:
                 self.clocks[column].append(_seconds(cell))
-                value: complex | None = nan
-            elif (value := number(cell)) is None:
-                value = nan
+            elif found is None:
                 self._words[column] += not _MISWRITTEN.fullmatch(cell)
                 self._faults.setdefault(column, (line, cell))
             elif not cell:
