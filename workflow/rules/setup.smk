@@ -5,7 +5,6 @@ from pingfield.pipeline.run import Run
 from pingfield.pipeline.workers import run_job
 from pingfield.process import exit_on_error
 
-
 with exit_on_error():
     # Snakemake reads YAML 1.1, in which 010 is 8, so pingfield reads the files itself.
     this_run = Run(
