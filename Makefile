@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: reproduce test test-lowest lint benchmark reference lock
+.PHONY: reproduce examples test test-lowest lint benchmark reference lock
 
 reproduce: .venv/installed
 	$(BIN)/pingfield reproduce $(ARGS)
@@ -20,7 +20,11 @@ lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	PATH="$(CURDIR)/$(BIN):$$PATH" snakefmt --check Snakefile workflow
+
+examples: .venv/installed
+	.ci/examples
 
 benchmark: .venv/installed
 	$(BIN)/python benchmarks/run.py $(ARGS)

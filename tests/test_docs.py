@@ -41,3 +41,10 @@ def test_links_lead_somewhere():
 
 def test_the_parameter_reference_is_current():
     assert (ROOT / "docs/parameters.md").read_text("utf-8") == reference_page(), "make reference"
+
+
+def test_the_workflow_page_lists_the_rules():
+    rules = "".join(path.read_text("utf-8") for path in (ROOT / "workflow/rules").iterdir())
+    defined = set(re.findall(r"^(?:rule|use rule \w+ as) ([a-z]\w+)", rules, re.M))
+    table = re.findall(r"^\| (`.*?) \|", (ROOT / "docs/workflow.md").read_text("utf-8"), re.M)
+    assert set(re.findall(r"`(\w+)`", "".join(table))) == defined

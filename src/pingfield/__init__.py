@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from pingfield.api.check_method import check_method
     from pingfield.api.design import design
     from pingfield.api.detect import detect
     from pingfield.api.locate import locate
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from pingfield.api.sweep import sweep
 
 __version__ = "0.1.0"
-__all__ = ["design", "detect", "locate", "modes", "reproduce", "sweep"]
+__all__ = ["check_method", "design", "detect", "locate", "modes", "reproduce", "sweep"]
 
 
 def __getattr__(name: str) -> Any:

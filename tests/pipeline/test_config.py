@@ -68,3 +68,10 @@ def test_an_experiment_survives_json_and_depends_on_no_figure(name):
     packages = {module.split(".")[1] for module in imported_modules(experiment.module.__name__)}
     assert packages & {"active", "mfp"}
     assert not packages & {"figures", "report", "cli", "pipeline"}
+
+
+def test_a_key_under_a_cast_changes_that_cast(tmp_path):
+    (tmp_path / "cast.csv").write_text("depth_m,sound_speed_m_s\n0,1510\n73,1490\n")
+    changes = {"environment.water.sound_speed_m_s": 1520, "environment.water": "cast.csv"}
+    config = load_config(portable({"mfp_localization": changes}, tmp_path))
+    assert config.parameters["mfp_localization"].environment.water.sound_speed_m_s == (1520, 1500)

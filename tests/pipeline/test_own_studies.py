@@ -102,7 +102,7 @@ def test_an_error_is_shown_with_the_users_line(folder, command):
     (folder / "my files/config.yaml").write_text("experiment: my study.py\nmy_study: {side_m: 0}\n")
     done = command(*RUN, cwd=folder)
     assert done.returncode == 1
-    assert "my study.py, line 11: ZeroDivisionError" in done.stderr
+    assert "my study.py, line 11: ZeroDivisionError" in done.stderr.splitlines()[-1]
 
 
 def test_a_dry_run_writes_nothing(tmp_path, command):

@@ -26,7 +26,9 @@ def apply_changes(experiment: Experiment, values: Any, changes: Iterable[Change]
     try:
         for key, value in sorted(dict(changes).items(), key=lambda change: change[0].count(".")):
             path = key.split(".")
-            profile = path[0] == "environment" and isinstance(_at(values, path), list)
+            profile = path[:3] == ["environment", "water", "sound_speed_m_s"] or (
+                path[0] == "environment" and isinstance(_at(values, path), list)
+            )
             if (profile and isinstance(value, int | float)) or key.rpartition(".")[0] in moved:
                 moved[key] = value
             else:
@@ -56,7 +58,9 @@ def portable(content: Any, folder: Path, key: str = "") -> Any:
     if key == "environment" and isinstance(content, str | Path):
         beside = folder / content
         content = read_environment(beside if beside.is_file() else content)
-    if key.rpartition(".")[2] in ("water", "cast") and isinstance(content, str | Path):
+    if key.rpartition(".")[2] == "water" and isinstance(content, str | Path):
+        content = {"cast": content}
+    if key.rpartition(".")[2] == "cast" and isinstance(content, str | Path):
         return str((folder / content).absolute())
     if isinstance(content, Settings):
         return content.model_dump(mode="json")

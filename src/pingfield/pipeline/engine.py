@@ -8,6 +8,7 @@ import re
 import subprocess
 import sys
 import sysconfig
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -44,6 +45,7 @@ def run_snakemake(
     snakefile: str, out: Path, config: Mapping[str, Any], cores: int, arguments: Sequence[str]
 ) -> None:
     """Run a shipped workflow in `out`. `--profile NAME` in `arguments` may name a shipped one."""
+    started = time.time()
     with TemporaryDirectory() as scratch:
         state, workdir = out.resolve() / STATE, out
         if is_dry_run(arguments):
@@ -63,7 +65,7 @@ def run_snakemake(
         failed = disk_is_full(workdir) or subprocess.run(line, env=_environ()).returncode
         full = failed and disk_is_full(workdir, _JOB_OUTPUT_BYTES)
     if failed:
-        cause = f"the disk that holds {out} is full" if full else "the workflow stopped; see above"
+        cause = f"the disk that holds {out} is full" if full else _cause(out, started)
         raise PingfieldError(f"{cause}. Finished results are kept, and the same command resumes")
     if is_dry_run(arguments):  # Snakemake leaves its list of the files that it saw.
         (out / ".snakemake/iocache/latest.pkl").unlink(missing_ok=True)
@@ -72,6 +74,15 @@ def run_snakemake(
 def is_dry_run(arguments: Sequence[str]) -> bool:
     """Whether Snakemake's arguments ask for one, as `--dry-run`, `-n` and `-np` do."""
     return any(re.fullmatch(r"--dry(-?run)?|-[Ffkp]*n[a-zA-Z\d]*", word) for word in arguments)
+
+
+def _cause(out: Path, since: float) -> str:
+    """What a job that failed in this run gave as the cause."""
+    for log in out.glob("logs/**/*.log"):
+        text = log.read_text(errors="replace") if log.stat().st_mtime >= since else ""
+        if found := re.search(r"^error: (.*)", text, re.M):
+            return found[1]
+    return "the workflow stopped; see above"
 
 
 def _environ() -> dict[str, str]:
