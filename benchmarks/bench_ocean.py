@@ -23,12 +23,16 @@ from pingfield.io.formats.kraken import Case
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.processors import bartlett
 from pingfield.mfp.replicas import Replicas
-from pingfield.ocean import Environment, pressure, solve_modes
+from pingfield.ocean import Environment, pressure, solve_modes, solve_whole_field, transmission_loss
 
 TONES_HZ = (75.0, 275.0, 525.0, 600.0)
 PHONES_M = np.linspace(14.95, 72.45, 24)
 RANGES_M = np.linspace(10, 5000, 500)
 DEPTHS_M = np.linspace(1, 72, 72)
+# Speed, density and loss of a seabed, under 100 m of water.
+SEABEDS = {"sand": (1800, 1.8, 0.5), "mud": (1470, 1.5, 0.1)}
+# KRAKENC's upper phase speed. Over sand at 50 Hz, its search fails with 15,000 m/s.
+MAPS = {("sand", 50): 4000, ("mud", 50): 15_000, ("sand", 1000): 15_000, ("mud", 1000): 15_000}
 
 
 def measure() -> Iterator[Ratio]:
@@ -42,6 +46,8 @@ def measure() -> Iterator[Ratio]:
         yield from _against_peers(path, peers)
     if "pelagic" in peers and folder.is_dir():
         yield _bartlett_surface(folder / "shelf_600Hz.env")
+    if "pelagic" in peers:
+        yield from (_loss_map(name, tone) for name, tone in MAPS)
     yield from _growth()
     yield from _command()
 
@@ -154,6 +160,44 @@ def _bartlett_surface(path: Path) -> Ratio:
     assert len(peaks) == 1, "the surfaces peak in different cells"
     name = "environment to Bartlett surface, against pelagic's KRAKEN and FIELD"
     return Ratio(name, baseline_s, ours_s, target=100)
+
+
+def _loss_map(seabed: str, frequency_hz: float) -> Ratio:
+    """500 ranges × 200 depths. The label gives the peer's error in its worst band of range."""
+    import pelagic
+
+    speed, density, loss = SEABEDS[seabed]
+    bottom = {"sound_speed_m_s": speed, "density_g_cm3": density}
+    bottom["attenuation_db_per_wavelength"] = loss
+    ocean = Environment.parse(dict(read_environment("pekeris"), bottom=bottom))
+    depths_m, ranges_m = np.arange(1, 201) / 2, np.linspace(20, 5000, 500)
+    limits = {"phase_speed": [1400, MAPS[seabed, frequency_hz]], "max_range": 5000}
+    case = pelagic.kraken.Case.from_dict(
+        {
+            "pelagic": 2,
+            "model": "kraken",
+            "frequency": [frequency_hz],
+            "interpolation": "c_linear",
+            "media": [{"to": 100, "ssp": [[0, 1500], [100, 1500]]}],
+            "surface": "vacuum",
+            "bottom": {"type": "halfspace", "cp": speed, "rho": density, "ap": loss},
+            "source": {"depth": [36]},
+            "receivers": {"depth": depths_m.tolist(), "range": ranges_m.tolist()},
+            "kraken": {"solver": "krakenc", "mode_depths": depths_m.tolist(), **limits},
+        }
+    )
+
+    def ours(output: Callable = transmission_loss) -> np.ndarray:
+        return output(solve_whole_field(ocean, frequency_hz, 20), depths_m, ranges_m, 36)[:, 0]
+
+    exact, theirs = ours(pressure), -case.run().frequencies[0].field.pressure.squeeze().T
+    bands = np.split(np.stack([theirs - exact, exact], 1), ranges_m.searchsorted([100, 500, 2000]))
+    errors = [np.linalg.norm(band[:, 0]) / np.linalg.norm(band[:, 1]) for band in bands]
+    assert errors[-1] < 0.02, "the peer solved another problem"
+    name = (
+        f"loss map, {seabed}, {frequency_hz} Hz, against KRAKENC and FIELD ({max(errors):.1%} off)"
+    )
+    return Ratio(name, cpu_seconds(case.run, repeats=3, warm=False), cpu_seconds(ours), target=2)
 
 
 def _growth() -> Iterator[Ratio]:

@@ -9,7 +9,7 @@ from pingfield.errors import InputError
 from pingfield.figures.modes import draw_modes
 from pingfield.io.environments import read_environment
 from pingfield.io.netcdf import parameters_of, read_netcdf
-from pingfield.ocean import solve_modes, transmission_loss
+from pingfield.ocean import solve_modes
 
 LEAKY = "'Leaky'\n50\n1\n'CVW'\n0 0 100\n0 1500 /\n100 /\n'A' 0\n100 1800 0 1.8 0.5 /\n"
 LEAKY += "1400 9000\n10\n1\n36 /\n3\n10 90 /\n"
@@ -20,11 +20,29 @@ def test_the_function_pads_frequencies_with_fewer_modes():
     assert result.mode_count.values.tolist() == result.k_real.count("mode").values.tolist()
     assert result.mode_count.values.tolist() == [0, 4, 18]
     assert result.notes == "no mode is trapped at 2 Hz"
-    found = solve_modes(read_environment("pekeris"), 50)
-    loss = result.coherent_loss_db.sel(frequency_hz=50, source_depth_m=36, range_m=1000, depth_m=46)
-    assert loss.item() == pytest.approx(transmission_loss(found, 46, 1000, 36).item())
+    loss = result.coherent_loss_db
+    assert np.isfinite(loss).all() and np.isfinite(result.incoherent_loss_db).all()
     assert [loss.units, result.k_imag.units] == ["dB", "1/m"]
-    assert len(draw_modes(result).axes) == 2 * 4
+    assert len(draw_modes(result).axes) == 3 * 4
+
+
+@pytest.mark.parametrize(("name", "frequency_hz"), [("mud", 250), ("sand", 50)])
+def test_the_field_is_whole_by_default(name, frequency_hz, shared):
+    table = pd.read_csv(shared / f"reference/field/{name}.csv")
+    grid = {"depths_m": table.depth_m, "ranges_m": table.range_m, "source_depths_m": 36}
+    result = pingfield.modes(shared / f"reference/field/{name}.yaml", frequency_hz, **grid)
+    expected = table.p_real + 1j * table.p_imag
+    np.testing.assert_allclose(result.pressure.values.ravel(), expected, rtol=2e-3)
+    found_db = result.coherent_loss_db.values.ravel()
+    np.testing.assert_allclose(found_db, -20 * np.log10(abs(expected)), atol=0.02)
+
+
+def test_phase_speed_limits_shorten_the_list_and_not_the_field():
+    ocean, grid = read_environment("pekeris"), {"depths_m": [50, 130], "ranges_m": [30, 3000]}
+    limited = pingfield.modes(dict(ocean, max_phase_speed_m_s=1560), 50, **grid)
+    assert limited.mode_count.item() == 2
+    assert "the field holds them all" in limited.notes
+    np.testing.assert_allclose(limited.pressure, pingfield.modes(ocean, 50, **grid).pressure)
 
 
 @pytest.mark.parametrize(
@@ -44,12 +62,13 @@ def test_json_netcdf_and_figure_of_a_file_that_asks_for_leaky_modes(command, tmp
     (tmp_path / "a.env").write_text(LEAKY)
     files = "--output", "a.nc", "--figure", "a.png"
     done = command("modes", "a.env", "--json", *files, cwd=tmp_path)
-    assert "leaky; only the trapped modes are given" in done.stderr
     records, expected = json.loads(done.stdout), solve_modes(read_environment("pekeris"), 50)
-    assert [(r["frequency_hz"], r["mode"]) for r in records] == [(50, n) for n in (1, 2, 3, 4)]
-    np.testing.assert_allclose([r["k_real"] + 1j * r["k_imag"] for r in records], expected.k_per_m)
+    assert [(r["mode"], r["leaky"]) for r in records] == [(n, n > 4) for n in range(1, 8)]
+    k = [r["k_real"] + 1j * r["k_imag"] for r in records]
+    np.testing.assert_allclose(k[:4], expected.k_per_m)
     saved = read_netcdf(tmp_path / "a.nc")
-    np.testing.assert_allclose(saved.mode_shape[0], expected.shapes([10, 50, 90]))
+    np.testing.assert_allclose(saved.mode_shape[0, :, :4], expected.shapes([10, 50, 90]))
+    assert saved.leaky.sum() == 3
     assert read_environment(parameters_of(saved)["environment"]).description == "Leaky"
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
 

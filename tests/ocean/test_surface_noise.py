@@ -1,31 +1,58 @@
 import numpy as np
 import pytest
-from scipy.special import hankel2
+from scipy.special import j0, j1
 
 from pingfield.errors import InputError
 from pingfield.io.environments import read_environment
-from pingfield.ocean import solve_modes, surface_noise_covariance
+from pingfield.ocean import surface_noise_covariance
 
 Z_M, X_M, Y_M = np.array([[10.0, 25, 25, 40], [0, 0, 12, -20], [0, 0, 5, 9]])
 
 
-def test_it_is_the_sum_over_a_sheet_of_sources():
-    water = {"sound_speed_m_s": [1510, 1490], "attenuation_db_per_wavelength": 0.3}
-    ocean = read_environment({"water_depth_m": 50, "water": water, "bottom": "rigid"})
-    modes = solve_modes(ocean, 60)
-    radii, angles = np.arange(0.5, 2500)[:, None], np.arange(32) * np.pi / 16
-    sources = (radii * np.exp(1j * angles))[..., None, None]
-    along = hankel2(0, modes.k_per_m * abs(sources - (X_M + 1j * Y_M)[:, None]))
-    heard = (along * modes.shapes(Z_M) * modes.shapes(0.25)).sum(-1)
-    expected = np.einsum("r,rai,raj->ij", radii[:, 0], heard, heard.conj())
-    expected /= expected.diagonal().mean()
-    found = surface_noise_covariance(ocean, 60, Z_M, X_M, Y_M)
-    np.testing.assert_allclose(found, expected, atol=2e-3)
+def integral(ocean, frequency_hz, z, x, y):
+    """Plane waves on the real axis, for uniform water over a fluid half-space."""
+    water, seabed = (
+        2 * np.pi * frequency_hz / np.squeeze(part.sound_speed_m_s)
+        / (1 + 1j * np.squeeze(part.attenuation_db_per_wavelength) / 54.575)
+        for part in (ocean.water, ocean.bottom)
+    )  # fmt: skip
+    edges = np.r_[np.linspace(0, 1.1, 20_000), np.geomspace(1.101, 300, 2000)] * water.real
+    k = (edges[1:] + edges[:-1]) / 2
+    q, below = (-1j * np.sqrt(k * k - part**2) for part in (water, seabed))
+    ratio = below / q / ocean.bottom.density_g_cm3
+    echo, depth_m = (1 - ratio) / (1 + ratio), ocean.water_depth_m
+    heard = np.exp(-1j * q * z[:, None]) + echo * np.exp(-1j * q * (2 * depth_m - z[:, None]))
+    heard /= 1 + echo * np.exp(-2j * q * depth_m)
+    across = j0(np.hypot(x - x[:, None], y - y[:, None])[..., None] * k) * k * np.diff(edges)
+    covariance = np.einsum("ik,jk,ijk->ij", heard, heard.conj(), across)
+    return covariance / covariance.diagonal().mean()
+
+
+def ocean_over(speed, density, loss, depth_m=50, water_loss=0.01):
+    keys = "sound_speed_m_s", "density_g_cm3", "attenuation_db_per_wavelength"
+    water = dict(zip(keys, (1500, 1, water_loss), strict=True))
+    bottom = dict(zip(keys, (speed, density, loss), strict=True))
+    return read_environment({"water_depth_m": depth_m, "water": water, "bottom": bottom})
+
+
+@pytest.mark.parametrize("bottom", [(1800, 1.8, 0.5), (1470, 1.5, 0.1)])
+@pytest.mark.parametrize("frequency_hz", [5, 60, 400])
+def test_it_is_the_wavenumber_integral_over_sand_and_mud(bottom, frequency_hz):
+    given = ocean_over(*bottom), frequency_hz, Z_M, X_M, Y_M
+    np.testing.assert_allclose(surface_noise_covariance(*given), integral(*given), atol=5e-3)
+
+
+def test_with_no_seabed_it_is_cron_and_shermans():
+    """Dipoles over an endless sea. The second phone is under the first, the third beside it."""
+    ocean, gap = ocean_over(1500, 1, 0, water_loss=0), 2 * np.pi * 300 / 1500 * 2
+    found = surface_noise_covariance(ocean, 300, [40, 42, 40], [0, 0, 2])
+    vertical = 2 * (np.exp(1j * gap) * (1 - 1j * gap) - 1) / gap**2
+    np.testing.assert_allclose(found[0], [1, vertical, 2 * j1(gap) / gap], atol=5e-3)
 
 
 @pytest.mark.parametrize("name", ["pekeris", "hudson_canyon", "elba"])
 def test_it_is_a_covariance(name):
-    places = np.random.default_rng(0).uniform(1, 70, (3, 12))
+    places = np.random.default_rng(0).uniform(5, 70, (3, 12))
     found = surface_noise_covariance(read_environment(name), 170, *places)
     assert np.linalg.eigvalsh(found).min() > -1e-6
     assert np.trace(found) == pytest.approx(12)
@@ -33,7 +60,11 @@ def test_it_is_a_covariance(name):
 
 @pytest.mark.parametrize(
     ("places", "message"),
-    [(([5, 6], [1, 2, 3]), "for each phone"), (([],), "at least one"), ((0,), "hear no")],
+    [
+        (([5, 6], [1, 2, 3]), "for each phone"),
+        (([],), "at least one"),
+        ((-1,), "above the surface"),
+    ],
 )
 def test_bad_places_are_refused(places, message):
     with pytest.raises(InputError, match=message):

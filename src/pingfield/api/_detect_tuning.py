@@ -8,7 +8,7 @@ from pingfield.active.sonar_equation import MarshSchulkin, SonarEquation
 from pingfield.api._detect_options import Options
 from pingfield.errors import InputError
 from pingfield.io.environments import EnvironmentSource, read_environment
-from pingfield.ocean import depth_averaged_loss, solve_modes
+from pingfield.ocean import depth_averaged_loss, solve_whole_field
 
 _RANGES = 400
 
@@ -41,6 +41,10 @@ def _two_way_loss_db(
         return 2 * MarshSchulkin.parse(values).loss_db(ranges_m)
     if environment is None or given.water_depth_m or not given.source_depth_m:
         raise InputError("SST needs either --water-depth, or --environment and --source-depth")
-    modes = solve_modes(read_environment(environment), frequency_hz)
+    ocean = read_environment(environment)
     depths_m = [given.source_depth_m, given.receiver_depth_m or given.source_depth_m]
-    return depth_averaged_loss(modes, ranges_m, depths_m).sum(axis=1)
+    # Closer in, the mean over depth of 1/R² falls as 1/r.
+    solved_m = np.maximum(ranges_m, ocean.water_depth_m / 50)
+    whole = solve_whole_field(ocean, frequency_hz, solved_m.min(), max(depths_m))
+    loss_db = depth_averaged_loss(whole, solved_m, depths_m).sum(axis=1)
+    return loss_db + 20 * np.log10(ranges_m / solved_m)

@@ -13,7 +13,7 @@ from pingfield.cli.options import FigureOption, JsonOption, OutputOption, option
 from pingfield.cli.output import note, print_records, progress_bar
 from pingfield.errors import InputError
 
-COLUMNS = ["frequency_hz", "mode", "k_real", "k_imag", "phase_speed_m_s", "attenuation_db_per_km"]
+COLUMNS = ["k_real", "k_imag", "phase_speed_m_s", "attenuation_db_per_km", "leaky"]
 _FIELD = "Field in a figure or .nc file"
 
 
@@ -39,13 +39,14 @@ def modes(
     figure: FigureOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """List the trapped normal modes of a waveguide; draw their shapes and transmission loss."""
+    """List the normal modes of a waveguide; draw their shapes and the transmission loss."""
     netcdf = bool(output and output.suffix.lower() == ".nc")
     if not (netcdf or figure) and (source_depth, max_range) != (None, None):
         raise InputError("--source-depth and --max-range need --figure or --output FILE.nc")
     if receiver_depth is not None and not figure:
         raise InputError("--receiver-depth needs --figure")
-    from pingfield.api.modes import modes
+    from pingfield.api.modes import field_grid, modes
+    from pingfield.io.environments import read_case
 
     check_destinations(output, figure, environment)
     ranges_m = None if max_range is None else [max_range * n / 500 for n in range(1, 501)]
@@ -55,8 +56,10 @@ def modes(
         result = (solve_field if netcdf else solve)(progress=progress)
     values = json.loads(result.attrs["environment"])
     if figure:
+        if receiver_depth is None:
+            receiver_depth = field_grid(read_case(environment), source_depth, None, None)[0][0]
         _draw(solve_field, values["water_depth_m"], receiver_depth, figure)
-    table = result[COLUMNS[2:]].to_dataframe().dropna().reset_index()[COLUMNS]
+    table = result[COLUMNS].to_dataframe(["frequency_hz", "mode"]).dropna().reset_index()
     if output:
         write_output(output, result, table, {"environment": values})
     print_records(table.to_dict("records"), as_json, digits=10)
@@ -64,12 +67,10 @@ def modes(
         note(line)
 
 
-def _draw(solve: Callable[..., Any], water_m: float, receiver_m: float | None, path: Path) -> None:
+def _draw(solve: Callable[..., Any], water_m: float, receiver_m: float, path: Path) -> None:
     """Solve again at depths that suit a picture, whichever receivers the file lists."""
     from pingfield.figures import style
     from pingfield.figures.modes import draw_modes
 
-    if receiver_m is None:
-        receiver_m = float(solve(depths_m=0, ranges_m=1)["source_depth_m"][0])
     depths_m = [receiver_m, *(max(water_m, receiver_m) * n / 500 for n in range(501))]
     style.save(draw_modes(solve(depths_m=depths_m), receiver_m), path)

@@ -21,12 +21,10 @@ def draw_modes(result: xr.Dataset, receiver_depth_m: float | None = None) -> Fig
     """
     if "mode_shape" not in result or result.sizes["depth_m"] < 2 or result.sizes["range_m"] < 2:
         raise InputError("the figure needs the field at several depths and ranges")
-    result = result.isel(source_depth_m=0, frequency_hz=result["mode_count"].to_numpy() > 0)
+    result = result.isel(source_depth_m=0)
     rows = result.sizes["frequency_hz"]
-    if not 1 <= rows <= MAX_FREQUENCIES:
-        raise InputError(
-            f"the figure takes 1 to {MAX_FREQUENCIES} frequencies that have modes, not {rows}"
-        )
+    if rows > MAX_FREQUENCIES:
+        raise InputError(f"the figure takes at most {MAX_FREQUENCIES} frequencies, not {rows}")
     figure, axes = style.panels(
         rows, 3, wide=True, height_in=2.4 * rows, squeeze=False, width_ratios=[3, 4, 4]
     )
@@ -49,7 +47,9 @@ def _shapes(axes: Axes, tone: xr.Dataset) -> None:
         axes.plot(number + 0.45 * shape / (abs(shape).max() or 1), depths_m, **style.line(0))
     axes.set(xticks=numbers, ylim=(depths_m[-1], 0), ylabel="Depth (m)")
     axes.set_xlabel("Mode (real part, scaled)")
-    axes.set_title(f"{float(tone['frequency_hz']):g} Hz, {count} mode{'s' * (count > 1)}")
+    leaky = int(tone["leaky"].sum()) if "leaky" in tone else 0
+    listed = f"{count - leaky or 'no'} trapped" + f", {leaky} leaky" * (leaky > 0)
+    axes.set_title(f"{float(tone['frequency_hz']):g} Hz: {listed}")
 
 
 def _map(axes: Axes, tone: xr.Dataset) -> None:

@@ -10,18 +10,19 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.polynomial.legendre import leggauss
 
+from pingfield.errors import InputError
 from pingfield.jit import kernel
 from pingfield.ocean.boundaries import Boundaries, bottom_condition, branch, divide, surface_state
 from pingfield.ocean.lanes import fused, scaled
 from pingfield.ocean.mesh import POWERS, Complexes, Floats, Mesh, first_rows, magnitude
-from pingfield.ocean.roots import LostModeError
 from pingfield.ocean.sheets import Sheet
 
 _TOLERANCE = 1e-4  # Of a panel's error, relative to the field.
 _MAX_NODES = 40_000
 _PROBES = 6
 _FARTHEST = 1e5  # Times the nearest range or the depth.
-_NODES, _WEIGHTS = (np.array(leggauss(6)) + np.array([[1], [0]])) / 2  # From 0 to 1.
+# Along a bent cut the terms swing many times before they die, which suits a higher order.
+_RULES = {2: np.add(leggauss(6), [[1], [0]]) / 2, 3: np.add(leggauss(16), [[1], [0]]) / 2}
 _FIRST_EDGES = np.array([0, 1 / 256, 1 / 64, 1 / 16, 1 / 4, 1 / 2, 1])
 
 
@@ -36,39 +37,43 @@ class Cut(NamedTuple):
     @classmethod
     def along(cls, sheet: Sheet, poles_k: Complexes, nearest_m: float) -> "Cut":
         """Gauss's rule on panels, each halved until that changes the field at no depth or range."""
-        mesh, ends, end = sheet.mesh, sheet.ends, sheet.cut_end
-        depth_m = mesh.edges_m[-1]
-        # Along a flat cut, terms swing many times before they die, so more ranges are tried.
+        mesh, ends, path = sheet.mesh, sheet.ends, sheet.cut
+        depth_m, (nodes, weights) = mesh.edges_m[-1], _RULES[len(path)]
         octaves = np.log2(_FARTHEST * max(depth_m / nearest_m, 1))
-        ranges_m = nearest_m * 2 ** np.arange(0, octaves, max(sheet.slant_rad, 0.5))
+        ranges_m = nearest_m * 2 ** np.arange(0, octaves, 1.5 if len(path) == 2 else 0.5)
         probes = np.unique(np.ceil(np.arange(1, _PROBES + 1) / _PROBES * len(mesh.transfer)))
 
-        def rule(starts: Floats, widths: Floats) -> Cut:
-            w = end * (starts[:, None] + widths[:, None] * _NODES)
-            return cls(mesh, ends, w.ravel(), end * (widths[:, None] * _WEIGHTS).ravel())
+        def rule(starts: Complexes, widths: Complexes) -> Cut:
+            w = starts[:, None] + widths[:, None] * nodes
+            return cls(mesh, ends, w.ravel(), (widths[:, None] * weights).ravel())
 
-        def fields(starts: Floats, widths: Floats) -> Complexes:
+        def fields(starts: Complexes, widths: Complexes) -> Complexes:
             """(panels, probes, ranges): each panel's part of r p, with both depths at the probe."""
             cut = rule(starts, widths)
             shapes = _states(*cut, probes.astype(np.int64))[:, 0].reshape(
                 len(probes), len(starts), -1
             )
-            along = _spreading(np.sqrt(cut.squared), ranges_m).reshape(len(starts), len(_NODES), -1)
+            along = _spreading(np.sqrt(cut.squared), ranges_m).reshape(len(starts), len(nodes), -1)
             return (shapes * shapes).swapaxes(0, 1) @ along
 
         # Where the modes are loud, the cut's own part need not be known as closely.
         modes = 0.1 / depth_m * np.linalg.norm(_spreading(poles_k, ranges_m), axis=0)
-        starts, widths = _FIRST_EDGES[:-1], np.diff(_FIRST_EDGES)
+        edges = path[:-1, None] + np.diff(path)[:, None] * _FIRST_EDGES
+        starts, widths = edges[:, :-1].ravel(), np.diff(edges).ravel()
         whole, settled = fields(starts, widths), 0.0
-        kept: list[tuple[Floats, Floats]] = []
+        kept: list[tuple[Complexes, Complexes]] = []
         while len(starts):
-            if len(_NODES) * (len(starts) + sum(len(part) for part, _ in kept)) > _MAX_NODES:
-                raise LostModeError("the integral along a branch cut does not converge")
+            if len(nodes) * (len(starts) + sum(len(part) for part, _ in kept)) > _MAX_NODES:
+                raise InputError(
+                    f"under a seabed that hardly reflects, the field needs over {_MAX_NODES} "
+                    "terms; lower the frequency or start further from the source"
+                )
             parts = np.concatenate((starts, starts + widths / 2)), np.tile(widths / 2, 2)
             halves = fields(*parts)
             better = halves[: len(starts)] + halves[len(starts) :]
             scale = np.minimum(abs(settled + better.sum(0)) + modes + 1e-9, 1)
-            good = (abs(better - whole) <= _TOLERANCE * scale).all((1, 2)) | (widths < 1e-12)
+            good = (abs(better - whole) <= _TOLERANCE * scale).all((1, 2))
+            good |= abs(widths) < 1e-12 * abs(path[-1])  # A mode lies on the cut.
             kept.append((starts[good], widths[good]))
             settled += better[good].sum(0)
             again = np.tile(~good, 2)

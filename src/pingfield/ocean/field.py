@@ -90,7 +90,7 @@ def transmission_loss(
     Incoherent loss adds the trapped modes' powers. To those, a `WholeField` adds the power of the
     rest of the field, averaged over a tenth of the range either way.
     """
-    return _decibels(_intensity(modes, phone_depths_m, ranges_m, source_depths_m, coherent))
+    return decibels(_intensity(modes, phone_depths_m, ranges_m, source_depths_m, coherent))
 
 
 def depth_averaged_loss(
@@ -108,16 +108,17 @@ def depth_averaged_loss(
     if depths_m is None:
         if weights is not None:
             raise InputError("weights need the depths_m that they belong to")
-        # A mode has at most len(modes) half-waves in the water, and few terms are trapped modes.
-        points = (2 if isinstance(modes, WholeField) else 8) * len(modes) + 64
+        points = 8 * len(modes) + 64  # A mode has at most len(modes) half-waves in the water.
+        if isinstance(modes, WholeField):  # Among so many terms, a sample of depths serves.
+            points = min(points, 1024)
         depths_m = (np.arange(points) + 0.5) / points * modes.environment.water_depth_m
     shares = np.ones(np.size(depths_m)) if weights is None else np.asarray(weights, float).ravel()
     if len(shares) != np.size(depths_m) or not (np.all(shares >= 0) and 0 < shares.sum() < np.inf):
         raise InputError("give one weight for each depth: none negative, and not all zero")
     shares = shares / shares.sum()
     if coherent:
-        return _decibels(_intensity(modes, depths_m, ranges_m, source_depths_m, True) @ shares)
-    return _decibels(_incoherent(modes, depths_m, ranges_m, source_depths_m, shares)[..., 0])
+        return decibels(_intensity(modes, depths_m, ranges_m, source_depths_m, True) @ shares)
+    return decibels(_incoherent(modes, depths_m, ranges_m, source_depths_m, shares)[..., 0])
 
 
 def _intensity(
@@ -157,18 +158,21 @@ def _smoothed_power(
     nearest_m: float,
 ) -> NDArray[np.float64]:
     """The power of a sum of terms, averaged around each range as if it spread spherically."""
+    from scipy.sparse import csr_array
+
     samples = 16 if shares is None else 4  # On each side. An average over depth is smooth already.
     step = _SMOOTHING / samples
     places = np.log(ranges / nearest_m) / step
     around = np.floor(places)[:, None] + np.arange(-samples, samples + 2)
     grid, which = np.unique(around.clip(0), return_inverse=True)
     weights = np.minimum(samples + 1 - abs(around - places[:, None]), 1) / (2 * samples + 1)
-    window = np.zeros((len(ranges), len(grid)))
-    np.add.at(window, (np.arange(len(ranges))[:, None], which), weights)
     grid_m = nearest_m * np.exp(grid * step)
     power = abs(_exact_sum(k, grid_m, sources, phones, complex)) ** 2
     power = power if shares is None else (power @ shares)[..., None]
-    return np.tensordot(window * (grid_m / ranges[:, None]) ** 2, power, 1)
+    weights *= (grid_m[which] / ranges[:, None]) ** 2
+    rows = np.arange(len(ranges) + 1) * which.shape[1]
+    window = csr_array((weights.ravel(), which.ravel(), rows), (len(ranges), len(grid)))
+    return (window @ power.reshape(len(grid), -1)).reshape(len(ranges), *power.shape[1:])
 
 
 def _check_reach(field: WholeField, range_m: float) -> None:
@@ -238,6 +242,7 @@ def _mode_sum(
     return field.reshape(len(ranges), len(sources), len(phones))
 
 
-def _decibels(intensity: NDArray[np.float64]) -> NDArray[np.float64]:
+def decibels(intensity: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The loss that leaves this intensity; infinite where there is none."""
     with np.errstate(divide="ignore"):
         return -10 * np.log10(intensity)

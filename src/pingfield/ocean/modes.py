@@ -135,13 +135,14 @@ def zero_finder(mesh: Mesh, ends: Boundaries) -> ZeroFinder:
     return ZeroFinder(partial(characteristic, mesh, ends), branch(ends), mesh.centre, mesh.radius)
 
 
-def guesses(mesh: Mesh, ends: Boundaries, low: float, high: float, advice: str) -> Floats:
+def guesses(mesh: Mesh, ends: Boundaries, low: float, high: float, most: int) -> Floats:
     """Roughly, k² of the modes from `low` to `high`, if nothing were lost or leaked."""
     first, total = lossless_count(mesh, ends, low, high)
-    if total > MAX_MODES or total * len(mesh.transfer) > MAX_MODE_STEPS:
+    if total > most or total * len(mesh.transfer) > MAX_MODE_STEPS:
         raise InputError(
             f"about {total} modes on {len(mesh.transfer)} depth steps are past the limit of "
-            f"{MAX_MODES} modes and {MAX_MODE_STEPS:g} for the product; {advice}"
+            f"{most} modes and {MAX_MODE_STEPS:g} for the product; lower the frequency or, for a "
+            "list of modes, narrow the phase-speed limits"
         )
     return lossless_guesses(mesh, ends, low, high, first, total)
 
@@ -150,8 +151,7 @@ def _solve_region(region: Region, column: Column) -> Family:
     ends, box = region
     # An elastic bottom carries waves of its own, however silent the fluid above it.
     mesh = column.mesh(box.clip(box.corners) ** 2, 1.01, may_stop=ends.bottom <= FLUID)
-    advice = "lower the frequency or narrow the phase-speed limits"
-    k = np.sqrt(guesses(mesh, ends, box.left**2, box.right**2, advice))
+    k = np.sqrt(guesses(mesh, ends, box.left**2, box.right**2, MAX_MODES))
     # Modes that nearly coincide get the same guess, and the search needs distinct ones.
     apart = 1e-3j * (box.right - box.left) / (len(k) + 1) ** 2 * np.cos(np.arange(len(k)))
     w = zero_finder(mesh, ends).zeros(box, box.w(k + apart))

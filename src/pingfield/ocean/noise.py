@@ -6,10 +6,12 @@ from numpy.typing import ArrayLike
 from pingfield.errors import InputError
 from pingfield.ocean.attenuation import DB_PER_NEPER, thorp_db_per_km
 from pingfield.ocean.environment import Environment
+from pingfield.ocean.hankel import outgoing
 from pingfield.ocean.mesh import Complexes
-from pingfield.ocean.modes import solve_modes
+from pingfield.ocean.whole_field import solve_whole_field
 
-_SHEET_WAVELENGTHS = 0.01  # The sources' depth: so shallow that they radiate as dipoles.
+_SHEET_WAVELENGTHS = 1e-6  # The sources' depth: so shallow that they radiate as dipoles.
+_FADE_NEPERS = 4.4  # At the nearest range solved for. Terms that die faster than this fade out.
 
 
 def surface_noise_covariance(
@@ -22,14 +24,13 @@ def surface_noise_covariance(
     """E[p pᴴ] (phones, phones) of wind and wave noise, scaled so that the phones' mean power is 1.
 
     Uncorrelated sources cover a plane just under the surface. `x_m` and `y_m` are the phones'
-    horizontal places; by default the array is vertical. No mode loses less than Thorp's absorption,
-    since an endless sheet over a lossless sea would be infinitely loud.
+    horizontal places; by default the array is vertical. No term loses less than Thorp's absorption,
+    since an endless sheet over a lossless sea would be infinitely loud. The sum is over the
+    whole field, so it holds the noise from overhead too.
 
     With aᵢₘ = ψₘ(zᵢ) ψₘ(sheet), and phones i and j a horizontal distance R apart,
     Cᵢⱼ ∝ Σₘₙ aᵢₘ aⱼₙ* [K₀(ikₘR) − K₀(ikₙR)*] / (kₘ² − kₙ*²).
     """
-    from scipy.special import kv
-
     try:
         places = np.array(np.broadcast_arrays(*map(np.ravel, (depths_m, x_m, y_m))), float)
     except ValueError:
@@ -37,20 +38,27 @@ def surface_noise_covariance(
     if not (places.size and np.isfinite(places).all()):
         raise InputError("give at least one phone, at a finite place")
     depths, x, y = places
-    modes = solve_modes(environment, frequency_hz)
-    if not len(modes):
-        raise InputError(f"no mode is trapped at {frequency_hz:g} Hz in this environment")
+    if not (0 < frequency_hz < np.inf and depths.min() >= 0):
+        raise InputError("the frequency must be positive, and no phone above the surface")
+    wavelength_m = environment.water.sound_speed_m_s[0] / frequency_hz
+    # The sound of the sources overhead varies over the depth of a phone, or over its Fresnel zone.
+    shallowest_m = max(depths.min(), environment.water_depth_m / 200)
+    nearest_m = 0.4 * min(shallowest_m, np.sqrt(shallowest_m * wavelength_m))
+    whole = solve_whole_field(environment, frequency_hz, nearest_m, depths.max())
     least_loss = thorp_db_per_km(frequency_hz) / 1000 / DB_PER_NEPER
-    k = modes.k_per_m.real + 1j * np.minimum(modes.k_per_m.imag, -least_loss)
-    sheet_m = _SHEET_WAVELENGTHS * environment.water.sound_speed_m_s[0] / frequency_hz
-    heard = modes.shapes(depths) * modes.shapes(sheet_m)
-    partners = heard.conj() @ (1 / (k**2 - k.conj()[:, None] ** 2))
+    k = whole.k_per_m.real + 1j * np.minimum(whole.k_per_m.imag, -least_loss)
+    # A sum that ends smoothly converges right under a source too.
+    fading = np.exp(-((k.imag * nearest_m / _FADE_NEPERS) ** 4))
+    sheet_m = _SHEET_WAVELENGTHS * wavelength_m
+    heard = whole.shapes(depths) * whole.shapes(sheet_m) * fading
+    blocks = np.array_split(k, len(k) // 256 + 1)
+    partners = np.hstack([heard.conj() @ (1 / (m**2 - k.conj()[:, None] ** 2)) for m in blocks])
 
     half = np.empty((len(depths), len(depths)), complex)
     for phone, distances_m in enumerate(np.hypot(x - x[:, None], y - y[:, None])):
-        apart = distances_m > 1e-6 * sheet_m
-        across = np.tile(-np.log(1j * k), (len(depths), 1))  # K₀, less what cancels as R → 0.
-        across[apart] = kv(0, 1j * k * distances_m[apart, None])
+        apart = distances_m > sheet_m
+        across = np.tile(-2 * np.log(1j * k), (len(depths), 1))  # Less what cancels as R → 0.
+        across[apart] = outgoing(k, distances_m[apart, None])  # 2 K₀(ikR)
         half[phone] = (across * partners) @ heard[phone]
     covariance = half + half.conj().T
     if not (power := covariance.diagonal().real.mean()) > 0:

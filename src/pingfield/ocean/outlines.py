@@ -84,10 +84,9 @@ class Polygon:
         return crossed.sum(1) % 2 == 1
 
     def spread(self, count: int) -> Complexes:
-        """Values of w between the corners and their mean."""
-        corners = self.corners[:-1]
-        places = (np.arange(count) + _OFF_CENTRE) / count * len(corners)
-        return (np.interp(places, np.arange(len(corners) + 1), self.corners) + corners.mean()) / 2
+        """Values of w evenly around the edge, which is never far from a zero inside."""
+        along = np.r_[0, abs(np.diff(self.corners)).cumsum()]
+        return np.interp((np.arange(count) + _OFF_CENTRE) / count * along[-1], along, self.corners)
 
     def halves(self) -> tuple[Self, Self]:
         """Cut across the longer of its width and its height."""

@@ -16,6 +16,7 @@ from pingfield.ocean.outlines import Outline
 _ROUNDING = 1e-14  # Of k², relative to the largest in the outline.
 _MAX_ITERATIONS = 100
 _MAX_SPLITS = 80
+_SECOND_LOOKS = 3  # Among the guesses, before the outline is halved.
 
 
 class LostModeError(PingfieldError):
@@ -38,16 +39,36 @@ class ZeroFinder:
         """The w of every zero within `outline`, however good or bad the guesses."""
         found = self.polish(guesses_w, np.empty(0, complex))
         try:
-            return self._all_inside(outline, found)
+            return self._all_inside(outline, found, guesses_w)
         except LostModeError:  # A zero within rounding of an edge is neither in nor out.
-            return self._all_inside(outline.nudged(10 * self._rounding), found)
+            return self._all_inside(outline.nudged(10 * self._rounding), found, guesses_w)
 
-    def _all_inside(self, outline: Outline, found: Complexes) -> Complexes:
+    def _all_inside(self, outline: Outline, found: Complexes, guesses_w: Complexes) -> Complexes:
         count, inside = self._count(outline), found[outline.holds(found)]
+        for _ in range(_SECOND_LOOKS if len(guesses_w) else 0):
+            if len(inside) >= count:
+                break
+            found = self.polish(
+                self._unexplained(guesses_w, found)[: 2 * (count - len(inside)) + 6], found
+            )
+            inside = found[outline.holds(found)]
         if len(inside) == count:
             return inside
         found = self._complete(outline, count, found, _MAX_SPLITS)
         return found[outline.holds(found)]
+
+    def _unexplained(self, w: Complexes, found: Complexes) -> Complexes:
+        """Those of a row of points that lie nearest to zeros not yet found, the nearest first.
+
+        With the known zeros divided out of f, (log f)″ is −1/d² at a distance d from another.
+        """
+        value, slope, bend = self.jets(w)
+        blocks = np.array_split(w, len(w) // 256 + 1)
+        with np.errstate(all="ignore"):
+            known = np.concatenate([(1 / (part[:, None] - found) ** 2).sum(1) for part in blocks])
+            pull = np.nan_to_num(abs(bend / value - (slope / value) ** 2 + known))
+        peaks = np.flatnonzero((pull >= np.r_[0, pull[:-1]]) & (pull >= np.r_[pull[1:], 0]))
+        return w[peaks[np.argsort(-pull[peaks])]]
 
     @property
     def _rounding(self) -> float:

@@ -16,7 +16,7 @@ from pingfield.ocean.boundaries import FLUID, SHEAR_TRAPPED, Boundaries, branch
 from pingfield.ocean.column import Column
 from pingfield.ocean.environment import Environment
 from pingfield.ocean.mesh import Complexes, Mesh
-from pingfield.ocean.modes import Family, guesses, zero_finder
+from pingfield.ocean.modes import MAX_MODES, Family, guesses, zero_finder
 from pingfield.ocean.outlines import Polygon
 from pingfield.ocean.regions import boundaries_of, interface_bound
 from pingfield.ocean.shooting import characteristic
@@ -24,11 +24,12 @@ from pingfield.ocean.shooting import characteristic
 NEPERS = 14.0
 """A term that has died away by this much at the nearest range is left out."""
 
+_MAX_POLES = 2 * MAX_MODES  # About half are trapped over sand.
+_MAX_GAIN = 300.0  # The most by which terms may outgrow the field that they sum to.
+_LEFT_AT_END = 3e-4  # The same, where the cut ends.
 _MAX_CANCELLATION = 1e7  # In the characteristic function, where modes are still to be counted.
 _SLANTS_RAD = np.pi / 2 * 0.6 ** np.arange(24)  # Of a cut below the horizontal; the steepest first.
 _ALONG_CUT = np.concatenate((0.5 ** np.arange(9, 3, -1), np.arange(1, 9) / 8))
-# The most by which terms there may outgrow the field. At its end the cut must have died away.
-_MAX_GAIN = np.where(_ALONG_CUT < 1, 300, 3e-4)
 _INDENT = 1e-7  # Of the largest w. A zero at the branch point itself carries no sound.
 
 
@@ -42,7 +43,7 @@ class Sheet(NamedTuple):
     bottom: float
     top: float
     slant_rad: float = _SLANTS_RAD[0]
-    """The cut runs to the left, this far below the horizontal."""
+    """The cut leaves the rectangle in this direction from its start, below the leftward one."""
 
     @property
     def has_cut(self) -> bool:
@@ -50,15 +51,19 @@ class Sheet(NamedTuple):
         return self.ends.bottom >= FLUID
 
     @property
-    def cut_end(self) -> complex:
-        """The w where the cut leaves the rectangle, on the side of the leaky modes."""
-        return complex(self._cut_ends(np.array(self.slant_rad)))
+    def cut(self) -> Complexes:
+        """The w of the cut's start, its bend if any, and its end, on the side of the leaky modes.
 
-    def _cut_ends(self, slants_rad: np.ndarray) -> Complexes:
+        It starts straight downwards. If it has a slant, it then keeps to one value of Re w, the
+        rate at which waves grow with depth in the half-space.
+        """
         start = branch(self.ends)
         to_left, to_bottom = start.real - self.left, start.imag - self.bottom
-        length = np.minimum(to_left / np.cos(slants_rad), to_bottom / np.sin(slants_rad))
-        return 1j * np.sqrt(length) * np.exp(0.5j * slants_rad)
+        length = min(to_left / math.cos(self.slant_rad), to_bottom / math.sin(self.slant_rad))
+        end = 1j * math.sqrt(length) * cmath.exp(0.5j * self.slant_rad)
+        return np.array(
+            [0, end] if self.slant_rad == _SLANTS_RAD[0] else [0, end.real * (1 - 1j), end]
+        )
 
     def w(self, squared: Complexes) -> Complexes:
         """The unknown at these values of k²."""
@@ -72,23 +77,24 @@ class Sheet(NamedTuple):
         reflection coefficient, and the modes beside it drown in rounding. A flatter cut takes more
         terms, but they stay small.
         """
-        for slants_rad in (_SLANTS_RAD[:1], _SLANTS_RAD[1:]):
-            w = self._cut_ends(slants_rad)[:, None] * _ALONG_CUT
-            both = characteristic(self.mesh, self.ends, np.concatenate((w, -w), None))[0]
-            leaky, proper = abs(both).reshape(2, *w.shape)
+        for slant_rad in _SLANTS_RAD:
+            sheet = self._replace(slant_rad=slant_rad)
+            cut = sheet.cut
+            w = (cut[:-1, None] + np.diff(cut)[:, None] * _ALONG_CUT).ravel()
+            both = characteristic(self.mesh, self.ends, np.concatenate((w, -w)))[0]
+            leaky, proper = abs(both).reshape(2, -1)
             squared = w * w + branch(self.ends)
-            decay = np.exp(np.minimum(water_loss - abs(np.sqrt(squared).imag), 0) * nearest_m)
             if self.ends.bottom > FLUID:  # Near the source, a solid's cuts cancel at any slant.
                 leaky *= 1 + 8 * abs(squared / self.ends.shear)
-            fine = proper * np.maximum(decay / _MAX_GAIN, 1 / _MAX_CANCELLATION) < leaky
-            if len(good := slants_rad[fine.all(1)]):
-                return self._replace(slant_rad=good[0])
-        return self._replace(slant_rad=_SLANTS_RAD[-1])
+            decay = np.exp(np.minimum(water_loss - abs(np.sqrt(squared).imag), 0) * nearest_m)
+            decay[-1] *= _MAX_GAIN / _LEFT_AT_END
+            if np.all(proper * np.maximum(decay / _MAX_GAIN, 1 / _MAX_CANCELLATION) < leaky):
+                break
+        return sheet
 
     def poles(self) -> Family:
         """Every mode on the sheet."""
-        advice = "lower the frequency, or start further from the source"
-        squared = guesses(self.mesh, self.ends, self.left, self.right, advice)
+        squared = guesses(self.mesh, self.ends, self.left, self.right, _MAX_POLES)
         # Modes that nearly coincide get the same guess, and the search needs distinct ones.
         gap = (self.right - self.left) / (len(squared) + 1) ** 2
         apart = 1e-3j * gap * (1.5 + np.cos(np.arange(len(squared))))
@@ -114,10 +120,12 @@ class Sheet(NamedTuple):
         if not self.has_cut:
             corners = self.w(rim[np.argsort(np.angle(rim - rim.mean()))])
         else:
-            end, w = self.cut_end, self.w(rim)
+            cut, w = self.cut, self.w(rim)
+            end = cut[-1]
             w = w[abs((w / end).imag) > 1e-9]  # The cut's two sides come last, in their order.
-            indent = _INDENT * abs(w).max() * end / abs(end) * np.array([1, -1j, -1])
-            corners = np.concatenate(([-end], w[np.argsort(np.angle(1j * w / end))], [end], indent))
+            indent = _INDENT * abs(w).max() * cut[1] / abs(cut[1]) * np.array([1, -1j, -1])
+            around = w[np.argsort(np.angle(1j * w / end))]
+            corners = np.concatenate((-cut[1:], around, cut[:0:-1], indent))
         return Polygon(np.append(corners, corners[0]))
 
 
