@@ -21,7 +21,8 @@ def test_the_function_pads_frequencies_with_fewer_modes():
     assert result.mode_count.values.tolist() == [0, 4, 18]
     assert result.notes == "no mode is trapped at 2 Hz"
     loss = result.coherent_loss_db
-    assert np.isfinite(loss).all() and np.isfinite(result.incoherent_loss_db).all()
+    assert np.isfinite(loss).all()
+    assert np.isfinite(result.incoherent_loss_db).all()
     assert [loss.units, result.k_imag.units] == ["dB", "1/m"]
     assert len(draw_modes(result).axes) == 3 * 4
 

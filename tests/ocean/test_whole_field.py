@@ -157,6 +157,12 @@ def test_a_seabed_like_the_water_leaves_lloyds_mirror(surface, sign, frequency_h
     assert max(map(error, found[:, 0], expected)) < 2e-3
 
 
+@pytest.mark.parametrize(("nearest_m", "message"), [(0, "positive"), (0.01, "start at 0.047 m")])
+def test_a_range_too_near_the_source_is_refused(nearest_m, message):
+    with pytest.raises(InputError, match=message):
+        solve_whole_field(MUD, 100, nearest_m)
+
+
 def test_a_tilted_array_has_each_phone_at_its_own_range():
     whole = solve_whole_field(MUD, 100, 30)
     tilted = pressure(whole, PHONES_M, 50, [20, 36], tilt_deg=10)
@@ -199,6 +205,10 @@ def test_incoherent_loss_is_the_mean_power_near_and_the_modes_far():
         power = abs(integral(ocean, 250, np.arange(0.5, 100), around_m, 36)) ** 2
         found = depth_averaged_loss(solve_whole_field(ocean, 250, 20), range_m, 36).item()
         assert found == pytest.approx(-10 * np.log10(power.mean()), abs=0.5)
+    around_m = 20 * np.exp(np.linspace(-0.1, 0.1, 21))
+    power = np.mean(abs(integral(SAND, 250, PHONES_M, around_m, 36)) ** 2, 0)
+    found = transmission_loss(solve_whole_field(SAND, 250, 10), PHONES_M, 20, 36, coherent=False)
+    np.testing.assert_allclose(found[0, 0], -10 * np.log10(power), atol=0.5)
     both = solve_whole_field(SAND, 250, 20), solve_modes(SAND, 250)
     losses = [transmission_loss(each, PHONES_M, 9000, 36, coherent=False) for each in both]
     np.testing.assert_allclose(*losses, atol=0.01)

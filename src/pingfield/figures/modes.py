@@ -41,15 +41,17 @@ def draw_modes(result: xr.Dataset, receiver_depth_m: float | None = None) -> Fig
 def _shapes(axes: Axes, tone: xr.Dataset) -> None:
     count, depths_m = int(tone["mode_count"]), tone["depth_m"].to_numpy()
     numbers = range(1, min(count, _SHAPES) + 1)
+    leaky = tone["leaky"].to_numpy()[:_SHAPES] if "leaky" in tone else np.zeros(_SHAPES, bool)
     for number in numbers:
         shape = tone["mode_shape"].sel(mode=number).to_numpy().real
         axes.axvline(number, color="0.85", linewidth=0.5, linestyle="-")
-        axes.plot(number + 0.45 * shape / (abs(shape).max() or 1), depths_m, **style.line(0))
+        look = style.line(int(leaky[number - 1]))
+        axes.plot(number + 0.45 * shape / (abs(shape).max() or 1), depths_m, **look)
     axes.set(xticks=numbers, ylim=(depths_m[-1], 0), ylabel="Depth (m)")
-    axes.set_xlabel("Mode (real part, scaled)")
-    leaky = int(tone["leaky"].sum()) if "leaky" in tone else 0
-    listed = f"{count - leaky or 'no'} trapped" + f", {leaky} leaky" * (leaky > 0)
-    axes.set_title(f"{float(tone['frequency_hz']):g} Hz: {listed}")
+    axes.set_xlabel("Mode (real part, scaled)" + "\nLeaky ones are dashed" * bool(leaky.any()))
+    axes.set_title(f"{float(tone['frequency_hz']):g} Hz, {count} mode{'s' * (count != 1)}")
+    if not count:
+        axes.text(0.5, 0.5, "None is trapped", ha="center", transform=axes.transAxes)
 
 
 def _map(axes: Axes, tone: xr.Dataset) -> None:

@@ -1,22 +1,17 @@
 """The field of a point source as a sum of terms, and its transmission loss."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from pingfield.errors import InputError
-from pingfield.ocean.hankel import outgoing
 from pingfield.ocean.mesh import Complexes
 from pingfield.ocean.modes import Modes
+from pingfield.ocean.sums import exact_sum, mode_sum, smoothed_power
 from pingfield.ocean.whole_field import WholeField, probe_depths_m, solve_whole_field
 
 MAX_FIELD_VALUES = 2**28
-_BLOCK = 2**21  # The most values in a factor of one matrix product.
-_INAUDIBLE = 1e-7  # Of the loudest term.
-_SMOOTHING = 0.1  # The part of the range, either way, over which steep paths are averaged.
 
 
 def pressure(
@@ -47,13 +42,13 @@ def pressure(
     if isinstance(modes, WholeField):
         _check_reach(modes, ranges.min() + offsets_m.min())
         if not tilt_deg:
-            return _exact_sum(k, ranges, sources, phones, dtype)
+            return exact_sum(k, ranges, sources, phones, dtype)
         each = zip(offsets_m, phones[:, None], strict=True)
-        return np.dstack([_exact_sum(k, ranges + more, sources, at, dtype) for more, at in each])
+        return np.dstack([exact_sum(k, ranges + more, sources, at, dtype) for more, at in each])
     if tilt_deg:
         phones = phones * np.exp(-1j * offsets_m[:, None] * k)
     sources = sources * np.sqrt(-2j * np.pi / k)
-    field = _mode_sum(lambda r: np.exp(r * (-1j * k)) * r**-0.5, ranges, sources, phones, dtype)
+    field = mode_sum(lambda r: np.exp(r * (-1j * k)) * r**-0.5, ranges, sources, phones, dtype)
     if tilt_deg:
         field *= ((1 + offsets_m / ranges[:, None]) ** -0.5).astype(dtype)[:, None]
     return field
@@ -88,7 +83,8 @@ def transmission_loss(
     """Loss in dB re 1 m (ranges, source depths, phones).
 
     Incoherent loss adds the trapped modes' powers. To those, a `WholeField` adds the power of the
-    rest of the field, averaged over a tenth of the range either way.
+    rest of the field, averaged over a tenth of the range either way. Near the source, where the
+    modes' phases are not yet random, it averages the whole field so.
     """
     return decibels(_intensity(modes, phone_depths_m, ranges_m, source_depths_m, coherent))
 
@@ -137,42 +133,32 @@ def _incoherent(
     shares: NDArray[np.float64] | None = None,
 ) -> NDArray[np.float64]:
     ranges, sources, phones = _factors(modes, phones_m, ranges_m, sources_m)
-    k, rest = modes.k_per_m, np.zeros(())
-    if isinstance(modes, WholeField):
-        _check_reach(modes, ranges.min())
-        trapped = modes.trapped
-        steep = sources[:, ~trapped], phones[:, ~trapped]
-        rest = _smoothed_power(k[~trapped], ranges, *steep, shares, modes.nearest_m)
-        k, sources, phones = k[trapped], sources[:, trapped], phones[:, trapped]
+    k = modes.k_per_m
+    if not isinstance(modes, WholeField):
+        return _added_powers(k, ranges, sources, phones, shares)
+    _check_reach(modes, ranges.min())
+    trapped, ocean, nearest_m = modes.trapped, modes.environment, modes.nearest_m
+    steep = k[~trapped], ranges, sources[:, ~trapped], phones[:, ~trapped]
+    power = smoothed_power(*steep, shares, nearest_m)
+    if not trapped.any():
+        return power
+    power += _added_powers(k[trapped], ranges, sources[:, trapped], phones[:, trapped], shares)
+    # Until the steepest of their rays has crossed the water, the modes' phases are not yet random.
+    water_k = 2 * np.pi * modes.frequency_hz / min(ocean.water.sound_speed_m_s)
+    slope_squared = (water_k / k.real[trapped].min()) ** 2 - 1
+    early = 1 / (1 + (ranges / ocean.water_depth_m) ** 4 * slope_squared**2)
+    if (near := early > 1e-3).any():
+        whole = smoothed_power(k, ranges[near], sources, phones, shares, nearest_m)
+        power[near] += early[near, None, None] * (whole - power[near])
+    return power
+
+
+def _added_powers(
+    k: Complexes, ranges: NDArray, sources: Complexes, phones: Complexes, shares: NDArray | None
+) -> NDArray[np.float64]:
     powers = abs(phones) ** 2 if shares is None else (shares @ abs(phones) ** 2)[None]
     excited: NDArray = abs(sources**2 * 2 * np.pi / k)
-    return rest + _mode_sum(lambda r: np.exp(2 * k.imag * r) / r, ranges, excited, powers, float)
-
-
-def _smoothed_power(
-    k: Complexes,
-    ranges: NDArray,
-    sources: Complexes,
-    phones: Complexes,
-    shares: NDArray | None,
-    nearest_m: float,
-) -> NDArray[np.float64]:
-    """The power of a sum of terms, averaged around each range as if it spread spherically."""
-    from scipy.sparse import csr_array
-
-    samples = 16 if shares is None else 4  # On each side. An average over depth is smooth already.
-    step = _SMOOTHING / samples
-    places = np.log(ranges / nearest_m) / step
-    around = np.floor(places)[:, None] + np.arange(-samples, samples + 2)
-    grid, which = np.unique(around.clip(0), return_inverse=True)
-    weights = np.minimum(samples + 1 - abs(around - places[:, None]), 1) / (2 * samples + 1)
-    grid_m = nearest_m * np.exp(grid * step)
-    power = abs(_exact_sum(k, grid_m, sources, phones, complex)) ** 2
-    power = power if shares is None else (power @ shares)[..., None]
-    weights *= (grid_m[which] / ranges[:, None]) ** 2
-    rows = np.arange(len(ranges) + 1) * which.shape[1]
-    window = csr_array((weights.ravel(), which.ravel(), rows), (len(ranges), len(grid)))
-    return (window @ power.reshape(len(grid), -1)).reshape(len(ranges), *power.shape[1:])
+    return mode_sum(lambda r: np.exp(2 * k.imag * r) / r, ranges, excited, powers, float)
 
 
 def _check_reach(field: WholeField, range_m: float) -> None:
@@ -202,44 +188,6 @@ def _factors(
 def _check_size(*shape: int) -> None:
     if np.prod(shape, dtype=float) > MAX_FIELD_VALUES:
         raise InputError(f"a field of {shape} values is past the limit of {MAX_FIELD_VALUES:.2g}")
-
-
-def _exact_sum(
-    k: Complexes, ranges: NDArray, sources: Complexes, phones: Complexes, dtype: Any
-) -> NDArray[Any]:
-    """−iπ Σ H₀⁽²⁾(kr) · source · phone. Each band of ranges takes only the terms heard in it."""
-    field = np.empty((len(ranges), len(sources), len(phones)), dtype)
-    levels = np.log(abs(sources).max(0) * abs(phones).max(0) + 1e-300)
-    bands = np.log2(ranges / ranges.max()) // 2
-    for band in np.unique(bands):
-        rows = bands == band
-        near, far = (levels + k.imag * r for r in (ranges[rows].min(), ranges[rows].max()))
-        heard = near > far.max(initial=-np.inf) + np.log(_INAUDIBLE)
-        factors = sources[:, heard], phones[:, heard]
-        field[rows] = _mode_sum(partial(outgoing, k[heard]), ranges[rows], *factors, dtype)
-    return field
-
-
-def _mode_sum(
-    along: Callable[[NDArray], NDArray],
-    ranges: NDArray,
-    sources: NDArray,
-    phones: NDArray,
-    dtype: Any,
-) -> NDArray[Any]:
-    """Σ along(r) · source · phone over modes: (ranges, sources, phones)."""
-    modes = phones.shape[1]
-    field = np.empty((len(ranges), len(sources) * len(phones)), dtype)
-    sources, phones = sources.astype(dtype), phones.astype(dtype)
-    rows, group = max(_BLOCK // max(modes, 1), 1), max(_BLOCK // max(phones.size, 1), 1)
-    for row in range(0, len(ranges), rows):
-        factor = along(ranges[row : row + rows, None]).astype(dtype)
-        for start in range(0, len(sources), group):
-            pairs = sources[start : start + group, None] * phones
-            pairs = pairs.reshape(len(pairs) * len(phones), modes)
-            columns = slice(start * len(phones), start * len(phones) + len(pairs))
-            np.matmul(factor, pairs.T, out=field[row : row + rows, columns])
-    return field.reshape(len(ranges), len(sources), len(phones))
 
 
 def decibels(intensity: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -12,10 +12,10 @@ from pingfield.ocean.boundaries import FLUID, branch
 from pingfield.ocean.column import Column
 from pingfield.ocean.cuts import Cut
 from pingfield.ocean.environment import MIN_THICKNESS_M, Environment, HalfSpace, Sediment
-from pingfield.ocean.modes import Family, Modes, Terms, naming, wavenumbers, zero_finder
+from pingfield.ocean.modes import MAX_MODES, Family, Modes, Terms, naming, wavenumbers, zero_finder
 from pingfield.ocean.regions import boundaries_of
 from pingfield.ocean.roots import LostModeError
-from pingfield.ocean.sheets import sheets
+from pingfield.ocean.sheets import NEPERS, sheets
 
 _LEAKY_REACH = 0.2  # Of the water depth. A mode that dies away within it is not listed.
 
@@ -104,6 +104,12 @@ def solve_whole_field(
     if not 0 < nearest_m < math.inf:
         raise InputError("ranges must be positive and finite")
     extended = _extended(environment, deepest_m)
+    # Modes that die away without propagating are about π / depth apart.
+    if nearest_m < (least_m := NEPERS * extended.interfaces_m[-1] / math.pi / MAX_MODES):
+        raise InputError(
+            f"a range of {nearest_m:g} m is too near the source; in a waveguide this deep, "
+            f"start at {1.05 * least_m:.2g} m or more"
+        )
     column = Column.of(extended, frequency_hz)
     with naming(column.frequency_hz):
         found = sheets(extended, column, nearest_m)
