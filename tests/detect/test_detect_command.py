@@ -45,3 +45,12 @@ def test_an_input_is_never_overwritten(command, tmp_path):
 
 def test_the_command_has_every_option_of_the_function():
     assert set(Options.model_fields) <= set(inspect.signature(detect).parameters)
+
+
+def test_a_users_detector_is_named_by_its_file(command, pings, tmp_path):
+    (tmp_path / "mine.py").write_text("def amplitude(x):\n    return x**0.5\n")
+    line = "--detector", f"{tmp_path / 'mine.py'}:amplitude", "--pfa", 0.02, "--channel", 2
+    done = command("detect", pings, *line, "--output", tmp_path / "echoes.nc")
+    saved = read_netcdf(tmp_path / "echoes.nc")
+    assert (done.returncode, saved.detector, saved.start_s.item()) == (0, "amplitude", 0.8)
+    assert saved.threshold**2 == pytest.approx(2 * np.log(1000 / 0.02), rel=0.03)

@@ -1,5 +1,6 @@
 """The front end (1–4): baseband, matched filter and decimate, all in one pass of FFTs."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import ceil
@@ -43,7 +44,7 @@ class FrontEnd:
     real: bool = False
     narrow: bool = False
     whitener: np.ndarray = field(default_factory=lambda: np.ones(1))
-    _responses: dict[int, tuple[int, np.ndarray]] = field(
+    _responses: dict[tuple[int, int], tuple[int, np.ndarray]] = field(
         default_factory=dict, init=False, repr=False
     )
 
@@ -123,29 +124,11 @@ class FrontEnd:
         through in blocks. Samples outside the ping count as zero.
         """
         stop = self.cell_count(samples.shape[-1]) if stop is None else stop
-        cells, per = self.ratio
-        # Overlap-save, with lengths counted in periods of the ratio.
-        first, periods = start // cells, -(-stop // cells) - start // cells
-        overlap = ceil((len(self.replica) - 1 + 2 * self.margin) / per)
-        size = fft.next_fast_len(min(periods + overlap, max(6 * overlap, 8192 // per)))
-        hop = size - overlap
-        frames, offset = -(-periods // hop), first * per - self.margin
-        block = _padded(samples, offset, offset + (frames * hop + overlap) * per)
-        if not self._passband and len(self.replica) == len(self.whitener) == per == 1:
-            output = block * self.replica.conj().astype(complex)
-        else:
-            windows = sliding_window_view(block, size * per, axis=-1)[..., :: hop * per, :]
-            output = self._filter(windows, size)[..., : hop * cells].reshape(*block.shape[:-1], -1)
-        output = output[..., start - first * cells : stop - first * cells]
-        if self.centre_hz:
-            turns = np.arange(start, stop) * (self.centre_hz / self.cell_rate_hz)
-            output *= np.exp(-2j * np.pi * turns)
-        return output
+        return next(filter_bank([self], samples, start, stop))
 
-    def _filter(self, windows: np.ndarray, size: int) -> np.ndarray:
-        """Filter windows of `size` periods. Folding the spectrum is sampling the output."""
-        lowest, response = self._response(size)
-        spectrum = fft.rfft(windows) if self.real else fft.fft(windows)
+    def _filter(self, spectrum: np.ndarray, size: int, margin: int) -> np.ndarray:
+        """Filter the spectra of windows of `size` periods. Folding them is sampling the output."""
+        lowest, response = self._response(size, margin)
         bins, width = size * self.ratio[0], spectrum.shape[-1]
         folded = np.zeros((*spectrum.shape[:-1], bins), complex)
         done = 0
@@ -157,9 +140,9 @@ class FrontEnd:
             done += run
         return fft.ifft(folded, overwrite_x=True)
 
-    def _response(self, size: int) -> tuple[int, np.ndarray]:
+    def _response(self, size: int, margin: int) -> tuple[int, np.ndarray]:
         """The first bin in the passband, which may be negative, and the gains from there on."""
-        if size not in self._responses:
+        if (size, margin) not in self._responses:
             length = size * self.ratio[1]
             bin_hz = self.sample_rate_hz / length
             bins, gain = np.arange(length), np.ones(1)
@@ -171,11 +154,11 @@ class FrontEnd:
                 bins = bins[(bins >= 0) & (bins <= length // 2)] if self.real else bins
                 gain = ndtr((bins * bin_hz - low_hz) / edge_hz)
                 gain -= ndtr((bins * bin_hz - high_hz) / edge_hz)
-            matched = fft.fft(np.pad(self.replica, (self.margin, 0)), length)[bins % length].conj()
+            matched = fft.fft(np.pad(self.replica, (margin, 0)), length)[bins % length].conj()
             delay = np.exp(-2j * np.pi * (bins * bin_hz - self.centre_hz) / self.cell_rate_hz)
             whitened = np.polyval(self.whitener[::-1], delay)
-            self._responses[size] = bins[0], matched * gain * whitened / self.spacing
-        return self._responses[size]
+            self._responses[size, margin] = bins[0], matched * gain * whitened / self.spacing
+        return self._responses[size, margin]
 
     @cached_property
     def _passband(self) -> tuple[float, float, float] | None:
@@ -184,7 +167,8 @@ class FrontEnd:
         Smooth edges keep its ringing short, so that blocks join and strong echoes stay put.
         """
         rate_hz, band_hz, centre_hz = self.sample_rate_hz, self.cell_rate_hz, self.centre_hz
-        if self.ratio == (1, 1) or (self.ratio[0] == 1 and not (self.real or self.narrow)):
+        spare = len(self.replica) > 1 and self.spacing > 32  # Most bins hold none of the pulse.
+        if self.ratio == (1, 1) or (self.ratio[0] == 1 and not (self.real or self.narrow or spare)):
             return None
         if self.narrow:  # Half the power passes at each edge, so white noise stays white.
             edge_hz = band_hz / 32
@@ -195,6 +179,36 @@ class FrontEnd:
             edge_hz = max((room_hz - band_hz / 2) / (2 * _EDGE_DEVIATIONS), band_hz / 256)
             half_hz = room_hz - _EDGE_DEVIATIONS * edge_hz
         return centre_hz - half_hz, centre_hz + half_hz, edge_hz
+
+
+def filter_bank(
+    fronts: Sequence[FrontEnd], samples: Any, start: int, stop: int
+) -> Iterator[np.ndarray]:
+    """The cells of front ends with the same rates and length of replica, from one forward FFT."""
+    front, margin = fronts[0], max(each.margin for each in fronts)
+    cells, per = front.ratio
+    # Overlap-save, with lengths counted in periods of the ratio.
+    first, periods = start // cells, -(-stop // cells) - start // cells
+    overlap = ceil((len(front.replica) - 1 + 2 * margin) / per)
+    size = fft.next_fast_len(min(periods + overlap, max(6 * overlap, 8192 // per)))
+    hop = size - overlap
+    frames, offset = -(-periods // hop), first * per - margin
+    block = _padded(samples, offset, offset + (frames * hop + overlap) * per)
+    plain = not (overlap or per > 1)
+    if not plain:
+        windows = sliding_window_view(block, size * per, axis=-1)[..., :: hop * per, :]
+        spectrum = fft.rfft(windows) if front.real else fft.fft(windows)
+    for front in fronts:
+        if plain:
+            output = block * front.replica.conj().astype(complex)
+        else:
+            output = front._filter(spectrum, size, margin)[..., : hop * cells]
+            output = output.reshape(*block.shape[:-1], -1)
+        output = output[..., start - first * cells : stop - first * cells]
+        if front.centre_hz:
+            turns = np.arange(start, stop) * (front.centre_hz / front.cell_rate_hz)
+            output *= np.exp(-2j * np.pi * turns)
+        yield output
 
 
 def _padded(samples: Any, start: int, stop: int) -> np.ndarray:

@@ -1,15 +1,15 @@
 """The options of `pingfield.detect`, validated before a file is opened."""
 
+from collections.abc import Callable
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from pingfield.active.calibration import NARROWEST_WINDOW
-from pingfield.active.normalizers import Kind
-from pingfield.settings import Settings
+from pingfield.active.contract import page
+from pingfield.active.recording.chain import Chain
 
 
-class Options(Settings):
+class Options(Chain):
     """Each is a keyword of `pingfield.detect` and, without its unit, an option of the command."""
 
     sample_rate_hz: float | None = Field(None, ge=1e-3, le=1e10)
@@ -22,6 +22,8 @@ class Options(Settings):
     """Two channels or columns hold the real and imaginary parts."""
     transpose: bool = False
     """A column is a ping."""
+    power: Literal["linear", "db"] | None = None
+    """The samples are power alone, unless the file says so itself."""
     ping_interval_s: float | None = Field(None, gt=0, le=1e6)
     """Cut a continuous recording into pings this long."""
     blank_s: float = Field(0.0, ge=0, le=1e6)
@@ -39,25 +41,17 @@ class Options(Settings):
     """That pulse sweeps from high to low."""
     centre_frequency_hz: float | None = Field(None, ge=0, le=1e9)
     """The carrier."""
+    carrier: Literal["removed", "kept"] | None = None
+    """Whether complex samples of that pulse are at baseband, or still around the carrier."""
     bandwidth_hz: float | None = Field(None, gt=0, le=1e9)
     """The band of the pulse, which is the rate of independent cells."""
+    max_speed_m_s: float | None = Field(None, gt=0, le=100)
+    """Search closing and opening speeds up to this."""
+    sound_speed_m_s: float | None = Field(None, ge=100, le=10_000)
+    """Turns two-way times into ranges, unless the file states it."""
 
-    pfa: float = Field(1e-3, ge=1e-15, le=0.5)
-    """The chance of one or more false alarms in a ping."""
-    design_snr_db: float = Field(10.0, ge=0, le=30)
-    """The SNR in a cell that the test is tuned to; for SST, its floor."""
-    bias: Literal["optimal", "dyson"] = "optimal"
-    """The rule for the bias, (12) or (13). Under SST, Dyson's rejects far more clutter."""
-    end_threshold: float | None = Field(None, ge=0)
-    """h₁. A larger one bridges longer gaps within an echo. By default it equals h₀."""
-    normalizer: Kind = "trimmed_mean"
-    """How the cells in the windows are combined."""
-    window: int = Field(100, ge=NARROWEST_WINDOW, le=10_000)
-    """Cells in the window on each side."""
-    guard: int = Field(10, ge=0, le=10_000)
-    """Cells between the test cell and each window."""
-    sound_speed_m_s: float = Field(1500.0, ge=100, le=10_000)
-    """Turns two-way times into ranges."""
+    detector: str | Callable = Chain.model_fields["detector"].default  # type: ignore[assignment]
+    """A name, or the function itself."""
 
     source_level_db: float | None = None
     """dB re 1 µPa at 1 m. With it, the detector is SST-Page."""
@@ -78,6 +72,10 @@ class Options(Settings):
             raise ValueError("--pulse needs --duration")
         if not self.pulse and (self.duration_s or self.taper or self.descending):
             raise ValueError("--duration, --taper and --descending need --pulse")
+        if self.carrier and not self.pulse:
+            raise ValueError("--carrier needs --pulse; a replica shows its own band")
+        if self.threshold is not None and "pfa" in self.model_fields_set:
+            raise ValueError("give --pfa or --threshold, not both")
         terms = self.source_level_db, self.target_strength_db, self.calibration_db
         depths = self.water_depth_m, self.source_depth_m, self.receiver_depth_m
         asked = any(value is not None for value in terms + depths)
@@ -85,4 +83,6 @@ class Options(Settings):
             raise ValueError(
                 "SST needs --source-level, --target-strength, --calibration and --centre-frequency"
             )
+        if asked and self.function is not page:
+            raise ValueError("SST tunes the Page test; drop --detector")
         return self

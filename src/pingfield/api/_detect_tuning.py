@@ -8,13 +8,14 @@ from pingfield.active.sonar_equation import MarshSchulkin, SonarEquation
 from pingfield.api._detect_options import Options
 from pingfield.errors import InputError
 from pingfield.io.environments import EnvironmentSource, read_environment
+from pingfield.io.recordings import SOUND_SPEED_M_S
 from pingfield.ocean import depth_averaged_loss, solve_whole_field
 
 _RANGES = 400
 
 
 def sonar_tuning(
-    cells: Cells, environment: EnvironmentSource | None, given: Options
+    cells: Cells, environment: EnvironmentSource | None, given: Options, start_s: float = 0.0
 ) -> ExpectedSnr:
     """The SNR to expect of the target at each time, for a monostatic sonar."""
     if given.source_level_db is None:
@@ -23,12 +24,12 @@ def sonar_tuning(
         given.model_dump(include={"source_level_db", "target_strength_db", "calibration_db"})
     )
     gain = cells.front.pulse_gain
-    metres_per_s = given.sound_speed_m_s / 2
-    farthest_m = max(cells.count / cells.front.cell_rate_hz * metres_per_s, 2)
+    metres_per_s = (given.sound_speed_m_s or SOUND_SPEED_M_S) / 2
+    farthest_m = max((start_s + cells.count / cells.front.cell_rate_hz) * metres_per_s, 2)
     ranges_m = np.geomspace(1, farthest_m, _RANGES)
     loss_db = _two_way_loss_db(ranges_m, environment, given)
     return lambda times_s, background: equation.snr_db(
-        np.interp(times_s * metres_per_s, ranges_m, loss_db), background / gain
+        np.interp((start_s + times_s) * metres_per_s, ranges_m, loss_db), background / gain
     )
 
 

@@ -1,1 +1,1 @@
-"""What `detect` does to a recording: samples → cells → background → threshold → echoes."""
+"""`detect`'s chain: samples → cells → background → threshold rule → detector → contacts."""

@@ -1,14 +1,16 @@
 """A recording as cells behind the front end, with its gaps and its end accounted for."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from math import ceil
 from typing import Any
 
 import numpy as np
 from scipy import fft
 
-from pingfield.active.frontend import FrontEnd
+from pingfield.active.frontend import FrontEnd, filter_bank
 from pingfield.active.recording._median import nan_median
 from pingfield.jit import kernel
 
@@ -26,7 +28,9 @@ _LARGEST_SAMPLE = 1e30  # Fill values, such as netCDF's 9.97e36, lie above.
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """The cells of `samples`, any array (ping, sample) that can be read in slices.
+    """The cells of `samples`, any array (row, sample) that can be read in slices.
+
+    A row is one ping of one of `beams`. `bank` has a front end for each Doppler channel.
 
     A sample is missing if it is not finite, lies before `blank_s`, or belongs to a run of equal
     values that is 16 samples and two cells long: digital silence, a dropout, or a stuck converter.
@@ -34,12 +38,22 @@ class Cells:
     """
 
     samples: Any
-    front: FrontEnd
+    bank: tuple[FrontEnd, ...]
     blank_s: float = 0.0
+    beams: int = 1
+
+    @property
+    def front(self) -> FrontEnd:
+        """That of a target at rest."""
+        return self.bank[len(self.bank) // 2]
+
+    @property
+    def rows(self) -> int:
+        return self.samples.shape[0]
 
     @property
     def pings(self) -> int:
-        return self.samples.shape[0]
+        return self.rows // self.beams
 
     @property
     def count(self) -> int:
@@ -54,23 +68,34 @@ class Cells:
         blanked = max(round(self.blank_s * self.front.cell_rate_hz) - before, 0)
         return int(self.count - after - blanked)
 
-    def read(self, pings: slice, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
-        """Complex cells (ping, cell), and the share of the replica that lies on valid samples.
+    def read(self, rows: slice, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+        """Complex cells (channel, row, cell), and the share of the replica on valid samples.
 
-        That coverage is NaN where it is too small to use.
+        That coverage (row, cell) is NaN where it is too small to use.
         """
-        samples = max(BLOCK_SAMPLES, 4 * (len(self.front.replica) + 2 * self.front.margin))
+        first, last, _ = rows.indices(self.rows)
+        samples = max(BLOCK_SAMPLES, 4 * (len(self.front.replica) + 2 * self._margin))
         step = ceil(samples / self.front.spacing)
-        parts = [self._read(pings, at, min(at + step, stop)) for at in range(start, stop, step)]
-        cells, coverage = (np.concatenate(part, axis=-1) for part in zip(*parts, strict=True))
-        return cells, np.where(coverage >= _LEAST_COVERAGE, coverage, np.nan)
+        width = min((stop - start) * self.front.spacing + len(self.front.replica), samples)
+        height = int(samples // width)
+        cells = np.empty((len(self.bank), last - first, stop - start), complex)
+        coverage = np.empty(cells.shape[1:])
+        for row, at in product(range(first, last, height), range(start, stop, step)):
+            part = np.s_[row - first : row - first + height, at - start : at - start + step]
+            channels, coverage[part] = self._read(
+                slice(row, min(row + height, last)), at, min(at + step, stop)
+            )
+            for channel, values in zip(cells, channels, strict=True):
+                channel[part] = values
+        coverage[coverage < _LEAST_COVERAGE] = np.nan
+        return cells, coverage
 
-    def transient_gain(self, coverage: np.ndarray) -> np.ndarray | float:
+    def transient_gain(self, channel: int, coverage: np.ndarray) -> np.ndarray | float:
         """How far the background may rise at gaps and ends, where the whitener lets a tone through.
 
         A tone that is cut off makes a click, which the replica spreads over its cells.
         """
-        whitener = self.front.whitener
+        whitener = self.bank[channel].whitener
         suppression = abs(whitener[0]) ** 2
         if suppression < 2:
             return 1.0
@@ -79,13 +104,13 @@ class Cells:
         spread = min(_CLICK_CELLS / len(self._energy), 1)
         return 1 + (cuts[:, len(whitener) :] > cuts[:, : -len(whitener)]) * suppression * spread
 
-    def _read(self, pings: slice, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+    def _read(self, rows: slice, start: int, stop: int) -> tuple[Iterator[np.ndarray], np.ndarray]:
         front, (cells, per) = self.front, self.front.ratio
         run = max(_SHORTEST_DROPOUT, ceil(2 * front.spacing))
-        period = max(start // cells - ceil((front.margin + run) / per), 0)
+        period = max(start // cells - ceil((self._margin + run) / per), 0)
         start, stop = start - period * cells, stop - period * cells
-        length = ceil(stop * front.spacing) + len(front.replica) + front.margin + run
-        block = self.samples[pings, period * per : period * per + length]
+        length = ceil(stop * front.spacing) + len(front.replica) + self._margin + run
+        block = self.samples[rows, period * per : period * per + length]
         block = np.array(block, float if front.real else complex, order="C")
         block[:, : max(round(self.blank_s * front.sample_rate_hz) - period * per, 0)] = np.nan
         gaps = _mark_missing(block.view(float), 1 if front.real else 2, run)
@@ -100,8 +125,7 @@ class Cells:
             valid = np.diff(counts[:, edges.clip(max=block.shape[1])])
         else:
             valid = np.diff(edges.clip(max=block.shape[1]))[None]
-        coverage = np.broadcast_to(self._cover(valid / np.diff(edges)), (len(block), stop - start))
-        return front(block, start, stop), coverage
+        return filter_bank(self.bank, block, start, stop), self._cover(valid / np.diff(edges))
 
     def _cover(self, valid: np.ndarray) -> np.ndarray:
         """The replica's energy on valid samples, from the valid share of each cell's samples."""
@@ -113,11 +137,29 @@ class Cells:
         return fft.irfft(spectrum, size)[:, :count]
 
     @cached_property
+    def _margin(self) -> int:
+        return max(front.margin for front in self.bank)
+
+    @cached_property
     def _energy(self) -> np.ndarray:
         """The share of the replica's energy in each cell of its length."""
         power = np.abs(self.front.replica) ** 2
         cell = (np.arange(len(power)) / self.front.spacing + 1e-9).astype(int)
         return np.bincount(cell, power) / power.sum()
+
+
+@dataclass(frozen=True)
+class Amplitudes:
+    """Samples of `power` alone, as complex samples whose phase is zero."""
+
+    power: Any
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.power.shape
+
+    def __getitem__(self, key: tuple[slice, slice]) -> np.ndarray:
+        return np.sqrt(self.power[key], dtype=float)
 
 
 @kernel

@@ -33,7 +33,7 @@ def background_band(cells: Cells) -> tuple[float, float | None]:
 
     The width is the cell rate over Σ|ρ|², and None if the correlation ρ does not die away.
     """
-    pieces = _without_tones(_excerpts(cells, 2 * _MEASURED_CELLS))
+    pieces = _without_tones(_excerpts(cells, 2 * _MEASURED_CELLS)[0])
     rate_hz, length = cells.front.cell_rate_hz, pieces.shape[1]
     segment, centre_hz = _SEGMENT, 0.0
     while True:  # Levelling shortens the correlation, unless the segments are much longer.
@@ -57,11 +57,11 @@ def background_band(cells: Cells) -> tuple[float, float | None]:
         segment *= 2
 
 
-def for_filtered(cells: Cells, bandwidth_hz: float | None) -> FrontEnd:
-    """The front end for matched-filter output, given as `cells` at the full sample rate."""
+def decimated(cells: Cells, bandwidth_hz: float | None) -> Cells:
+    """Matched-filter output, given as `cells` at the full sample rate, at its own bandwidth."""
     rate_hz = cells.front.sample_rate_hz
     fastest_hz = rate_hz / _repeats(cells)
-    probe = replace(cells, front=replace(cells.front, bandwidth_hz=fastest_hz))
+    probe = replace(cells, bank=(replace(cells.front, bandwidth_hz=fastest_hz),))
     centre_hz, filled_hz = background_band(probe)
     if filled_hz is None:
         if bandwidth_hz is None:
@@ -75,18 +75,24 @@ def for_filtered(cells: Cells, bandwidth_hz: float | None) -> FrontEnd:
     elif rate_hz >= bandwidth_hz > MISMATCH * filled_hz:
         bandwidth_hz = filled_hz
     narrow = filled_hz > MISMATCH * bandwidth_hz
-    return FrontEnd(np.ones(1), rate_hz, bandwidth_hz, centre_hz, narrow=narrow)
+    front = FrontEnd(np.ones(1), rate_hz, bandwidth_hz, centre_hz, narrow=narrow)
+    return replace(cells, bank=(front,))
 
 
-def whitened(cells: Cells) -> FrontEnd:
-    """The cells' front end, followed by the prediction-error filter of their background.
+def whitened(cells: Cells) -> Cells:
+    """The cells behind a whitener for each channel."""
+    return replace(cells, bank=tuple(map(_whitened, cells.bank, _excerpts(cells, _MEASURED_CELLS))))
+
+
+def _whitened(front: FrontEnd, runs: np.ndarray) -> FrontEnd:
+    """`front`, followed by the prediction-error filter of the background in its `runs` of cells.
 
     The Bayesian information criterion picks its order, so white cells get none. It keeps the
     background's power.
     """
-    segments = _levelled(_excerpts(cells, _MEASURED_CELLS), _SEGMENT)
+    segments = _levelled(runs, _SEGMENT)
     if not len(segments):
-        return cells.front
+        return front
     highest = min(_HIGHEST_ORDER, segments.shape[1] // 4)
     lagged = sliding_window_view(segments, highest + 1, axis=1)[..., ::-1].reshape(-1, highest + 1)
     count = len(lagged)
@@ -97,8 +103,8 @@ def whitened(cells: Cells) -> FrontEnd:
     errors = 1 / np.array([taps[0].real for taps in filters])
     order = np.argmin(count * np.log(errors) + np.arange(highest + 1) * np.log(count))
     if not order:
-        return cells.front
-    return replace(cells.front, whitener=filters[order] * np.sqrt(errors[order] * errors[0]))
+        return front
+    return replace(front, whitener=filters[order] * np.sqrt(errors[order] * errors[0]))
 
 
 def _repeats(cells: Cells) -> int:
@@ -109,13 +115,13 @@ def _repeats(cells: Cells) -> int:
 
 
 def _excerpts(cells: Cells, wanted: int) -> np.ndarray:
-    """Runs of cells (run, cell) from all over the recording, NaN where they are not whole."""
+    """Cells (channel, run, cell) from all over the recording, NaN where they are not whole."""
     spacing = cells.front.spacing
-    wanted = int(min(wanted, max(_MEASURED_SAMPLES / spacing, 2048)))
+    wanted = int(min(wanted, max(_MEASURED_SAMPLES / max(spacing, len(cells.bank)), 2048)))
     length = cells.count if cells.count <= wanted else wanted // 4
     along = np.linspace(0, cells.count - length, min(cells.count // length, _PLACES)).astype(int)
     rows = max(min(wanted // _PLACES // length, int(BLOCK_SAMPLES / spacing / length)), 1)
-    groups = -(-cells.pings // rows)
+    groups = -(-cells.rows // rows)
     # Multiples of the golden ratio spread evenly, however many of them turn out to be needed.
     spread = (np.arange(16 * _PLACES) * 0.6180339887 % 1 * groups * len(along)).astype(int)
     runs, whole = [], 0
@@ -126,7 +132,7 @@ def _excerpts(cells: Cells, wanted: int) -> np.ndarray:
         whole += int(np.count_nonzero(coverage >= FULL_COVERAGE))
         if whole >= wanted:
             break
-    return np.concatenate(runs)
+    return np.concatenate(runs, axis=1)
 
 
 def _without_tones(runs: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The front end for a pulse as a user has it: described, or a replica in any band and rate."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import fft
@@ -54,7 +55,7 @@ def for_replica(
     else:
         shift_hz = 0.0
     own_centre_hz, own_band_hz = band_of(replica, rate_hz)
-    replica = _moved(replica, rate_hz, sample_rate_hz, own_centre_hz, shift_hz)
+    replica = moved(replica, rate_hz, sample_rate_hz, own_centre_hz, shift_hz)
     if bandwidth_hz is None or bandwidth_hz > MISMATCH * own_band_hz:
         bandwidth_hz = min(own_band_hz, sample_rate_hz)
     return FrontEnd(
@@ -99,7 +100,7 @@ def _is_passband(replica: np.ndarray, lowest_centre: float = 0.0) -> bool:
     return bool(centre > lowest_centre and low_share < 0.02)
 
 
-def _moved(
+def moved(
     replica: np.ndarray, rate_hz: float, new_rate_hz: float, centre_hz: float, shift_hz: float
 ) -> np.ndarray:
     """A replica around `centre_hz`, at a new rate and `shift_hz` higher."""
@@ -116,3 +117,16 @@ def _moved(
         replica = czt(spectrum, count, np.exp(2j * np.pi * rate_hz / size / new_rate_hz))
         shift_hz += centre_hz + frequencies_hz[0]
     return replica * np.exp(2j * np.pi * shift_hz / new_rate_hz * np.arange(len(replica)))
+
+
+def carrier_remains(samples: Any, front: FrontEnd, carrier_hz: float) -> bool:
+    """Whether complex samples (row, sample) fill the band at their carrier, not the one at 0 Hz."""
+    excerpt = np.nan_to_num(samples[0:16, 0 : 2**16], posinf=0, neginf=0).astype(complex)
+    density = (abs(fft.fft(excerpt)) ** 2).sum(axis=0)
+    cycles = fft.fftfreq(len(density)) - np.array([[0], [carrier_hz]]) / front.sample_rate_hz
+    zero, carrier = abs((cycles + 0.5) % 1 - 0.5) < front.bandwidth_hz / front.sample_rate_hz / 2
+    at_zero, at_carrier = density[zero & ~carrier], density[carrier & ~zero]
+    if not (bins := min(len(at_zero), len(at_carrier))):
+        return False
+    # Medians pass over tones. The log of their ratio scatters by 2/√bins.
+    return bool(np.median(at_carrier) > np.median(at_zero) * np.exp(0.5 + 8 / np.sqrt(bins)))

@@ -1,109 +1,132 @@
-"""The whole chain from cells to echoes, a block at a time, in bounded memory."""
+"""The chain from cells to echoes, a block at a time, in bounded memory."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from math import log
+from itertools import pairwise, product
 
 import numpy as np
 
-from pingfield.active.bias import page_bias
-from pingfield.active.calibration import calibrated_threshold
-from pingfield.active.detectors import AhPage
-from pingfield.active.normalizers import Normalizer, normalized
-from pingfield.active.recording import decay, sidelobes
-from pingfield.active.recording.cells import BLOCK_SAMPLES, Cells
+from pingfield.active.normalizers import normalized
+from pingfield.active.recording import sidelobes
+from pingfield.active.recording.background import fit_background
+from pingfield.active.recording.cells import Cells
+from pingfield.active.recording.chain import Chain
+from pingfield.active.recording.clutter import Clutter
+from pingfield.active.recording.thresholds import FunctionTest, PageTest, threshold_rule
+from pingfield.jit import kernel
 
 BLOCK_CELLS = 2**17
+"""About how many cells of one beam and channel share a fit of the clutter."""
 
-_BLAST = 1e3  # The transmission has sidelobes too, though it may not count as an echo.
+_HELD_CELLS = 2**22  # Of all beams and channels together.
+_HALO_WINDOWS = 10  # The parts of a long ping overlap by so many.
+
+FOUND = np.dtype(
+    [(name, np.int64) for name in ("ping", "beam", "channel", "start", "stop", "peak_at")]
+    + [("power", np.float64), ("snr", np.float64)]
+)
+"""An echo in one beam and Doppler channel: its cells, and its peak's power and SNR."""
 
 ExpectedSnr = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """The SNR in dB that SST expects, from the cells' times in seconds and their background."""
 
 
-def scan_threshold(cells: Cells, normalizer: Normalizer, pfa: float, bias: float) -> float:
-    """The threshold h₀ at which a `Scan` of `cells` has a false alarm in a share `pfa` of pings."""
-    count = decay.alarming_cells(cells.full_count, normalizer)
-    # Lengths within 2% share a threshold, so that a loop over recordings calibrates once.
-    count = max(round(1.04 ** round(log(count, 1.04))), normalizer.shortest_ping)
-    return calibrated_threshold(pfa, count, bias, normalizer)
-
-
 @dataclass(frozen=True)
 class Block:
-    """The cells at `times_s` of the pings from `first_ping` on, and the echoes that ended.
+    """Some pings and cells of one beam and channel, and the `echoes` that start in them.
 
-    `power` and `background` are (ping, cell), and NaN where the cell is missing or has too few
-    neighbours. `echoes` are as in `Detector`, counted from the recording's first ping and cell.
+    `power` and `level` are (ping, cell), and NaN where the cell is missing.
     """
 
     first_ping: int
-    times_s: np.ndarray
+    first_cell: int
+    beam: int
+    channel: int
     power: np.ndarray
-    background: np.ndarray
+    level: np.ndarray
+    clutter: Clutter
     echoes: np.ndarray
-    fraction_done: float
 
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """Iterating normalizes and tests every cell: many short pings at once, a long one in parts."""
+    """Iterating tests every cell: many short pings at once, a long one in parts."""
 
     cells: Cells
-    normalizer: Normalizer
-    detector: AhPage
+    chain: Chain
     tuning: ExpectedSnr | None = None
 
-    def __iter__(self) -> Iterator[Block]:
-        cells, segment = self.cells, self.normalizer.reach
-        # Blocks overlap by all that a cell depends on, in whole segments of the background's trend.
-        halo = _round_up(decay.reach(self.normalizer) + len(self._sidelobes), segment)
-        step = _round_up(max(BLOCK_CELLS, 8 * halo), segment)
-        rows = max(min(BLOCK_CELLS // cells.count, BLOCK_SAMPLES // cells.samples.shape[1]), 1)
-        for ping in range(0, cells.pings, rows):
-            stream = self.detector.stream()
-            for start in range(0, cells.count, step):
-                low, high = max(start - halo, 0), min(start + step + halo, cells.count)
-                overlapping = self._normalize(slice(ping, ping + rows), low, high)
-                power, level, x = (part[:, start - low :][:, :step] for part in overlapping)
-                times_s = (start + np.arange(x.shape[1])) / cells.front.cell_rate_hz
-                echoes = stream.feed(x, self.tuning(times_s, level) if self.tuning else None)
-                if start + step >= cells.count:
-                    echoes = np.concatenate([echoes, stream.close()])
-                echoes["ping"] += ping
-                done = (ping + len(x) * (start + x.shape[1]) / cells.count) / cells.pings
-                yield Block(ping, times_s, power, level, echoes, done)
+    @cached_property
+    def test(self) -> PageTest | FunctionTest:
+        return threshold_rule(self.chain, self.cells.full_count, len(self.cells.bank))
 
-    def _normalize(self, pings: slice, start: int, stop: int) -> tuple[np.ndarray, ...]:
-        """The power, its background, and x (7) without the sidelobes of strong echoes."""
-        values, coverage = self.cells.read(pings, start, stop)
+    def __iter__(self) -> Iterator[Block]:
+        cells, beams, channels = self.cells, self.cells.beams, len(self.cells.bank)
+        size = min(BLOCK_CELLS, _HELD_CELLS // (beams * channels))
+        halo = _HALO_WINDOWS * self.chain.window + len(self._sidelobes)
+        groups = _shares(cells.pings, max(size // cells.count, 1))
+        parts = _shares(cells.count, max(size, 8 * halo))
+        for (ping, end), (start, stop) in product(groups, parts):
+            low, high = max(start - halo, 0), min(stop + halo, cells.count)
+            values, coverage = cells.read(slice(ping * beams, end * beams), low, high)
+            for channel, beam in product(range(channels), range(beams)):
+                lane = values[channel, beam::beams], coverage[beam::beams]
+                power, level, clutter, echoes = self._search(*lane, channel, low)
+                echoes = echoes[(start <= echoes["start"]) & (echoes["start"] < stop)]
+                echoes["ping"] += ping
+                echoes["beam"], echoes["channel"] = beam, channel
+                own = np.s_[:, start - low : stop - low]
+                yield Block(ping, start, beam, channel, power[own], level[own], clutter, echoes)
+
+    def _search(
+        self, values: np.ndarray, coverage: np.ndarray, channel: int, first: int
+    ) -> tuple[np.ndarray, np.ndarray, Clutter, np.ndarray]:
+        """Power, level, clutter and echoes of the cells (ping, cell) from number `first` on."""
+        cells = self.cells
         power = values.real**2 + values.imag**2
         power[np.isnan(coverage) | (power == 0)] = np.nan
-        # A partly covered cell is scaled up as a neighbour but not when it is tested: its noise is
+        # A partly covered cell is scaled up as background but not when it is tested: its noise is
         # narrower in band, and at full level would raise alarms.
         restored = power / coverage
-        trend = decay.trend(restored, self.normalizer)
-        levelled = restored / trend
-        level = self.normalizer.background(levelled)
-        known_pulse = len(self.cells.front.replica) > 1
-        blast = known_pulse and levelled * coverage > _BLAST * level
-        if start == 0:
-            decay.raise_start(level, levelled, self.normalizer)
-        level *= trend
-        level *= self.cells.transient_gain(coverage)
-        x = normalized(power, level)
+        rarity = np.log(cells.full_count * len(cells.bank) / self.chain.pfa)
+        background = fit_background(restored, self.chain, rarity)
+        level, clutter = background.level, background.clutter
+
+        x = normalized(power, background.guarded * cells.transient_gain(channel, coverage))
         # Only a cell that raises an alarm by itself has sidelobes removed, so no ping loses one.
-        bias = page_bias(self.detector.design_snr_db, self.detector.bias)
-        strong = self.detector.threshold + bias
-        sources = np.where((x >= strong) | blast, restored / coverage, 0.0)
-        sidelobes.suppress(x, power, sources, self._sidelobes, self.cells.front)
-        return power, level, x
+        strong = x >= 2 * clutter.ratio_at(self.test.alone)
+        if strong.any():
+            sources = np.where(strong, restored / coverage, 0.0)
+            sidelobes.suppress(x, power, sources, self._sidelobes, cells.front)
+
+        times_s = (first + np.arange(x.shape[1])) / cells.front.cell_rate_hz
+        expected_db = self.tuning(times_s, level) if self.tuning else None
+        found = self.test.echoes(clutter.mapped(x / 2), clutter, expected_db)
+        peaks = found["ping"], _peaks(x, found["ping"], found["start"], found["stop"])
+        echoes = np.zeros(len(found), FOUND)
+        echoes["ping"], echoes["peak_at"] = found["ping"], first + peaks[1]
+        echoes["start"], echoes["stop"] = first + found["start"], first + found["stop"]
+        echoes["power"], echoes["snr"] = power[peaks], power[peaks] / level[peaks]
+        return power, level, clutter, echoes
 
     @cached_property
     def _sidelobes(self) -> np.ndarray:
         return sidelobes.envelope(self.cells.front)
 
 
-def _round_up(count: int, multiple: int) -> int:
-    return -(-count // multiple) * multiple
+def _shares(count: int, most: int) -> list[tuple[int, int]]:
+    """Start and stop of equal shares, so that none is too small for a fit."""
+    shares = -(-count // most)
+    return list(pairwise(count * share // shares for share in range(shares + 1)))
+
+
+@kernel
+def _peaks(x: np.ndarray, pings: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    peaks = starts.copy()
+    for echo, ping in enumerate(pings):
+        highest = 0.0
+        for cell in range(starts[echo], stops[echo] + 1):
+            if x[ping, cell] > highest:
+                peaks[echo], highest = cell, x[ping, cell]
+    return peaks

@@ -1,0 +1,192 @@
+"""Clutter about its level: how heavy its tail is, and how its cells cling together.
+
+The tail maps each cell to the χ² variable that is as rare, so a detector runs as designed.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.special import expit, gammaincc
+
+from pingfield.active.bias import NOISE_MEAN, page_bias
+from pingfield.active.detectors import AhPage
+from pingfield.active.recording._median import nan_median
+from pingfield.active.recording.tails import GRID, RAYLEIGH, STEP, Tail, fit_tail
+from pingfield.jit import kernel
+
+_DOUBLINGS = 8
+RUNS = 2 ** np.arange(_DOUBLINGS + 1)
+"""The lengths, in cells, of the sums whose variance is fitted."""
+
+_FITTED_SURPRISE = 7.0  # The strongest cell in a thousand may be an echo, and is not fitted.
+_CLIPPED_SURPRISE = 3.0  # Nor can an echo's cells count for more than this in a correlation.
+_INDEPENDENCE = 5.0  # The log odds of independent cells, beforehand.
+# Marks likely echoes: noise sets it off once in 10,000 cells.
+_SUSPECT = AhPage(threshold=14, end_threshold=14)
+_SHORTEST_SUSPECT = 4
+
+
+@dataclass(frozen=True)
+class Clutter:
+    """The `tail` of power over its level, whose median is exp(`log_median`).
+
+    inflation: the variance of a sum of `RUNS` mapped cells, over that of independent ones.
+    """
+
+    tail: Tail
+    log_median: float
+    inflation: np.ndarray
+
+    @classmethod
+    def fit(cls, ratio: np.ndarray, guard: int) -> Self:
+        """Fit `ratio` (ping, cell), power over level, in which NaN marks missing cells.
+
+        A first fit finds the likely echoes. The next leaves them out, with `guard` cells.
+        """
+        logs = np.log(ratio)
+        log_median = float(np.nan_to_num(nan_median(logs.ravel()[:: logs.size // 2**14 | 1])))
+        places = (logs - (log_median + GRID[0])) / STEP
+        counts = _histogram(places, len(GRID))
+        tail = fit_tail(counts, _top(RAYLEIGH.surprise))
+        tail = fit_tail(counts, _top(tail.surprise))
+        x = _looked_up(places, NOISE_MEAN * tail.surprise)
+        clutter = cls(tail, log_median, _inflation(x))
+        # Long echoes look like clinging cells, so the first search assumes that none cling.
+        quiet, assumed = x, replace(clutter, inflation=np.ones(len(RUNS)))
+        for _ in range(2):
+            quiet = _without_echoes(x, assumed, guard)
+            assumed = clutter if quiet is x else replace(clutter, inflation=_inflation(quiet))
+            if assumed.independent:
+                break
+        if quiet is x and assumed.independent:
+            return clutter
+        counts = _histogram(np.where(np.isnan(quiet), np.nan, places), len(GRID))
+        # Cells that cling together tell less.
+        tail = fit_tail(counts / assumed.inflation[_DOUBLINGS // 2], _top(tail.surprise))
+        return replace(assumed, tail=tail)
+
+    @classmethod
+    def rayleigh(cls) -> Self:
+        """The paper's reverberation, whatever the data."""
+        return cls(RAYLEIGH, np.log(np.log(2)), np.ones(len(RUNS)))
+
+    @property
+    def independent(self) -> bool:
+        return self.inflation[-1] == 1
+
+    def mapped(self, ratio: np.ndarray) -> np.ndarray:
+        """x (7) of the Rayleigh cell that is as rare as each `ratio` is in this clutter."""
+        places = (np.log(ratio) - (self.log_median + GRID[0])) / STEP
+        return _looked_up(places, NOISE_MEAN * self.tail.surprise)
+
+    def ratio_at(self, x: float) -> float:
+        """The inverse of `mapped`."""
+        return float(np.exp(self.log_median + np.interp(x / NOISE_MEAN, self.tail.surprise, GRID)))
+
+    def extra_bias(self, page: AhPage) -> float:
+        """What `page` must add to its bias, and take from its threshold, to keep its false alarms.
+
+        Sums of cells that cling together scatter more. A single cell still alarms as before.
+        """
+        if self.independent:
+            return 0.0
+        threshold, bias = page.threshold, page_bias(page.design_snr_db, page.bias)
+        # The rate of alarms goes as Σ P(a sum of n cells passes the threshold) / n. Each sum is
+        # taken as a gamma variable with the right mean and variance.
+        alone = threshold + bias
+        lengths = np.unique(np.geomspace(1, 2 * RUNS[-1], 24).round())
+        shares = np.gradient(lengths) / lengths
+        inflation = np.exp(np.interp(np.log(lengths), np.log(RUNS), np.log(self.inflation)))
+        biases = alone - threshold * np.geomspace(1, 0.02, 16)
+        limits = (alone + (lengths - 1) * biases[:, None]) / NOISE_MEAN
+        rates = gammaincc(lengths / inflation, limits / inflation) @ shares
+        designed = gammaincc(lengths, limits[0]) @ shares
+        return float(np.interp(-np.log(designed), -np.log(rates), biases) - biases[0])
+
+    def search(
+        self, page: AhPage, x: np.ndarray, expected_db: np.ndarray | None = None
+    ) -> np.ndarray:
+        """The echoes that `page` finds in `mapped` cells, with its `extra_bias`."""
+        if extra := self.extra_bias(page):
+            # As many empty cells as before end an echo.
+            slower = 1 + extra / (page_bias(page.design_snr_db, page.bias) - NOISE_MEAN)
+            changes = {
+                "threshold": page.threshold - extra,
+                "end_threshold": page.end_threshold * slower,
+            }
+            page, x = page.model_copy(update=changes), x - extra
+        return page.detect(x, expected_db)
+
+
+def _without_echoes(x: np.ndarray, clutter: Clutter, guard: int) -> np.ndarray:
+    """x with NaN in and beside each likely echo of several cells; x itself if it has none."""
+    echoes = clutter.search(_SUSPECT, x)
+    echoes = echoes[echoes["stop"] - echoes["start"] + 1 >= _SHORTEST_SUSPECT]
+    quiet = x.copy() if len(echoes) else x
+    for ping, start, stop in echoes[["ping", "start", "stop"]].tolist():
+        quiet[ping, max(start - guard, 0) : stop + guard + 1] = np.nan
+    return quiet
+
+
+def _top(surprise: np.ndarray) -> int:
+    return min(int(np.searchsorted(surprise, _FITTED_SURPRISE)), len(GRID) - 1)
+
+
+def _inflation(x: np.ndarray) -> np.ndarray:
+    """Doubling a sum's length multiplies its inflation by 1 + the correlation of its halves."""
+    correlations, pairs = _correlations(x, NOISE_MEAN * _CLIPPED_SURPRISE, _DOUBLINGS)
+    correlations = correlations.clip(0, 1)
+    belief = expit(pairs @ correlations**2 / 2 - _INDEPENDENCE)
+    return np.cumprod(np.append(1, 1 + correlations * belief * (belief > 0.1)))
+
+
+@kernel
+def _correlations(x: np.ndarray, most: float, doublings: int) -> tuple[np.ndarray, np.ndarray]:
+    """The correlation of neighbouring sums of 1, 2, 4, ... cells, and the number of such pairs."""
+    total = count = 0.0
+    for value in x.ravel():
+        if value == value:
+            total, count = total + min(value, most), count + 1
+    products, squares, pairs = np.zeros((3, doublings))
+    sums = np.empty(x.shape[1])
+    for row in x:
+        length = 0
+        for value in row:
+            sums[length] = min(value, most) - total / count
+            length += value == value
+        for doubling in range(doublings):
+            product = square = 0.0
+            for at in range(length - 1):
+                product += sums[at] * sums[at + 1]
+                square += sums[at] ** 2 + sums[at + 1] ** 2
+            products[doubling] += product
+            squares[doubling] += square / 2
+            pairs[doubling] += max(length - 1, 0)
+            length //= 2
+            for at in range(length):
+                sums[at] = sums[2 * at] + sums[2 * at + 1]
+    return products / np.maximum(squares, 1e-300), pairs
+
+
+@kernel
+def _histogram(places: np.ndarray, size: int) -> np.ndarray:
+    """Counts of the places up to 0, from there up to 1, and so on."""
+    counts = np.zeros(size + 1)
+    for place in places.ravel():
+        if place == place:
+            counts[int(min(max(place + 1, 0), size))] += 1
+    return counts
+
+
+@kernel
+def _looked_up(places: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """`table` between its entries. It falls to zero before them, and goes on after them."""
+    values = np.empty(places.size)
+    for i, place in enumerate(places.ravel()):
+        if place >= 0:
+            at = int(min(place, len(table) - 2))
+            values[i] = table[at] + (place - at) * (table[at + 1] - table[at])
+        else:
+            values[i] = table[0] / (1 - place * STEP)
+    return values.reshape(places.shape)

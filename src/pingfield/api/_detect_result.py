@@ -1,0 +1,104 @@
+"""What `pingfield.detect` keeps of each block: the echoes, the clutter, and pictures of both."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from pingfield.active.recording.cells import Cells
+from pingfield.active.recording.clutter import Clutter
+from pingfield.active.recording.scan import Block
+from pingfield.active.recording.tails import GRID
+
+TRACE_POINTS = 4000
+PICTURE_PINGS, PICTURE_CELLS = 400, 800
+
+
+def clutter_summary(fits: list[tuple[int, Clutter]], x: float) -> dict[str, Any]:
+    """Attributes for the family that most cells have, from each fit and its number of cells.
+
+    `x` is the normalized power at which a single Rayleigh cell raises an alarm.
+    """
+    by_family = defaultdict(list)
+    for count, clutter in fits:
+        by_family[clutter.tail.family].append((count, clutter))
+    family = max(by_family, key=lambda name: sum(count for count, _ in by_family[name]))
+    values = [(c.tail.shape, c.inflation[-1], 2 * c.ratio_at(x) / x) for _, c in by_family[family]]
+    shape, inflation, loss = np.median(values, axis=0).tolist()
+    return {
+        "clutter": family,
+        "clutter_shape": shape,
+        "clutter_correlation_cells": inflation,
+        "clutter_loss_db": float(_db(loss)),
+    }
+
+
+class Pictures:
+    """The power of all pings and of one ping's beams, thinned to the highest of each run.
+
+    That ping's trace and tail are those of the beam and channel in which it stands out most.
+    """
+
+    def __init__(self, cells: Cells, ping: int) -> None:
+        self.cells, self.ping = cells, ping
+        self.ping_run = -(-cells.pings // PICTURE_PINGS)
+        self.cell_run = -(-cells.count // PICTURE_CELLS)
+        self.trace_run = -(-cells.count // TRACE_POINTS)
+        width = -(-cells.count // self.cell_run)
+        self.echogram = np.full((-(-cells.pings // self.ping_run), width), np.nan)
+        self.beams = np.full((cells.beams, width), np.nan)
+        self.traces: dict[tuple[int, int], np.ndarray] = {}
+        self.best: tuple[float, Block] | None = None
+
+    def add(self, block: Block) -> None:
+        columns, highest = _thinned(block.power, block.first_cell, self.cell_run)
+        rows, image = _thinned(highest.T, block.first_ping, self.ping_run)
+        np.fmax(self.echogram[rows, columns], image.T, out=self.echogram[rows, columns])
+        if not 0 <= (row := self.ping - block.first_ping) < len(block.power):
+            return
+        np.fmax(self.beams[block.beam, columns], highest[row], out=self.beams[block.beam, columns])
+        both = np.array([block.power[row], block.level[row]])
+        contrast = np.nan_to_num(both[0] / both[1]).max()
+        if self.best is None or contrast > self.best[0]:
+            self.best = contrast, block
+        if self.cells.count > block.power.shape[1] or self.best[1] is block:  # It may yet be best.
+            empty = np.full((2, -(-self.cells.count // self.trace_run)), np.nan, np.float32)
+            trace = self.traces.setdefault((block.beam, block.channel), empty)
+            columns, highest = _thinned(both, block.first_cell, self.trace_run)
+            trace[:, columns] = np.fmax(trace[:, columns], _db(highest))
+
+    def dataset(self, start_s: float, bearings_deg: np.ndarray | None) -> xr.Dataset:
+        assert self.best
+        block, rate_hz = self.best[1], self.cells.front.cell_rate_hz
+        trace = self.traces[block.beam, block.channel]
+        middles = self.cell_run * (np.arange(self.echogram.shape[1]) + 0.5) - 0.5
+        data = xr.Dataset(
+            {"level_db": ("time_s", trace[0]), "background_db": ("time_s", trace[1])},
+            {"time_s": start_s + self.trace_run * np.arange(trace.shape[1]) / rate_hz},
+            {"trace_ping": self.ping, "trace_beam": block.beam},
+        )
+        times = {"picture_time_s": start_s + middles / rate_hz}
+        if self.cells.pings > 1:
+            pings = {"picture_ping": self.ping_run * (np.arange(len(self.echogram)) + 0.5) - 0.5}
+            data["echogram_db"] = xr.DataArray(_db(self.echogram), pings | times)
+        if bearings_deg is not None and len(bearings_deg) > 1:
+            beams = {"beam_bearing_deg": bearings_deg}
+            data["beams_db"] = xr.DataArray(_db(self.beams), beams | times)
+        ratios = np.sort(block.power / block.level, axis=None)
+        ratios, edges = ratios[ratios > 0], np.exp(GRID + block.clutter.log_median)
+        above = (len(ratios) - np.searchsorted(ratios, edges)) / max(len(ratios), 1)
+        return data.assign_coords(over_level_db=_db(edges)).assign(
+            exceedance=("over_level_db", above),
+            fitted_exceedance=("over_level_db", np.exp(-block.clutter.tail.surprise)),
+        )
+
+
+def _thinned(values: np.ndarray, first: int, run: int) -> tuple[slice, np.ndarray]:
+    """Which runs the columns from number `first` on belong to, and the highest in each."""
+    starts = np.arange(-(first % run), values.shape[1], run).clip(0)
+    return slice(first // run, first // run + len(starts)), np.fmax.reduceat(values, starts, axis=1)
+
+
+def _db(power: np.ndarray) -> np.ndarray:
+    return 10 * np.log10(power)

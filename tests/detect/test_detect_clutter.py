@@ -1,0 +1,176 @@
+"""The fitted background: false alarms, sensitivity, and targets that must not pass for clutter."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from scipy.integrate import quad
+
+import pingfield
+from pingfield import experiments
+from pingfield.active.recording.level import fit_level
+from pingfield.active.recording.tails import FAMILIES
+from pingfield.errors import InputError
+from pingfield.experiments.page._scenes import Scene
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+CASES = Path(__file__).parent / "cases"
+
+
+def draw(scene, pings, cells=2500, seed=0):
+    return Scene.parse(scene).draw(np.random.default_rng(seed), (pings, cells))[0]
+
+
+def detect(samples, **options):
+    return pingfield.detect(samples, sample_rate_hz=1, **options)
+
+
+def alarm_share(samples, **options):
+    return len(np.unique(detect(samples, **options).ping)) / len(samples)
+
+
+def run(**parameters):
+    experiment = experiments.load("page_detect")
+    return experiment.run(experiment.model.parse(parameters), 3)
+
+
+@pytest.mark.parametrize(
+    ("scene", "least", "most"),
+    [
+        ("rayleigh", 0.6, 1.4),
+        ("k 0.5", 0.4, 2),
+        ("k 10", 0.4, 2),
+        ("weibull 1.5", 0.4, 2),
+        ("lognormal 1", 0.4, 2),
+        ("k 1 + texture 3", 0.1, 3),
+        ("k 3 + texture 20", 0.1, 3),
+        ("undulation 450", 0.1, 3),
+        ("step 6", 0.4, 3),
+        ("step -20", 0.4, 3),
+        ("k 2 + decay 2 + noise 0", 0.1, 3),
+    ],
+)
+def test_files_of_many_pings_keep_the_requested_pfa(scene, least, most):
+    result = run(scene=scene, pings_per_file=200, pings=800, cells=2000, pfa=0.05, echo_pings=0)
+    assert least < result.delivered_pfa.item() / 0.05 < most
+    if scene.startswith(("k", "w", "l")):
+        assert result.rayleigh_pfa.item() > 3 * 0.05
+
+
+def test_a_lone_ping_keeps_the_requested_pfa():
+    result = run(scene=["k 3"], pings_per_file=1, pings=300, pfa=0.05, echo_pings=0)
+    assert 0.015 < result.delivered_pfa.item() < 0.1
+
+
+def test_the_experiment_runs_the_chain_that_users_get():
+    from pingfield.streams import stream
+
+    samples = Scene.parse("k 2").draw(stream(3, "k 2 in 100"), (100, 2500))[0]
+    result = run(scene="k 2", pings_per_file=100, pings=100, pfa=0.3, echo_pings=0)
+    assert result.delivered_pfa.item() == alarm_share(samples, pfa=0.3) > 0
+
+
+def test_weak_long_echoes_in_every_ping_cost_little():
+    result = run(scene="k 1", pings_per_file=50, pings=1, echo_cells=20, echo_pings=50)
+    assert 0 < result.loss_db.item() < 1.5
+
+
+@pytest.mark.parametrize(
+    ("scene", "family", "shape"),
+    [("k 2", "K", 2), ("weibull 1.4", "Weibull", 1.4), ("lognormal 1.5", "lognormal", 1.5)],
+)
+def test_the_result_reports_the_clutter(scene, family, shape):
+    result = detect(draw(scene, 50))
+    assert (result.clutter, result.clutter_shape) == (family, pytest.approx(shape, rel=0.1))
+    assert result.clutter_correlation_cells == 1
+    assert "spiky" in result.notes
+
+
+@pytest.mark.parametrize(
+    ("family", "shape", "texture"),
+    [
+        ("K", 0.7, stats.gamma(0.7, scale=1 / 0.7)),
+        ("lognormal texture", 0.8, stats.lognorm(0.8)),
+        ("Pareto", 4.0, stats.invgamma(4, scale=4)),
+    ],
+)
+def test_compound_tails_are_means_over_their_textures(family, shape, texture):
+    power = np.array([0.3, 5, 60])
+    exact = [quad(lambda t, p=p: texture.pdf(t) * np.exp(-p / t), 0, np.inf)[0] for p in power]
+    surprise = FAMILIES[family].surprise(power, np.array([[shape]]))[0]
+    np.testing.assert_allclose(surprise, -np.log(exact), rtol=1e-3)
+
+
+@pytest.mark.parametrize("length", [1, 5, 20])
+def test_ten_echoes_in_one_ping_are_all_found(length):
+    starts = 150 + 230 * np.arange(10)
+    for ping in draw("rayleigh", 10):
+        ping[starts[:, None] + np.arange(length)] += 10 ** (18 / 20)
+        np.testing.assert_allclose(detect(ping).start_s, starts, atol=4)
+
+
+@pytest.mark.parametrize("cells_per_ping", [0, 3])
+def test_a_target_in_every_ping_is_found_in_every_ping(cells_per_ping):
+    pings, places = draw("rayleigh", 200), 900 + cells_per_ping * np.arange(200)
+    pings[np.arange(200), places] += 10 ** (15 / 20)
+    found = detect(pings, pfa=0.01)
+    assert np.sum(found.peak_s.values == places[found.ping]) >= 197  # Theory misses 0.2%.
+    assert found.clutter_loss_db < 0.2
+
+
+@given(st.integers(300, 2200), st.floats(6, 40), st.booleans())
+def test_a_lasting_change_is_background_and_a_short_one_an_echo(place, change_db, up):
+    ping = draw("rayleigh", 1, seed=place)[0]
+    ping[np.s_[place:] if up else np.s_[:place]] *= 10 ** (change_db / 20)
+    assert not detect(ping, pfa=1e-4).sizes["echo"]
+    ping = draw("rayleigh", 1, seed=place)[0]
+    ping[place : place + 40] += 4 * 10 ** (change_db / 20)
+    np.testing.assert_allclose(detect(ping, pfa=1e-4).start_s, [place], atol=4)
+
+
+def test_a_short_shadow_does_not_pull_the_level_down():
+    power = abs(draw("rayleigh", 20)) ** 2
+    power[:, 1000:1050] *= 1e-3
+    assert abs(np.log(fit_level(power, 100, 12)[0][:, 950:1100]).mean()) < 0.05
+
+
+def test_a_patch_of_clutter_is_no_target():
+    assert len(np.unique(pingfield.detect(CASES / "clutter_patch.npz").ping)) <= 1
+
+
+def test_each_beam_has_its_own_clutter():
+    beams = np.stack([draw("rayleigh", 100), draw("k 0.5", 100, seed=1)], axis=1)
+    beams[:, 0, 1000] += 10 ** (14 / 20)
+    found = detect({"x": beams, "bearing_deg": np.array([0.0, 90])}, pfa=0.01)
+    assert np.sum(found.bearing_deg == 0) >= 92
+    assert np.sum(found.bearing_deg == 90) <= 4
+
+
+@pytest.mark.parametrize("clutter", ["fitted", "rayleigh"])
+def test_the_papers_normalizer_keeps_the_requested_pfa(clutter):
+    options = {"normalizer": "cell_averaging", "window": 25, "clutter": clutter}
+    assert 0.04 < alarm_share(draw("rayleigh", 1000, 1000), pfa=0.1, **options) < 0.125
+
+
+def test_a_threshold_given_outright_is_used():
+    ping = draw("rayleigh", 1)[0]
+    ping[1000] = 7
+    assert detect(ping, clutter="rayleigh", threshold=80).peak_s.values.tolist() == [1000]
+    assert not detect(ping, clutter="rayleigh", threshold=110).sizes["echo"]
+    with pytest.raises(InputError, match="not both"):
+        detect(ping, threshold=30, pfa=0.1)
+
+
+def mean_of_eight(x):
+    sums = np.cumsum(x, axis=-1)
+    return np.pad(sums[:, 8:] - sums[:, :-8], ((0, 0), (4, 4))) / 8
+
+
+@pytest.mark.parametrize("detector", ["matched_filter", mean_of_eight])
+@pytest.mark.parametrize("scene", ["k 1", "k 2 + texture 10"])
+def test_other_detectors_keep_the_requested_pfa(detector, scene):
+    assert 0.02 < alarm_share(draw(scene, 400, 1000), pfa=0.1, detector=detector) < 0.2
