@@ -12,15 +12,9 @@ from pydantic import Field, StrictInt
 from pingfield.errors import InputError
 from pingfield.io import downcast
 from pingfield.io.formats import cast_text
-from pingfield.io.formats.cast_columns import (
-    KINDS,
-    VAGUE_SPEED,
-    Column,
-    Log,
-    Quantity,
-    ending_after,
-)
-from pingfield.io.formats.quantities import split_label
+from pingfield.io.formats.cast_columns import KINDS, VAGUE_SPEED, Column, Log, Quantity
+from pingfield.io.formats.hdf5 import NETCDF_SUFFIXES
+from pingfield.io.formats.quantities import name_and_unit, split_label
 from pingfield.io.seawater import depth_and_speed, isothermal_speeds
 from pingfield.ocean.environment import Water
 from pingfield.settings import Settings, unknown
@@ -28,10 +22,7 @@ from pingfield.settings import Settings, unknown
 MAX_POINTS = 10_000
 """A longer cast is averaged into this many equal steps of depth."""
 _MID_LATITUDE_DEG = 45.0
-_FILL_VALUES = np.array(
-    [9999, 9999.9, 9999.99, 99999, 999999, -9, -9.99, -99, -99.9, -99.99, -999, -999.9, -999.99,
-     -9999, -9999.9, -99999, -32768], "f4"
-)  # fmt: skip
+_FILL_VALUES = -99999, -9999, -999, -99, 9999, 99999  # With any decimals.
 _READERS = {".cnv": cast_text.read_cnv, ".edf": cast_text.read_edf, ".asvp": cast_text.read_asvp}
 
 
@@ -169,9 +160,7 @@ class _Reader:
         else:
             found = [c for c in columns if c.quantity == quantity]
         if not found and quantity == "sound_speed":
-            found = [
-                c for c in columns if ending_after(VAGUE_SPEED, split_label(c.name)[0]) is not None
-            ]
+            found = [c for c in columns if name_and_unit(c.name)[0] in VAGUE_SPEED]
         if len(found) > 1 and quantity not in ("station", "latitude"):
             raise InputError(
                 f"{self.source}: both {found[0].name!r} and {found[1].name!r} could be the "
@@ -214,8 +203,8 @@ class _Reader:
                 raise InputError(f"{self.source}: it has no column of stations to choose from")
             return rows
         labels = column.values
-        if self.log.lines is not None and np.isnan(labels).any():
-            labels = cast_text.text_column(self.cast.cast, column.name, self.log.lines)
+        if self.log.words and np.isnan(labels).any():
+            labels = self.log.words(self.log.columns.index(column))
         distinct, which = np.unique(labels, return_inverse=True)
         names = [_label(label) for label in distinct.tolist()]
         listed = list(dict.fromkeys(filter(None, names)))
@@ -227,7 +216,7 @@ class _Reader:
                 f"{', ...' * (len(listed) > 20)}; choose one, as in "
                 f"'water: {{cast: {self.cast.cast.name}, station: {max(names)}}}'"
             )
-        if self.log.lines is not None:  # A table may name a station on its first row alone.
+        if self.log.words:  # A table may name a station on its first row alone.
             named = np.where((np.array(names) == "")[which], 0, rows)
             which = which[np.maximum.accumulate(named)]
         return rows[(np.array(names) == _label(wanted))[which]]
@@ -244,7 +233,7 @@ class _Reader:
         columns, given = self._needed_columns(), {}
         whole = np.ones(len(self.rows), bool)
         for column in columns.values():
-            raw = column.values[self.rows].astype(float).clip(-1e9, 1e9).astype("f4")
+            raw = np.trunc(column.values[self.rows])
             if np.isnan(raw).all():
                 raise InputError(f"{self.source}: {column.name!r} holds no good numbers")
             whole &= (abs(raw) < 1e9) & ~np.isin(raw, _FILL_VALUES)
@@ -266,7 +255,7 @@ class _Reader:
                 lines, row = self.log.lines, rows[wrong[0]]
                 raise InputError(
                     f"{self.source}{'' if lines is None else f', line {lines[row]}'}: expected a "
-                    f"{quantity} from {low:g} to {high:g} {next(iter(KINDS[quantity].units))}, but "
+                    f"{quantity} from {low:g} to {high:g} {KINDS[quantity].unit}, but "
                     f"found {values[wrong[0]]:g}. If its unit differs, say so in 'units'"
                 )
         kept = self._keep(np.array([*given.values()]), possible, "with impossible values")
@@ -280,7 +269,7 @@ def _read_log(cast: Cast) -> Log:
     suffix = cast.cast.suffix.lower()
     if not cast.cast.is_file():
         raise InputError(f"water: there is no cast file {cast.cast}")
-    if suffix in (".nc", ".nc4", ".cdf"):
+    if suffix in NETCDF_SUFFIXES:
         from pingfield.io.formats.cast_netcdf import read_cast_netcdf
 
         return read_cast_netcdf(cast.cast, {q: str(name) for q, name in cast.columns.items()})

@@ -40,9 +40,11 @@ def seems_logged(depths_m: np.ndarray) -> bool:
     steps, span = np.diff(depths_m), np.ptp(depths_m)
     if len(restarts := np.flatnonzero(steps < -span / 2)):  # No winch does that, but two casts do.
         rows = np.diff([-1, *restarts, len(steps)])
-        return rows.min() >= 3 and np.mean(steps < -span / 10) == len(restarts) / len(steps)
+        return bool(rows.min() >= 3 and np.sum(steps < -span / 10) == len(restarts))
+    if np.count_nonzero(steps < 0) == 1:  # One row is out of place.
+        return False
     turns = np.count_nonzero(np.diff(np.sign(steps[abs(steps) > span / 10])))
-    return not turns or 3 * (turns + 1) < len(depths_m)
+    return not turns or bool(3 * (turns + 1) < len(depths_m))
 
 
 def downcast(depths_m: np.ndarray, source: str) -> np.ndarray:

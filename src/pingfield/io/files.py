@@ -16,13 +16,13 @@ MAX_YAML_BYTES = 2**20
 
 def read_text(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
     """The text of a UTF-8 file. Other bytes, as in a comment's degree sign, become U+FFFD."""
-    with _open_text(Path(path), max_bytes) as file:
+    with open_text(Path(path), max_bytes) as file:
         return file.read()
 
 
 def read_lines(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> Iterator[tuple[int, str]]:
     """As `read_text`, a line at a time with its number from 1, up to any Ctrl-Z."""
-    with _open_text(Path(path), max_bytes) as file:
+    with open_text(Path(path), max_bytes) as file:
         for number, line in enumerate(file, 1):
             if "\0" in line:
                 raise InputError(f"{path}, line {number}: not UTF-8 text")
@@ -31,7 +31,8 @@ def read_lines(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> Iterator[tu
                 return
 
 
-def _open_text(path: Path, max_bytes: int) -> TextIO:
+def open_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> TextIO:
+    """As `read_text`, but open."""
     if path.stat().st_size > max_bytes:
         raise InputError(f"{path}: larger than the limit of {max_bytes // 2**20} MiB")
     return path.open(encoding="utf-8-sig", errors="replace")

@@ -1,13 +1,14 @@
 """The columns of a cast, whatever its format, and the names and units by which they are known."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
 from pingfield.errors import InputError
-from pingfield.io.formats.quantities import convert, split_label
+from pingfield.io.formats.quantities import convert, name_and_unit
 
 Quantity = Literal[
     "depth",
@@ -23,52 +24,32 @@ Quantity = Literal[
 
 
 class Kind(NamedTuple):
-    """Names and units are matched whole, in lower case and with only their letters and digits."""
+    """A pattern for the whole of a column's name, and the unit that we work in."""
 
     names: str
-    units: dict[str, str]
-    """Spellings of each unit; the first is the one that we work in. pint knows the rest."""
+    unit: str = ""
     limits: tuple[float, float] = (-np.inf, np.inf)
     """Wider than any natural water, and narrow enough to catch other units and fill values."""
 
 
-_DEGREES = {"degC": "c degc degreec degreesc celsius degreecelsius its90", "degF": "f degf"}
 KINDS: dict[Quantity, Kind] = {
-    "depth": Kind(
-        "depth depths dep deph z depsm depfm",
-        {"m": "m meter meters metre metres", "ft": "ft feet", "km": "km", "cm": "cm"}
-        | {"fathom": "fm fms fathom fathoms"},
-        (-2, 12_000),
-    ),
-    "pressure": Kind(
-        "pressure pres press seapressure prdm prsm ctdprs",
-        {"dbar": "dbar db decibar decibars", "bar": "bar", "kPa": "kpa", "psi": "psi"},
-        (-2, 12_500),
-    ),
-    "sound_speed": Kind(
-        "soundspeed soundvelocity soundvel speedofsound velocityofsound celerity "
-        "c cp sv svp ss ssp sos svel svcm svdm svwm",
-        {"m/s": "ms ms1 msec mps", "ft/s": "fts ftsec fps", "km/s": "kms"},
-        (1300, 1800),
-    ),
-    "temperature": Kind("temperature temp t090c tv290c ctdtmp", _DEGREES, (-3, 45)),
-    "potential_temperature": Kind("potentialtemperature", _DEGREES, (-3, 45)),
-    "salinity": Kind(
-        "salinity practicalsalinity salinitypractical sal psal sal00 ctdsal",
-        {"psu": "psu ppt pss78 1 1e3 0001"},
-        (0, 50),
-    ),
-    "conductivity": Kind(
-        "conductivity cond cndc", {"mS/cm": "mscm", "S/m": "sm sm1 mhosm", "uS/cm": "uscm"}, (0, 90)
-    ),
-    "latitude": Kind("latitude lat", {"degree": "deg degn n degrees degreenorth degreesnorth"}),
-    "station": Kind("station stn cast profile deployment", {"": "id no number name"}),
+    "depth": Kind("depth|dep|z|dep[sf]m", "m", (-2, 12_000)),
+    "pressure": Kind("(sea_)?pressure|pres|prdm", "dbar", (-2, 12_500)),
+    "sound_speed": Kind("sound_?(speed|velocity)|c|sv|ssp|svcm", "m/s", (1300, 1800)),
+    "temperature": Kind("temperature|temp|t090c", "degC", (-3, 45)),
+    "potential_temperature": Kind("potential_temperature", "degC", (-3, 45)),
+    "salinity": Kind("salinity|sal|psal|sal00", "psu", (0, 50)),
+    "conductivity": Kind("conductivity|cond", "mS/cm", (0, 90)),
+    "latitude": Kind("latitude|lat"),
+    "station": Kind("(station|cast|profile|deployment)(_?(id|no|number|name))?"),
 }
-VAGUE_SPEED = KINDS["sound_speed"]._replace(names="speed velocity vel")
+VAGUE_SPEED = "speed", "velocity"
 """Names that stand for the speed of sound only where no column has a better one."""
+BAD_FLAGS = 3, 4, 9
+"""Doubtful, bad and missing, for Argo, OceanSITES, WOCE and QARTOD alike."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Column:
     """Values, NaN where the file marks them as missing or bad."""
 
@@ -80,21 +61,14 @@ class Column:
     @classmethod
     def headed(cls, heading: str, values: np.ndarray) -> Self:
         """The column under a heading such as "Depth (ft)", "DepthFt" or "sound_speed_m_s"."""
-        name, unit = split_label(heading)
-        for quantity, kind in KINDS.items():
-            if (ending := ending_after(kind, name)) is not None:
-                return cls(heading, values, quantity, unit or ending)
-        return cls(heading, values, None, unit)
+        return cls(heading, values, quantity_named(heading), name_and_unit(heading)[1])
 
     def as_quantity(self, quantity: Quantity, unit: str | None, source: str) -> np.ndarray:
-        """The values in the quantity's first unit. `unit` overrules the file's."""
-        kind, what = KINDS[quantity], f"{source}: {self.name[:60]!r}"
-        last_word = re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", self.name)[1:][-1:]
-        unit = unit or self.unit or ending_after(VAGUE_SPEED, self.name)
-        unit = _known(kind, unit) or unit if unit else _known(kind, "".join(last_word))
-        if quantity == "conductivity" and not unit:
+        """The values in the unit that we work in. `unit` overrules the file's."""
+        what = f"{source}: {self.name[:60]!r}"
+        if quantity == "conductivity" and not (unit or self.unit):
             raise InputError(f"{what} could be in S/m or mS/cm; say which in 'units'")
-        return convert(self.values, unit, next(iter(kind.units)), what)
+        return convert(self.values, unit or self.unit, KINDS[quantity].unit, what)
 
 
 @dataclass
@@ -104,27 +78,15 @@ class Log:
     columns: list[Column]
     lines: np.ndarray | None = None
     """The line of each row, in a text file."""
+    words: Callable[[int], np.ndarray] | None = None
+    """In a table, gives the text in a column."""
     latitude_deg: float | None = None
     in_time_order: bool = False
     """Whether the format promises that. In a table the rows may have any order."""
     notes: list[str] = field(default_factory=list)
 
 
-def ending_after(kind: Kind, name: str) -> str | None:
-    """The unit, or "", that follows one of the kind's names in `name`; None if it is not one."""
-    name = _squashed(name)
-    for known in sorted(kind.names.split(), key=len, reverse=True):
-        ending = name.removeprefix(known)
-        if ending != name and (not ending or _known(kind, ending) is not None):
-            return ending
-    return None
-
-
-def _known(kind: Kind, spelling: str) -> str | None:
-    # Sea-Bird puts the method before the unit, as in "salt water, m".
-    spelling = _squashed(spelling.rpartition(",")[2])
-    return next((unit for unit, known in kind.units.items() if spelling in known.split()), None)
-
-
-def _squashed(text: str) -> str:
-    return re.sub("[^a-z0-9]", "", text.lower().replace("µ", "u").replace("μ", "u"))
+def quantity_named(heading: str) -> Quantity | None:
+    """What a column holds, if its whole name, less any unit, is a known one."""
+    name = name_and_unit(heading)[0].rstrip(".")
+    return next((q for q, kind in KINDS.items() if re.fullmatch(kind.names, name)), None)

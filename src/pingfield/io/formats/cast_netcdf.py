@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Hashable
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +11,12 @@ import pandas as pd
 import xarray as xr
 
 from pingfield.errors import InputError
-from pingfield.io.formats.cast_columns import Column, Log, Quantity
-from pingfield.io.formats.labelled import reading
+from pingfield.io.formats.cast_columns import BAD_FLAGS, Column, Log, Quantity, quantity_named
+from pingfield.io.formats.hdf5 import open_netcdf
+from pingfield.io.formats.labelled import check_size, reading
+from pingfield.io.formats.quantities import name_and_unit
 
-MAX_ROWS = 5_000_000
+MAX_ROWS, MAX_BYTES = 5_000_000, 256 * 2**20
 _STANDARD_NAMES: dict[str, Quantity] = {
     "depth": "depth",
     "sea_water_pressure": "pressure",
@@ -26,19 +29,21 @@ _STANDARD_NAMES: dict[str, Quantity] = {
     "sea_water_electrical_conductivity": "conductivity",
     "latitude": "latitude",
 }
-_BAD_FLAGS = (3, 4, 9)  # Doubtful, bad and missing, for Argo, OceanSITES, WOCE and QARTOD alike.
 
 
 def read_cast_netcdf(path: Path, named: dict[Quantity, str]) -> Log:
     """Every profile in the file, end to end. `named` gives the variables that the user chose."""
-    with reading(path), _open(path) as file:
-        data = _primary_profiles(file)
+    with reading(path):
+        data = _primary_profiles(_load(path))
         quantities = {name: _quantity(str(name), data[name]) for name in data.variables}
         quantities |= {name: quantity for quantity, name in named.items() if name in quantities}
         heights = [name for name, q in quantities.items() if q in ("depth", "pressure")]
         if not heights:
             return Log([Column(str(name), np.zeros(1)) for name in data.variables])
-        vertical = _vertical(data, max((data[name] for name in heights), key=np.size))
+        height = max((data[name] for name in heights), key=np.size)
+        if height.attrs.get("positive") == "up" and height.min() >= 0:
+            raise InputError(f"{path}: {height.name} counts upwards, not down from the surface")
+        vertical = _vertical(data, height)
         used = [name for name, q in quantities.items() if q and vertical in data[name].dims]
         sizes = {d: n for name in used for d, n in data[name].sizes.items() if d != vertical}
         sizes[vertical] = data.sizes[vertical]
@@ -68,11 +73,18 @@ def read_cast_netcdf(path: Path, named: dict[Quantity, str]) -> Log:
         return Log(columns)
 
 
-def _open(path: Path) -> xr.Dataset:
-    with warnings.catch_warnings(action="ignore", category=xr.SerializationWarning):
-        return xr.open_dataset(
-            path, engine="netcdf4", decode_times=False, decode_timedelta=False, decode_coords=False
-        )
+def _load(path: Path) -> xr.Dataset:
+    """The variables of the root group, with characters joined into words."""
+    # The library warns of odd attributes, also of the many variables that have no part in a cast.
+    with ExitStack() as stack, warnings.catch_warnings(action="ignore"):
+        arrays = [
+            a for a in open_netcdf(path, stack) if a.ndim == len(a.dims) and "." not in a.name
+        ]
+        check_size(path, "its variables", sum(a.size * a.dtype.itemsize for a in arrays), MAX_BYTES)
+        data = xr.Dataset({array.name: (array.dims, array.read(), array.attrs) for array in arrays})
+    return xr.decode_cf(
+        data, mask_and_scale=False, decode_times=False, decode_timedelta=False, decode_coords=False
+    )
 
 
 def _quantity(name: str, variable: xr.DataArray) -> Quantity | None:
@@ -83,12 +95,12 @@ def _quantity(name: str, variable: xr.DataArray) -> Quantity | None:
         return None
     if standard_name := variable.attrs.get("standard_name"):
         return _STANDARD_NAMES.get(standard_name)
-    return Column.headed(name, np.zeros(0)).quantity
+    return quantity_named(name)
 
 
 def _unit(variable: xr.DataArray) -> str | None:
     stated = str(variable.attrs.get("units", ""))
-    return stated or Column.headed(str(variable.name), np.zeros(0)).unit
+    return stated or name_and_unit(str(variable.name))[1]
 
 
 def _vertical(data: xr.Dataset, height: xr.DataArray) -> Hashable:
@@ -145,7 +157,7 @@ def _unflagged(data: xr.Dataset, name: Hashable) -> xr.DataArray:
             pairs = zip(codes, flags.flag_meanings.lower().split(), strict=False)
             bad = [c for c, m in pairs if any(w in m for w in ("bad", "fail", "suspect"))]
         else:
-            bad = list(_BAD_FLAGS) if str(flags.name).upper().endswith("_QC") else []
+            bad = list(BAD_FLAGS) if str(flags.name).upper().endswith("_QC") else []
         if bad and set(flags.dims) <= set(values.dims):
             numbers = pd.to_numeric(flags.values.astype(str).ravel(), errors="coerce")
             values = values.where(~flags.copy(data=np.isin(numbers, bad).reshape(flags.shape)))

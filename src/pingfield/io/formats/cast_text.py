@@ -1,6 +1,5 @@
 """Casts in text: Sea-Bird `.cnv`, Sippican `.edf`, Kongsberg `.asvp`, and any table."""
 
-import csv
 import re
 from array import array
 from collections.abc import Iterator
@@ -12,7 +11,8 @@ import numpy as np
 
 from pingfield.errors import InputError
 from pingfield.io.files import read_lines
-from pingfield.io.formats.cast_columns import Column, Log
+from pingfield.io.formats.cast_columns import BAD_FLAGS, Column, Log, quantity_named
+from pingfield.io.formats.quantities import split_label
 from pingfield.io.formats.tables import read_table
 
 Lines = Iterator[tuple[int, str]]
@@ -38,15 +38,16 @@ def read_cnv(path: Path) -> Log:
     for (code, _, heading), column in zip(names, values.T, strict=True):
         if code == "flag":  # Loop Edit marks whole scans here.
             values[np.isnan(column)] = np.nan
-        # Not the sensor, as in "Pressure, Digiquartz [db]".
-        found = replace(
-            Column.headed(re.sub(r"^([^[,]*),[^[]*", r"\1", heading), column), name=code
+        # Not the sensor or the method: "Pressure, Digiquartz [db]", "Depth [salt water, m]".
+        name, unit = split_label(heading)
+        found = Column(
+            code, column, quantity_named(name.partition(",")[0]), unit and unit.rpartition(",")[2]
         )
         # The same quantity may follow from a second sensor, by another formula or in another unit.
         again = any(found.quantity == earlier.quantity for earlier in columns)
         columns.append(replace(found, quantity=None) if again else found)
     notes = _miscount(stated.get("nvalues", ""), len(values))
-    return Log(columns, numbers, _latitude(header), True, notes)
+    return Log(columns, numbers, None, _latitude(header), True, notes)
 
 
 def read_edf(path: Path) -> Log:
@@ -61,7 +62,7 @@ def read_edf(path: Path) -> Log:
     notes = [
         f"the speeds written in it assume a salinity of {found[1]}" for found in assumed if found
     ]
-    return Log(columns, numbers, _latitude(header), True, notes)
+    return Log(columns, numbers, None, _latitude(header), True, notes)
 
 
 def read_asvp(path: Path) -> Log:
@@ -84,28 +85,15 @@ def read_cast_table(path: Path) -> Log:
     count = table.values.shape[1]
     names = table.names or (("depth", "sound speed") if count == 2 else ("",) * count)
     columns = [Column.headed(name, v) for name, v in zip(names, table.values.T, strict=True)]
-    return Log(columns, np.asarray(table.lines))
-
-
-def text_column(path: Path, name: str, rows: np.ndarray) -> np.ndarray:
-    """The words under `name` on the lines `rows`, where a table has no numbers."""
-    lines = read_lines(path)
-    above = [line.lstrip("#%! ") for _, line in islice(lines, rows[0] - 1) if name in line]
-    mark = next((mark for mark in ";\t|," if mark in "".join(above[-1:])), " ")
-    wanted = np.zeros(rows[-1] + 1, bool)
-    wanted[rows] = True
-    below = (line for number, line in islice(lines, len(wanted) - rows[0]) if wanted[number])
-    cells = csv.reader(chain(above[-1:], below), delimiter=mark, skipinitialspace=True)
-    heading = [cell.strip() for cell in next(cells)]
-    if name not in heading:
-        raise InputError(f"{path}: cannot tell which words belong to {name!r}; save it as CSV")
-    index = heading.index(name)
-    return np.array(["".join(row[index : index + 1]).strip()[:40] for row in cells])
+    named = {split_label(column.name)[0].lower(): column.values for column in columns}
+    for name, values in named.items():
+        values[np.isin(named.get(f"{name}_qc", np.zeros(1)), BAD_FLAGS).nonzero()] = np.nan
+    return Log(columns, table.lines, table.words)
 
 
 def _header(path: Path, lines: Lines, end: str, what: str) -> tuple[list[str], tuple[int, str]]:
     """The lines above the first that matches `end`, less blank ones; and that line."""
-    header = []
+    header: list[str] = []
     for number, line in islice(lines, _MAX_HEADER_LINES):
         if re.match(end, line := line.strip()):
             return header, (number, line)

@@ -29,10 +29,10 @@ class Cells:
     def __init__(self, path: str | Path, separator: str | None, first: str, line: int) -> None:
         self._path, self._separator, self._first_line = path, separator, line
         self._numbers, self._complex = array("d"), False
+        # A number takes two characters or more, and so four times their room. An empty cell less.
+        self._max_bytes = 4 * Path(path).stat().st_size + 2**22
         self._empty, self._words = Counter[int](), Counter[int]()
-        self._faults: dict[
-            int, tuple[int, str]
-        ] = {}  # The first cell of a column that is no number.
+        self._faults: dict[int, tuple[int, str]] = {}  # A column's first cell that is no number.
         self._decimal_comma = False
         self._grouped: dict[int, tuple[int, str]] = {}
         self.clocks: dict[int, array[float]] = {}
@@ -41,7 +41,7 @@ class Cells:
             for column, cell in enumerate(cells, self._width):
                 self._needed = column + 1 if cell else self._needed
                 if ":" in cell and _CLOCK.search(cell):
-                    self.clocks[column] = array("d")
+                    self.clocks[column], self._faults[column] = array("d"), (line, cell)
             self._width += len(cells)
 
     def add_plain(self, rows: list[str]) -> bool:
@@ -89,7 +89,7 @@ class Cells:
         values[:, list(text)] = nan
         filled = np.ones(self._width, bool)
         filled[[column for column, count in self._empty.items() if count == len(values)]] = False
-        return values, filled, {column: self._faults.get(column, (0, ""))[1] for column in text}
+        return values, filled, {column: self._faults[column][1] for column in text}
 
     def _pieces(self, row: str) -> Iterator[list[str]]:
         """The cells of a row, some at a time if it is long."""
@@ -101,6 +101,7 @@ class Cells:
         yield split(row[start:], self._separator)
 
     def _add_cells(self, cells: list[str], first: int, line: int) -> None:
+        self._check_room(len(self._numbers), line)
         for column, cell in enumerate(cells, first):
             found = nan if column in self.clocks else number(cell)
             value = nan if found is None else found
@@ -115,11 +116,19 @@ class Cells:
                 self._decimal_comma = not _GROUPED.fullmatch(cell)
                 self._grouped.setdefault(column, (line, cell))
             if value.imag and not self._complex:
+                self._check_room(5 * len(self._numbers), line)
                 widened = np.frombuffer(self._numbers).astype(complex)
                 self._numbers, self._complex = array("d", widened.tobytes()), True
             self._numbers.append(value.real)
             if self._complex:
                 self._numbers.append(value.imag)
+
+    def _check_room(self, numbers: int, line: int) -> None:
+        if 8 * numbers > self._max_bytes:
+            raise InputError(
+                f"{self._path}, line {line}: so many cells are empty, or real among complex ones, "
+                "that they would fill the memory; delete the empty columns, or save as .npz"
+            )
 
 
 def split(line: str, separator: str | None) -> list[str]:

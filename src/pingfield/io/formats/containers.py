@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from pingfield.errors import InputError
-from pingfield.io.formats.hdf5 import open_hdf5, open_netcdf
+from pingfield.io.formats.hdf5 import NETCDF_SUFFIXES, open_hdf5, open_netcdf
 from pingfield.io.formats.labelled import MAX_BYTES as MAX_BYTES
 from pingfield.io.formats.labelled import (
     Array,
@@ -101,9 +101,7 @@ _OPENERS = {
     ".npy": _open_npy,
     ".npz": _open_npz,
     ".mat": open_matlab,
-    ".nc": open_netcdf,
-    ".nc4": open_netcdf,
-    ".cdf": open_netcdf,
+    **dict.fromkeys(NETCDF_SUFFIXES, open_netcdf),
     ".h5": open_hdf5,
     ".hdf5": open_hdf5,
 }

@@ -11,6 +11,7 @@ import numpy as np
 from pingfield.errors import InputError
 from pingfield.io.formats.labelled import Array, attributes, unmasked
 
+NETCDF_SUFFIXES = ".nc", ".nc4", ".cdf"
 _ONLY_A_DIMENSION = "This is a netCDF dimension but not a netCDF variable"
 
 
@@ -44,16 +45,16 @@ def open_netcdf(path: Path, stack: ExitStack) -> Iterator[Array]:
         stated = sum(v.size * v.dtype.itemsize for v in file.variables.values())
         if (size := path.stat().st_size) < stated:
             raise InputError(f"{path}: is cut short, at {size} of more than {stated} bytes")
+    file.set_auto_chartostring(False)
     groups = [("", file)]
     for prefix, group in groups:
         groups += [(f"{prefix}{name}.", child) for name, child in group.groups.items()]
         yield from attributes(path, prefix[:-1], _attrs(group))
         coordinates = {*group.dimensions, *_coordinates(map(_attrs, group.variables.values()))}
         for name, variable in group.variables.items():
-            if isinstance(variable.dtype, np.dtype):
-                layout = variable.shape, variable.dtype, partial(_filled, variable)
-                labels = variable.dimensions, _attrs(variable), name in coordinates
-                yield Array(path, prefix + name, *layout, *labels)
+            layout = variable.shape, np.dtype(variable.dtype), partial(_filled, variable)
+            labels = variable.dimensions, _attrs(variable), name in coordinates
+            yield Array(path, prefix + name, *layout, *labels)
 
 
 def dotted(item: Any) -> str:

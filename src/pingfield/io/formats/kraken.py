@@ -7,11 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from pingfield.errors import InputError
 from pingfield.io.formats.fortran import Records
-from pingfield.ocean.attenuation import DB_PER_NEPER, DB_PER_WAVELENGTH_PER_TANGENT
+from pingfield.io.formats.kraken_media import db_per_wavelength, water_and_sediments
 from pingfield.ocean.environment import (
     MAX_FREQUENCY_HZ,
     MAX_PROFILE_POINTS,
@@ -96,7 +94,8 @@ class _Reader:
 
     def case(self) -> Case:
         records = self.records
-        water, *sediments = self._join_water([self._layer() for _ in range(self.media)])
+        layers = [self._layer() for _ in range(self.media)]
+        water, sediments = water_and_sediments(layers, self.interpolation, self.notes)
         bottom = self._bottom()
         records.next_line("the two phase-speed limits")
         if self.media == 1 and not records.has_two_numbers():
@@ -117,7 +116,7 @@ class _Reader:
             "description": self.title,
             "water_depth_m": water.pop("thickness_m"),
             "water": water,
-            "sediments": [_without_even_depths(sediment) for sediment in sediments],
+            "sediments": sediments,
             "bottom": bottom,
             "surface": self.surface,
             "interpolation": self.interpolation,
@@ -282,47 +281,4 @@ class _Reader:
         return HalfSpace.parse(fields, f"{records.path}, line {records.line}")
 
     def _per_wavelength(self, value: float, speed_m_s: float, law: PowerLaw | None) -> float:
-        """An attenuation in the file's unit, as dB per wavelength at the file's frequency."""
-        wavelength_m = speed_m_s / self.frequency_hz
-        if law and law.linear_above_hz:  # KRAKEN's value lies on the power law, even past the knee.
-            value *= min(law.linear_above_hz / self.frequency_hz, 1) ** (law.exponent - 1)
-        return {
-            "W": value,
-            "N": value * DB_PER_NEPER * wavelength_m,
-            "M": value * wavelength_m,
-            "m": value * wavelength_m,
-            "F": value * speed_m_s / 1000,
-            "Q": value and DB_PER_WAVELENGTH_PER_TANGENT / (2 * value),
-            "L": value * DB_PER_WAVELENGTH_PER_TANGENT,
-        }[self.unit]
-
-    def _join_water(self, layers: list[dict[str, Any]]) -> list[dict[str, Any]]:
-        """Files may divide the water into several media, with no jump between them."""
-        water, *below = layers
-        while below and _continues(water, below[0]):
-            if self.interpolation in ("pchip", "spline"):  # One curve would differ from two.
-                self.notes.append(
-                    f"the medium below {water['thickness_m']:g} m looks like water, but counts as "
-                    "seabed in the water depth; the modes are not affected"
-                )
-                break
-            layer = below.pop(0)
-            water["depth_m"] += [water["thickness_m"] + depth for depth in layer["depth_m"][1:]]
-            water["sound_speed_m_s"] += layer["sound_speed_m_s"][1:]
-            water["thickness_m"] += layer["thickness_m"]
-        return [water, *below]
-
-
-def _continues(upper: dict[str, Any], lower: dict[str, Any]) -> bool:
-    constants = "density_g_cm3", "attenuation_db_per_wavelength", "attenuation_law"
-    return (
-        all(upper[key] == lower[key] for key in constants)
-        and len(upper["attenuation_db_per_wavelength"]) == 1
-        and upper["sound_speed_m_s"][-1] == lower["sound_speed_m_s"][0]
-    )
-
-
-def _without_even_depths(sediment: dict[str, Any]) -> dict[str, Any]:
-    """Evenly spaced points need no depths, and then stretch if the thickness is changed."""
-    even = np.ptp(np.diff(sediment["depth_m"])) < 1e-9
-    return sediment | {"depth_m": None} if even else sediment
+        return db_per_wavelength(value, self.unit, speed_m_s, self.frequency_hz, law)

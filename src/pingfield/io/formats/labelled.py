@@ -12,16 +12,11 @@ from typing import Any, NoReturn
 import numpy as np
 
 from pingfield.errors import InputError, PingfieldError
-from pingfield.io.formats.quantities import convert, split_label
+from pingfield.io.formats.quantities import convert, name_and_unit
 from pingfield.settings import unknown
 
 MAX_BYTES = 2 * 2**30
 """The most that is held in memory at once. Only arrays that are read in slices can be larger."""
-
-_UNIT_ENDING = re.compile(
-    r"(?!f_s$)(.+?)(?:[_ ](m_s|[kcm]?m|ft|[muμn]?s|sec|seconds|[km]?hz|deg|degrees|rad|db))+"
-)
-_ENDING_UNITS = {"m_s": "m/s", "hz": "Hz", "deg": "degree", "db": "dB"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,14 +57,14 @@ class Array:
     @property
     def quantity(self) -> str:
         """The name in lower case, less its groups and unit: "time" for "run.Time (ms)"."""
-        return _name_and_unit(self.name)[0]
+        return name_and_unit(self.name)[0].rpartition(".")[2]
 
     @property
     def unit(self) -> str | None:
         """From the `units` attribute, or else from the name, as in "t (ms)" and "depth_ft"."""
         stated = (self.attrs.get(key) for key in ("units", "Units", "unit"))
         unit = next((unit.strip() for unit in stated if isinstance(unit, str)), None)
-        return unit or _name_and_unit(self.name)[1]
+        return unit or name_and_unit(self.name)[1]
 
     def __getitem__(self, key: Any) -> np.ndarray:
         with reading(self.path):
@@ -121,7 +116,7 @@ def in_memory(path: str | Path, name: str, values: Any, dims: tuple[str, ...] = 
 
 def unmasked(values: Any) -> np.ndarray:
     """A plain array, with NaN for any values that were masked."""
-    if np.ma.is_masked(values):
+    if np.ma.is_masked(values) and values.dtype.kind in "iufc":
         return values.astype(np.result_type(values, np.float32)).filled(np.nan)
     return np.asarray(values)
 
@@ -220,11 +215,3 @@ def _nanoseconds(times: Array, key: Any) -> np.ndarray:
 
 def _field(records: Array, name: str, key: Any) -> np.ndarray:
     return records[key][name]
-
-
-def _name_and_unit(label: str) -> tuple[str, str | None]:
-    name, unit = split_label(label)
-    name = name.rpartition(".")[2].lower()
-    if ending := _UNIT_ENDING.fullmatch(name):
-        name, unit = ending[1], unit or _ENDING_UNITS.get(ending[2], ending[2])
-    return name.replace(" ", "_"), unit

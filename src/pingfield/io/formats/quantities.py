@@ -1,4 +1,4 @@
-"""Numbers in the units that a file states, converted by pint."""
+"""The name and the unit in a label, and numbers in that unit converted by pint."""
 
 import re
 from functools import cache
@@ -12,7 +12,27 @@ from pingfield.errors import InputError
 # Names, each with a power of one digit at most: "m/s", "m s-1", "kg.m^-3". Pint would also do sums.
 _FACTOR = re.compile(r"([^\W\d]+|°\w?)(?:(?:\^|\*\*)?(-?\d))?")
 _UNIT = re.compile(rf"(1 ?/ ?)?{_FACTOR.pattern}(( ?[/*.·] ?| ){_FACTOR.pattern}){{0,5}}")
-_LABEL = re.compile(r"(.*?)[ _]*[(\[](.*?)[)\]].*", re.S)
+_LABEL = re.compile(r"(.*?)[ _/]*[(\[](.*?)[)\]].*", re.S)
+
+BARE_UNIT = (
+    "[kcm]?m|met(?:er|re)s|ft|feet|yd|fathoms|(?:k?m|ft)[_/]s|mps|[muμn]?s|sec|seconds|[km]?hz"
+    "|deg|degrees|rad|db|dbar|kpa|psi|psu|(?:deg|°)[cf]"
+)
+"""The units that are known as such without brackets, in lower case. Any other needs them."""
+# As in depth_ft, Depth/ft and DepthFt, but not f_s.
+_ENDING = re.compile(
+    rf"(.+?)(?:(?<!\b[fF])[_ /]|(?<=[a-z][a-z])(?=[A-Z][a-z]*$))(?i:({BARE_UNIT}|c|f))"
+)
+_CAPITALS = {"hz": "Hz", "db": "dB", "kpa": "kPa", "deg": "degree"}
+# What pint lacks or takes for something else, by the unit wanted and then by letters and digits.
+_SPELLINGS = {
+    "m": {"fm": "fathom"},
+    "m/s": {"ms": "m/s"},
+    "dbar": {"db": "dbar"},
+    "degC": dict.fromkeys(["c", "degc", "degreesc", "degreescelsius"], "degC")
+    | dict.fromkeys(["f", "degf"], "degF"),
+    "psu": dict.fromkeys(["psu", "ppt", "pss78", "1", "1e3", "0001"], "psu"),
+}
 
 
 def convert(values: ArrayLike, unit: str | None, to: str, what: str) -> np.ndarray:
@@ -23,6 +43,7 @@ def convert(values: ArrayLike, unit: str | None, to: str, what: str) -> np.ndarr
     "cast.nc: depth". Pint is loaded only if the two units are spelled differently.
     """
     values, unit = np.asarray(values, float), (unit or to).strip()
+    unit = _SPELLINGS.get(to, {}).get(re.sub(r"[\W_]", "", unit.lower()), unit)
     if unit in (to, ""):
         return values
     if not (known := _spelling(unit, to)):
@@ -39,6 +60,15 @@ def split_label(label: str) -> tuple[str, str | None]:
     """The name and the unit in a heading such as "Depth (ft)" or "time [ms]"."""
     found = _LABEL.fullmatch(label)
     return (found[1].strip(), found[2].strip()) if found else (label.strip(), None)
+
+
+def name_and_unit(label: str) -> tuple[str, str | None]:
+    """("sound_speed", "m/s") for "Sound speed (m/s)" and for "sound_speed_m_s"."""
+    name, unit = split_label(label)
+    if found := _ENDING.fullmatch(name):
+        ending = found[2].lower().replace("_", "/")
+        name, unit = found[1], unit or _CAPITALS.get(ending, ending)
+    return name.lower().replace(" ", "_"), unit
 
 
 def _spelling(unit: str, to: str) -> str | None:

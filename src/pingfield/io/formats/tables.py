@@ -5,17 +5,18 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
 
 import numpy as np
 
 from pingfield.errors import InputError
-from pingfield.io.files import MAX_TEXT_BYTES
+from pingfield.io.files import MAX_TEXT_BYTES, open_text
 from pingfield.io.formats.cells import BLOCK_CHARACTERS, Cells, is_numeric, split
+from pingfield.io.formats.quantities import BARE_UNIT
 
 _HAS_CONTENT = re.compile(r"""[\s,;|"']*([^\s,;|"'#%!`]|#N/A|#[A-Z/0]+!)|""\s*$""")
-_UNIT = re.compile(r"[(\[].*[)\]]|k?m|m/s|ft|m?s|m?V|μ?Pa|dB|-")
+_UNIT = re.compile(rf"[(\[].*[)\]]|{BARE_UNIT}|m?V|μ?Pa|dB|-")
 _NAME = re.compile(r"\w+( ?[(\[].*[)\]])?")
 _DECIMAL = re.compile(r"[+-]?\d*[.,]\d")
 _MAX_TITLE_LINES = 1000
@@ -43,6 +44,9 @@ class Table:
     text_columns: Mapping[int, str]
     clocks: Mapping[int, np.ndarray]
     _kinds: np.ndarray = field(repr=False)
+    _path: Path
+    _separator: str | None
+    _filled: np.ndarray
 
     @cached_property
     def lines(self) -> np.ndarray:
@@ -53,6 +57,13 @@ class Table:
         """The number of the file's line that holds `row`."""
         return int(self.lines[row])
 
+    def words(self, column: int) -> np.ndarray:
+        """The start of each cell in a column as text, for which the file is read again."""
+        at = np.flatnonzero(self._filled)[column]
+        with open_text(self._path) as file:
+            rows = (_plain(line) for line in compress(file, self._kinds == _ROW))
+            return np.array(["".join(split(r, self._separator)[at : at + 1])[:40] for r in rows])
+
 
 def read_table(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> Table:
     """Read a table, with or without a header, past any titles, comments and empty rows.
@@ -60,9 +71,7 @@ def read_table(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> Table:
     Cells are separated by commas, semicolons, tabs, bars or spaces. Where the separator is not a
     comma, the decimal mark may be one.
     """
-    if Path(path).stat().st_size > max_bytes:
-        raise InputError(f"{path}: larger than the limit of {max_bytes // 2**20} MiB")
-    with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
+    with open_text(Path(path), max_bytes) as file:
         lines = [*map(_plain, file.readlines(BLOCK_CHARACTERS)), *map(_plain, islice(file, 2))]
         separator, first = _layout(path, lines)
         above, lines = [line.rstrip("\n") for line in lines[:first]], lines[first:]
@@ -85,6 +94,9 @@ def read_table(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> Table:
         {kept[column]: word for column, word in text.items()},
         {kept[column]: np.frombuffer(seconds) for column, seconds in cells.clocks.items()},
         np.frombuffer(kinds, np.uint8),
+        Path(path),
+        separator,
+        filled,
     )
 
 
