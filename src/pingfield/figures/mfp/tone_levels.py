@@ -29,16 +29,18 @@ def maps(mfp_tone_levels: xr.Dataset) -> Figure:
     stands at the published SNR and the spread in use, so the two agree where they meet.
     """
     data = mfp_tone_levels.sortby("snr_db")
-    fig, grid = style.panels(2, 4, wide=True, height_in=4.6, sharex=True, sharey=True)
+    fig, grid = style.panels(2, 4, wide=True, height_in=5.4, sharey=True)
     cases = list(product((2, 4), QUANTITIES, TONES))
     for axes, (tones, quantity, processor) in zip(grid.flat, cases, strict=True):
         values = data[quantity].sel(tones=tones, processor=processor).transpose("snr_db", ...)
+        # The scale runs past 1, so that the greys stay light behind the contours.
         mesh = axes.pcolormesh(
-            data.tone_spread_db, data.snr_db, values, cmap="Greys", vmin=0, vmax=2, rasterized=True
+            data.tone_spread_db, data.snr_db, values, cmap="Greys", vmin=0, vmax=2.5, rasterized=True
         )
         _draw_contours(axes, values, data.used_spread_db, published.probabilities(quantity, tones))
-        axes.set(xlabel="Spread (dB)", ylabel="SNR (dB)")
-        axes.label_outer()
+        axes.set_xlabel("Spread (dB)")
+    for axes in grid[:, 0]:
+        axes.set_ylabel("SNR (dB)")
     bar = fig.colorbar(mesh, ax=grid, label="Probability", pad=0.02, aspect=35)
     bar.ax.set_ylim(0, 1)
     lettered(grid.flat, [f"{QUANTITIES[q]}, {n} tones {TONES[p]}" for n, q, p in cases])
@@ -62,14 +64,11 @@ def fit(mfp_tone_levels: xr.Dataset) -> Figure:
         for processor in numbers.values
         if numbers.snr_db in data.snr_db
     ]
-    for series, tones in (3, 2), (4, 4):
+    for tones, colour, dash in (2, "0", "D-"), (4, "0.5", "v--"):
         if misses := [_miss(data, *row) for row in rows if row[0].tones == tones]:
-            look = (
-                style.marker(series) | style.line(series - 3) | {"color": ["0", "0.5"][series - 3]}
-            )
             text = f"{tones} tones, {len(misses)} values"
             rms = np.sqrt(np.mean(np.square(misses), 0))
-            overall.plot(data.tone_spread_db, rms, label=text, **look)
+            overall.plot(data.tone_spread_db, rms, dash, color=colour, label=text)
     overall.axvline(data.used_spread_db, color=style.GREY, lw=0.6, ls=":", label="Spread in use")
     overall.set(xlabel=SPREAD, ylabel="Root-mean-square miss", ylim=0)
 
@@ -118,4 +117,5 @@ def _draw_contours(
             axes.contour(
                 values.tone_spread_db, values.snr_db, values, [value], linewidths=1, **line
             )
-    axes.legend(loc="upper left", fontsize=6, handlelength=2, borderpad=0.1, labelspacing=0.2)
+    below: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.24)}
+    axes.legend(fontsize=6.5, borderpad=0, borderaxespad=0, labelspacing=0.2, **below)
