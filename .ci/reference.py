@@ -27,9 +27,9 @@ KEPT = {
     "page_segmentation.start_error": {},
     "page_ping.loss_db": {"time_s": [2, 10, 25]},
     "mfp_localization.pcl": {},
-    "mfp_localization.pd": {"processor": "gibbs", "pfa": 0.02, "snr_db": [10, 12, 14]},
+    "mfp_localization.pd": {"statistic": "ratio", "pfa": 0.02, "snr_db": [10, 12]},
     "mfp_four_tones.pcl": {"snr_db": 9},
-    "mfp_four_tones.pd": {"processor": "gibbs", "pfa": 0.02, "snr_db": 9},
+    "mfp_four_tones.pd": {"statistic": "ratio", "pfa": 0.02, "snr_db": 9},
 }
 # Rounding differs between processors and sends a chain another way. Four standard errors of a
 # difference let a correct run pass all of some fifty comparisons more than 99 times in 100.

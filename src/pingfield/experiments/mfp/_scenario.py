@@ -47,7 +47,7 @@ class Site(Settings):
     """Everything but the source."""
 
     environment: EnvironmentField = assumed("hudson_canyon")
-    """The ocean of the replicas: a stand-in for the Hudson Canyon site."""
+    """A stand-in for the Hudson Canyon site. Data and replicas sum its trapped modes alone."""
     water_depth_mismatch_m: float = Field(0, ge=-100, le=100)
     """How much deeper the water is for the data than for the replicas."""
     phones: int = Field(24, ge=2, le=256)

@@ -34,8 +34,10 @@ class Parameters(Trials):
 
     @model_validator(mode="after")
     def _check_length(self) -> Self:
-        draws = self.iterations * self.lengthening * len(self.frequencies_hz) * self.snapshots
-        check_size("iterations × lengthening × frequencies_hz × snapshots", draws, 500_000)
+        draws = self.iterations * self.lengthening * len(self.frequencies_hz)
+        name = "iterations × lengthening × frequencies_hz"
+        check_size(name, draws, 500_000)
+        check_size(f"{name} × snapshots", draws * self.snapshots, 5 * 10**6)
         return self
 
 

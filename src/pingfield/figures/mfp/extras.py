@@ -93,7 +93,7 @@ def gap(mfp_gap: xr.Dataset) -> Figure:
         case = mfp_gap.isel(cases=column)
         _draw_rows(upper, case, "pcl")
         _draw_rows(lower, case.sel(statistic=case.detection_statistic), "pd")
-        upper.set(xlabel="PCL", title=_setting(case))
+        upper.set(xlabel="PCL")
         lower.set(xlabel=f"Pd at Pfa {float(case.pfa):g}")
         for axes, quantity in (upper, "pcl"), (lower, "pd"):
             for numbers in published.probabilities(quantity, int(case.tones), float(case.snr_db)):
@@ -103,6 +103,7 @@ def gap(mfp_gap: xr.Dataset) -> Figure:
                         axes.axvline(
                             numbers.values[processor], label=f"Published {processor}", **rule
                         )
+    lettered(grid.flat, 2 * [_setting(mfp_gap.isel(cases=column)) for column in range(cases)])
     grid[0, 0].set_yticks(range(len(names)), list(map(label, names)))
     grid[0, 0].set_ylim(len(names) - 0.5, -0.5)
     legend_below(fig, 4)

@@ -35,7 +35,13 @@ def maps(mfp_tone_levels: xr.Dataset) -> Figure:
         values = data[quantity].sel(tones=tones, processor=processor).transpose("snr_db", ...)
         # The scale runs past 1, so that the greys stay light behind the contours.
         mesh = axes.pcolormesh(
-            data.tone_spread_db, data.snr_db, values, cmap="Greys", vmin=0, vmax=2.5, rasterized=True
+            data.tone_spread_db,
+            data.snr_db,
+            values,
+            cmap="Greys",
+            vmin=0,
+            vmax=2.5,
+            rasterized=True,
         )
         _draw_contours(axes, values, data.used_spread_db, published.probabilities(quantity, tones))
         axes.set_xlabel("Spread (dB)")
