@@ -98,3 +98,15 @@ def test_variables_by_name_with_their_units_and_flags(read):
     with pytest.raises(InputError, match="found tiefe, b, quality"):
         read(variables)
     assert read(variables, columns={"depth": "tiefe"}).depth_m == pytest.approx((0, 3.048))
+
+
+def test_what_the_file_itself_rules_out(read, tmp_path):
+    speeds = "z", [1500, 1700, 1501.0], C | {"valid_max": 1600.0}
+    assert read({"z": [0, 5, 10], "b": speeds}).sound_speed_m_s == (1500, 1501)
+    with pytest.raises(InputError, match="z counts upwards"):
+        read({"z": ("z", [0, 5, 10], {"positive": "up"}), "b": speeds})
+    data = xr.Dataset({"z": np.arange(99.0), "c": ("z", np.full(99, 1500.0))})
+    data.to_netcdf(path := tmp_path / "cut.nc", format="NETCDF3_CLASSIC")
+    path.write_bytes(path.read_bytes()[:-400])
+    with pytest.raises(InputError, match="cut short"):
+        read_cast(path)

@@ -196,3 +196,24 @@ def test_a_config_may_name_a_cast_with_its_options():
     water = {"cast": "two_stations.csv", "station": "B", "extend": "constant"}
     config = load_config(portable({"mfp_gap": {"environment": {"water": water}}}, CASES))
     assert config.parameters["mfp_gap"].environment.water.depth_m == (1, 21, 41)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "depFM,svCM\n0,1510\n3.048,1500\n",
+        "Depth/ft,c/(m/s)\n0,1510\n10,1500\n",
+        "depth,c\nfeet,m/s\n0,1510\n10,1500\n",
+        "z,c,c_qc\n0,1510,1\n2,1400,4\n3.048,1500,2\n",
+    ],
+)
+def test_names_units_and_flags_in_a_header(read, text):
+    water, _ = read(text)
+    assert (water.depth_m, water.sound_speed_m_s) == (pytest.approx((0, 3.048)), (1510, 1500))
+
+
+@pytest.mark.parametrize(
+    "depths", [[0, 10, 30, 20, 40, 50, 60, 70, 80, 100], [*range(0, 90, 10), 100, 90], [0, -9, -18]]
+)
+def test_a_list_loses_no_row(read, depths):
+    assert read(table(depths, [1500] * len(depths)))[0].depth_m == tuple(sorted(map(abs, depths)))

@@ -92,3 +92,13 @@ def test_a_table_costs_less_than_five_times_its_size(tmp_path, cells_in_row):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 5 * path.stat().st_size
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["1" + "," * 999 + "\n" + "1,\n" * 9999, "1\n" * 10**6 + "1+2i\n"],
+    ids=["empty", "complex"],
+)
+def test_a_table_that_would_swell_in_memory_is_refused(tmp_path, text):
+    with pytest.raises(InputError, match="would fill the memory"):
+        read(tmp_path, text)

@@ -241,3 +241,50 @@ def test_classic_netcdf_that_is_cut_short(tmp_path):
     )
     (tmp_path / "a.nc").write_bytes((tmp_path / "a.nc").read_bytes()[:700])
     refused(tmp_path / "a.nc", "cut short")
+
+
+def test_the_time_of_the_first_sample_is_used_or_refused(tmp_path):
+    plain = {"x": PINGS, "fs": 500}
+    savemat(tmp_path / "a.mat", plain | {"t0": 0.25})
+    check(tmp_path / "a.mat", PINGS, start_s=0.25)
+    check(plain | {"start_time_ms": [250] * 4, "delay": 9}, PINGS, start_s=0.25)
+    check(plain | {"t0": 0.25, "t": 1.7e9 + TIMES_S}, PINGS, start_s=0.25)
+    for settled in {"t0": 0}, {"t": TIMES_S}, {"delay": 0, "start_time": 1.7e9}:
+        check(plain | {"delay": 0.25} | settled, PINGS)
+    refused(plain | {"delay": 0.25}, "delay could shift every echo", sample_rate_hz=500)
+    refused(plain | {"t0": [0, 1, 2, 3]}, "one time for all pings")
+    refused(plain | {"t0": 0.25, "t": TIMES_S}, "at 0.25 s, but its own time is 0 s")
+    table = pd.DataFrame({"x": PING[0].real}, pd.to_timedelta(0.25 + TIMES_S, "s"))
+    table.to_csv(tmp_path / "a.csv")
+    check(tmp_path / "a.csv", PING.real, start_s=0.25)
+
+
+@pytest.mark.parametrize(
+    "coordinate",
+    [{"twtt": 0.25 + TIMES_S}, {"sample": 125 + np.arange(40)}, {"d_m": 187.5 + 750 * TIMES_S}],
+)
+def test_the_coordinate_of_the_samples_counts_under_any_name(coordinate):
+    data = xr.DataArray(PINGS, coordinate, ("ping", *coordinate), attrs={"fs": 500})
+    check(data, PINGS, start_s=0.25)
+
+
+def test_a_lone_number_named_c_is_the_sound_speed():
+    assert read({"x": PING, "c": 1480})[0].sound_speed_m_s == 1480
+    assert read({"c": PING.real})[0].sound_speed_m_s == 1500
+    refused({"x": PING, "c": 3}, "c must give one speed of sound.*--sound-speed")
+
+
+def test_milliseconds_and_days_are_not_taken_for_seconds():
+    for times in 1e3 * TIMES_S, 739_000 + TIMES_S / 86_400:
+        refused({"x": PING, "t": times}, "t states no unit.*--sample-rate")
+    check({"x": PING, "t_s": 1e3 * TIMES_S}, PING, 0.5)
+
+
+def test_tables_with_times_across_or_pings_end_to_end_are_refused(tmp_path):
+    path, wide = tmp_path / "a.csv", pd.DataFrame(PINGS.real, columns=TIMES_S)
+    refused(wide, "turn the table")
+    for index in True, False:
+        wide.to_csv(path, index=index)
+        refused(path, "line 1: this row only rises")
+    long = pd.DataFrame({"ping": np.arange(4).repeat(40), "x": PINGS.real.ravel()})
+    refused(long, "pings lie end to end", variable="x")

@@ -218,5 +218,29 @@ def test_places_and_noise_follow_the_tones_and_phones_that_are_kept():
 
 
 def test_a_variable_that_is_not_used_is_named():
-    found = read_array_data(AXES | {"pressure": PRESSURE, "gain_db": np.ones(8), "tilt_deg": 3})
-    assert "gain_db, tilt_deg" in found.notes[0]
+    harmless = {"gain_db": np.ones(8), "tilt_deg": 0, "serial": np.arange(8.0) ** 2, "range_m": 9}
+    found = read_array_data(AXES | {"pressure": PRESSURE} | harmless)
+    assert "gain_db, tilt_deg, serial, range_m" in found.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("gain_db", np.arange(8)),
+        ("sensitivity", np.arange(16).reshape(2, 8)),
+        ("tilt_deg", 3),
+        ("positions", np.linspace(0, 1, 24).reshape(8, 3)),
+        ("weights", PRESSURE[0, 0]),
+    ],
+)
+def test_a_variable_that_would_change_the_answer_is_refused(name, values):
+    with pytest.raises(InputError, match=f"{name} could change the answer"):
+        read_array_data(AXES | {"pressure": PRESSURE, name: values})
+
+
+def test_attributes_of_the_data_count_too():
+    data = xr.Dataset({"covariance": (("frequency_hz", "depth_m", "z"), COVARIANCE)}, AXES)
+    data.covariance.attrs["snapshots"] = 3
+    assert read_array_data(data).observation.snapshots == 3
+    with pytest.raises(InputError, match="gain_db could change"):
+        read_array_data(data.assign_coords(gain_db=("depth_m", np.arange(8))))

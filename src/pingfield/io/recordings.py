@@ -16,7 +16,7 @@ from pingfield.io.formats.columns import from_pandas, from_text
 from pingfield.io.formats.containers import ARRAY_SUFFIXES, open_arrays
 from pingfield.io.formats.labelled import Array, nearest
 from pingfield.io.formats.series import Power
-from pingfield.io.formats.times import read_times
+from pingfield.io.formats.times import LATEST_START_S, read_times
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 MAX_SAMPLES = 10**11
@@ -34,7 +34,7 @@ class Recording:
     parts: the array, or its real and imaginary parts, each with the indices that are fixed in it.
     axes: those of the array that hold the pings, the beams and the samples; None for one it lacks.
     sample_rate_hz: as the file states it.
-    start_s: the time of each ping's first sample. It is 0 without times, and for a clock's.
+    start_s: the time of each ping's first sample. It is 0 unless the file says otherwise.
     bearings_deg: of each beam, in the file's order; None without beams.
     power: how the file stores samples that are power alone. They are handed over as linear power.
     sound_speed_m_s: the caller's, or else the file's, or else 1500.
@@ -176,10 +176,10 @@ def open_recording(
         parts = series.choose(name, arrays, variable, role)
         samples, arrays = parts[0], series.beside(arrays, parts[0])
         try:
-            stated_hz = series.stated(arrays, samples, series.RATE, "Hz")
-        except InputError as error:
+            stated_hz = series.rate_hz(arrays, samples)
+        except InputError:
             if not sample_rate_hz:
-                raise InputError(f"{error}; give --sample-rate") from None
+                raise
             stated_hz = None
         rate_hz = sample_rate_hz or stated_hz
         recording = _arranged(name, arrays, parts, iq, channel, transpose, rate_hz)
@@ -188,7 +188,7 @@ def open_recording(
                 f"{name}: the samples are complex, so they are not power; drop --power"
             )
         if role == "recording":
-            speed = sound_speed_m_s or series.stated(arrays, samples, series.SOUND_SPEED, "m/s")
+            speed = sound_speed_m_s or series.sound_speed_m_s(arrays, samples)
             power = power or (series.power_of(samples) if recording.real else None)
             if filtered and not (variable or power):
                 series.check_no_replica(arrays, samples)
@@ -279,26 +279,29 @@ def _timed(
     recording: Recording, arrays: Arrays, stated_hz: float | None, given_hz: float | None, role: str
 ) -> Recording:
     """With the rate and the start that the times of the samples give, or else their ranges."""
-    samples, axis = recording.parts[0][0], recording.axes[2]
-    if vector := series.coordinate(arrays, samples, series.TIME, axis):
-        times, remedy = read_times(vector), "its unit"
-    elif vector := series.coordinate(arrays, samples, series.RANGE, axis):
-        times, remedy = read_times(vector, recording.sound_speed_m_s), "--sound-speed"
-    else:
+    samples, by_times_s = recording.parts[0][0], None
+    vector, ranges = series.places(arrays, samples, recording.axes[2])
+    if vector:
+        times = read_times(vector, recording.sound_speed_m_s if ranges else None)
+        if times.doubt and not (given_hz or stated_hz or role == "replica"):
+            raise InputError(f"{recording.name}: {vector.name} {times.doubt}; give --sample-rate")
+        if not (given_hz or series.agree(times, stated_hz)):
+            raise InputError(
+                f"{recording.name}: states a rate of {stated_hz:g} Hz, but {vector.name} gives "
+                f"{times.rate_hz:g} Hz; give {'--sound-speed' if ranges else 'its unit'}, or "
+                "--sample-rate"
+            )
+        stated_hz = stated_hz or times.rate_hz
+        if times.delay is not None:
+            start_s = times.delay / (given_hz or stated_hz or np.inf)
+            by_times_s = start_s if abs(start_s) <= LATEST_START_S else None
+    elif not given_hz:
         for each in nearest(arrays.values(), f"{series.TIME}|{series.RANGE}", samples):
-            if each.shape == samples.shape and not given_hz:
+            if each.shape == samples.shape:
                 raise InputError(
                     f"{recording.name}: {each.name} must be one vector for all pings. To count "
                     "from each ping's first sample instead, give --sample-rate"
                 )
-        return replace(recording, sample_rate_hz=stated_hz)
-    if times.doubt and not (given_hz or stated_hz or role == "replica"):
-        raise InputError(f"{recording.name}: {vector.name} {times.doubt}; give --sample-rate")
-    if not (given_hz or series.agree(times, stated_hz)):
-        raise InputError(
-            f"{recording.name}: states a rate of {stated_hz:g} Hz, but {vector.name} gives "
-            f"{times.rate_hz:g} Hz; give {remedy}, or --sample-rate"
-        )
-    stated_hz = stated_hz or times.rate_hz
-    start_s = times.delay / (given_hz or stated_hz or np.inf)
-    return replace(recording, sample_rate_hz=stated_hz, start_s=start_s)
+    if role == "recording":
+        recording = replace(recording, start_s=series.start_s(arrays, samples, by_times_s) or 0.0)
+    return replace(recording, sample_rate_hz=stated_hz)

@@ -29,8 +29,8 @@ class Cells:
     def __init__(self, path: str | Path, separator: str | None, first: str, line: int) -> None:
         self._path, self._separator, self._first_line = path, separator, line
         self._numbers, self._complex = array("d"), False
-        # A number takes two characters or more, and so four times their room. An empty cell less.
-        self._max_bytes = 4 * Path(path).stat().st_size + 2**22
+        # Each character adds four bytes to this, which is enough even for single digits.
+        self._max_bytes = 2**22
         self._empty, self._words = Counter[int](), Counter[int]()
         self._faults: dict[int, tuple[int, str]] = {}  # A column's first cell that is no number.
         self._decimal_comma = False
@@ -55,12 +55,14 @@ class Cells:
                 values = np.loadtxt(rows, delimiter=self._separator, comments=None, ndmin=2)
                 if values.shape == (len(rows), self._width):
                     self._numbers.frombytes(values.tobytes())
+                    self._max_bytes += 4 * sum(map(len, rows))
                     return True
         return False
 
     def add(self, row: str, line: int) -> None:
         """Add a row of any kind."""
         count, too_many = 0, False
+        self._max_bytes += 4 * len(row)
         for cells in self._pieces(row):
             room = max(self._width - count, 0)
             self._add_cells(cells[:room], count, line)

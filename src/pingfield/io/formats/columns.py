@@ -14,6 +14,7 @@ from pingfield.io.formats.series import RANGE, TIME, complex_pair, describes, po
 from pingfield.io.formats.tables import Table, read_table
 
 _WITH_UNIT = re.compile(r"[+-]?[\d.,]*\d ?[^\W\d]{1,7}")
+_TURN = "if these are times, turn the table so that they are a column named time_s"
 _DAY_S = 86_400
 _FEWEST_TIMES = 9  # Fewer samples could rise by chance.
 
@@ -22,13 +23,20 @@ def from_text(path: str, variable: str | None) -> dict[str, Array]:
     """The arrays in a text file. `variable` is the column that will be picked, if any."""
     table = read_table(path)
     values, skipped = table.values, 0
-    if not table.names and len(values) > 1 and _counts(values[0, np.isnan(values[0, :1]).sum() :]):
+    top = (
+        values[0, np.isnan(values[0, :1]).sum() :]
+        if len(values) > 1 and not table.names
+        else values[:0]
+    )
+    if _counts(top):
         if values.shape[1] < 4 and not (values[1:100].real % 1 > 0).any():
             raise InputError(
                 f"{path}, line {table.line(0)}: this row could number the columns or hold "
                 "samples; give the columns a row of names"
             )
         values, skipped = values[1:], 1  # Numbered columns, as pandas writes them.
+    elif _rises(top):
+        raise InputError(f"{path}, line {table.line(0)}: this row only rises; {_TURN}")
     text = list(table.text_columns)
     for column, word in table.text_columns.items():
         if _WITH_UNIT.fullmatch(word) and not (variable and column):
@@ -41,13 +49,16 @@ def from_text(path: str, variable: str | None) -> dict[str, Array]:
     kept = [column for column in range(values.shape[1]) if column not in text]
     labels = [table.names[column] if table.names else "" for column in kept]
     arrays = _arrays(path, labels, [values[:, column] for column in kept], variable)
-    clocks = [clock[skipped:] for clock in table.clocks.values() if clock[skipped] != clock[-1]]
+    clocks = [n for n, clock in table.clocks.items() if clock[skipped] != clock[-1]]
     if clocks and len(values) > len(kept) and not any(map(_places_samples, arrays.values())):
-        seconds = clocks[0]
+        seconds = table.clocks[clocks[0]][skipped:]
         for midnight in np.flatnonzero(np.diff(seconds) < -0.9 * _DAY_S)[:1]:
             seconds[midnight + 1 :] += _DAY_S
         columns = [seconds, *(values[:, column] for column in kept)]
-        arrays = _arrays(path, ["time (s since 00:00)", *labels], columns, variable)
+        elapsed = table.text_columns[clocks[0]].startswith("0 days")  # As pandas writes durations.
+        arrays = _arrays(
+            path, ["time_s" if elapsed else "time (s since 00:00)", *labels], columns, variable
+        )
     timed = [key for key, array in arrays.items() if _places_samples(array)]
     if table.empty_lines and not timed and len(values) > len(kept):
         raise InputError(
@@ -64,6 +75,8 @@ def from_pandas(table: Any, name: str, variable: str | None) -> dict[str, Array]
     """The arrays in a DataFrame or Series. An index of times counts as a column."""
     table = table.to_frame() if table.ndim == 1 else table
     labels = [label if isinstance(label, str) else "" for label in table.columns]
+    if table.columns.dtype.kind in "fmM":
+        raise InputError(f"{name}: its header holds numbers; {_TURN}")
     index = in_memory(name, str(table.index.name), _plain(table.index))
     timed = describes(index) or index.dtype.kind in "fmM"
     if not (timed or any(labels) or len(labels) == 1):
@@ -119,6 +132,8 @@ def _arrays(
             about |= numeric([replace(column, name="time")])
         elif may_be_axis and _counts(values):
             continue
+        elif column.quantity == "ping" and _rises(values):
+            raise InputError(f"{path}: its pings lie end to end; give each a column of its own")
         elif may_be_axis and upright and _rises(values) and not variable:
             if label and np.median(np.diff(values[:99])) != 1:  # Else it numbers the samples.
                 raise InputError(

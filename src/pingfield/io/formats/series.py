@@ -9,19 +9,23 @@ import numpy as np
 
 from pingfield.errors import InputError
 from pingfield.io.formats.labelled import Array, attributes, nearest, pick
-from pingfield.io.formats.times import Times, mean_step_s, read_times
+from pingfield.io.formats.quantities import convertible
+from pingfield.io.formats.times import LATEST_START_S, Times, mean_step_s, read_times
 
 Power = Literal["linear", "db"]
 
 # Patterns for the whole of `Array.quantity`.
 RATE = "f_?s|sampl(e|ing)_?(rate|freq|frequency)"
-SOUND_SPEED = "sound_?speed"
+SOUND_SPEED = "sound_?(speed|velocity)"
+START = "t_?0|t_?start|start_?time"
 TIME = "t|times?|seconds|time_?stamps?|date_?time|fast_time"
 RANGE = "ranges?|echo_range"
 BEARING = "bearings?|azimuth|beam_angle"
-DESCRIPTION = "|".join([RATE, SOUND_SPEED, TIME, RANGE, BEARING])
+DESCRIPTION = "|".join([RATE, SOUND_SPEED, START, TIME, RANGE, BEARING])
 REPLICA = "replica|pulse"
 
+# These may describe the recorder or, in a simulation, the target.
+_SHIFT = "(.*_)?delay|(.*_)?(time|range)_offset|start_(range|sample)|(range|sample)_start"
 _REAL = re.compile(r"(.*[\W_])?(real|re|r|i|in_?phase)([\W_].*)?", re.I)
 _IMAGINARY = re.compile(r"(.*[\W_])?(imag|imaginary|im|i|q|quadrature)([\W_].*)?", re.I)
 # Beside samples or ranges, a dimension of time is that of the pings.
@@ -94,17 +98,77 @@ def power_of(array: Array) -> Power | None:
     return "linear" if named or re.fullmatch(r"[mμu]?W|[^\W\d]+(\^|\*\*)?[2²]", unit) else None
 
 
-def stated(arrays: Mapping[str, Array], samples: Array, quantity: str, unit: str) -> float | None:
-    """The one value that the file gives for a quantity, such as the sample rate."""
-    own = attributes(samples.path, samples.name, samples.attrs)
-    found = nearest([*arrays.values(), *own], quantity, samples)
-    values = np.unique([value for array in found for value in np.unique(array.vector(unit))])
-    if len(values) and not 0 < values[-1] <= values[0] * (1 + 1e-6) < np.inf:
+def rate_hz(arrays: Mapping[str, Array], samples: Array) -> float | None:
+    """The sample rate that the file states."""
+    found = _about(arrays, samples, RATE)
+    return _one_value(found, "Hz", (1e-9, np.inf), "one positive value", "give --sample-rate")
+
+
+def sound_speed_m_s(arrays: Mapping[str, Array], samples: Array) -> float | None:
+    """The sound speed that the file states. A vector named c may be anything."""
+    found = _about(arrays, samples, SOUND_SPEED)
+    found = found or [array for array in _about(arrays, samples, "c") if array.size == 1]
+    return _one_value(found, "m/s", (100, 10_000), "one speed of sound", "give --sound-speed")
+
+
+def start_s(arrays: Mapping[str, Array], samples: Array, by_times_s: float | None) -> float | None:
+    """The time of the first sample, if the file states it. A clock's says nothing of the echoes."""
+    found = [
+        array
+        for array in _about(arrays, samples, START)
+        if " since " not in (array.unit or "") and not array.vector("s").min() > LATEST_START_S
+    ]
+    remedy = "save each ping on its own"
+    stated_s = _one_value(found, "s", (-LATEST_START_S, np.inf), "one time for all pings", remedy)
+    if stated_s is None and by_times_s is None:
+        for shift in _about(arrays, samples, _SHIFT):
+            if shift.read().any():
+                raise InputError(
+                    f"{samples.path}: {shift.name} could shift every echo. Add t0, the time in "
+                    "seconds from the transmission to the first sample, even if it is 0"
+                )
+    if stated_s and by_times_s is not None and not np.isclose(stated_s, by_times_s, 1e-3):
         raise InputError(
-            f"{samples.path}: {' and '.join(array.name for array in found[:4])} must give one "
-            f"positive value, not {', '.join(f'{value:g}' for value in values[:4])} {unit}"
+            f"{samples.path}: {found[0].name} puts the first sample at {stated_s:g} s, but its own "
+            f"time is {by_times_s:g} s; keep the one that counts from the transmission"
         )
-    return float(values[0]) if len(values) else None
+    return stated_s if by_times_s is None else by_times_s
+
+
+def places(arrays: Mapping[str, Array], samples: Array, axis: int) -> tuple[Array | None, bool]:
+    """The vector that places the samples, and whether it holds ranges rather than times.
+
+    Failing a known name, it is the coordinate of their dimension, whatever that is called.
+    """
+    for quantity in TIME, RANGE:
+        if vector := coordinate(arrays, samples, quantity, axis):
+            return vector, quantity == RANGE
+    own = arrays.get(samples.dims[axis]) if samples.dims else None
+    if own is None or own is samples or not own.auxiliary or own.shape != (samples.shape[axis],):
+        return None, False
+    return own, bool(own.unit and convertible(own.unit, "m"))
+
+
+def _about(arrays: Mapping[str, Array], samples: Array, quantity: str) -> list[Array]:
+    own = attributes(samples.path, samples.name, samples.attrs)
+    return nearest([*arrays.values(), *own], quantity, samples)
+
+
+def _one_value(
+    found: list[Array], unit: str, limits: tuple[float, float], what: str, remedy: str
+) -> float | None:
+    try:
+        values = np.unique([value for array in found for value in np.unique(array.vector(unit))])
+    except InputError as error:
+        raise InputError(f"{error}; {remedy}") from None
+    if not len(values):
+        return None
+    if not (limits[0] < values[0] < limits[1] and np.ptp(values) <= 1e-6 * abs(values[0])):
+        raise InputError(
+            f"{found[0].path}: {' and '.join(array.name for array in found[:4])} must give {what}, "
+            f"not {', '.join(f'{value:g}' for value in values[:4])} {unit}; {remedy}"
+        )
+    return float(values[0])
 
 
 def dimension(samples: Array, axes: Sequence[int], pattern: str) -> int | None:

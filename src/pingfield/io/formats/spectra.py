@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from pingfield.errors import InputError
-from pingfield.io.formats.labelled import Array, nearest
+from pingfield.io.formats.labelled import Array, attributes, nearest
 
 # Patterns for the whole of `Array.quantity`, and of a dimension's name.
 _FREQUENCY, _DEPTH = "frequency|frequencies|freq", "(phone_)?depths?"
+_GAIN, _TILT = "(.*_)?(gains?|sensitivity|calibration)", "(.*_)?tilt"
 _TONE_DIMENSION = "(tone|freq).*"
 _PHONE_DIMENSION = "(phone|hydrophone|channel|sensor|element|receiver|depth).*"
 
@@ -28,7 +29,8 @@ class Spectra:
                 break
         else:
             raise InputError(f"{name}: holds neither 'pressure' nor 'covariance'")
-        self._data = self._only(found)
+        self._data = data = self._only(found)
+        self._arrays += attributes(data.path, data.name, data.attrs)
 
     def holds(self, quantity: str) -> bool:
         """Whether the data are "pressure", or "covariance"."""
@@ -115,14 +117,38 @@ class Spectra:
         return self._matrices(array, values, tones, phones)
 
     def unused(self, phones: int) -> list[str]:
-        """The variables that nothing has asked for, and such coordinates as describe the phones."""
-        return [
-            array.name
+        """The variables that nothing has asked for. One that would change the answer is refused."""
+        others = [
+            array
             for array in self._arrays
             if array not in self._used
             and not re.fullmatch(f"{_DEPTH}|snapshots", array.quantity)
-            and (not array.auxiliary or (array.size == phones and array.dims != (array.name,)))
+            and array.dims != (array.name,)
         ]
+        for array in others:
+            if self._tells_phones_apart(array, phones):
+                raise InputError(
+                    f"{self.name}: {array.name} could change the answer, but cannot be applied. "
+                    "Work it into the data, or into depth_m, x_m and y_m; then leave it out"
+                )
+        return [array.name for array in others if not array.auxiliary]
+
+    def _tells_phones_apart(self, array: Array, phones: int) -> bool:
+        """A tilt, unequal gains, or anything else measured for each phone, such as its place."""
+        if re.fullmatch(_TILT, array.quantity):
+            return bool(array.read().any())
+        if phones not in array.shape:
+            return False
+        if not re.fullmatch(_GAIN, array.quantity):
+            # Where another axis of the data is as long, only names show that it is the phones'.
+            dims = {self._data.dims[axis] for axis in self._named(_DEPTH, _PHONE_DIMENSION)}
+            alone = self._data.shape.count(phones) <= 1 + self.holds("covariance")
+            most = phones if array.dtype.kind == "c" else 3 * phones
+            if array.size > most or not (alone or dims & {*array.dims}):
+                return False
+            if not array.unit and (array.read().round() == array.read()).all():  # Serial numbers.
+                return False
+        return bool(np.diff(array.read(), axis=array.shape.index(phones)).any())
 
     def _matrices(self, array: Array, values: np.ndarray, tones: int, phones: int) -> np.ndarray:
         """Rows and columns keep their order. MATLAB's users put the tones last."""

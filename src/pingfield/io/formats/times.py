@@ -15,18 +15,20 @@ LATEST_START_S = 1000
 """No echo comes this late, so times that start later are those of a clock."""
 
 _LATEST_CLOCK_S = 1e11  # Three thousand years; but 1973 in milliseconds.
+_SONAR_RATES_HZ = 5, 5e6  # Times without a unit that give another may be in milliseconds or days.
 _BLOCK = 2**18
 
 
 @dataclass(frozen=True)
 class Times:
-    """Even steps. The first sample comes `delay` steps after the transmission.
+    """Even steps. The first sample comes `delay` steps after the transmission, if they tell.
 
-    rate_hz: None if the values only count the samples, or for the reason in `doubt`.
+    rate_hz: None if the values only count the samples, or are too coarse.
+    doubt: why the rate must also be stated.
     error: the share of the rate by which their rounding leaves it in doubt.
     """
 
-    delay: float
+    delay: float | None
     rate_hz: float | None
     error: float = 0.0
     doubt: str = ""
@@ -45,22 +47,23 @@ def read_times(array: Array, sound_speed_m_s: float | None = None) -> Times:
         )
     resolution, off_line = _check_steps(array, first, step, np.abs([first, last]).max())
     if not unit and step == 1 and not sound_speed_m_s:
-        return Times(0, None)
+        return Times(None if first in (0, 1) else float(first), None)
     if not unit and first > _LATEST_CLOCK_S:
-        return Times(0, None, doubt="is too large to be in seconds, and states no unit")
+        return Times(None, None, doubt="is too large to be in seconds, and states no unit")
     if sound_speed_m_s:
         step_s = 2 * float(convert(step, unit, "m", what)) / sound_speed_m_s
     else:
         step_s = float(convert(step, unit, "s", what))
-    delay = float(first) / step
-    if re.match(r"\s*\d", origin) or abs(delay * step_s) > LATEST_START_S:
-        delay = 0
+    delay = None if re.match(r"\s*\d", origin) else float(first) / step
     if resolution > max(step, 1e-6 * span):
         return Times(delay, None, doubt="is rounded too coarsely to give the rate")
     # The roundest rate that the times allow: 500 Hz, where they give 500.00002.
     error = 2 * off_line / span + 1e-14
     rates_hz = (float(f"{1 / step_s:.{digits}e}") for digits in range(17))
-    return Times(delay, next(hz for hz in rates_hz if abs(hz * step_s - 1) <= error), error)
+    rate_hz = next(hz for hz in rates_hz if abs(hz * step_s - 1) <= error)
+    if unit or _SONAR_RATES_HZ[0] <= rate_hz <= _SONAR_RATES_HZ[1]:
+        return Times(delay, rate_hz, error)
+    return Times(delay, rate_hz, error, f"states no unit, and gives an unlikely {rate_hz:g} Hz")
 
 
 def mean_step_s(array: Array) -> float:
