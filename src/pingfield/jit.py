@@ -18,7 +18,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache, NullCache
-from numba.extending import is_jitted
+from numba.extending import is_jitted, register_jitable
 
 from pingfield.caches import before_compiling, cache_folder
 
@@ -34,6 +34,17 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     if is_jitted(compiled):  # Not under NUMBA_DISABLE_JIT.
         compiled._cache = _Cache(compiled)
     return compiled
+
+
+def inner(function: Callable[..., Any] | None = None, **options: Any) -> Any:
+    """As `kernel`, for a function that only kernels call. From Python, it runs as plain Python.
+
+    It compiles in about half the time: with no wrapper, and not once for each constant argument.
+    """
+    if function is None:
+        return partial(inner, **options)
+    vars(function)["options"] = sorted(options.items())  # For the cache's key.
+    return register_jitable(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
 
 
 class _Cache(NullCache):
@@ -84,7 +95,7 @@ def _facts(value: Any, seen: set[Any]) -> Iterator[str]:
         seen.add(value)
         cells = [cell.cell_contents for cell in value.__closure__ or ()]
         read = _read(value.__globals__, _names(value.__code__))
-        parts = value.__code__, value.__defaults__, cells, read
+        parts = value.__code__, value.__defaults__, cells, read, *vars(value).values()
     elif isinstance(value, CodeType):
         parts = value.co_code, value.co_names, value.co_varnames, value.co_consts
     elif isinstance(value, tuple | list):
@@ -107,8 +118,8 @@ def _facts(value: Any, seen: set[Any]) -> Iterator[str]:
 
 def _names(code: CodeType) -> list[str]:
     """The globals and attributes that the code names, in its inner functions too."""
-    inner = (_names(constant) for constant in code.co_consts if isinstance(constant, CodeType))
-    return sorted(set(code.co_names).union(*inner))
+    nested = (_names(constant) for constant in code.co_consts if isinstance(constant, CodeType))
+    return sorted(set(code.co_names).union(*nested))
 
 
 def _read(namespace: dict[str, Any], names: list[str]) -> list[Any]:

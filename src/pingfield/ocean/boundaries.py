@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pingfield.jit import kernel
+from pingfield.jit import inner
 
 RIGID, PRESSURE_RELEASE, FLUID, SHEAR_RADIATES, SHEAR_TRAPPED = range(5)
 
@@ -27,19 +27,19 @@ class Boundaries(NamedTuple):
     shear: complex = 0j
 
 
-@kernel
+@inner
 def branch(ends: Boundaries) -> complex:
     """The value of k² at which w is zero."""
     return ends.shear if ends.bottom == SHEAR_TRAPPED else ends.compressional
 
 
-@kernel
+@inner
 def surface_state(ends: Boundaries) -> tuple[float, float]:
     """A state (ψ, ψ′/ρ) that meets the condition at the surface."""
     return (1.0, 0.0) if ends.surface == RIGID else (0.0, 1.0)
 
 
-@kernel
+@inner
 def bottom_condition(ends: Boundaries, w: complex) -> tuple[Jet, Jet]:
     """Jets in w of a and b, where a ψ′/ρ + b ψ = 0 at the last interface."""
     zero, one = (0j, 0j, 0j), (1 + 0j, 0j, 0j)
@@ -67,19 +67,19 @@ def bottom_condition(ends: Boundaries, w: complex) -> tuple[Jet, Jet]:
     return rayleigh, combine(per_density, other if ends.bottom == SHEAR_TRAPPED else own, 0.0, zero)
 
 
-@kernel
+@inner
 def multiply(f: Jet, g: Jet) -> Jet:
     """The jet of f g."""
     return f[0] * g[0], f[1] * g[0] + f[0] * g[1], f[2] * g[0] + 2 * f[1] * g[1] + f[0] * g[2]
 
 
-@kernel
+@inner
 def combine(a: float, f: Jet, b: float, g: Jet) -> Jet:
     """The jet of a f + b g."""
     return a * f[0] + b * g[0], a * f[1] + b * g[1], a * f[2] + b * g[2]
 
 
-@kernel
+@inner
 def divide(a: complex, b: complex) -> complex:
     """a / b, but NaN where b is zero: numba's complex division raises."""
     return a * b.conjugate() * (1 / (b.real * b.real + b.imag * b.imag))

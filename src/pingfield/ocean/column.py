@@ -17,8 +17,10 @@ class Column(NamedTuple):
     profile: Profile
     density: Floats
     """Of each piece of the profile."""
+    speeds: Complexes
+    """The profile's samples."""
     squared: Complexes
-    """Samples of ω²/c², enough to show its extremes."""
+    """ω²/c² at those."""
 
     @classmethod
     def of(cls, environment: Environment, frequency_hz: float) -> "Column":
@@ -44,11 +46,13 @@ class Column(NamedTuple):
                 "use pchip or linear interpolation"
             )
         density = environment.density_g_cm3(profile.edges_m[1:])
-        return cls(frequency_hz, profile, density, (2 * math.pi * frequency_hz / speeds) ** 2)
+        return cls(
+            frequency_hz, profile, density, speeds, (2 * math.pi * frequency_hz / speeds) ** 2
+        )
 
     def mesh(self, squared: Complexes, margin: float, may_stop: bool = False) -> Mesh:
         """A mesh for a disc of k² that is `margin` times as wide as these values need."""
         centre = float(squared.real.max() + squared.real.min()) / 2
         radius = max(margin * float(abs(squared - centre).max()), 1e-6 * centre)
         omega = 2 * math.pi * self.frequency_hz
-        return build_mesh(self.profile, self.density, omega, centre, radius, may_stop)
+        return build_mesh(self.profile, self.speeds, self.density, omega, centre, radius, may_stop)

@@ -3,30 +3,30 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from pingfield.jit import kernel
+from pingfield.jit import inner
 
 LANES = 64
 
 
-@kernel(forceinline=True)
+@inner(forceinline=True)
 def get(rows: NDArray[np.float64], row: int, lane: int) -> complex:
     """A complex row is a row of real parts, then one of imaginary parts."""
     return complex(rows[2 * row * LANES + lane], rows[(2 * row + 1) * LANES + lane])
 
 
-@kernel(forceinline=True)
+@inner(forceinline=True)
 def put(rows: NDArray[np.float64], row: int, lane: int, value: complex) -> None:
     """The inverse of `get`."""
     rows[2 * row * LANES + lane], rows[(2 * row + 1) * LANES + lane] = value.real, value.imag
 
 
-@kernel(forceinline=True)
+@inner(forceinline=True)
 def padded(count: int) -> int:
     """The lanes to work on for `count` values, in whole vector registers."""
     return (count + 7) // 8 * 8
 
 
-@kernel(fastmath=True, forceinline=True)
+@inner(fastmath=True, forceinline=True)
 def fused(a: complex, b: complex, c: complex) -> complex:
     """a b + c in four fused operations, which numba's complex product does not use."""
     return complex(
@@ -34,7 +34,7 @@ def fused(a: complex, b: complex, c: complex) -> complex:
     )
 
 
-@kernel(forceinline=True)
+@inner(forceinline=True)
 def scaled(value: complex, factor: float) -> complex:
     """The product, which numba would form with a complex `factor`."""
     return complex(value.real * factor, value.imag * factor)

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pingfield.errors import InputError
-from pingfield.jit import kernel
+from pingfield.jit import inner, kernel
 from pingfield.ocean.lanes import LANES, fused, get, padded, put, scaled
 from pingfield.ocean.profile import Profile
 
@@ -50,13 +50,19 @@ class Mesh(NamedTuple):
 
 
 def build_mesh(
-    profile: Profile, density: Floats, omega: float, centre: float, radius: float, may_stop: bool
+    profile: Profile,
+    samples: Complexes,
+    density: Floats,
+    omega: float,
+    centre: float,
+    radius: float,
+    may_stop: bool,
 ) -> Mesh:
-    """A mesh over `profile`, whose pieces have the densities `density`.
+    """A mesh over `profile`, whose pieces have these `samples` of speed and this `density`.
 
     With `may_stop`, it ends where every mode has died away and none can live further down.
     """
-    speeds = profile.samples() / omega
+    speeds = samples / omega
     squared, thickness = 1 / (speeds * speeds), profile.edges_m[1:] - profile.edges_m[:-1]
     if may_stop:
         thickness = _until_silent(thickness, centre - radius - squared.real.max(0))
@@ -74,7 +80,7 @@ def build_mesh(
     transfer, so_far = (np.empty((n, 4, POWERS), complex) for n in (step[-1] + 1, len(step)))
     density = density.repeat(counts)
     mesh = Mesh(centre, radius, transfer, edges_m, density, cubics, profile.power, step, so_far)
-    _fill(mesh)
+    _fill(mesh, np.arange(len(step)), edges_m[1:])
     return mesh
 
 
@@ -126,10 +132,9 @@ def _cut(
 
 
 @kernel
-def _fill(mesh: Mesh) -> None:
-    slices = np.arange(len(mesh.step))
-    own = _slice_matrices(mesh, slices, mesh.edges_m[1:])
-    for i in slices:
+def _fill(mesh: Mesh, slices: NDArray[np.int64], bases_m: Floats) -> None:
+    own = _slice_matrices(mesh, slices, bases_m)
+    for i in range(len(slices)):
         _from_top_of_step(mesh, i, own[i], mesh.so_far[i])
         for entry in range(4):
             for d in range(POWERS):
@@ -145,14 +150,17 @@ def first_rows(mesh: Mesh, depths_m: Floats) -> tuple[NDArray[np.int64], Complex
             i += 1
         slices[depth] = i
     own = _slice_matrices(mesh, slices, depths_m)
-    steps, rows = np.empty_like(slices), np.empty((len(depths_m), 2, POWERS), np.complex128)
+    steps, rows = (
+        np.empty(len(slices), np.int64),
+        np.empty((len(depths_m), 2, POWERS), np.complex128),
+    )
     for depth in range(len(depths_m)):
         _from_top_of_step(mesh, slices[depth], own[depth], rows[depth])
         steps[depth] = mesh.step[slices[depth]]
     return steps, rows
 
 
-@kernel(fastmath={"contract"})
+@inner(fastmath={"contract"})
 def _from_top_of_step(mesh: Mesh, i: int, own: Complexes, matrix: Complexes) -> None:
     """Fill the rows of `matrix` with `own`, times the matrix of the step's slices above `i`."""
     follows, above = i > 0 and mesh.step[i - 1] == mesh.step[i], mesh.so_far[i - 1]
@@ -166,7 +174,7 @@ def _from_top_of_step(mesh: Mesh, i: int, own: Complexes, matrix: Complexes) -> 
             matrix[row, d], matrix[row + 1, d] = left, right
 
 
-@kernel
+@inner
 def _slice_matrices(mesh: Mesh, slices: NDArray[np.int64], depths_m: Floats) -> Complexes:
     """Matrices (slices, 4, POWERS) from the top of each of `slices` down to a depth within it.
 
@@ -194,7 +202,7 @@ def _slice_matrices(mesh: Mesh, slices: NDArray[np.int64], depths_m: Floats) -> 
     return matrices
 
 
-@kernel(fastmath={"contract"})
+@inner(fastmath={"contract"})
 def _sum_series(
     q: Floats, x: Floats, series: Floats, s: int, d: int, orders: int, count: int, sums: Floats
 ) -> int:
@@ -232,7 +240,7 @@ def _sum_series(
     return _ORDERS
 
 
-@kernel
+@inner
 def _expand_coefficient(mesh: Mesh, i: int, height: float, q: Floats, lane: int) -> int:
     """Fill a lane of `q` with the series of (centre − ω²/c²) · height², and return its length."""
     cubic, exponent = mesh.cubics[i], -2 / mesh.power
@@ -252,7 +260,7 @@ def _expand_coefficient(mesh: Mesh, i: int, height: float, q: Floats, lane: int)
     return terms
 
 
-@kernel
+@inner
 def magnitude(value: complex) -> float:
     """Within √2 of the absolute value, and much quicker."""
     return abs(value.real) + abs(value.imag)

@@ -13,11 +13,11 @@ from pingfield.errors import InputError
 from pingfield.ocean.boundaries import FLUID, Boundaries, branch
 from pingfield.ocean.column import Column
 from pingfield.ocean.environment import Environment, HalfSpace
-from pingfield.ocean.mesh import Complexes, Floats, Mesh
+from pingfield.ocean.mesh import Complexes, Floats, Mesh, first_rows
 from pingfield.ocean.regions import Region, regions
 from pingfield.ocean.roots import LostModeError, ZeroFinder
 from pingfield.ocean.shapes import shapes_at
-from pingfield.ocean.shooting import characteristic, lossless_count, lossless_guesses
+from pingfield.ocean.shooting import characteristic, lossless_guesses
 
 MAX_MODES = 10_000
 MAX_MODE_STEPS = 5e8
@@ -52,7 +52,7 @@ class Family(NamedTuple):
 
     def shapes(self, depths_m: Floats) -> Complexes:
         """(depths, modes), at rising depths."""
-        shapes = shapes_at(self.mesh, self.ends, self.w, depths_m)
+        shapes = shapes_at(self.mesh, self.ends, self.w, *first_rows(self.mesh, depths_m))
         # The mesh ends at the half-space, or above it where the modes have died away.
         end_m = self.mesh.edges_m[-1]
         if (below := depths_m.searchsorted(end_m * (1 + 1e-12), "right")) < len(depths_m):
@@ -137,14 +137,15 @@ def zero_finder(mesh: Mesh, ends: Boundaries) -> ZeroFinder:
 
 def guesses(mesh: Mesh, ends: Boundaries, low: float, high: float, most: int) -> Floats:
     """Roughly, k² of the modes from `low` to `high`, if nothing were lost or leaked."""
-    first, total = lossless_count(mesh, ends, low, high)
-    if total > most or total * len(mesh.transfer) > MAX_MODE_STEPS:
+    allowed = min(most, int(MAX_MODE_STEPS / len(mesh.transfer)))
+    total, squared = lossless_guesses(mesh, ends, float(low), float(high), allowed)
+    if total > allowed:
         raise InputError(
             f"about {total} modes on {len(mesh.transfer)} depth steps are past the limit of "
             f"{most} modes and {MAX_MODE_STEPS:g} for the product; lower the frequency or, for a "
             "list of modes, narrow the phase-speed limits"
         )
-    return lossless_guesses(mesh, ends, low, high, first, total)
+    return squared
 
 
 def _solve_region(region: Region, column: Column) -> Family:

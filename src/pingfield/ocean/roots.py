@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pingfield.errors import PingfieldError
-from pingfield.jit import kernel
+from pingfield.jit import inner, kernel
 from pingfield.ocean.boundaries import divide
 from pingfield.ocean.mesh import Complexes, magnitude
 from pingfield.ocean.outlines import Outline
@@ -16,6 +16,7 @@ from pingfield.ocean.outlines import Outline
 _ROUNDING = 1e-14  # Of k², relative to the largest in the outline.
 _MAX_ITERATIONS = 100
 _MAX_SPLITS = 80
+_FIRST_CHORDS = 48
 _SECOND_LOOKS = 3  # Among the guesses, before the outline is halved.
 
 
@@ -95,7 +96,7 @@ class ZeroFinder:
         """The argument principle: the turns of the function's phase along the outline."""
         corners, turned_rad = outline.corners, 0.0
         starts, stops, shortest = corners[:-1], corners[1:], 1e-15 * abs(corners).max()
-        parts = max(48 // len(starts), 3)
+        parts = max(_FIRST_CHORDS // len(starts), 3)
         while len(starts):
             points = starts[:, None] + (stops - starts)[:, None] * (np.arange(parts + 1) / parts)
             w = outline.w(points.ravel())
@@ -158,7 +159,7 @@ def _turns(w: Complexes, jets: Complexes, parts: int) -> tuple[Any, Any]:
     return turns, sure
 
 
-@kernel
+@inner
 def _log_derivatives(jets: Complexes, i: int) -> tuple[complex, complex]:
     slope = divide(jets[1, i], jets[0, i])
     return slope, divide(jets[2, i], jets[0, i]) - slope * slope

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from pingfield.jit import kernel
+from pingfield.jit import inner, kernel
 from pingfield.ocean.boundaries import (
     FLUID,
     Boundaries,
@@ -12,7 +12,7 @@ from pingfield.ocean.boundaries import (
     surface_state,
 )
 from pingfield.ocean.lanes import LANES, fused, get, padded, put, scaled
-from pingfield.ocean.mesh import POWERS, Complexes, Floats, Mesh, first_rows, magnitude
+from pingfield.ocean.mesh import POWERS, Complexes, Floats, Mesh, magnitude
 from pingfield.ocean.roots import LostModeError
 from pingfield.ocean.shooting import mesh_variable
 
@@ -23,10 +23,11 @@ _ASIDE = 3e-13
 
 
 @kernel
-def shapes_at(mesh: Mesh, ends: Boundaries, w: Complexes, depths_m: NDArray) -> Complexes:
-    """Shapes (depths, modes) of modes in order of Re k, at rising depths."""
-    steps, rows = first_rows(mesh, depths_m)
-    shapes = np.empty((len(depths_m), len(w)), np.complex128)
+def shapes_at(
+    mesh: Mesh, ends: Boundaries, w: Complexes, steps: NDArray, rows: Complexes
+) -> Complexes:
+    """Shapes (depths, modes) of modes in order of Re k, at the depths of these `first_rows`."""
+    shapes = np.empty((len(steps), len(w)), np.complex128)
     terms = _side_by_side(mesh.transfer)
     start, largest = 0, mesh.centre + mesh.radius
     while start < len(w):
@@ -51,7 +52,7 @@ def shapes_at(mesh: Mesh, ends: Boundaries, w: Complexes, depths_m: NDArray) -> 
     return shapes
 
 
-@kernel
+@inner
 def _orthonormal_states(
     mesh: Mesh, terms: Floats, ends: Boundaries, w: Complexes, aside: complex
 ) -> Complexes:
@@ -61,7 +62,8 @@ def _orthonormal_states(
     out the part that the earlier ones explain moves each one's source to another duct.
     """
     states = np.empty((len(w), len(mesh.transfer) + 1, 2), np.complex128)
-    explained = np.zeros(len(mesh.transfer) + 1, np.complex128)
+    explained = np.empty(len(mesh.transfer) + 1, np.complex128)
+    explained[:] = 0
     for mode in range(len(w)):
         shot = np.sqrt(w[mode] * w[mode] + aside) if aside else w[mode]
         for edge in range(len(explained) if aside else 0):
@@ -91,10 +93,11 @@ def _orthonormal_states(
     return states
 
 
-@kernel
+@inner
 def _side_by_side(transfer: Complexes) -> Floats:
     """The steps' polynomials in blocks: for each entry, a row for each power of u."""
-    terms = np.zeros((len(transfer) // LANES + 1, 8 * POWERS * LANES))
+    terms = np.empty((len(transfer) // LANES + 1, 8 * POWERS * LANES))
+    terms[:] = 0
     for step in range(len(transfer)):
         rows = terms[step // LANES]
         for entry in range(4):
@@ -103,7 +106,7 @@ def _side_by_side(transfer: Complexes) -> Floats:
     return terms
 
 
-@kernel(fastmath={"contract"})
+@inner(fastmath={"contract"})
 def _matrices(mesh: Mesh, terms: Floats, ends: Boundaries, w1: complex, w2: complex) -> Floats:
     """Each step's matrix at `w2` in rows 0-3, and its divided difference in k² in rows 4-7."""
     u1, u2 = mesh_variable(mesh, ends, w1), mesh_variable(mesh, ends, w2)
@@ -121,14 +124,14 @@ def _matrices(mesh: Mesh, terms: Floats, ends: Boundaries, w1: complex, w2: comp
     return matrices
 
 
-@kernel(forceinline=True)
+@inner(forceinline=True)
 def _entries(matrices: Floats, row: int, step: int) -> tuple[complex, complex, complex, complex]:
     rows, lane = matrices[step // LANES], step % LANES
     a, b = get(rows, row, lane), get(rows, row + 1, lane)
     return a, b, get(rows, row + 2, lane), get(rows, row + 3, lane)
 
 
-@kernel(fastmath={"contract"})
+@inner(fastmath={"contract"})
 def _shoot(
     matrices: Floats, ends: Boundaries, w: complex, explained: Complexes, down: Complexes
 ) -> None:
@@ -138,7 +141,7 @@ def _shoot(
     then run towards the mode's peak, which is the direction in which they are stable.
     """
     steps, weights = len(down) - 1, bottom_condition(ends, w)
-    up, shrink = np.empty_like(down), np.empty((steps, 2))
+    up, shrink = np.empty((steps + 1, 2), np.complex128), np.empty((steps, 2))
     down[0, 0], down[0, 1] = surface_state(ends)
     _store(up, steps, weights[0][0], -weights[1][0])
     for step in range(steps):  # Both shots in one loop, so that the processor overlaps them.
@@ -165,14 +168,14 @@ def _shoot(
         down[edge, 0], down[edge, 1] = up[edge, 0] * scale, up[edge, 1] * scale
 
 
-@kernel(forceinline=True)
+@inner(forceinline=True)
 def _store(states: Complexes, edge: int, psi: complex, flux: complex) -> float:
     scale = 1 / (magnitude(psi) + magnitude(flux))
     states[edge, 0], states[edge, 1] = scaled(psi, scale), scaled(flux, scale)
     return scale
 
 
-@kernel(fastmath={"contract"})
+@inner(fastmath={"contract"})
 def _overlap(
     between: Floats, ends: Boundaries, w1: complex, first: Complexes, w2: complex, second: Complexes
 ) -> complex:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from pingfield.jit import kernel
+from pingfield.jit import inner, kernel
 from pingfield.ocean.boundaries import (
     PRESSURE_RELEASE,
     SHEAR_TRAPPED,
@@ -21,7 +21,7 @@ from pingfield.ocean.mesh import POWERS, Complexes, Mesh
 _ZERO = (0j, 0j, 0j)
 
 
-@kernel
+@inner
 def mesh_variable(mesh: Mesh, ends: Boundaries, w: complex) -> complex:
     """The u of the mesh's polynomials."""
     return (w * w + branch(ends) - mesh.centre) * (1 / mesh.radius)
@@ -52,7 +52,7 @@ def characteristic(mesh: Mesh, ends: Boundaries, w: Complexes) -> Complexes:
     return jets
 
 
-@kernel(fastmath=True)
+@inner(fastmath=True)
 def _advance(matrix: Complexes, lanes: NDArray[np.float64], count: int) -> None:
     """One step. Rows 0-2 hold ψ's Taylor coefficients in u, rows 3-5 those of ψ′/ρ, row 6 u."""
     for lane in range(count):
@@ -67,7 +67,7 @@ def _advance(matrix: Complexes, lanes: NDArray[np.float64], count: int) -> None:
         _put_jet(lanes, 3, lane, low, scale)
 
 
-@kernel(fastmath=True, forceinline=True)
+@inner(fastmath=True, forceinline=True)
 def _plus_entry_times(matrix: Complexes, entry: int, u: complex, g: Jet, h: Jet) -> Jet:
     """Taylor coefficients in u of a matrix entry times `g`, plus `h`."""
     f0, f1, f2 = matrix[entry * POWERS + POWERS - 1], 0j, 0j
@@ -80,31 +80,33 @@ def _plus_entry_times(matrix: Complexes, entry: int, u: complex, g: Jet, h: Jet)
     )
 
 
-@kernel(forceinline=True)
+@inner(forceinline=True)
 def _put_jet(lanes: NDArray[np.float64], row: int, lane: int, jet: Jet, scale: float) -> None:
     put(lanes, row, lane, scaled(jet[0], scale))
     put(lanes, row + 1, lane, scaled(jet[1], scale))
     put(lanes, row + 2, lane, scaled(jet[2], scale))
 
 
-@kernel
+@inner
 def _jet_in_w(lanes: NDArray[np.float64], row: int, lane: int, w: complex, radius: float) -> Jet:
     first = get(lanes, row + 1, lane) * (2 / radius)
     second = get(lanes, row + 2, lane) * (8 / (radius * radius))
     return get(lanes, row, lane), first * w, first + second * w * w
 
 
-def lossless_count(mesh: Mesh, ends: Boundaries, low: float, high: float) -> tuple[int, int]:
-    """Without loss, how many modes have k² above `high`, and how many from `low` to `high`."""
-    above_low, above_high = _modes_above(mesh, ends, np.array([low, high])).tolist()
-    return above_high, max(above_low - above_high, 0)
-
-
 @kernel
 def lossless_guesses(
-    mesh: Mesh, ends: Boundaries, low: float, high: float, first: int, total: int
-) -> NDArray[np.float64]:
-    """Roughly, k² of the modes that `lossless_count` counted, each found by bisection."""
+    mesh: Mesh, ends: Boundaries, low: float, high: float, most: int
+) -> tuple[int, NDArray[np.float64]]:
+    """Without loss, how many modes have k² from `low` to `high`, and roughly, by bisection, where.
+
+    If there are more than `most`, they are only counted.
+    """
+    limits = np.empty(2)
+    limits[0], limits[1] = low, high
+    counts = _modes_above(mesh, ends, limits)
+    first, counted = counts[1], max(counts[0] - counts[1], 0)
+    total = counted if counted <= most else 0
     middle, reach = np.empty(total), (high - low) / 2
     for mode in range(total):
         middle[mode] = low + reach
@@ -113,14 +115,15 @@ def lossless_guesses(
         counts = _modes_above(mesh, ends, middle)
         for mode in range(total):
             middle[mode] += reach if counts[mode] > first + mode else -reach
-    return middle
+    return counted, middle
 
 
-@kernel
+@inner
 def _modes_above(mesh: Mesh, ends: Boundaries, squared: NDArray[np.float64]) -> NDArray[np.int64]:
     """Sturm's count: a mode for each zero of ψ, and one if ψ has passed the bottom's condition."""
     counts = np.empty(len(squared), np.int64)
-    lanes = np.zeros(4 * LANES)
+    lanes = np.empty(4 * LANES)
+    lanes[:] = 0
     for start in range(0, len(squared), LANES):
         block = squared[start : start + LANES]
         for lane in range(len(block)):
@@ -140,7 +143,7 @@ def _modes_above(mesh: Mesh, ends: Boundaries, squared: NDArray[np.float64]) -> 
     return counts
 
 
-@kernel(fastmath=True)
+@inner(fastmath=True)
 def _advance_real(matrix: Complexes, lanes: NDArray[np.float64], count: int) -> None:
     """One step. The rows hold ψ, ψ′/ρ, u, and the zeros of ψ so far."""
     for lane in range(count):
