@@ -310,7 +310,7 @@ def test_a_spline_that_swings_through_zero_is_refused():
 def test_the_search_needs_no_guesses(monkeypatch):
     ocean = read_environment("hudson_canyon")
     expected = solve_modes(ocean, 600).k_per_m
-    monkeypatch.setattr(modes_module, "lossless_count", lambda *_: (0, 0))
+    monkeypatch.setattr(modes_module, "guesses", lambda *_: np.empty(0))
     np.testing.assert_allclose(solve_modes(ocean, 600).k_per_m, expected, rtol=0, atol=1e-10)
 
 

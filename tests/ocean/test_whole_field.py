@@ -5,6 +5,7 @@ import pytest
 from numpy.polynomial.legendre import leggauss
 from scipy.special import jv
 
+from pingfield.api import _detect_tuning as tuning
 from pingfield.errors import InputError
 from pingfield.io.environments import read_environment
 from pingfield.ocean import (
@@ -212,6 +213,16 @@ def test_incoherent_loss_is_the_mean_power_near_and_the_modes_far():
     both = solve_whole_field(SAND, 250, 20), solve_modes(SAND, 250)
     losses = [transmission_loss(each, PHONES_M, 9000, 36, coherent=False) for each in both]
     np.testing.assert_allclose(*losses, atol=0.01)
+
+
+@pytest.mark.parametrize("ocean", [MUD, SAND])
+def test_sst_expects_the_true_loss(ocean):
+    sonar = {"source_level_db": 200, "target_strength_db": 0, "calibration_db": 0}
+    options = tuning.Options(centre_frequency_hz=250, source_depth_m=36, **sonar)
+    ranges_m = np.array([1.0, 20, 100, 1000])
+    power = abs(integral(ocean, 250, np.arange(0.25, 100, 0.5), ranges_m, 36)) ** 2
+    one_way_db = tuning._two_way_loss_db(ranges_m, ocean, options) / 2
+    np.testing.assert_allclose(one_way_db, -10 * np.log10(power.mean(1)), atol=0.5)
 
 
 def test_leaky_modes_meet_the_pekeris_equation():

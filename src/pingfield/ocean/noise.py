@@ -42,7 +42,7 @@ def surface_noise_covariance(
         raise InputError("the frequency must be positive, and no phone above the surface")
     wavelength_m = environment.water.sound_speed_m_s[0] / frequency_hz
     # The sound of the sources overhead varies over the depth of a phone, or over its Fresnel zone.
-    shallowest_m = max(depths.min(), environment.water_depth_m / 200)
+    shallowest_m = max(depths.min(), environment.interfaces_m[-1] / 200)
     nearest_m = 0.4 * min(shallowest_m, np.sqrt(shallowest_m * wavelength_m))
     whole = solve_whole_field(environment, frequency_hz, nearest_m, depths.max())
     least_loss = thorp_db_per_km(frequency_hz) / 1000 / DB_PER_NEPER

@@ -72,7 +72,8 @@ class WholeField(Modes):
     def nudged(self, environment: Environment) -> Self:
         """The same terms, one for one, in an ocean that hardly differs: for finite differences.
 
-        A shape may change its sign. Raises `LostModeError` if the modes cannot be followed.
+        A shape may change its sign. The quadrature is kept, so the nudge must be too small to
+        carry a mode across a cut. Raises `LostModeError` if the modes cannot be followed.
         """
         below_m = self.deepest_m - self.environment.interfaces_m[-1]
         extended = _extended(environment, environment.interfaces_m[-1] + below_m)
