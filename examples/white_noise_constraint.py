@@ -2,7 +2,7 @@
 
 Plain MVDR cancels the source itself when the ocean is not quite the modelled one. This one adds,
 at each cell, the least diagonal loading that keeps the weights' gain against white noise within
-`LOSS_DB` of Bartlett's. To compare it with the built-in processors:
+`LOSS_DB` of Bartlett's. It wants as many snapshots as phones. To compare it with ours:
 
     pingfield sweep examples/white_noise_constraint.yaml
 """

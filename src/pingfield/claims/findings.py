@@ -33,7 +33,7 @@ def of_page(claims: Sequence[Claim], datasets: Mapping[str, xr.Dataset]) -> list
 
 def of_mfp(claims: Sequence[Claim], datasets: Mapping[str, xr.Dataset]) -> list[str]:
     """Why the published gap cannot be the text's, what gives one like it, and what does not fit."""
-    found = [causes.ONE_POSTERIOR]
+    study, found = datasets["mfp_localization"], [causes.ONE_POSTERIOR]
     if any(claim.verdict == "explained" for claim in claims):
         found.append(causes.ADDED_OR_MULTIPLIED)
     checked = [claim for claim in claims if claim.verdict != "unverifiable"]
@@ -44,11 +44,12 @@ def of_mfp(claims: Sequence[Claim], datasets: Mapping[str, xr.Dataset]) -> list[
 
     if any(claim.id.endswith("-gap") for claim in claims):
         found.append(
-            f"Adding the tones beats multiplying them in {share('gap')} published comparisons. "
-            f"Adding matches {share('coherent')} coherent values, and multiplying "
-            f"{share('incoherent')} incoherent ones."
+            f"With tones of {'unequal' if study.tone_spread_db else 'equal'} level, adding beats "
+            f"multiplying in {share('gap')} published comparisons. Adding matches "
+            f"{share('coherent')} coherent values, and multiplying {share('incoherent')} "
+            "incoherent ones."
         )
-    if causes.has_fitted_levels(datasets["mfp_localization"]):
+    if causes.has_fitted_levels(study):
         found.append(causes.FITTED)
     differing = [c for c in claims if c.verdict == "differs" and c.explanation not in found]
     if misfits := dict.fromkeys(causes.IN_BRIEF.get(c.explanation, c.id) for c in differing):

@@ -17,8 +17,9 @@ ADDED_OR_MULTIPLIED = (
 )
 FITTED = (
     f"One value is fitted: the tones' levels fall by {FITTED_SPREAD_DB:g} dB from the lowest to "
-    "the highest, so that Bartlett has its published PCL at 10 dB. That form was found with all "
-    "the published values in view, so the agreement is not a blind prediction."
+    "the highest, so that Bartlett has its published probability of correct localization (PCL) at "
+    "10 dB. That form was found with all the published values in view, so the agreement is not a "
+    "blind prediction."
 )
 ONE_BARTLETT = (
     "The paper puts its incoherent processor a little above Bartlett. Neither of ours lies there: "
