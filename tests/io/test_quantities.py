@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from pingfield.errors import InputError
-from pingfield.io.formats.quantities import convert, convertible, split_label
+from pingfield.io.formats.quantities import convert, convertible, name_and_unit, split_label
 
 
 @pytest.mark.parametrize(
@@ -45,6 +45,13 @@ def test_a_heading_is_split():
     assert split_label("Depth (ft)") == ("Depth", "ft")
     assert split_label("t_[ms]") == ("t", "ms")
     assert split_label("depth_m") == ("depth_m", None)
+
+
+@pytest.mark.parametrize(
+    "label", ["sound_speed_m_s", "Sound Speed M S", "sound_speed_m_s m/s", "Sound speed/(m/s)"]
+)
+def test_a_name_is_parted_from_its_unit(label):
+    assert name_and_unit(label) == ("sound_speed", "m/s")
 
 
 def test_pint_is_loaded_only_to_convert():

@@ -15,13 +15,13 @@ _UNIT = re.compile(rf"(1 ?/ ?)?{_FACTOR.pattern}(( ?[/*.·] ?| ){_FACTOR.pattern
 _LABEL = re.compile(r"(.*?)[ _/]*[(\[](.*?)[)\]].*", re.S)
 
 BARE_UNIT = (
-    "[kcm]?m|met(?:er|re)s|ft|feet|yd|fathoms|(?:k?m|ft)[_/]s|mps|[muμn]?s|sec|seconds|[km]?hz"
+    "(?:k?m|ft)[_/ ]s|mps|[kcm]?m|met(?:er|re)s|ft|feet|yd|fathoms|[muμn]?s|sec|seconds|[km]?hz"
     "|deg|degrees|rad|db|dbar|kpa|psi|psu|(?:deg|°)[cf]"
 )
 """The units that are known as such without brackets, in lower case. Any other needs them."""
-# As in depth_ft, Depth/ft and DepthFt, but not f_s.
+# As in depth_ft, Depth/ft and DepthFt, but not f_s. A row of units may have added it again.
 _ENDING = re.compile(
-    rf"(.+?)(?:(?<!\b[fF])[_ /]|(?<=[a-z][a-z])(?=[A-Z][a-z]*$))(?i:({BARE_UNIT}|c|f))"
+    rf"(.+?)(?:(?:(?<!\b[fF])[_ /]|(?<=[a-z][a-z])(?=[A-Z][a-z]*$))(?i:({BARE_UNIT}|c|f))){{1,2}}"
 )
 _CAPITALS = {"hz": "Hz", "db": "dB", "kpa": "kPa", "deg": "degree"}
 # What pint lacks or takes for something else, by the unit wanted and then by letters and digits.
@@ -66,7 +66,7 @@ def name_and_unit(label: str) -> tuple[str, str | None]:
     """("sound_speed", "m/s") for "Sound speed (m/s)" and for "sound_speed_m_s"."""
     name, unit = split_label(label)
     if found := _ENDING.fullmatch(name):
-        ending = found[2].lower().replace("_", "/")
+        ending = re.sub("[_ ]", "/", found[2].lower())
         name, unit = found[1], unit or _CAPITALS.get(ending, ending)
     return name.lower().replace(" ", "_"), unit
 
