@@ -288,3 +288,16 @@ def test_tables_with_times_across_or_pings_end_to_end_are_refused(tmp_path):
         refused(path, "line 1: this row only rises")
     long = pd.DataFrame({"ping": np.arange(4).repeat(40), "x": PINGS.real.ravel()})
     refused(long, "pings lie end to end", variable="x")
+
+
+@pytest.mark.parametrize("header", ["mag,phase", "I1,Q1,I2,Q2", "amplitude,depth"])
+def test_columns_of_different_kinds_are_not_pings(tmp_path, header):
+    columns = PINGS.real.T[:, : header.count(",") + 1]
+    np.savetxt(tmp_path / "a.csv", columns, delimiter=",", header=header, comments="")
+    with pytest.raises(InputError, match="pick one of"):
+        read(tmp_path / "a.csv")
+
+
+def test_times_of_the_wrong_length_are_refused():
+    with pytest.raises(InputError, match="has 39 values, which fits no axis"):
+        read({"samples": PINGS, "fs": 500, "time_s": 2 + TIMES_S[1:]})

@@ -302,6 +302,11 @@ def _timed(
                     f"{recording.name}: {each.name} must be one vector for all pings. To count "
                     "from each ping's first sample instead, give --sample-rate"
                 )
+            if role == "recording" and each.is_vector and each.size not in (1, *samples.shape):
+                raise InputError(
+                    f"{recording.name}: {each.name} has {each.size} values, which fits no axis of "
+                    f"{samples.name}, {samples.shape}. To do without it, give --sample-rate"
+                )
     if role == "recording":
         recording = replace(recording, start_s=series.start_s(arrays, samples, by_times_s) or 0.0)
     return replace(recording, sample_rate_hz=stated_hz)

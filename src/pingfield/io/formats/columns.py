@@ -14,6 +14,7 @@ from pingfield.io.formats.series import RANGE, TIME, complex_pair, describes, po
 from pingfield.io.formats.tables import Table, read_table
 
 _WITH_UNIT = re.compile(r"[+-]?[\d.,]*\d ?[^\W\d]{1,7}")
+_SERIAL = re.compile(r"[\W_]|\d|(?<![a-z])[a-z]$")
 _TURN = "if these are times, turn the table so that they are a column named time_s"
 _DAY_S = 86_400
 _FEWEST_TIMES = 9  # Fewer samples could rise by chance.
@@ -146,8 +147,11 @@ def _arrays(
     names = [ping.name for ping in pings]
     if variable or complex_pair(names) or not pings:
         return about | {ping.name: ping for ping in pings if ping.name}
-    if len({power_of(ping) for ping in pings}) > 1:
-        raise InputError(f"{path}: pick one of {', '.join(names[:20])} with --variable")
+    if len({_SERIAL.sub("", name.lower()) for name in names if name}) > 1:
+        raise InputError(
+            f"{path}: pick one of {', '.join(names[:20])} with --variable. If they are all pings, "
+            "name them alike, as in ping1, ping2"
+        )
     by_column = any(map(_places_samples, about.values())) or (upright and any(labels))
     name = names[0] if power_of(pings[0]) else "table"
     return about | {name: _side_by_side(Path(path), name, pings, by_column)}
