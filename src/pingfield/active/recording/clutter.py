@@ -19,7 +19,7 @@ _DOUBLINGS = 8
 RUNS = 2 ** np.arange(_DOUBLINGS + 1)
 """The lengths, in cells, of the sums whose variance is fitted."""
 
-_FITTED_SURPRISE = 7.0  # The strongest cell in a thousand may be an echo, and is not fitted.
+_FITTED_SURPRISE = 8.0  # The strongest cell in 3000 may be an echo, and is not fitted.
 _CLIPPED_SURPRISE = 3.0  # Nor can an echo's cells count for more than this in a correlation.
 _INDEPENDENCE = 5.0  # The log odds of independent cells, beforehand.
 # Marks likely echoes: noise sets it off once in 10,000 cells.

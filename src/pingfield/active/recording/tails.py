@@ -34,7 +34,7 @@ def _lognormal_texture(power: np.ndarray, deviation: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Family:
-    """`surprise(power, shape)`, its shapes from the mildest to the spikiest, and its prior."""
+    """`surprise(power, shape)`, its shapes from the mildest to the spikiest, and its prior odds."""
 
     surprise: Callable[[np.ndarray, np.ndarray], np.ndarray]
     shapes: np.ndarray
@@ -42,8 +42,8 @@ class Family:
 
 
 FAMILIES = {
-    "Rayleigh": Family(lambda power, _: power[None], np.array([np.nan]), 0.55),
-    "K": Family(_k, np.geomspace(60, 0.15, _SHAPES), 0.25),
+    "Rayleigh": Family(lambda power, _: power[None], np.array([np.nan]), 0.25),
+    "K": Family(_k, np.geomspace(40, 0.15, _SHAPES), 0.25),
     "Weibull": Family(lambda p, shape: p ** (shape / 2), np.linspace(1.9, 0.5, _SHAPES), 0.04),
     "lognormal": Family(
         lambda p, shape: -log_ndtr(-np.log(p) / shape), np.geomspace(0.3, 3.5, _SHAPES), 0.03
