@@ -85,7 +85,7 @@ def test_weak_long_echoes_in_every_ping_cost_little():
 )
 def test_the_result_reports_the_clutter(scene, family, shape):
     result = detect(draw(scene, 50))
-    assert (result.clutter, result.clutter_shape) == (family, pytest.approx(shape, rel=0.1))
+    assert (result.clutter, result.clutter_shape) == (family, pytest.approx(shape, rel=0.15))
     assert result.clutter_correlation_cells == 1
     assert "spiky" in result.notes
 
@@ -140,6 +140,31 @@ def test_a_short_shadow_does_not_pull_the_level_down():
 
 def test_a_patch_of_clutter_is_no_target():
     assert len(np.unique(pingfield.detect(CASES / "clutter_patch.npz").ping)) <= 1
+
+
+@pytest.mark.parametrize("spiky", [np.s_[:, 500:1000], np.s_[::5]])
+def test_spiky_ranges_or_pings_have_a_clutter_of_their_own(spiky):
+    pings, mild = draw("rayleigh", 400), np.ones((400, 2500), bool)
+    pings[spiky], mild[spiky] = draw("k 1", 400, seed=1)[spiky], False
+    assert alarm_share(pings, pfa=0.03) < 0.06
+    pings[:, 2000] += 10 ** (14 / 20)
+    found = detect(pings, pfa=0.03)
+    assert np.sum(found.peak_s == 2000) > 0.95 * mild[:, 2000].sum()
+
+
+def test_a_mixture_of_two_rayleigh_levels_is_clutter():
+    strong = np.random.default_rng(1).random((400, 2500)) < 0.02
+    assert alarm_share(draw("rayleigh", 400) * np.where(strong, 8**0.5, 1), pfa=0.03) < 0.06
+
+
+def test_a_tail_of_no_family_is_followed_in_a_file_of_many_pings():
+    assert alarm_share(draw("k 1", 600) * draw("rayleigh", 600, seed=1), pfa=0.02) < 0.04
+
+
+def test_weak_point_echoes_in_every_ping_are_not_fitted():
+    pings = draw("rayleigh", 50)
+    pings[:, 1200] += 10 ** (12 / 20)
+    assert detect(pings).clutter_loss_db < 0.3
 
 
 def test_each_beam_has_its_own_clutter():

@@ -15,23 +15,27 @@ TRACE_POINTS = 4000
 PICTURE_PINGS, PICTURE_CELLS = 400, 800
 
 
-def clutter_summary(fits: list[tuple[int, Clutter]], x: float) -> dict[str, Any]:
-    """Attributes for the family that most cells have, from each fit and its number of cells.
+class ClutterSummary:
+    """The family that most cells have, and the medians of what was fitted to those cells.
 
-    `x` is the normalized power at which a single Rayleigh cell raises an alarm.
+    `alone` is the normalized power at which a single Rayleigh cell raises an alarm.
     """
-    by_family = defaultdict(list)
-    for count, clutter in fits:
-        by_family[clutter.tail.family].append((count, clutter))
-    family = max(by_family, key=lambda name: sum(count for count, _ in by_family[name]))
-    values = [(c.tail.shape, c.inflation[-1], 2 * c.ratio_at(x) / x) for _, c in by_family[family]]
-    shape, inflation, loss = np.median(values, axis=0).tolist()
-    return {
-        "clutter": family,
-        "clutter_shape": shape,
-        "clutter_correlation_cells": inflation,
-        "clutter_loss_db": float(_db(loss)),
-    }
+
+    def __init__(self, alone: float) -> None:
+        self.alone = alone
+        self.fits: dict[str, list[tuple[float, ...]]] = defaultdict(list)
+
+    def add(self, clutter: Clutter, cells: int) -> None:
+        loss_db = 10 * np.log10(2 * clutter.ratio_at(self.alone) / self.alone)
+        fit = cells, clutter.tail.shape, clutter.inflation[-1], loss_db
+        self.fits[clutter.tail.family].append(fit)
+
+    def attrs(self) -> dict[str, Any]:
+        family = max(self.fits, key=lambda name: sum(fit[0] for fit in self.fits[name]))
+        cells, *fitted = np.transpose(self.fits[family])
+        medians = np.quantile(fitted, 0.5, axis=1, weights=cells, method="inverted_cdf")
+        names = "clutter_shape", "clutter_correlation_cells", "clutter_loss_db"
+        return {"clutter": family} | dict(zip(names, medians.tolist(), strict=True))
 
 
 class Pictures:
@@ -85,13 +89,25 @@ class Pictures:
         if bearings_deg is not None and len(bearings_deg) > 1:
             beams = {"beam_bearing_deg": bearings_deg}
             data["beams_db"] = xr.DataArray(_db(self.beams), beams | times)
-        ratios = np.sort(block.power / block.level, axis=None)
-        ratios, edges = ratios[ratios > 0], np.exp(GRID + block.clutter.log_median)
-        above = (len(ratios) - np.searchsorted(ratios, edges)) / max(len(ratios), 1)
-        return data.assign_coords(over_level_db=_db(edges)).assign(
-            exceedance=("over_level_db", above),
-            fitted_exceedance=("over_level_db", np.exp(-block.clutter.tail.surprise)),
-        )
+        return data.merge(_tail(block, self.ping - block.first_ping), combine_attrs="override")
+
+
+def _tail(block: Block, row: int) -> xr.Dataset:
+    """The tail of the zone in which a row stands out most, and that of its cells outside echoes."""
+    ratios = block.power / block.level
+    cell = np.nan_to_num(ratios[row]).argmax()
+    zone = next(z for z in block.zones if row in z.pings and z.start <= cell < z.stop)
+    for ping, start, stop in block.echoes[["ping", "start", "stop"]].tolist():
+        span = slice(max(start - block.first_cell, 0), stop - block.first_cell + 1)
+        ratios[ping - block.first_ping, span] = np.nan
+    ratios, tail = ratios[zone.pings, zone.start : zone.stop], zone.clutter.tail
+    ratios, edges = np.sort(ratios[ratios > 0]), np.exp(GRID + tail.origin)
+    above = (len(ratios) - np.searchsorted(ratios, edges)) / max(len(ratios), 1)
+    fitted = "over_level_db", np.exp(-tail.surprise), {"family": tail.family, "shape": tail.shape}
+    return xr.Dataset(
+        {"exceedance": ("over_level_db", above), "fitted_exceedance": fitted},
+        {"over_level_db": _db(edges)},
+    )
 
 
 def _thinned(values: np.ndarray, first: int, run: int) -> tuple[slice, np.ndarray]:

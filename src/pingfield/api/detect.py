@@ -15,7 +15,7 @@ from pingfield.active.recording.scan import Scan
 from pingfield.active.recording.thresholds import PageTest
 from pingfield.api._detect_cells import cells_of
 from pingfield.api._detect_options import Options
-from pingfield.api._detect_result import Pictures, clutter_summary
+from pingfield.api._detect_result import ClutterSummary, Pictures
 from pingfield.errors import InputError
 from pingfield.io.recordings import Recording, open_recording
 from pingfield.units import with_units
@@ -97,19 +97,21 @@ def _run(
     scan: Scan, pictures: Pictures | None, progress: Callable[[float], None], name: str
 ) -> tuple[np.ndarray, dict[str, Any]]:
     """The echoes of all blocks, and attributes for their background."""
-    cells, echoes, fits, done = scan.cells, [], [], 0
+    cells, echoes, summary, tested, done = scan.cells, [], ClutterSummary(scan.test.alone), 0, 0
     for block in scan:
         echoes.append(block.echoes)
-        if tested := int(np.count_nonzero(block.power / block.level > 0)):
-            fits.append((tested, block.clutter))
+        present = block.power / block.level > 0
+        for zone in block.zones:
+            if count := int(np.count_nonzero(present[zone.pings, zone.start : zone.stop])):
+                summary.add(zone.clutter, count)
+                tested += count
         if pictures:
             pictures.add(block)
         done += block.power.size
         progress(done / (cells.rows * cells.count * len(cells.bank)))
-    if not fits:
+    if not tested:
         raise InputError(f"{name}: holds only NaN, fill values or digital silence")
-    tested = sum(count for count, _ in fits) // len(cells.bank)
-    return np.concatenate(echoes), {"tested_cells": tested} | clutter_summary(fits, scan.test.alone)
+    return np.concatenate(echoes), {"tested_cells": tested // len(cells.bank)} | summary.attrs()
 
 
 def _contact_list(
@@ -151,7 +153,7 @@ def _notes(recording: Recording, cells: Cells, given: Options, found: dict[str, 
         )
     if cells.pings > 10 * cells.samples.shape[1]:
         notes.append(f"read as {cells.pings} pings; give --transpose if a column is a ping")
-    if found["clutter_loss_db"] > 2:
+    if found["clutter"] != "Rayleigh" and found["clutter_loss_db"] > 2:
         notes.append(
             "the clutter is spiky ({clutter}, shape {clutter_shape:.2g}): a point echo must be "
             "{clutter_loss_db:.1f} dB stronger than in Rayleigh reverberation".format(**found)

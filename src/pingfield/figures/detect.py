@@ -34,7 +34,7 @@ def draw_echoes(result: xr.Dataset) -> Figure:
 
 @style.journal
 def draw_tail(result: xr.Dataset) -> Figure:
-    """How often the cells exceed their level, against the fitted clutter and Rayleigh's."""
+    """How often cells outside echoes exceed their level, against the fitted tail and Rayleigh's."""
     return _alone(_tail, result, "exceedance")
 
 
@@ -97,10 +97,10 @@ def _ping(axes: Axes, result: xr.Dataset) -> None:
 
 def _tail(axes: Axes, result: xr.Dataset) -> None:
     over_db, seen = result.over_level_db, result.exceedance.where(result.exceedance > 0)
-    fitted = result.attrs["clutter"]
+    fitted = result.fitted_exceedance.attrs["family"]
     if fitted != "Rayleigh":
-        fitted += f", shape {result.attrs['clutter_shape']:.2g}"
-    axes.plot(over_db, seen, ".", color=style.GREY, markersize=3, label="Cells, with echoes")
+        fitted += f", shape {result.fitted_exceedance.attrs['shape']:.2g}"
+    axes.plot(over_db, seen, ".", color=style.GREY, markersize=3, label="Cells")
     axes.plot(over_db, result.fitted_exceedance, **style.line(0), label="Fitted")
     axes.plot(over_db, np.exp(-(10 ** (over_db / 10))), **style.line(3), label="Rayleigh")
     last_db = over_db.where(result.fitted_exceedance > 1e-7).max().fillna(15)

@@ -7,15 +7,16 @@ import numpy as np
 from pingfield.active.recording.chain import Chain
 from pingfield.active.recording.clutter import Clutter
 from pingfield.active.recording.level import fit_level
+from pingfield.active.recording.zones import Zone, fit_zones
 
 
 @dataclass(frozen=True)
 class Background:
-    """The `level` (ping, cell), the same with a margin for its uncertainty, and the `clutter`."""
+    """The `level` (ping, cell), the same with a margin for its doubt, and the clutter's `zones`."""
 
     level: np.ndarray
     guarded: np.ndarray
-    clutter: Clutter
+    zones: list[Zone]
 
 
 def fit_background(power: np.ndarray, chain: Chain, rarity: float) -> Background:
@@ -25,5 +26,7 @@ def fit_background(power: np.ndarray, chain: Chain, rarity: float) -> Background
         sliding = chain.windows.background(power / level)
         level, guarded = level * sliding, guarded * sliding
     if chain.clutter == "rayleigh":
-        return Background(level, guarded, Clutter.rayleigh())
-    return Background(level, guarded, Clutter.fit(power / level, chain.guard))
+        return Background(
+            level, guarded, [Zone(np.arange(len(power)), 0, power.shape[1], Clutter.rayleigh())]
+        )
+    return Background(level, guarded, fit_zones(power / level, chain.window, chain.guard))

@@ -11,16 +11,14 @@ from scipy.special import expit, gammaincc
 
 from pingfield.active.bias import NOISE_MEAN, page_bias
 from pingfield.active.detectors import AhPage
-from pingfield.active.recording._median import nan_median
-from pingfield.active.recording.tails import GRID, RAYLEIGH, STEP, Tail, fit_tail
+from pingfield.active.recording.tails import RAYLEIGH, Tail, fit_tail
 from pingfield.jit import kernel
 
 _DOUBLINGS = 8
 RUNS = 2 ** np.arange(_DOUBLINGS + 1)
 """The lengths, in cells, of the sums whose variance is fitted."""
 
-_FITTED_SURPRISE = 8.0  # The strongest cell in 3000 may be an echo, and is not fitted.
-_CLIPPED_SURPRISE = 3.0  # Nor can an echo's cells count for more than this in a correlation.
+_CLIPPED_SURPRISE = 3.0  # An echo's cells count for no more than this in a correlation.
 _INDEPENDENCE = 5.0  # The log odds of independent cells, beforehand.
 # Marks likely echoes: noise sets it off once in 10,000 cells.
 _SUSPECT = AhPage(threshold=14, end_threshold=14)
@@ -29,13 +27,12 @@ _SHORTEST_SUSPECT = 4
 
 @dataclass(frozen=True)
 class Clutter:
-    """The `tail` of power over its level, whose median is exp(`log_median`).
+    """The `tail` of power over its level.
 
     inflation: the variance of a sum of `RUNS` mapped cells, over that of independent ones.
     """
 
     tail: Tail
-    log_median: float
     inflation: np.ndarray
 
     @classmethod
@@ -45,13 +42,9 @@ class Clutter:
         A first fit finds the likely echoes. The next leaves them out, with `guard` cells.
         """
         logs = np.log(ratio)
-        log_median = float(np.nan_to_num(nan_median(logs.ravel()[:: logs.size // 2**14 | 1])))
-        places = (logs - (log_median + GRID[0])) / STEP
-        counts = _histogram(places, len(GRID))
-        tail = fit_tail(counts, _top(RAYLEIGH.surprise))
-        tail = fit_tail(counts, _top(tail.surprise))
-        x = _looked_up(places, NOISE_MEAN * tail.surprise)
-        clutter = cls(tail, log_median, _inflation(x))
+        tail = fit_tail(logs)
+        x = NOISE_MEAN * tail.surprise_at(logs)
+        clutter = cls(tail, _inflation(x))
         # Long echoes look like clinging cells, so the first search assumes that none cling.
         quiet, assumed = x, replace(clutter, inflation=np.ones(len(RUNS)))
         for _ in range(2):
@@ -61,15 +54,13 @@ class Clutter:
                 break
         if quiet is x and assumed.independent:
             return clutter
-        counts = _histogram(np.where(np.isnan(quiet), np.nan, places), len(GRID))
-        # Cells that cling together tell less.
-        tail = fit_tail(counts / assumed.inflation[_DOUBLINGS // 2], _top(tail.surprise))
-        return replace(assumed, tail=tail)
+        weight = 1 / assumed.inflation[_DOUBLINGS // 2]  # Cells that cling together tell less.
+        return replace(assumed, tail=fit_tail(np.where(np.isnan(quiet), np.nan, logs), weight))
 
     @classmethod
     def rayleigh(cls) -> Self:
         """The paper's reverberation, whatever the data."""
-        return cls(RAYLEIGH, np.log(np.log(2)), np.ones(len(RUNS)))
+        return cls(RAYLEIGH, np.ones(len(RUNS)))
 
     @property
     def independent(self) -> bool:
@@ -77,12 +68,11 @@ class Clutter:
 
     def mapped(self, ratio: np.ndarray) -> np.ndarray:
         """x (7) of the Rayleigh cell that is as rare as each `ratio` is in this clutter."""
-        places = (np.log(ratio) - (self.log_median + GRID[0])) / STEP
-        return _looked_up(places, NOISE_MEAN * self.tail.surprise)
+        return NOISE_MEAN * self.tail.surprise_at(np.log(ratio))
 
     def ratio_at(self, x: float) -> float:
         """The inverse of `mapped`."""
-        return float(np.exp(self.log_median + np.interp(x / NOISE_MEAN, self.tail.surprise, GRID)))
+        return self.tail.power_at(x / NOISE_MEAN)
 
     def extra_bias(self, page: AhPage) -> float:
         """What `page` must add to its bias, and take from its threshold, to keep its false alarms.
@@ -129,10 +119,6 @@ def _without_echoes(x: np.ndarray, clutter: Clutter, guard: int) -> np.ndarray:
     return quiet
 
 
-def _top(surprise: np.ndarray) -> int:
-    return min(int(np.searchsorted(surprise, _FITTED_SURPRISE)), len(GRID) - 1)
-
-
 def _inflation(x: np.ndarray) -> np.ndarray:
     """Doubling a sum's length multiplies its inflation by 1 + the correlation of its halves."""
     correlations, pairs = _correlations(x, NOISE_MEAN * _CLIPPED_SURPRISE, _DOUBLINGS)
@@ -167,26 +153,3 @@ def _correlations(x: np.ndarray, most: float, doublings: int) -> tuple[np.ndarra
             for at in range(length):
                 sums[at] = sums[2 * at] + sums[2 * at + 1]
     return products / np.maximum(squares, 1e-300), pairs
-
-
-@kernel
-def _histogram(places: np.ndarray, size: int) -> np.ndarray:
-    """Counts of the places up to 0, from there up to 1, and so on."""
-    counts = np.zeros(size + 1)
-    for place in places.ravel():
-        if place == place:
-            counts[int(min(max(place + 1, 0), size))] += 1
-    return counts
-
-
-@kernel
-def _looked_up(places: np.ndarray, table: np.ndarray) -> np.ndarray:
-    """`table` between its entries. It falls to zero before them, and goes on after them."""
-    values = np.empty(places.size)
-    for i, place in enumerate(places.ravel()):
-        if place >= 0:
-            at = int(min(place, len(table) - 2))
-            values[i] = table[at] + (place - at) * (table[at + 1] - table[at])
-        else:
-            values[i] = table[0] / (1 - place * STEP)
-    return values.reshape(places.shape)

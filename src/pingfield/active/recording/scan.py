@@ -1,7 +1,7 @@
 """The chain from cells to echoes, a block at a time, in bounded memory."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise, product
 
@@ -12,8 +12,8 @@ from pingfield.active.recording import sidelobes
 from pingfield.active.recording.background import fit_background
 from pingfield.active.recording.cells import Cells
 from pingfield.active.recording.chain import Chain
-from pingfield.active.recording.clutter import Clutter
 from pingfield.active.recording.thresholds import FunctionTest, PageTest, threshold_rule
+from pingfield.active.recording.zones import Zone
 from pingfield.jit import kernel
 
 BLOCK_CELLS = 2**17
@@ -34,9 +34,10 @@ ExpectedSnr = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 @dataclass(frozen=True)
 class Block:
-    """Some pings and cells of one beam and channel, and the `echoes` that start in them.
+    """Some pings and cells of one beam and channel, and the `echoes` that peak in them.
 
-    `power` and `level` are (ping, cell), and NaN where the cell is missing.
+    `power` and `level` are (ping, cell), and NaN where the cell is missing. The `zones` count
+    their pings and cells from the block's first.
     """
 
     first_ping: int
@@ -45,7 +46,7 @@ class Block:
     channel: int
     power: np.ndarray
     level: np.ndarray
-    clutter: Clutter
+    zones: list[Zone]
     echoes: np.ndarray
 
 
@@ -72,17 +73,21 @@ class Scan:
             values, coverage = cells.read(slice(ping * beams, end * beams), low, high)
             for channel, beam in product(range(channels), range(beams)):
                 lane = values[channel, beam::beams], coverage[beam::beams]
-                power, level, clutter, echoes = self._search(*lane, channel, low)
-                echoes = echoes[(start <= echoes["start"]) & (echoes["start"] < stop)]
+                power, level, zones, echoes = self._search(*lane, channel, low)
+                echoes = echoes[(start <= echoes["peak_at"]) & (echoes["peak_at"] < stop)]
                 echoes["ping"] += ping
                 echoes["beam"], echoes["channel"] = beam, channel
-                own = np.s_[:, start - low : stop - low]
-                yield Block(ping, start, beam, channel, power[own], level[own], clutter, echoes)
+                own, cut = np.s_[:, start - low : stop - low], start - low
+                zones = [
+                    replace(z, start=max(z.start - cut, 0), stop=max(z.stop - cut, 0))
+                    for z in zones
+                ]
+                yield Block(ping, start, beam, channel, power[own], level[own], zones, echoes)
 
     def _search(
         self, values: np.ndarray, coverage: np.ndarray, channel: int, first: int
-    ) -> tuple[np.ndarray, np.ndarray, Clutter, np.ndarray]:
-        """Power, level, clutter and echoes of the cells (ping, cell) from number `first` on."""
+    ) -> tuple[np.ndarray, np.ndarray, list[Zone], np.ndarray]:
+        """Power, level, zones and echoes of the cells (ping, cell) from number `first` on."""
         cells = self.cells
         power = values.real**2 + values.imag**2
         power[np.isnan(coverage) | (power == 0)] = np.nan
@@ -91,24 +96,35 @@ class Scan:
         restored = power / coverage
         rarity = np.log(cells.full_count * len(cells.bank) / self.chain.pfa)
         background = fit_background(restored, self.chain, rarity)
-        level, clutter = background.level, background.clutter
+        level, zones = background.level, background.zones
 
         x = normalized(power, background.guarded * cells.transient_gain(channel, coverage))
         # Only a cell that raises an alarm by itself has sidelobes removed, so no ping loses one.
-        strong = x >= 2 * clutter.ratio_at(self.test.alone)
+        strong = x >= 2 * max(zone.clutter.ratio_at(self.test.alone) for zone in zones)
         if strong.any():
             sources = np.where(strong, restored / coverage, 0.0)
             sidelobes.suppress(x, power, sources, self._sidelobes, cells.front)
 
         times_s = (first + np.arange(x.shape[1])) / cells.front.cell_rate_hz
         expected_db = self.tuning(times_s, level) if self.tuning else None
-        found = self.test.echoes(clutter.mapped(x / 2), clutter, expected_db)
-        peaks = found["ping"], _peaks(x, found["ping"], found["start"], found["stop"])
-        echoes = np.zeros(len(found), FOUND)
-        echoes["ping"], echoes["peak_at"] = found["ping"], first + peaks[1]
-        echoes["start"], echoes["stop"] = first + found["start"], first + found["stop"]
+        echoes = np.concatenate([self._echoes_in(zone, x, expected_db) for zone in zones])
+        peaks = echoes["ping"], echoes["peak_at"]
         echoes["power"], echoes["snr"] = power[peaks], power[peaks] / level[peaks]
-        return power, level, clutter, echoes
+        for name in "start", "stop", "peak_at":
+            echoes[name] += first
+        return power, level, zones, echoes
+
+    def _echoes_in(self, zone: Zone, x: np.ndarray, expected_db: np.ndarray | None) -> np.ndarray:
+        """Those that peak in the zone. They may reach a window beyond it."""
+        first = max(zone.start - self.chain.window, 0)
+        near = zone.pings, slice(first, zone.stop + self.chain.window)
+        x, expected_db = x[near], None if expected_db is None else expected_db[near]
+        found = self.test.echoes(zone.clutter.mapped(x / 2), zone.clutter, expected_db)
+        echoes = np.zeros(len(found), FOUND)
+        echoes["ping"] = zone.pings[found["ping"]]
+        echoes["start"], echoes["stop"] = first + found["start"], first + found["stop"]
+        echoes["peak_at"] = first + _peaks(x, *(found[k].copy() for k in ("ping", "start", "stop")))
+        return echoes[(zone.start <= echoes["peak_at"]) & (echoes["peak_at"] < zone.stop)]
 
     @cached_property
     def _sidelobes(self) -> np.ndarray:

@@ -1,22 +1,29 @@
 """The distribution of clutter about its level: an average over families, weighted by the data.
 
 A distribution is held as its `surprise`, −ln of the chance that a cell is stronger, on a grid of
-ln(power / median). The surprise of Rayleigh reverberation is its power over its mean.
+ln(power). The surprise of Rayleigh reverberation is its power over its mean.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 from scipy.special import gammaln, kve, log_ndtr
 
+from pingfield.jit import kernel
+
 STEP = 0.125
 GRID = STEP * np.arange(-16, 113)
-"""ln(power / median), from −9 to 61 dB."""
+"""ln(power / anchor), from −9 to 61 dB. The anchor is the power whose surprise is stated."""
 
+_WIDE = STEP * np.arange(-72, 136)  # Holds that grid for every candidate and anchor.
 _SHAPES = 100
-_LOWEST = 8  # The bins up to here count as one: the weakest cells say little about the tail.
+_ANCHOR = 16  # Its place in the grid.
+_FITTED_CELLS = 2500  # The fit begins where this many cells or more lie above,
+_LOWEST_ANCHOR = 0.5  # or else a little below the median.
+FITTED_SURPRISE = 8.0  # It ends at the strongest cell in 3000, which may be an echo.
+_EXCESS = 3.0  # A tail may expect this many times the cells that lie beyond that, and a few.
 _NUDGE = 0.02  # Nepers, for derivatives with respect to the scale.
 
 
@@ -32,55 +39,96 @@ def _lognormal_texture(power: np.ndarray, deviation: np.ndarray) -> np.ndarray:
     return np.log(np.exp(-(nodes**2) / 2).sum() / np.exp(terms - top).sum(axis=0)) - top
 
 
+def _mixture(power: np.ndarray, share: np.ndarray, ratio: np.ndarray) -> np.ndarray:
+    return -np.logaddexp(np.log1p(-share) - power, np.log(share) - power / ratio)
+
+
 @dataclass(frozen=True)
 class Family:
-    """`surprise(power, shape)`, its shapes from the mildest to the spikiest, and its prior odds."""
+    """`surprise(power, *shapes)`, each shape's values for its candidates, and its prior odds."""
 
-    surprise: Callable[[np.ndarray, np.ndarray], np.ndarray]
-    shapes: np.ndarray
+    surprise: Callable[..., np.ndarray]
+    shapes: Sequence[np.ndarray]
     prior: float
 
 
+_shapes = partial(np.geomspace, num=_SHAPES)
 FAMILIES = {
-    "Rayleigh": Family(lambda power, _: power[None], np.array([np.nan]), 0.25),
-    "K": Family(_k, np.geomspace(40, 0.15, _SHAPES), 0.25),
-    "Weibull": Family(lambda p, shape: p ** (shape / 2), np.linspace(1.9, 0.5, _SHAPES), 0.04),
-    "lognormal": Family(
-        lambda p, shape: -log_ndtr(-np.log(p) / shape), np.geomspace(0.3, 3.5, _SHAPES), 0.03
-    ),
-    "lognormal texture": Family(_lognormal_texture, np.geomspace(0.25, 2.5, _SHAPES), 0.12),
-    "Pareto": Family(
-        lambda p, shape: shape * np.log1p(p / shape), np.geomspace(15, 1, _SHAPES), 0.01
+    "Rayleigh": Family(lambda power, _: power[None], [np.array([np.nan])], 45),
+    "K": Family(_k, [_shapes(40, 0.15)], 25),
+    "Weibull": Family(lambda p, shape: p ** (shape / 2), [np.linspace(1.9, 0.5, _SHAPES)], 4),
+    "lognormal": Family(lambda p, shape: -log_ndtr(-np.log(p) / shape), [_shapes(0.3, 3.5)], 3),
+    "lognormal texture": Family(_lognormal_texture, [_shapes(0.25, 2.5)], 12),
+    "Pareto": Family(lambda p, shape: shape * np.log1p(p / shape), [_shapes(10, 1)], 1),
+    # In a few cells a mixture looks like echoes, so it needs the evidence of many.
+    "Rayleigh mixture": Family(
+        _mixture, np.meshgrid(np.geomspace(0.015, 0.3, 14), np.geomspace(2.5, 12, 14)), 1e-3
     ),
 }
-"""The shapes are those of the amplitude for Weibull, and deviations of ln(power) if lognormal."""
+"""The shape is the amplitude's for Weibull, the deviation of ln(power) or ln(texture) if lognormal,
+and the share of stronger cells in a mixture, whose second shape is their mean power."""
 
 
 @dataclass(frozen=True)
 class Tail:
-    """The predictive `surprise` on `GRID`, and the likeliest family with its shape."""
+    """The predictive `surprise` at ln(power) = `origin` + `GRID`, and the likeliest family."""
 
+    origin: float
     surprise: np.ndarray
     family: str
     shape: float
 
+    def surprise_at(self, logs: np.ndarray) -> np.ndarray:
+        """The surprise of cells with these `logs` of power."""
+        return _looked_up(logs, self.origin + GRID[0], self.surprise)
 
-RAYLEIGH = Tail(np.log(2) * np.exp(GRID), "Rayleigh", np.nan)
+    def power_at(self, surprise: float) -> float:
+        """The power that has this surprise."""
+        return float(np.exp(self.origin + np.interp(surprise, self.surprise, GRID)))
 
 
-def fit_tail(counts: np.ndarray, top: int) -> Tail:
-    """The tail, from `counts[k]` independent cells between `GRID[k - 1]` and `GRID[k]`.
+RAYLEIGH = Tail(0.0, np.exp(GRID), "Rayleigh", np.nan)
 
-    Cells beyond `GRID[top]` have no say, not even by their number, since they may be echoes.
-    The result is the posterior predictive, so it is heavier where the counts leave more doubt.
+
+def fit_tail(logs: np.ndarray, weight: float = 1.0) -> Tail:
+    """The tail of cells with these `logs` of power, each worth `weight` independent ones.
+
+    NaN is missing. The strongest cells have no say, not even by their number, since they may be
+    echoes. The result is the posterior predictive: it is heavier where the cells leave more doubt.
     """
-    names, shapes, log_prior, logs, slopes, log_chances, log_below = _library()
-    counts = np.append(counts[: _LOWEST + 1].sum(), counts[_LOWEST + 1 : top + 1])
-    lower, at, upper = (
-        log_chances[..., : len(counts)] @ counts
-        + counts[0] * (log_below[..., _LOWEST] - log_chances[..., 0])
-        - counts.sum() * log_below[..., top]
-    )
+    stride = logs.size // 2**14 | 1
+    sample = logs.ravel()[::stride]
+    sample = np.sort(sample[~np.isnan(sample)])
+    if not len(sample):
+        return RAYLEIGH
+    # The more cells there are, the further up the fit can begin, and the less it rests on a family.
+    anchor = np.floor(np.log(len(sample) * stride / _FITTED_CELLS))
+    body = _fitted(sample, sample, _LOWEST_ANCHOR, weight)
+    if anchor < _LOWEST_ANCHOR:
+        return body
+    # A tail alone fits several families as well as each other, so the name is that of the whole.
+    return replace(_fitted(logs, sample, anchor, weight), family=body.family, shape=body.shape)
+
+
+def _fitted(logs: np.ndarray, sample: np.ndarray, anchor: float, weight: float) -> Tail:
+    """The tail above the surprise `anchor`, whose power a sorted `sample` of the `logs` gives."""
+    origin = float(sample[int(-np.expm1(-anchor) * len(sample))])
+    counts = weight * _histogram(logs, origin)
+    surprise = anchor * np.exp(GRID)
+    for _ in range(2):  # The first round shows which cells are the strongest.
+        top = min(int(np.searchsorted(surprise, FITTED_SURPRISE)), len(GRID) - 1)
+        surprise, family, shape = _predictive(counts, top, anchor)
+    return Tail(origin, surprise, family, shape)
+
+
+def _predictive(counts: np.ndarray, top: int, anchor: float) -> tuple[np.ndarray, str, float]:
+    """From `counts[k]` cells between `GRID[k - 1]` and `GRID[k]`, from the anchor up to `top`."""
+    names, shapes, log_prior, logs, slopes, log_chances, log_below = _library(anchor)
+    # Echoes can only add to the cells above the top, so a tail with far more of them is wrong.
+    expected, seen = counts.sum() * -np.expm1(log_below[1, :, top]), counts[top + 1 :].sum()
+    log_prior = log_prior - np.maximum(expected - _EXCESS * (seen + _EXCESS), 0)
+    counts = np.append(counts[: _ANCHOR + 1].sum(), counts[_ANCHOR + 1 : top + 1])
+    lower, at, upper = log_chances[..., : len(counts)] @ counts - counts.sum() * log_below[..., top]
     # Each candidate's scale is integrated out, by Laplace's method.
     gradient = (upper - lower) / (2 * _NUDGE)
     curvature = np.maximum((2 * at - lower - upper) / _NUDGE**2, 1)
@@ -95,22 +143,45 @@ def fit_tail(counts: np.ndarray, top: int) -> Tail:
     family = np.bincount(names[likely], weights).argmax()
     members = names[likely] == family
     shape = np.average(shapes[likely][members], weights=weights[members])
-    return Tail(surprise, list(FAMILIES)[family], float(shape))
+    return surprise, list(FAMILIES)[family], float(shape)
+
+
+@kernel
+def _histogram(logs: np.ndarray, origin: float) -> np.ndarray:
+    """Counts up to the first point of the grid, from there up to the next, and so on."""
+    counts = np.zeros(len(GRID) + 1)
+    for value in logs.ravel():
+        if value == value:
+            counts[int(min(max((value - origin - GRID[0]) / STEP + 1, 0), len(GRID)))] += 1
+    return counts
+
+
+@kernel
+def _looked_up(logs: np.ndarray, first: float, table: np.ndarray) -> np.ndarray:
+    """`table` between its entries. It falls to zero before them, and goes on after them."""
+    values = np.empty(logs.size)
+    for i, value in enumerate(logs.ravel()):
+        place = (value - first) / STEP
+        if place >= 0:
+            at = int(min(place, len(table) - 2))
+            values[i] = table[at] + (place - at) * (table[at + 1] - table[at])
+        else:
+            values[i] = table[0] / (1 + first - value)
+    return values.reshape(logs.shape)
 
 
 @cache
-def _library() -> tuple[np.ndarray, ...]:
+def _library(anchor: float) -> tuple[np.ndarray, ...]:
     """For each candidate: its family, shape and log prior; ln(surprise) on `GRID` and its slope;
-    and at three scales the log chance of each bin from `_LOWEST` on, and of all bins up to each."""
-    wide = STEP * np.arange(-48, 120)
+    and at three scales the log chance of each bin from the anchor on, and of all up to each."""
     names, shapes, priors, rows = [], [], [], []
-    for number, family in enumerate(FAMILIES.values()):
-        table = family.surprise(np.exp(wide), family.shapes[:, None])
-        for shape, row in zip(family.shapes, np.log(table.clip(1e-12)), strict=True):
+    for number, (name, family) in enumerate(FAMILIES.items()):
+        table = _table(name)
+        for shape, row in zip(family.shapes[0].flat, table, strict=True):
             names.append(number)
             shapes.append(shape)
-            priors.append(family.prior / len(family.shapes))
-            rows.append(np.interp(GRID + np.interp(np.log(np.log(2)), row, wide), wide, row))
+            priors.append(family.prior / len(table))
+            rows.append(np.interp(GRID + np.interp(np.log(anchor), row, _WIDE), _WIDE, row))
     logs = np.array(rows)
     slopes = np.gradient(logs, STEP, axis=1)
     nudges = _NUDGE * np.array([-1, 0, 1])[:, None, None]
@@ -119,5 +190,13 @@ def _library() -> tuple[np.ndarray, ...]:
     gaps = np.diff(surprise, prepend=0)
     log_chances = gaps - surprise + np.log(-np.expm1(-gaps.clip(1e-12)))
     log_below = np.log(-np.expm1(-surprise))
-    log_chances = np.ascontiguousarray(log_chances[..., _LOWEST:])
+    log_chances = np.ascontiguousarray(log_chances[..., _ANCHOR:])
+    log_chances[..., 0] = log_below[..., _ANCHOR]
     return np.array(names), np.array(shapes), np.log(priors), logs, slopes, log_chances, log_below
+
+
+@cache
+def _table(name: str) -> np.ndarray:
+    """ln(surprise) (candidate, power) of a family."""
+    shapes = (each.reshape(-1, 1) for each in FAMILIES[name].shapes)
+    return np.log(FAMILIES[name].surprise(np.exp(_WIDE), *shapes).clip(1e-12))

@@ -10,7 +10,7 @@ from scipy.special import gamma, gammaincinv, ndtr
 from pingfield.active.recording.tails import FAMILIES
 from pingfield.settings import unknown
 
-_TAILS = {name.lower().replace(" ", "_"): name for name in FAMILIES if name != "Rayleigh"}
+_TAILS = {name.lower().replace(" ", "_"): name for name in FAMILIES if "Rayleigh" not in name}
 _RANGES = {
     "k": (0.1, 100),
     "weibull": (0.3, 2),
