@@ -206,6 +206,23 @@ def test_an_offset_hum_and_a_tone_in_the_band_change_nothing():
     assert_starts(detect(passband({2: 25}) + 2048 + tones, **SWEEP), [2])
 
 
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_tone_that_a_gap_or_the_end_cuts_off_is_no_echo(seed):
+    pings = white(100, 3000, seed=seed) + 20 * np.exp(2j * np.pi * 0.1234 * np.arange(3000))
+    pings[:, 1500:1600] = np.nan
+    assert alarm_share(pings) < 0.2
+
+
+def test_sst_drops_the_same_echoes_in_spiky_clutter():
+    loss_db = MarshSchulkin(frequency_hz=1750, water_depth_m=100).loss_db(1500)
+    sonar = {"source_level_db": 30 + 2 * loss_db, "target_strength_db": 0, "calibration_db": 0}
+    sonar |= {"centre_frequency_hz": 1750, "water_depth_m": 100, "bias": "dyson"}
+    pings = white(50, 2000) * np.random.default_rng(1).exponential(size=(50, 2000)) ** 0.5
+    pings[:2, 1000] = 10 ** (np.array([30, 24]) / 20)  # As predicted, and 6 dB less.
+    pings[:2, 1001] = pings[:2, 1000]
+    assert detect(pings, sample_rate_hz=500, **sonar).ping.values.tolist() == [0]
+
+
 def test_blocks_give_the_echoes_of_the_whole(monkeypatch):
     ping = white(150_000) * np.exp(3 * np.sin(np.arange(150_000) / 9000))
     ping[::997] *= 40

@@ -138,14 +138,33 @@ def test_a_short_shadow_does_not_pull_the_level_down():
     assert abs(np.log(fit_level(power, 100, 12)[0][:, 950:1100]).mean()) < 0.05
 
 
+def test_the_level_does_not_chase_the_texture():
+    level = fit_level(abs(draw("k 3 + texture 20", 50)) ** 2, 100, 12)[0]
+    assert np.log(level).std() < 0.28
+
+
+def test_fades_do_not_split_an_echo_in_clinging_clutter():
+    pings = draw("k 1 + texture 20", 50)
+    pings[:, 1000:1030] = 40 * (np.arange(30) % 10 < 7) + pings[:, 1000:1030]
+    found = detect(pings)
+    assert np.sum(abs(found.peak_s - 1015) < 20) == 50
+
+
+def test_the_skirts_of_a_loud_echo_are_not_fitted():
+    ping = draw("rayleigh", 1, 1000)[0]
+    for place in 300, 700:
+        ping *= np.sqrt(1 + 1e4 * np.exp(-abs(np.arange(1000) - place) / 8))
+    assert detect(ping).clutter_loss_db < 1
+
+
 def test_a_patch_of_clutter_is_no_target():
     assert len(np.unique(pingfield.detect(CASES / "clutter_patch.npz").ping)) <= 1
 
 
-@pytest.mark.parametrize("spiky", [np.s_[:, 500:1000], np.s_[::5]])
+@pytest.mark.parametrize("spiky", [np.s_[:, 485:1015], np.s_[::5]])
 def test_spiky_ranges_or_pings_have_a_clutter_of_their_own(spiky):
     pings, mild = draw("rayleigh", 400), np.ones((400, 2500), bool)
-    pings[spiky], mild[spiky] = draw("k 1", 400, seed=1)[spiky], False
+    pings[spiky], mild[spiky] = draw("k 0.5", 400, seed=1)[spiky], False
     assert alarm_share(pings, pfa=0.03) < 0.06
     pings[:, 2000] += 10 ** (14 / 20)
     found = detect(pings, pfa=0.03)

@@ -99,10 +99,11 @@ class Cells:
         suppression = abs(whitener[0]) ** 2
         if suppression < 2:
             return 1.0
-        cut = np.pad(~(coverage > 0.999), ((0, 0), (len(whitener), 0)), constant_values=True)
-        cuts = np.cumsum(cut, axis=1)
+        ahead = 2  # The last cell or two before a cut ring with it.
+        cut = np.pad(~(coverage > 0.999), ((0, 0), (len(whitener), ahead)), constant_values=True)
+        cuts, reach = np.cumsum(cut, axis=1), len(whitener) + ahead
         spread = min(_CLICK_CELLS / len(self._energy), 1)
-        return 1 + (cuts[:, len(whitener) :] > cuts[:, : -len(whitener)]) * suppression * spread
+        return 1 + (cuts[:, reach:] > cuts[:, :-reach]) * suppression * spread
 
     def _read(self, rows: slice, start: int, stop: int) -> tuple[Iterator[np.ndarray], np.ndarray]:
         front, (cells, per) = self.front, self.front.ratio

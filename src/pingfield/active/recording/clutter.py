@@ -23,6 +23,7 @@ _INDEPENDENCE = 5.0  # The log odds of independent cells, beforehand.
 # Marks likely echoes: noise sets it off once in 10,000 cells.
 _SUSPECT = AhPage(threshold=14, end_threshold=14)
 _SHORTEST_SUSPECT = 4
+_LOUD = 100.0  # So many cells this far over the level are an echo in any clutter.
 
 
 @dataclass(frozen=True)
@@ -113,7 +114,23 @@ def _without_echoes(x: np.ndarray, clutter: Clutter, guard: int) -> np.ndarray:
     """x with NaN in and beside each likely echo of several cells; x itself if it has none."""
     echoes = clutter.search(_SUSPECT, x)
     echoes = echoes[echoes["stop"] - echoes["start"] + 1 >= _SHORTEST_SUSPECT]
-    quiet = x.copy() if len(echoes) else x
+    return _without(x, echoes, guard)
+
+
+def without_loud_echoes(ratio: np.ndarray, guard: int) -> np.ndarray:
+    """`ratio` with NaN at echoes so loud and long that their skirts would bend a first fit."""
+    loud = ratio > _LOUD
+    if np.count_nonzero(loud) < _SHORTEST_SUSPECT:
+        return ratio
+    echoes, before = _SUSPECT.detect(NOISE_MEAN * ratio), np.cumsum(loud, axis=1)
+    first, last = ((echoes["ping"], echoes[end]) for end in ("start", "stop"))
+    return _without(
+        ratio, echoes[before[last] - before[first] + loud[first] >= _SHORTEST_SUSPECT], guard
+    )
+
+
+def _without(cells: np.ndarray, echoes: np.ndarray, guard: int) -> np.ndarray:
+    quiet = cells.copy() if len(echoes) else cells
     for ping, start, stop in echoes[["ping", "start", "stop"]].tolist():
         quiet[ping, max(start - guard, 0) : stop + guard + 1] = np.nan
     return quiet

@@ -20,6 +20,7 @@ _BREAK = 1e-3  # The prior chance of a break in a bin, per neper of the new leve
 _SLOPE = 0.02  # The prior deviation of a slope in nepers a cell, besides that of spreading.
 _SPREADING = 3.0  # Reverberation may fall as this power of the time.
 _MARGIN = 0.7  # Of rarity times variance: 1/2 for a single cell, and more for a run of them.
+_MOST_DEVIATIONS = 3.0  # A large variance is mostly that of rival lines, which has no tail.
 _CANDIDATES = 8  # The likeliest places of the last break that are followed.
 
 
@@ -44,7 +45,8 @@ def fit_level(power: np.ndarray, window: int, rarity: float) -> tuple[np.ndarray
 
     mean, variance = _lines(logs, 1 / (scatter * variances), edges, sizes, window)
     # A small variance needs a margin in proportion, and a large one a number of deviations.
-    margin = _MARGIN * rarity * variance / np.sqrt(1 + _MARGIN**2 * rarity * variance / 2)
+    margin = _MARGIN * rarity * variance
+    margin /= np.sqrt(1 + _MARGIN * rarity * margin / _MOST_DEVIATIONS**2)
     # At a break, an edge takes the higher of its two sides.
     level, guarded = (np.fmax(*side) for side in (mean, mean + margin))
     return _between(level, edges, power.shape[1]), _between(guarded, edges, power.shape[1])

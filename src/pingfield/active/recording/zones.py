@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import ndtri
 
 from pingfield.active.bias import NOISE_MEAN
-from pingfield.active.recording.clutter import Clutter
+from pingfield.active.recording.clutter import Clutter, without_loud_echoes
 from pingfield.active.recording.tails import FITTED_SURPRISE
 from pingfield.jit import kernel
 
@@ -29,6 +29,7 @@ class Zone:
 
 def fit_zones(ratio: np.ndarray, window: int, guard: int) -> list[Zone]:
     """One zone for all of `ratio` (ping, cell), unless some pings or ranges are clearly spikier."""
+    ratio = without_loud_echoes(ratio, guard)
     whole, width = Clutter.fit(ratio, guard), window // 2
     sums, counts = _spikiness(whole.mapped(ratio), width)
     rows, error = _means(sums.sum(axis=1), counts.sum(axis=1))
