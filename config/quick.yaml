@@ -24,4 +24,4 @@ mfp_off_grid: {realizations: 10, iterations: 200, burn_in: 50, range_offset_m: [
 mfp_gap: {realizations: 50, iterations: 200, burn_in: 50, range_step_m: 100, depth_from_m: 4, depth_step_m: 4}
 mfp_tone_levels: {realizations: 50, range_step_m: 100, depth_from_m: 4, depth_step_m: 4, mapped_spread_db: [-10, 0, 10], snr_db: [9, 10, 14], seabed_changes_m_s: 0}
 mfp_sensitivity: {realizations: 50, iterations: 200, burn_in: 50, range_step_m: 100, depth_from_m: 4, depth_step_m: 4, variants: [as_assumed, other_snr_definition]}
-mfp_coverage: {realizations: 3, frequencies_hz: [175], ranges_m: [1000, 3000, 20]}
+mfp_coverage: {realizations: 2, frequencies_hz: [175], ranges_m: [1000, 3000, 20], errors: tilt, noises: uneven}

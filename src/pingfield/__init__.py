@@ -7,13 +7,14 @@ if TYPE_CHECKING:
     from pingfield.api.check_method import check_method
     from pingfield.api.design import design
     from pingfield.api.detect import detect
+    from pingfield.api.invert import invert
     from pingfield.api.locate import locate
     from pingfield.api.modes import modes
     from pingfield.api.reproduce import reproduce
     from pingfield.api.sweep import sweep
 
 __version__ = "0.1.0"
-__all__ = ["check_method", "design", "detect", "locate", "modes", "reproduce", "sweep"]
+__all__ = ["check_method", "design", "detect", "invert", "locate", "modes", "reproduce", "sweep"]
 
 
 def __getattr__(name: str) -> Any:

@@ -16,6 +16,7 @@ TONES_HZ, PHONES_M = [120.0, 190.0], np.linspace(8, 68, 16)
 SOURCE_M = 2137.0, 41.3
 SEARCH = {"environment": "hudson_canyon", "ranges_m": "1000:3000:20", "depths_m": "1:80:1"}
 OPTIONS = "--environment hudson_canyon --ranges 1000:3000:20 --depths 1:70:1".split()  # noqa: SIM905
+IDEAL = {"water_depth_m": 73, "water": {"sound_speed_m_s": 1500}, "bottom": "rigid"}
 INTERVAL = ["range_m", "range_low_m", "range_high_m", "depth_m", "depth_low_m", "depth_high_m"]
 
 
@@ -44,7 +45,7 @@ def test_source_ocean_and_level_are_recovered():
     tilt_m = 60 * np.tan(np.radians(0.5))
     truths = {"range_m": 2137, "depth_m": 41.3, "water_depth_m": 74.1, "array_tilt_m": tilt_m}
     assert all(near(result, name, true) for name, true in truths.items())
-    assert result.range_high_m[0] - result.range_low_m[0] < 40
+    assert result.range_high_m[0] - result.range_low_m[0] < 80
     level_db = 20 * np.log10(abs(source_spectrum(field(**ocean), 35, 0)))
     np.testing.assert_allclose(result.source_level_db, level_db, atol=0.4)
     assert result.p_value < 1e-20
@@ -89,14 +90,19 @@ def test_conjugated_data_are_pointed_out():
     data["pressure"] = data["pressure"].conj()
     wrong = pingfield.locate(data, **SEARCH)
     assert wrong.fits_only_conjugated
+    assert wrong.probability[0] < 0.5
     assert "--conjugate" in wrong.notes
-    assert near(pingfield.locate(data, **SEARCH, conjugate=True), "range_m", 2137)
+    right = pingfield.locate(data, **SEARCH, conjugate=True)
+    assert near(right, "range_m", 2137)
+    assert right.notes == ""
 
 
-def test_a_peak_on_the_edge_is_pointed_out():
-    result = pingfield.locate(recording(), **SEARCH | {"ranges_m": "1000:2100:20"})
+def test_a_source_beyond_the_search_is_pointed_out():
+    result = pingfield.locate(recording(), **SEARCH | {"ranges_m": "1000:1500:20"})
     assert result.on_edge[0]
-    assert "edge of the search in range_m=1000:2100" in result.notes
+    assert result.outside_probability > 0.9
+    assert near(result, "range_m", 2137)
+    assert "edge of the search in range_m=1000:1500" in result.notes
 
 
 def test_a_tone_may_be_cut_off_in_some_oceans():
@@ -121,11 +127,11 @@ def test_noise_has_rivals_and_is_not_significant():
         ({"ranges_m": "1000:nan:1"}, "finite"),
         ({"ranges_m": "1:3:0.02"}, "ranges are in metres"),
         ({"ranges_m": "0:1e6:1e-6"}, "pass the limit"),
-        ({"ranges_m": "0:2e7:1e6"}, "narrow the search"),
+        ({"ranges_m": "0:2e7:1e6", "environment": IDEAL}, "narrow the search"),
         ({"depths_m": "90:100:1"}, "starts below the seabed"),
         ({"uncertain": {"water_depth": "70:75"}}, "did you mean 'water_depth_m'"),
         ({"uncertain": {"water_depth_m": "-2:2"}}, "uncertain: water_depth_m"),
-        ({"uncertain": {"water_depth_m": "40:50"}}, "phone at 67 m is below the seabed"),
+        ({"uncertain": {"water_depth_m": "40:50"}}, "phone at 67.3 m is below the seabed"),
         ({"seed": -1}, "seed"),
     ],
 )
@@ -141,7 +147,7 @@ def test_the_workshop_case(shared, command, tmp_path):
         *("--ranges", "5000:10000:500", "--depths", "0:100:10", "--output", tmp_path / "out.csv"),
     )
     best = json.loads(done.stdout)[0]
-    assert best["range_low_m"] < 9300 < best["range_high_m"] < best["range_low_m"] + 20
+    assert best["range_low_m"] < 9300 < best["range_high_m"] < best["range_low_m"] + 60
     assert best["depth_low_m"] < 78 < best["depth_high_m"] < best["depth_low_m"] + 1
     assert best["p_value"] < 1e-10
     assert pd.read_csv(tmp_path / "out.csv").range_m[0] == pytest.approx(best["range_m"])

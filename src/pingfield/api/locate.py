@@ -5,12 +5,12 @@ from typing import Any
 
 import xarray as xr
 
-from pingfield.errors import InputError
 from pingfield.io.array_data import ArraySource, read_array_data
 from pingfield.io.environments import EnvironmentSource, read_case
-from pingfield.mfp.inference.plan import SearchPlan
-from pingfield.mfp.inference.result import localize
-from pingfield.streams import stream
+from pingfield.mfp.inference.forward import ForwardModel
+from pingfield.mfp.inference.localization import localize
+from pingfield.mfp.inference.plan import SearchPlan, sampler_stream
+from pingfield.mfp.inference.unknowns import Phones
 
 
 def locate(
@@ -30,12 +30,14 @@ def locate(
     Args:
         data: A SAGA covariance file; a netCDF, .npz or .mat file, a mapping or a dataset with
             `frequency_hz`, `depth_m`, and `pressure` (tone, [snapshot,] phone) or `covariance`
-            (tone, phone, phone); or a sound file with a channel for each phone.
+            (tone, phone, phone), and optionally `x_m`, `y_m` and `noise_covariance`; or a
+            sound file with a channel for each phone.
         environment: A YAML or KRAKEN `.env` file, a shipped name or an `Environment`.
         ranges_m, depths_m: (from, to, step). The search is continuous; the step is only that of
             the surfaces.
-        uncertain: (low, high) for `water_depth_m`, `array_offset_m`, `array_tilt_m` or any of
-            `Environment.named_values`. The first three default to ±2% (at most 3 m), ±1 m and ±1°.
+        uncertain: (low, high) for `array_offset_m`, `array_tilt_m`, `array_bow_m`, `bearing_deg` or
+            any of `Environment.named_values`. By default the water's depth and profile, the seabed
+            and the array's depth and tilt have priors with a narrow core and wide tails.
         exact_environment: Take all that `uncertain` does not name as exact, and allow for no
             other model error.
         seed: Of the sampler.
@@ -47,11 +49,11 @@ def locate(
         Along `peak`, best first: `range_m` and `depth_m`, 90% intervals from `range_low_m` to
         `range_high_m` and so on, the same for each uncertain value, `probability` and `on_edge`.
         Along `frequency_hz`: `source_level_db` and, where the data carry phase, `source_spectrum`.
-        Also `p_value`, the surfaces `posterior` and `bartlett`, and posterior draws such as
-        `draw_range_m`. Read the attribute `notes`: a line for each thing to beware of.
+        Also `p_value`, `fits`, `outside_probability`, the surfaces `posterior` and `bartlett`, and
+        posterior draws such as `draw_range_m`. Read the attribute `notes`: a line for each thing to
+        beware of.
     """
-    if not 0 <= seed < 2**63:
-        raise InputError(f"the seed must be from 0 to 2^63 − 1 (got {seed})")
+    rng = sampler_stream(seed, "locate")
     plan = SearchPlan.parse(
         {
             "ranges_m": ranges_m,
@@ -62,14 +64,15 @@ def locate(
     )
     case = read_case(environment)
     recorded = read_array_data(data, **reading)
-    if any(held is not None for held in (recorded.x_m, recorded.y_m, recorded.noise_covariance)):
-        raise InputError("locate cannot use x_m, y_m or noise_covariance; remove them")
-    space = plan.space(case.environment, recorded.frequency_hz, recorded.depth_m)
+    unknowns = plan.unknowns(
+        case.environment, Phones.at(recorded.depth_m, recorded.x_m, recorded.y_m)
+    )
     result = localize(
-        space,
+        ForwardModel(unknowns, recorded.frequency_hz),
         recorded.observation,
-        plan.grid_m(space),
-        stream(seed, "locate"),
+        plan.grid_m(unknowns),
+        rng,
+        measured_noise=recorded.noise_covariance,
         model_error=not exact_environment,
         progress=progress,
     )

@@ -1,5 +1,8 @@
 """The figure of a localization: its surfaces, and the posterior of each uncertain value."""
 
+import textwrap
+from typing import Any
+
 import numpy as np
 import xarray as xr
 from matplotlib import colormaps
@@ -9,10 +12,10 @@ from matplotlib.figure import Figure
 
 from pingfield.figures import style
 from pingfield.figures.surface import draw_surface, mark_estimate
-from pingfield.mfp.inference.result import interval_names, uncertain_names
+from pingfield.mfp.inference.localization import interval_names, uncertain_names
 from pingfield.units import split_unit
 
-COLUMNS = 5
+COLUMNS = 4
 
 
 @style.journal
@@ -29,8 +32,8 @@ def localization_panels(result: xr.Dataset) -> tuple[Figure, list[Axes], dict[st
     """The figure without marks, the axes of its two surfaces, and those of each marginal."""
     names = ["range_m", "depth_m", *uncertain_names(result)]
     rows = -(-len(names) // COLUMNS)
-    figure = Figure(figsize=(style.PAGE_IN, 2.7 + 1.4 * rows))
-    halves = figure.add_gridspec(2, height_ratios=[2.4, 1.4 * rows])
+    figure = Figure(figsize=(style.PAGE_IN, 2.7 + 1.2 * rows))
+    halves = figure.add_gridspec(2, height_ratios=[2.4, 1.2 * rows])
     above, below = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
     surfaces = list(above.subplots(1, 2))
     bartlett = result.bartlett.rename(grid_range_m="range_m", grid_depth_m="depth_m")
@@ -61,13 +64,23 @@ def mark_peaks(axes: Axes, result: xr.Dataset) -> None:
         axes.annotate(str(number), place, (3, 2), textcoords="offset points", fontsize=6)
 
 
-def add_legend(figure: Figure) -> None:
+def add_legend(figure: Figure, place: Any = "outside lower center") -> None:
     """One legend below all panels, with each label once."""
     entries: dict[str, Artist] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
-    figure.legend(entries.values(), entries, loc="outside lower center", ncols=len(entries))
+    figure.legend(entries.values(), entries, loc=place, ncols=len(entries))
+
+
+def quantity_label(name: str, width: int) -> str:
+    """Such as "Sediment 0 speed 1 (m/s)", in lines of this `width`."""
+    stem, _, point = name.rpartition(".") if name.rpartition(".")[2].isdecimal() else (name, "", "")
+    quantity, unit = split_unit(stem)
+    words = f"{quantity} {point}".replace(".", " ").replace("_", " ").capitalize()
+    words = words.replace("Sediments", "Sediment").replace("sound speed", "speed")
+    unit = unit.replace("wavelength", "λ").replace("cm3", "cm³")
+    return textwrap.fill(words.strip() + ("" if unit == "1" else f" ({unit})"), width)
 
 
 def _close_up(result: xr.Dataset) -> xr.DataArray:
@@ -79,15 +92,12 @@ def _close_up(result: xr.Dataset) -> xr.DataArray:
 
 
 def _draw_marginal(axes: Axes, best: xr.Dataset, name: str) -> None:
-    """Positions are drawn where the posterior lies, and uncertain values over their whole span."""
     draws = best[f"draw_{name}"]
-    limits = np.quantile(draws, [0.005, 0.995]) if name in ("range_m", "depth_m") else draws.prior
+    limits = np.quantile(draws, [0.005, 0.995])
     low, high = (best[end].item() for end in interval_names(name))
     axes.axvspan(low, high, color="0.88", linewidth=0, label="90% interval")
     density, edges = np.histogram(draws, 24, tuple(limits), density=True)
     axes.stairs(density, edges, linewidth=1.1, label="Posterior", **style.line(0))
-    quantity, unit = split_unit(name)
-    label = quantity.replace(".", "\n", 1).replace("_", " ").capitalize()
-    axes.set(xlabel=label if unit == "1" else f"{label} ({unit})", yticks=[])
+    axes.set(xlabel=quantity_label(name, 22), yticks=[])
     axes.locator_params("x", nbins=3)
     axes.ticklabel_format(axis="x", useOffset=False)

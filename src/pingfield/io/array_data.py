@@ -80,8 +80,8 @@ def read_array_data(source: ArraySource, **options: Any) -> ArrayData:
             raise InputError(f"{name}: a sound file needs --tones and --phone-depths")
         _check_tones(tones_hz := np.array(reading.tones_hz), name)
         times_s = reading.snapshot_s, reading.start_s, reading.stop_s
-        pressure = read_tones(name, tones_hz, len(reading.phone_depths_m), *times_s)
-        source = {"frequency_hz": tones_hz, "pressure": pressure}
+        pressure, noise = read_tones(name, tones_hz, len(reading.phone_depths_m), *times_s)
+        source = {"frequency_hz": tones_hz, "pressure": pressure, "noise_covariance": noise}
         reading = reading.model_copy(update={"phone_axis": 3})
     elif reading.snapshot_s or reading.start_s or reading.stop_s:
         raise InputError(f"{name}: --snapshot-length, --start and --stop are for sound files")

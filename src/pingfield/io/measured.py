@@ -13,6 +13,7 @@ ELBA_URL = (
     f"ce891804bcbc5a3fb36d95cda2bcb4c54b7ec1c8/examples/snaprd/{ELBA_NAME}"
 )
 ELBA_SHA256 = "7efc956a314d29cff8243adf7d560b0a35cecae1c50682e07aac4b4d81722f04"
+YELLOW_SHARK_FILES = ("data.npz", "start.yaml", "priors.yaml")
 
 
 def elba_at_hand() -> Path | None:
@@ -38,6 +39,12 @@ def fetch_elba() -> Path:
             "and set PINGFIELD_DATA to that folder"
         ) from error
     return path
+
+
+def yellow_shark_at_hand() -> Path | None:
+    """The folder of the Yellow Shark trial under `PINGFIELD_DATA`. It cannot be downloaded."""
+    folder = _elba_path().parent / "yellow_shark"
+    return folder if all((folder / name).is_file() for name in YELLOW_SHARK_FILES) else None
 
 
 def _elba_path() -> Path:

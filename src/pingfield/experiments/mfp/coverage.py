@@ -1,11 +1,11 @@
-"""How often the intervals of `locate` hold the truth, and its p-values on noise alone.
+"""How often the intervals of `locate` hold the truth, and its p-values with and without a source.
 
-Each case draws an ocean and an array from the stated spans and a source from the search, and
-solves that ocean exactly. It is located twice: integrated over the spans, and with the nominal
-ocean taken as exact.
+In each realization the water depth is off by up to 2% (at most 3 m), the array's depth by up to 1 m
+and its tilt by up to 1°, all uniformly, which is not the shape of the priors of `locate`. Each of
+`errors` is then added in turn. The fields come from the solver, and `locate` is told none of this.
 """
 
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 import xarray as xr
@@ -14,27 +14,52 @@ from pydantic import Field, model_validator
 from pingfield.experiments._intervals import proportion
 from pingfield.experiments.mfp._scenario import TWO_TONES_HZ, Tones
 from pingfield.io.environments import EnvironmentField
-from pingfield.mfp.inference.peaks import find_peaks
-from pingfield.mfp.inference.plan import SearchPlan, Steps
-from pingfield.mfp.inference.sampler import Search
-from pingfield.mfp.inference.space import SearchSpace, exact_field
+from pingfield.mfp.inference.forward import ForwardModel
+from pingfield.mfp.inference.localization import localize
+from pingfield.mfp.inference.plan import SearchPlan, Steps, uniform_prior
+from pingfield.mfp.inference.priors import SEABED_CHANGE, Belief, Prior, WaterShape
+from pingfield.mfp.inference.search import SIGNIFICANT
+from pingfield.mfp.inference.unknowns import Phones, Unknowns
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.simulation import complex_normal, noisy_snapshots, source_spectrum
-from pingfield.settings import assumed
+from pingfield.ocean import pressure, solve_whole_field, surface_noise_covariance
+from pingfield.settings import Several, assumed
 from pingfield.streams import stream
 
 TARGET = "extras"
-CHUNK = 50
-POSTERIORS, COORDINATES = ["integrated", "fixed"], ["range", "depth"]
+CHUNK = 20
+COORDINATES = ["range", "depth"]
 LEVELS = np.arange(1, 10) / 10
 P_VALUES = np.array([0.01, 0.02, 0.05, 0.1, 0.2, 0.5])
 
 
 class Parameters(SearchPlan):
-    realizations: int = Field(300, ge=1, le=20_000)
-    """Simulated cases."""
+    realizations: int = Field(200, ge=1, le=20_000)
+    """Simulated cases of each kind."""
     array_snr_db: float = Field(20, ge=-30, le=60)
-    """‖μG‖²/2σ² at each tone of each snapshot."""
+    """The least ‖μG‖²/2σ² at each tone of each snapshot."""
+    snr_spread_db: float = Field(10, ge=0, le=60)
+    """The SNR of a case is higher than that by up to this much."""
+    weak_snr_db: float = Field(14, ge=-30, le=60)
+    """The SNR of the source whose detection is counted."""
+    errors: Several[Literal["seabed", "thermocline", "tilt"]] | None = (
+        "seabed",
+        "thermocline",
+        "tilt",
+    )
+    """What else is wrong, one at a time and in either direction."""
+    seabed_error_m_s: float = Field(30, ge=0, le=200)
+    """The error of every speed in the seabed."""
+    thermocline_error_m_s: float = Field(2, ge=0, le=50)
+    """The error of the water's speeds that are not near its fastest or slowest."""
+    tilt_error_deg: float = Field(5, ge=0, le=30)
+    """The array's lean."""
+    noises: Several[Literal["surface", "uneven"]] | None = ("surface", "uneven")
+    """The kinds of noise that are tried with no source, beside white noise."""
+    surface_share: float = Field(0.9, ge=0, lt=1)
+    """The part of surface noise that travels in the modes; the rest is white."""
+    uneven_db: float = Field(10, ge=0, le=40)
+    """The span of uneven noise: a ramp along the array, or in half the cases in random order."""
     snapshots: int = Field(1, ge=1, le=1000)
     """Snapshots in each case."""
     environment: EnvironmentField = assumed("hudson_canyon")
@@ -58,92 +83,199 @@ class Parameters(SearchPlan):
             raise ValueError("shallowest_phone_m must be less than deepest_phone_m")
         if self.ranges_m[0] < self.environment.water_depth_m:
             raise ValueError("ranges_m must start at least one water depth from the array")
-        self.spans(self.environment, self.phone_depths_m)
+        if "seabed" in (self.errors or ()) and SEABED_CHANGE not in self.all_defaults().beliefs:
+            raise ValueError("errors: this environment has no seabed whose speed could be wrong")
+        self.unknowns(self.environment, self.array)
         return self
 
     @property
-    def phone_depths_m(self) -> np.ndarray:
-        return np.linspace(self.shallowest_phone_m, self.deepest_phone_m, self.phones)
+    def array(self) -> Phones:
+        return Phones.at(np.linspace(self.shallowest_phone_m, self.deepest_phone_m, self.phones))
 
-    def search_space(self, posterior: str = "integrated") -> SearchSpace:
-        plan = self.fixed() if posterior == "fixed" else self
-        return plan.space(self.environment, self.frequencies_hz, self.phone_depths_m)
+    @property
+    def cases(self) -> tuple[list[str], list[str]]:
+        """Those with a source, and those of noise alone."""
+        sources = ["none", *dict.fromkeys(self.errors or ()), "fixed", "weak"]
+        return sources, ["white", *dict.fromkeys(self.noises or ())]
+
+    def all_defaults(self) -> Unknowns:
+        plan = self.model_copy(update={"uncertain": {}, "exact_environment": False})
+        return plan.unknowns(self.environment, self.array)
 
 
 def simulate(parameters: Parameters, seed: int, indices: range) -> xr.Dataset:
-    space = parameters.search_space()
-    truths, signals, noises = [], [], []
+    (sources, noises), truths, recordings = parameters.cases, [], []
     for index in indices:
         rng = stream(seed, "coverage case", index)
-        truths.append(rng.uniform(*space.bounds))
-        field = exact_field(space, truths[-1])
-        phases_rad = rng.uniform(-np.pi, np.pi, len(field))
-        spectrum = source_spectrum(field, parameters.array_snr_db, phases_rad)
-        signals.append(noisy_snapshots(field, spectrum, rng, parameters.snapshots))
-        noises.append(complex_normal(rng, signals[-1].shape))
-    dims = "realization", "tone", "snapshot", "phone"
+        usual = _usual_errors(parameters)
+        point = usual.draw(1, rng)[0]
+        values = {name: float(usual.value(name, point)) for name in usual.beliefs}
+        snr_db = parameters.array_snr_db + parameters.snr_spread_db * rng.random()
+        truths.append(point[:2])
+        recordings.append(
+            [_source(parameters, usual, values, case, snr_db, seed, index) for case in sources]
+            + [_noise(parameters, usual, point, case, seed, index) for case in noises]
+        )
     return xr.Dataset(
         {
-            "truth": (("realization", "axis"), truths),
-            "pressure": (dims, signals),
-            "noise": (dims, noises),
+            "truth_m": (("realization", "coordinate"), truths),
+            "pressure": (("realization", "case", "tone", "snapshot", "phone"), recordings),
         },
-        {"realization": list(indices)},
+        {"realization": list(indices), "case": [*sources, *noises], "coordinate": COORDINATES},
     )
+
+
+def _usual_errors(parameters: Parameters) -> Unknowns:
+    environment, phones = parameters.environment, parameters.array
+    margin_m = min(0.02 * environment.water_depth_m, 3.0)
+    degree_m = np.ptp(phones.depth_m) * np.tan(np.radians(1))
+    spans = {
+        "water_depth_m": environment.water_depth_m + np.array([-margin_m, margin_m]),
+        "array_offset_m": (-1, 1),
+        "array_tilt_m": (-degree_m, degree_m),
+    }
+    searched = parameters.unknowns(environment, phones)
+    beliefs: dict[str, Belief] = {
+        name: uniform_prior(name, (low, high))
+        for name, (low, high) in [
+            *zip(searched.names, searched.cores.T[:2], strict=False),
+            *({} if parameters.exact_environment else spans).items(),
+        ]
+    }
+    given = {name: searched.beliefs[name] for name in parameters.uncertain}
+    return Unknowns(environment, phones, beliefs | given)
+
+
+def _source(
+    parameters: Parameters,
+    usual: Unknowns,
+    values: dict[str, float],
+    case: str,
+    snr_db: float,
+    seed: int,
+    index: int,
+) -> np.ndarray:
+    rng = stream(seed, f"coverage {case.replace('fixed', 'none')}", index)
+    point, sign = np.array([values[name] for name in usual.names]), rng.choice([-1, 1])
+    environment, phones = usual.environment_at(point), usual.phones
+    tilt_deg = np.degrees(np.arctan(values.get("array_tilt_m", 0) / np.ptp(phones.depth_m)))
+    wrong: dict[str, Belief] = {name: Prior.uniform(0, 0) for name in usual.names[:2]}
+    if case == "tilt":
+        tilt_deg = sign * parameters.tilt_error_deg
+    elif case == "seabed":
+        wrong[SEABED_CHANGE] = Prior.uniform(*[sign * parameters.seabed_error_m_s] * 2)
+    elif case == "thermocline":
+        depths_m = np.linspace(0, environment.water_depth_m, 74)
+        speeds = environment.sound_speed_m_s(depths_m)
+        between = np.minimum(speeds - speeds.min(), speeds.max() - speeds) / (np.ptp(speeds) or 1)
+        size = Prior.uniform(*[sign * parameters.thermocline_error_m_s] * 2)
+        wrong["thermocline"] = WaterShape(size, depths_m, np.clip(10 * between - 0.4, 0, 1))
+    environment = Unknowns(environment, phones, wrong).environment_at(np.zeros(2))
+    depths_m = np.maximum(phones.depth_m + values.get("array_offset_m", 0), 0)
+    reach_m = point[0] / 2, max(depths_m.max(), point[1])
+    solved = [solve_whole_field(environment, f, *reach_m) for f in parameters.frequencies_hz]
+    field = np.array(
+        [pressure(tone, depths_m, point[0], point[1], tilt_deg)[0, 0] for tone in solved]
+    )
+    snr_db = parameters.weak_snr_db if case == "weak" else snr_db
+    spectrum = source_spectrum(field, snr_db, rng.uniform(-np.pi, np.pi, len(field)))
+    return noisy_snapshots(field, spectrum, rng, parameters.snapshots)
+
+
+def _noise(
+    parameters: Parameters, usual: Unknowns, point: np.ndarray, case: str, seed: int, index: int
+) -> np.ndarray:
+    rng, tones_hz = stream(seed, f"coverage {case}", index), parameters.frequencies_hz
+    white = complex_normal(rng, (len(tones_hz), parameters.snapshots, parameters.phones))
+    if case == "uneven":
+        levels_db = np.linspace(0, rng.choice([-1, 1]) * parameters.uneven_db, parameters.phones)
+        return white * 10 ** ((rng.permutation(levels_db) if index % 2 else levels_db) / 20)
+    if case == "surface":
+        environment, share = usual.environment_at(point), parameters.surface_share
+        depths_m = usual.places_m(point[None])[1][0].clip(0, environment.water_depth_m)
+        modal = np.array([surface_noise_covariance(environment, f, depths_m) for f in tones_hz])
+        return white @ np.linalg.cholesky(share * modal + (1 - share) * np.eye(len(depths_m))).mT
+    return white
 
 
 def process(parameters: Parameters, seed: int, realizations: xr.Dataset) -> xr.Dataset:
-    cases = [
-        _outcome(
-            parameters, stream(seed, "coverage search", int(index)), case.squeeze("realization")
+    """Locate each case as `pingfield.locate` does, but make each forward model only once."""
+    models = [
+        ForwardModel(
+            plan.unknowns(parameters.environment, parameters.array), parameters.frequencies_hz
         )
-        for index, case in realizations.groupby("realization")
+        for plan in (parameters, parameters.fixed())
     ]
-    dims = "realization", "posterior", "coordinate"
-    columns = {name: np.array([case[name] for case in cases]) for name in cases[0]}
-    return xr.Dataset(
-        {name: (dims[: values.ndim], values) for name, values in columns.items()},
-        {
-            "realization": realizations.realization,
-            "posterior": POSTERIORS,
-            "coordinate": COORDINATES,
-        },
+    outcomes = []
+    for index in realizations.realization.to_numpy():
+        given = realizations.sel(realization=index)
+        truth_m, cases = given.truth_m.to_numpy(), []
+        for case, heard in zip(given.case.to_numpy(), given.pressure.to_numpy(), strict=True):
+            exact = case == "fixed" or parameters.exact_environment
+            result = localize(
+                models[int(exact)],
+                Observation.from_snapshots(heard),
+                (truth_m[:1], truth_m[1:]),
+                stream(seed, f"coverage search {case}", int(index)),
+                model_error=not exact,
+            )
+            cases.append(_outcome(result, truth_m))
+        outcomes.append(cases)
+    columns = {
+        name: np.array([[case[name] for case in cases] for cases in outcomes])
+        for name in outcomes[0][0]
+    }
+    dims = "realization", "case", "coordinate"
+    variables = {name: (dims[: values.ndim], values) for name, values in columns.items()}
+    return xr.Dataset(variables, realizations.coords)
+
+
+def _outcome(result: xr.Dataset, truth_m: np.ndarray) -> dict:
+    low, median, high = (
+        np.array([result[f"{axis}{end}_m"].to_numpy()[0] for axis in COORDINATES])
+        for end in ("_low", "", "_high")
     )
-
-
-def _outcome(parameters: Parameters, rng: np.random.Generator, case: xr.Dataset) -> dict:
-    truth_m = case.truth.to_numpy()[:2]
-    data, noise = (Observation.from_snapshots(case[name]) for name in ("pressure", "noise"))
-    spaces = [parameters.search_space(name) for name in POSTERIORS]
-    search = Search(spaces[0], noise, rng, model_error=True)
-    outcome: dict = {"p_value": search.p_value(search.pilot.best)}
-    for name, space in zip(POSTERIORS, spaces, strict=True):
-        posterior = Search(space, data, rng, model_error=name == "integrated").posterior()
-        peak = find_peaks(posterior, space)[0]
-        for key, value in {
-            "held": ((peak.low[:2] <= truth_m) & (truth_m <= peak.high[:2])).astype(int),
-            "width_m": (peak.high - peak.low)[:2],
-            "error_m": peak.median[:2] - truth_m,
-            "share_below": posterior.weights @ (posterior.points[:, :2] < truth_m),
-            "effective_size": posterior.effective_size,
-        }.items():
-            outcome.setdefault(key, []).append(value)
-    return outcome
+    return {
+        "held": ((low <= truth_m) & (truth_m <= high)).astype(int),
+        "width_m": high - low,
+        "error_m": median - truth_m,
+        "share_below": (np.c_[result.draw_range_m, result.draw_depth_m] < truth_m).mean(0),
+        "effective_size": result.effective_sample_size.item(),
+        "p_value": result.p_value.item(),
+        "fits": int(result.fits),
+    }
 
 
 def summarize(parameters: Parameters, seed: int, outcomes: xr.Dataset) -> xr.Dataset:
-    cases = outcomes.sizes["realization"]
+    count, (sources, noises) = outcomes.sizes["realization"], parameters.cases
     levels = xr.DataArray(LEVELS, {"level": LEVELS})
     p_values = xr.DataArray(P_VALUES, {"significance": P_VALUES})
-    inside = abs(outcomes.share_below - 0.5) <= levels / 2
+
+    def intervals(cases: xr.Dataset, suffix: str = "") -> dict[str, xr.DataArray]:
+        inside = abs(cases.share_below - 0.5) <= levels / 2
+        return {
+            **proportion(f"coverage{suffix}", cases.held.sum("realization"), count),
+            **proportion(f"coverage_at_level{suffix}", inside.sum("realization"), count),
+            **proportion(f"fits{suffix}", cases.fits.sum("realization"), count),
+            f"median_width{suffix}_m": cases.width_m.median("realization"),
+            f"median_error{suffix}_m": abs(cases.error_m).median("realization"),
+            f"least_effective_size{suffix}": cases.effective_size.min("realization"),
+        }
+
+    both = outcomes.sel(case=["none", "fixed"]).rename(case="posterior")
+    alarms = (outcomes.p_value.sel(case=noises).rename(case="noise") <= p_values).sum("realization")
+    detections = (outcomes.p_value.sel(case="weak", drop=True) <= SIGNIFICANT).sum("realization")
     return xr.Dataset(
         {
-            **proportion("coverage", outcomes.held.sum("realization"), cases),
-            **proportion("coverage_at_level", inside.sum("realization"), cases),
-            **proportion("pfa", (outcomes.p_value <= p_values).sum("realization"), cases),
-            "median_width_m": outcomes.width_m.median("realization"),
-            "median_error_m": abs(outcomes.error_m).median("realization"),
-            "least_effective_size": outcomes.effective_size.min("realization"),
+            **intervals(both.assign_coords(posterior=["integrated", "fixed"])),
+            **intervals(outcomes.sel(case=sources[:-2]).rename(case="error"), "_by_error"),
+            **proportion("pfa", alarms.sel(noise="white", drop=True), count),
+            **proportion("pfa_by_noise", alarms, count),
+            **proportion("pd", detections, count),
         },
-        attrs={"realizations": cases, "array_snr_db": parameters.array_snr_db},
+        attrs={
+            "realizations": count,
+            "array_snr_db": parameters.array_snr_db,
+            "snr_spread_db": parameters.snr_spread_db,
+        },
     )

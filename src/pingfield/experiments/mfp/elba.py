@@ -6,19 +6,17 @@ from pydantic import Field
 from pingfield.io.array_data import read_array_data
 from pingfield.io.environments import EnvironmentField, read_environment
 from pingfield.io.measured import elba_at_hand, fetch_elba
+from pingfield.mfp.inference.forward import ForwardModel
+from pingfield.mfp.inference.localization import localize
 from pingfield.mfp.inference.plan import SearchPlan, Steps
-from pingfield.mfp.inference.result import localize
+from pingfield.mfp.inference.unknowns import Phones
 from pingfield.streams import stream
 
 TARGET = "measured"
 DOWNLOADS = True
-
-
-def at_hand() -> bool:
-    return bool(elba_at_hand())
-
-
 NOMINAL_M = {"range": 5600.0, "depth": 80.0}
+# The two inversions of these data that come with SAGA.
+SAGA_M = {"range": [5382.0, 5423.0], "depth": [74.6, 74.7]}
 POSTERIORS = ("integrated", "fixed")
 
 
@@ -31,16 +29,20 @@ class Parameters(SearchPlan):
     """From, to, and the step of the surfaces."""
 
 
+def at_hand() -> bool:
+    return bool(elba_at_hand())
+
+
 def run(parameters: Parameters, seed: int) -> xr.Dataset:
     recorded = read_array_data(fetch_elba())
     results = []
     for name, plan in zip(POSTERIORS, (parameters, parameters.fixed()), strict=True):
-        space = plan.space(parameters.environment, recorded.frequency_hz, recorded.depth_m)
+        unknowns = plan.unknowns(parameters.environment, Phones.at(recorded.depth_m))
         results.append(
             localize(
-                space,
+                ForwardModel(unknowns, recorded.frequency_hz),
                 recorded.observation,
-                plan.grid_m(space),
+                plan.grid_m(unknowns),
                 stream(seed, f"elba {name}"),
                 model_error=not plan.exact_environment,
             )
@@ -51,4 +53,5 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
     for axis, nominal_m in NOMINAL_M.items():
         holds = result[f"{axis}_low_m"][0] <= nominal_m <= result[f"{axis}_high_m"][0]
         result[f"nominal_{axis}_m"], result[f"holds_nominal_{axis}"] = nominal_m, int(holds)
+        result[f"saga_{axis}_m"] = "saga_inversion", SAGA_M[axis]
     return result

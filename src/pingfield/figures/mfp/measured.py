@@ -1,10 +1,11 @@
-"""The figure of the Elba sea trial."""
+"""The figures of the sea trials."""
 
 import xarray as xr
 from matplotlib.figure import Figure
 
 from pingfield.figures import style
 from pingfield.figures.catalogue import figure
+from pingfield.figures.invert import inversion_panels
 from pingfield.figures.locate import add_legend, localization_panels, mark_peaks
 from pingfield.figures.surface import mark_truth
 
@@ -14,7 +15,8 @@ def elba(mfp_elba: xr.Dataset) -> Figure:
     """A moored source north of Elba, October 1993, heard on 48 phones at three tones near 170 Hz
     (SACLANT Centre's data, distributed with SAGA). Above: the Bartlett surface and the posterior.
     Below: the marginal posteriors, integrated over the uncertain ocean and array, beside the 90%
-    interval that the paper's posterior claims by taking the surveyed ocean as exact."""
+    interval that the paper's posterior claims by taking the surveyed ocean as exact, and
+    beside SAGA's two inversions of the same data."""
     drawn, surfaces, marginals = localization_panels(mfp_elba)
     for axes in surfaces:
         mark_peaks(axes, mfp_elba)
@@ -27,5 +29,23 @@ def elba(mfp_elba: xr.Dataset) -> Figure:
         axes.plot(ends_m, [1.1 * axes.get_ylim()[1]] * 2, "k|-", label="90%, ocean exact")
         nominal_m = mfp_elba[f"nominal_{axis}_m"].item()
         axes.axvline(nominal_m, label="Nominal value", **style.line(1))
+        for saga_m in mfp_elba[f"saga_{axis}_m"].to_numpy():
+            axes.axvline(saga_m, label="SAGA", **style.line(2))
     add_legend(drawn)
+    return drawn
+
+
+@figure("measured/yellow_shark")
+def yellow_shark(mfp_yellow_shark: xr.Dataset) -> Figure:
+    """A source south of Elba in the Yellow Shark trial, heard on 32 phones at seven tones from 200
+    to 800 Hz (SACLANT Centre's data, distributed with SAGA), inverted for the seabed, the array and
+    the position. Contours hold 50% and 90% of the posterior. Upper right: the sound speed."""
+    drawn, marginals = inversion_panels(mfp_yellow_shark)
+    for name in {"range_m", "depth_m"} & set(marginals):
+        nominal_m, saga_m = (
+            mfp_yellow_shark[f"{key}_{name}"].item() for key in ("nominal", "saga")
+        )
+        marginals[name].axvline(nominal_m, label="Nominal value", **style.line(3))
+        marginals[name].axvline(saga_m, label="SAGA", **style.line(2))
+    add_legend(drawn, "lower center")
     return drawn

@@ -1,6 +1,14 @@
-"""The search behind `locate`, over a source's position and an uncertain ocean.
+"""One engine for `locate` and `invert`: named unknowns, forward model, likelihood and sampler.
 
-A `plan` becomes a `space`, whose replicas come from a `mode_table` for each tone. The `sampler`
-scans the `likelihood` on `grids` and carries the best nodes to the posterior by `tempering`.
-`result` reports its `peaks` and the `p_value`.
+- `priors` say what is believed of each of the `unknowns`, and a `plan` holds those of `locate`.
+- The `forward` model gives the replica of any point, from a `mode_table` for each tone.
+- The `likelihood` whitens data and replicas by the `noise` that is fitted to the data.
+- The `search` scans `grids`, `climb`s to the summits, and starts the `sampler` from a `mixture`.
+- `localization` reports the `peaks`, and `inversion` the ocean.
+
+    unknowns = SearchPlan.parse(options).unknowns(environment, Phones.at(depths_m))
+    model = ForwardModel(unknowns, tones_hz)    # model.fields(points), grids.grid_replicas(...)
+    search = Search(model.fork(), observation, rng)
+    search.look()
+    draws = search.posterior().chains.draws     # (draw, axis), in the order of unknowns.names
 """

@@ -1,26 +1,29 @@
 """The likelihood of a recording, and how many degrees of freedom its residual really has.
 
-For one snapshot in white noise it is the exact marginal Πᵢ (1 − Bᵢ)^−(L−1), with Bᵢ the Bartlett
-power of tone i on L phones. It is written exp Σᵢ eᵢ·scoreᵢ, so that the exponents e can be
-tempered, and lowered for model error.
+For one snapshot it is the exact marginal Πᵢ (1 − Bᵢ)^−(L−1), with Bᵢ the Bartlett power of tone i
+on L phones, once data and replica are whitened. It is written exp Σᵢ eᵢ·scoreᵢ, so that the
+exponents e can be lowered for model error.
 """
 
-from dataclasses import dataclass, field
+import copy
+from typing import Self
 
 import numpy as np
-from scipy.special import betaincc
+from scipy.special import betaincc, gammaln, logsumexp
 
-from pingfield.mfp.inference.space import DEPTH, RANGE, SearchSpace
+from pingfield.mfp.inference.forward import ForwardModel, unit
+from pingfield.mfp.inference.unknowns import DEPTH, RANGE
 from pingfield.mfp.observation import Observation
 
 # No replica is trusted to explain more than all but this share of the energy.
 RESIDUAL_FLOOR = 1e-6
-# The replicas' own error may cost the log-likelihood this much, in the worst ocean.
-REPLICA_ERROR = 0.05
-# Misfit counts as model error when white noise leaves as much, at any tone, less often than this.
+# Misfit counts as model error when noise leaves as much, at any tone, less often than this.
 MISFIT_LEVEL = 0.01
 # The modes' span is taken to this share of their energy on the array.
 SPAN_SHARE = 0.99
+# A flaw in the noise counts this many times, since the fit has hidden part of it.
+FLAW_MARGIN = 2
+BLOCK_POINTS = 1024
 
 
 def unit_vectors(data: Observation) -> np.ndarray:
@@ -28,79 +31,152 @@ def unit_vectors(data: Observation) -> np.ndarray:
     return data.compressed() / np.sqrt(data.energy)[..., None, None]
 
 
-@dataclass
+def score(power: np.ndarray, snapshots: float, phones: int) -> np.ndarray:
+    """The log-likelihood ratio of Bartlett `power` B, over J(L−1).
+
+    A free amplitude in each of J snapshots would also fit noise, and make a weak signal look far
+    more certain than it is. Amplitudes that share one unknown variance add the factor B^−(J−1),
+    for B above what noise gives.
+    """
+    if snapshots == 1:
+        return -np.log(np.maximum(1 - power, 0) + RESIDUAL_FLOOR)
+    weakness = (snapshots - 1) / (snapshots * (phones - 1))
+    noise = weakness / (1 + weakness)
+    power = np.clip(power, noise, 1)
+    return -np.log((1 - power + RESIDUAL_FLOOR) / (1 - noise)) - weakness * np.log(power / noise)
+
+
+def score_slope(power: np.ndarray, snapshots: float, phones: int) -> np.ndarray:
+    """The derivative of `score`."""
+    weakness = (snapshots - 1) / (snapshots * (phones - 1))
+    slope = 1 / (np.maximum(1 - power, 0) + RESIDUAL_FLOOR) - weakness / (power + 1e-300)
+    return np.maximum(slope, 0)
+
+
 class Likelihood:
-    """A target for `tempering`. With `model_error`, its exponents follow the best fit so far,
-    until `settled` holds them."""
+    """Of `data` in noise of the covariance `noise` (tone, phone, phone), or else in white noise.
 
-    space: SearchSpace
-    data: Observation
-    model_error: bool
-    settled: np.ndarray | None = None
-    vectors: np.ndarray = field(init=False)
+    `basis` (tone, axis, phone) whitens a replica and turns it onto the principal axes of the
+    whitened data, which have the `shares` (tone, axis) of their energy, largest first.
+    """
 
-    def __post_init__(self) -> None:
-        self.bounds, self.resolution = self.space.bounds, self.space.resolution
-        self.vectors = unit_vectors(self.data)
-        self.white_freedom = self.data.snapshots * (self.data.phones - 1)
-        self._weakness = (self.data.snapshots - 1) / self.white_freedom
+    def __init__(
+        self, model: ForwardModel, data: Observation, noise: np.ndarray | None = None
+    ) -> None:
+        self.model, self.data = model, data
+        whitening = np.linalg.inv(
+            np.linalg.cholesky(np.eye(data.phones) if noise is None else noise)
+        )
+        vectors = unit_vectors(data) @ whitening.mT
+        values, axes = np.linalg.eigh(vectors.mT @ vectors.conj())
+        self.shares = values[:, ::-1].clip(0) / values.clip(0).sum(1, keepdims=True)
+        self.basis = axes[..., ::-1].conj().mT @ whitening
+        self.white_freedom = data.snapshots * (data.phones - 1)
+        self.exponents = np.full(data.tones, float(self.white_freedom))
 
-    def score(self, power: np.ndarray) -> np.ndarray:
-        """The log-likelihood ratio of Bartlett `power` B, over J(L−1).
+    def with_exponents(self, exponents: np.ndarray | float) -> Self:
+        twin = copy.copy(self)
+        twin.exponents = np.full(self.data.tones, exponents, float)
+        return twin
 
-        A free amplitude in each of J snapshots would also fit noise, and make a weak signal look
-        far more certain than it is. Amplitudes that share one unknown variance add the factor
-        B^−(J−1), for B above what noise gives.
+    def whitened(self, fields: np.ndarray) -> np.ndarray:
+        """Unit replicas (tone, point, axis) in the `basis`, from `fields` (tone, point, phone)."""
+        return unit(fields @ self.basis.mT)
+
+    def power(self, points: np.ndarray) -> np.ndarray:
+        """The whitened Bartlett power (point, tone)."""
+        powers = np.empty((len(points), self.data.tones))
+        for start in range(0, len(points), BLOCK_POINTS):
+            block = slice(start, start + BLOCK_POINTS)
+            fields = self.model.fields(points[block]) @ self.basis.mT
+            energy = fields.real**2 + fields.imag**2
+            powers[block] = (np.matvec(energy, self.shares) / (energy.sum(-1) + 1e-300)).T
+        return powers
+
+    def of_power(self, power: np.ndarray) -> np.ndarray:
+        """The log-likelihood ratio (...) of `power` (..., tone) against noise alone."""
+        return score(power, self.data.snapshots, self.data.phones) @ self.exponents
+
+    def log_posterior(self, points: np.ndarray) -> np.ndarray:
+        """The log-likelihood ratio plus the log prior, (point)."""
+        total = self.model.unknowns.log_prior(points)
+        allowed = np.isfinite(total)
+        total[allowed] += self.of_power(self.power(points[allowed]))
+        return total
+
+    def surprise(self, points: np.ndarray, snapshots: float) -> np.ndarray:
+        """−ln of the chance (point) that noise matches a given replica as well.
+
+        Each tone's power is then Beta(J, J(L−1)), and Fisher's rule joins the tones.
         """
-        if self.data.snapshots == 1:
-            return -np.log(np.maximum(1 - power, 0) + RESIDUAL_FLOOR)
-        noise = self._weakness / (1 + self._weakness)
-        power = np.clip(power, noise, 1)
-        residual = (1 - power + RESIDUAL_FLOOR) / (1 - noise)
-        return -np.log(residual) - self._weakness * np.log(power / noise)
+        power = np.minimum(self.power(points), 1 - RESIDUAL_FLOOR)
+        each = betaincc(snapshots, snapshots * (self.data.phones - 1), power)
+        total = -np.log(np.maximum(each, 1e-300)).sum(1, keepdims=True) + 1e-300
+        orders = np.arange(self.data.tones)
+        return total[:, 0] - logsumexp(orders * np.log(total) - gammaln(orders + 1), axis=1)
 
-    def scores(self, points: np.ndarray) -> np.ndarray:
-        return self.score(self.space.bartlett(points, self.vectors))
-
-    def exponents(self, best: np.ndarray) -> np.ndarray:
-        if self.settled is not None:
-            return self.settled
-        if not self.model_error:
-            return np.full(self.data.tones, float(self.white_freedom))
-        return np.array([self._freedom(best, tone) for tone in range(self.data.tones)])
-
-    def refine(self, points: np.ndarray, exponents: np.ndarray) -> bool:
-        points = points[:48]
-        signal_over_residual = np.expm1(self.scores(points)).mean(0).clip(1e-3)
-        tolerance = REPLICA_ERROR / (exponents * signal_over_residual)
-        return self.space.refine(points, np.maximum(tolerance, RESIDUAL_FLOOR))
-
-    def _freedom(self, best: np.ndarray, tone: int) -> float:
-        """One tone's exponent, given the misfit at the point `best`.
+    def freedom(self, best: np.ndarray) -> np.ndarray:
+        """The exponents (tone) that allow for the misfit at the point `best`.
 
         A wrong ocean gives the modes wrong amplitudes, the same in every snapshot. So its error
         lies in the span of the modes, just as the change of a replica with position does. If the
         best vector in that span explains E more than the replica, in D dimensions, the error has
-        variance E/D, and the residual R has R·D/E degrees of freedom. In white noise it has
-        n = J(L−1), less for a weak signal, and E/R is about Beta(D, n − D).
+        variance E/D, and the residual R has R·D/E degrees of freedom. In noise it has n = J(L−1),
+        less for a weak signal, and E/R is about Beta(D, n − D).
+
+        One wrong ocean spoils all T tones. Their errors are neither independent nor the same, so
+        where they outweigh the noise the tones count as √T.
         """
-        k, (source,), phones = self.space.modal_factors(best, tone, best[[DEPTH]])
-        arriving = phones * np.exp(-1j * k * best[RANGE])
-        basis = _span(arriving @ source, arriving)
-        inside = self.vectors[tone] @ basis.conj()
-        power = max(np.vdot(inside[:, 0], inside[:, 0]).real, RESIDUAL_FLOOR)
-        share = (np.linalg.norm(inside, 2) ** 2 - power) / (1 - power + RESIDUAL_FLOOR)
-        slope = 1 - self._weakness * (1 - power) / power
-        white, dimensions = self.white_freedom * slope, basis.shape[1] - 1
-        if not 0 < dimensions < white:
-            return self.white_freedom
-        chance = betaincc(dimensions, white - dimensions, np.clip(share, 0, 1)) * self.data.tones
-        return dimensions / (share * slope) if chance < MISFIT_LEVEL else self.white_freedom
+        data, exponents = self.data, np.full(self.data.tones, float(self.white_freedom))
+        misfit = False
+        for tone, (inside, _) in enumerate(self._in_span(best)):
+            power, dimensions = np.maximum(inside[0, 0].real, RESIDUAL_FLOOR), len(inside) - 1
+            residual = 1 - power + RESIDUAL_FLOOR
+            share = np.clip((np.linalg.norm(inside, 2) - power) / residual, 0, 1)
+            slope = score_slope(power, data.snapshots, data.phones) * residual
+            if 0 < dimensions < (white := self.white_freedom * slope):
+                misfit |= (
+                    betaincc(dimensions, white - dimensions, share) < MISFIT_LEVEL / data.tones
+                )
+                exponents[tone] = min(dimensions / (share * slope + 1e-300), exponents[tone])
+        if not misfit:
+            return np.full(data.tones, float(self.white_freedom))
+        shared = 1 - exponents / self.white_freedom
+        return exponents / (1 + shared * (np.sqrt(data.tones) - 1))
 
+    def snapshots_worth(self, best: np.ndarray | None = None) -> float:
+        """How many snapshots of the assumed noise would leave a residual as uneven as this one.
 
-def _span(replica: np.ndarray, modes: np.ndarray) -> np.ndarray:
-    """Orthonormal columns: the replica, and then what else `modes` (phone, mode) can make."""
-    unit = np.linalg.qr(replica[:, None]).Q
-    axes, sizes, _ = np.linalg.svd(modes - unit @ (unit.conj().T @ modes), full_matrices=False)
-    energy_left = np.cumsum(sizes[::-1] ** 2)[::-1]
-    return np.hstack([unit, axes[:, energy_left > (1 - SPAN_SHARE) * np.vdot(modes, modes).real]])
+        Many snapshots show up every flaw in that noise, which must not pass for a source. The
+        residual is taken in the modes' span beside the replica of `best`, or else is all the data.
+        Each entry of its covariance should be within about 1/√J of the identity's.
+        """
+        residuals = [(np.diag(shares), np.ones(len(shares))) for shares in self.shares]
+        if best is not None:
+            spans = [(inside[1:, 1:], sizes) for inside, sizes in self._in_span(best)]
+            residuals = [pair for pair in spans if len(pair[1]) > 1] or residuals
+        variances = []
+        for covariance, sizes in residuals:
+            weights = sizes**2 / (sizes @ sizes)
+            flaws = covariance / (weights @ covariance.diagonal().real + 1e-30) - np.eye(len(sizes))
+            variances.append((weights @ abs(flaws) ** 2 @ weights, 1 - weights @ weights))
+        excess = max(np.divide(*np.sum(variances, 0)) - 1 / self.data.snapshots, 0)
+        return max(1.0, 1 / (1 / self.data.snapshots + FLAW_MARGIN * excess))
+
+    def _in_span(self, best: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Each tone's covariance, on the replica of `best` and the other axes that its modes span,
+        and how strong the modes are on those others."""
+        covariances = []
+        replicas = self.whitened(self.model.fields(best[None]))[:, 0]
+        for tone, (k, (source,), phones) in enumerate(
+            self.model.modal_factors(best, best[[DEPTH]])
+        ):
+            modes = self.basis[tone] @ phones * np.exp((k.imag - k.imag.max()) * best[RANGE])
+            modes *= np.hypot(abs(source), abs(source).mean())
+            others = modes - np.outer(replicas[tone], replicas[tone].conj() @ modes)
+            axes, sizes, _ = np.linalg.svd(others, full_matrices=False)
+            energy_left = np.cumsum(sizes[::-1] ** 2)[::-1]
+            heard = energy_left > (1 - SPAN_SHARE) * np.vdot(modes, modes).real
+            span = np.c_[replicas[tone], axes[:, heard]]
+            covariances.append((span.conj().T * self.shares[tone] @ span, sizes[heard]))
+        return covariances

@@ -1,122 +1,183 @@
-"""One tone's modes in several oceans, tabulated so that a replica costs about a microsecond.
+"""One tone's modes in several oceans, tabulated so that a replica costs a few microseconds.
 
 Each ocean, or anchor, stores its wavenumbers and mode shapes and their slopes with respect to the
-ocean's uncertain values. `terms` (1, Δθ₁, Δθ₂, ...) then give the modes of an ocean nearby.
+ocean's unknowns. `terms` (1, Δθ₁, Δθ₂, ...) then give the modes of an ocean nearby. Depths count
+in units of the water depth, in which the shapes hardly change with it.
 """
 
+import copy
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 
 from pingfield.jit import kernel
 from pingfield.ocean import Modes
 
-# The steepest mode turns by this much between rows; cubic interpolation then errs by 2e-4.
-ROW_RAD = 0.3
+# The steepest mode turns by this much between rows; cubic interpolation errs by 3e-3 of it.
+ROW_RAD = 0.6
 # Modes are padded with zeros to whole vector registers.
 LANES = 16
 
 
 class ModeTable:
-    """Modes down to `deepest_m`, whose vertical wavenumbers are up to `steepest_per_m`."""
+    """Modes down to `deepest` water depths. The anchors lie end to end in two flat arrays."""
 
-    def __init__(self, steepest_per_m: float, deepest_m: float, terms: int) -> None:
-        self.row_m = ROW_RAD / steepest_per_m
-        self.depths_m = np.arange(-1, deepest_m / self.row_m + 3) * self.row_m
-        self.anchors = 0
-        self._k = np.zeros((1, terms, 0), complex)
-        # (anchor, term, depth, part, mode) of ψ/k^¼, whose products hold the far field's 1/√k.
-        self._shapes = np.zeros((1, terms, len(self.depths_m), 2, 0), np.float32)
+    def __init__(self, deepest: float) -> None:
+        self._deepest = deepest
+        # For each anchor: where it starts in each array, its lanes, rows, and rows in the water.
+        self._index = np.empty((0, 5), np.int64)
+        self._ends = 0, 0
+        # k (term, part, mode), then the slopes' overlaps (term, term, mode).
+        self._waves = np.empty(0)
+        # (row, term, part, mode) of ψ/k^¼, whose products hold the far field's 1/√k.
+        self._shapes = np.empty(0, np.float32)
 
-    def bytes_per_anchor(self, modes: int) -> int:
-        return self._k.shape[1] * len(self.depths_m) * 8 * (modes + LANES)
+    @property
+    def bytes(self) -> int:
+        return 4 * self._ends[1]
 
-    def add(self, modes: Modes, nudged: Sequence[Modes], nudges: np.ndarray) -> None:
-        """Add an anchor. Its slopes come from oceans with one value `nudged` at a time."""
-        self._reserve(len(modes))
-        k, shapes = self._k[self.anchors], self._shapes[self.anchors]
-        here = self._tabulated(modes)
-        k[0, : len(modes)] = modes.k_per_m
-        shapes[0, ..., : len(modes)] = np.stack([here.real, here.imag], axis=1)
+    def fork(self) -> Self:
+        """A table with the same anchors, to which more can be added without changing this one."""
+        twin = copy.copy(self)
+        twin._waves, twin._shapes = self._waves[: self._ends[0]], self._shapes[: self._ends[1]]
+        return twin
+
+    def rows(self, modes: Modes, kept: np.ndarray) -> tuple[int, int]:
+        """How many rows an anchor needs in all, and in the water."""
+        environment, squared = modes.environment, (modes.k_per_m[kept] ** 2).real
+        k = 2 * np.pi * modes.frequency_hz / min(environment.water.sound_speed_m_s)
+        steepest_per_m = np.sqrt(abs(k**2 - squared.min(initial=k**2)))
+        in_water = int(steepest_per_m * environment.water_depth_m / ROW_RAD) + 16
+        return int(self._deepest * in_water) + 4, in_water
+
+    def add(
+        self, modes: Modes, kept: np.ndarray, nudged: Sequence[Modes], nudges: np.ndarray
+    ) -> None:
+        """Add an anchor with the modes numbered `kept`. Its slopes come from oceans with one value
+        `nudged` at a time."""
+        rows, in_water = self.rows(modes, kept)
+        depths = np.arange(-1, rows - 1) / in_water
+        k = np.zeros((1 + len(nudged), len(kept)), complex)
+        shapes = np.zeros((len(k), rows, len(kept)), complex)
+        k[0], shapes[0] = modes.k_per_m[kept], _tabulated(modes, depths)[:, kept]
         for term, (other, nudge) in enumerate(zip(nudged, nudges, strict=True), start=1):
-            both = slice(min(len(modes), len(other)))
-            there = self._tabulated(other)[:, both]
-            there *= np.sign(np.vecdot(here[:, both].T, there.T).real)
-            slope = (there - here[:, both]) / nudge
-            k[term, both] = (other.k_per_m[both] - modes.k_per_m[both]) / nudge
-            shapes[term, ..., both] = np.stack([slope.real, slope.imag], axis=1)
-        self.anchors += 1
-
-    def wavenumbers(self, anchor: int) -> np.ndarray:
-        """An anchor's wavenumbers and their slopes, (term, mode). Below cut-off, one zero."""
-        return self._k[anchor, :, : max(1, np.count_nonzero(self._k[anchor, 0]))]
+            # A mode that is cut off by the nudge keeps no slope.
+            found = len(other) >= len(modes) or kept < len(other)
+            same = np.broadcast_to(found, kept.shape)
+            there = _tabulated(other, depths)[:, kept[same]]
+            there *= np.sign(np.vecdot(shapes[0][:, same].T, there.T).real)
+            shapes[term][:, same] = (there - shapes[0][:, same]) / nudge
+            k[term, same] = (other.k_per_m[kept[same]] - k[0, same]) / nudge
+        by_mode = shapes.transpose(2, 0, 1)
+        overlaps = (by_mode.conj() @ by_mode.mT).real.T
+        overlaps /= overlaps[0, 0] + 1e-300
+        lanes = max(1, -(-len(kept) // LANES)) * LANES
+        waves = np.zeros((len(k) * (2 + len(k)), lanes))
+        waves[:, : len(kept)] = np.concatenate([*np.stack([k.real, k.imag], 1), *overlaps])
+        waves[1, len(kept) :] = -1
+        block = np.zeros((rows, len(k), 2, lanes), np.float32)
+        block[..., 0, : len(kept)] = shapes.real.swapaxes(0, 1)
+        block[..., 1, : len(kept)] = shapes.imag.swapaxes(0, 1)
+        self._index = np.vstack([self._index, [*self._ends, lanes, rows, in_water]])
+        self._waves = _appended(self._waves, self._ends[0], waves)
+        self._shapes = _appended(self._shapes, self._ends[1], block)
+        self._ends = self._ends[0] + waves.size, self._ends[1] + block.size
 
     def modes(
-        self, anchor: int, terms: np.ndarray, depths_m: np.ndarray
+        self, anchor: int, terms: np.ndarray, depths: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The wavenumbers (mode) and ψ/k^¼ (depth, mode) of one ocean."""
-        k = terms @ self.wavenumbers(anchor)
-        parts = _rows(self._shapes[anchor], terms, depths_m / self.row_m)[..., : len(k)]
-        return k.real + 1j * np.minimum(k.imag, 0), parts[:, 0] + 1j * parts[:, 1]
+        return _modes(self._waves, self._shapes, self._index[anchor], terms, depths)
 
     def fields(
-        self,
-        anchors: np.ndarray,
-        terms: np.ndarray,
-        sources_m: np.ndarray,
-        phones_m: np.ndarray,
+        self, anchors: np.ndarray, terms: np.ndarray, sources: np.ndarray, phones: np.ndarray
     ) -> np.ndarray:
         """Σ ψ(zₛ) ψ(z) exp(−ikr)/√(kr) (point, phone), each point in its own ocean.
 
-        `sources_m` is (point, 2) of range and depth. `phones_m` is (point, 2, phone) of the range
-        that each phone adds, and its depth.
+        `sources` is (point, 2) of range and depth. `phones` is (point, 2, phone) of the range that
+        each phone adds, and its depth.
         """
-        return _fields(self._k, self._shapes, self.row_m, anchors, terms, sources_m, phones_m)
+        return _fields(self._waves, self._shapes, self._index, anchors, terms, sources, phones)
 
-    def _tabulated(self, modes: Modes) -> np.ndarray:
-        """Shapes are mirrored in the surface, and held constant below the last fluid."""
-        environment = modes.environment
-        fluid = not getattr(environment.bottom, "shear_speed_m_s", True)
-        depths_m = np.minimum(abs(self.depths_m), np.inf if fluid else environment.interfaces_m[-1])
-        mirror = 1 if environment.surface == "rigid" else np.sign(self.depths_m)[:, None]
-        return modes.shapes(depths_m) * mirror / modes.k_per_m**0.25
 
-    def _reserve(self, modes: int) -> None:
-        anchors = self.anchors if self.anchors == len(self._k) else 0
-        lanes = max(0, -(-max(modes, 1) // LANES) * LANES - self._k.shape[-1])
-        if anchors or lanes:
-            self._k = np.pad(self._k, [(0, anchors), (0, 0), (0, lanes)])
-            self._shapes = np.pad(self._shapes, [(0, anchors), *[(0, 0)] * 3, (0, lanes)])
+def _tabulated(modes: Modes, depths: np.ndarray) -> np.ndarray:
+    """Shapes are mirrored in the surface, and held constant below the last fluid."""
+    environment = modes.environment
+    depths_m = np.minimum(abs(depths) * environment.water_depth_m, modes.deepest_m)
+    mirror = 1 if environment.surface == "rigid" else np.sign(depths)[:, None]
+    return modes.shapes(depths_m) * mirror / modes.k_per_m**0.25
+
+
+def _appended(pool: np.ndarray, end: int, block: np.ndarray) -> np.ndarray:
+    if end + block.size > len(pool):
+        pool, old = np.empty(4 * (end + block.size), pool.dtype), pool
+        pool[:end] = old[:end]
+    pool[end : end + block.size] = block.ravel()
+    return pool
+
+
+@kernel(fastmath=True, inline="always")
+def _expand(waves: np.ndarray, entry: np.ndarray, terms: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out` (3, mode) with Re k, Im k, and a factor for each shape.
+
+    Where two modes cross, their shapes turn into each other, and a straight line through the slope
+    would grow without limit. The factor is that of a rotation, and is 1 to first order.
+    """
+    count, lanes = len(terms), entry[2]
+    table = waves[entry[0] : entry[0] + count * (2 + count) * lanes].reshape(-1, lanes)
+    out[:2], out[2] = 0, 1
+    for term in range(count):
+        for m in range(lanes):
+            out[0, m] += terms[term] * table[2 * term, m]
+            out[1, m] += terms[term] * table[2 * term + 1, m]
+        for other in range(1, term + 1):
+            weight = terms[term] * terms[other] * (1 if other == term else 2)
+            overlaps = table[(2 + term) * count + other]
+            for m in range(lanes):
+                out[2, m] += weight * overlaps[m]
+    for m in range(lanes):
+        out[1, m] = min(out[1, m], 0.2 * table[1, m])
+        out[2, m] = 1 / np.sqrt(max(out[2, m], 1.0))
+
+
+@kernel(fastmath=True, inline="always")
+def _interpolate(
+    shapes: np.ndarray, entry: np.ndarray, terms: np.ndarray, depth: float, out: np.ndarray
+) -> None:
+    """Fill `out` (part and mode): cubic in depth for the shapes, and linear for their slopes."""
+    f, u = np.float32, np.uint64
+    row = min(max(depth * entry[4], 0.0), entry[3] - 3.001)
+    t, width = f(row - int(row)), u(2 * entry[2])
+    stride = width * u(len(terms))
+    r0 = u(entry[1]) + u(row) * stride
+    r1, r2, r3 = r0 + stride, r0 + u(2) * stride, r0 + u(3) * stride
+    w0, w1 = f(t * (t - 1) * (2 - t) / 6), f((t + 1) * (t - 1) * (t - 2) / 2)
+    w2, w3 = f((t + 1) * t * (2 - t) / 2), f((t + 1) * t * (t - 1) / 6)
+    for c in range(width):
+        near = w1 * shapes[r1 + c] + w2 * shapes[r2 + c]
+        out[c] = w0 * shapes[r0 + c] + near + w3 * shapes[r3 + c]
+    for term in range(1, len(terms)):
+        r1, r2 = r1 + width, r2 + width
+        w1, w2 = f(terms[term]) * (f(1) - t), f(terms[term]) * t
+        for c in range(width):
+            out[c] += w1 * shapes[r1 + c] + w2 * shapes[r2 + c]
 
 
 @kernel(fastmath=True)
-def _interpolate(shapes: np.ndarray, terms: np.ndarray, row: float, out: np.ndarray) -> None:
-    """Fill `out` from the four rows of `shapes` (term, depth, column) around a fractional one."""
-    row = min(max(row, 0.0), shapes.shape[1] - 3.001)
-    first = int(row)
-    t = row - first
-    out[:] = 0
-    for term in range(len(terms)):
-        w0 = np.float32(terms[term] * t * (t - 1) * (2 - t) / 6)
-        w1 = np.float32(terms[term] * (t + 1) * (t - 1) * (t - 2) / 2)
-        w2 = np.float32(terms[term] * (t + 1) * t * (2 - t) / 2)
-        w3 = np.float32(terms[term] * (t + 1) * t * (t - 1) / 6)
-        for column in range(len(out)):
-            out[column] += (
-                w0 * shapes[term, first, column]
-                + w1 * shapes[term, first + 1, column]
-                + w2 * shapes[term, first + 2, column]
-                + w3 * shapes[term, first + 3, column]
-            )
-
-
-@kernel(fastmath=True)
-def _rows(shapes: np.ndarray, terms: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    flat = shapes.reshape(shapes.shape[0], shapes.shape[1], -1)
-    out = np.empty((len(rows), flat.shape[2]), np.float32)
-    for index in range(len(rows)):
-        _interpolate(flat, terms, rows[index], out[index])
-    return out.reshape(len(rows), 2, -1)
+def _modes(
+    waves: np.ndarray, shapes: np.ndarray, entry: np.ndarray, terms: np.ndarray, depths: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    lanes = entry[2]
+    k, row = np.empty((3, lanes)), np.empty(2 * lanes, np.float32)
+    _expand(waves, entry, terms, k)
+    modes = max(1, int(np.count_nonzero(k[0])))
+    values = np.empty((len(depths), modes), np.complex64)
+    for index in range(len(depths)):
+        _interpolate(shapes, entry, terms, depths[index], row)
+        for m in range(modes):
+            values[index, m] = complex(row[m] * k[2, m], row[lanes + m] * k[2, m])
+    return k[0, :modes] + 1j * k[1, :modes], values
 
 
 @kernel(fastmath=True, inline="always")
@@ -132,43 +193,56 @@ def _cos_sin(turns: np.float32) -> tuple[np.float32, np.float32]:
     return c * c - s * s, f(2) * s * c
 
 
+@kernel(fastmath=True, inline="always")
+def _fade(nepers: np.float32) -> np.float32:
+    """exp(−nepers), to 1e-5 of exp(0), and never so small as to be denormal, which is slow."""
+    f = np.float32
+    x = min(max(nepers, f(0)), f(20)) * f(-1 / 16)
+    y = f(1) + x * (f(1) + x * (f(1 / 2) + x * (f(1 / 6) + x * f(1 / 24))))
+    y *= y
+    y *= y
+    y *= y
+    return y * y
+
+
 @kernel(fastmath=True)
 def _fields(
-    k: np.ndarray,
+    waves: np.ndarray,
     shapes: np.ndarray,
-    row_m: float,
+    index: np.ndarray,
     anchors: np.ndarray,
     terms: np.ndarray,
-    sources_m: np.ndarray,
-    phones_m: np.ndarray,
+    sources: np.ndarray,
+    phones: np.ndarray,
 ) -> np.ndarray:
-    modes = k.shape[2]
-    flat = shapes.reshape(shapes.shape[0], shapes.shape[1], shapes.shape[2], -1)
-    fields = np.empty((len(anchors), phones_m.shape[2]), np.complex128)
-    source, phone = np.empty(2 * modes, np.float32), np.empty(2 * modes, np.float32)
-    turns, turns_per_m = np.empty(modes, np.float32), np.empty(modes, np.float32)
-    for point in range(len(anchors)):
-        table, weights, range_m = flat[anchors[point]], terms[point], sources_m[point, 0]
-        _interpolate(table, weights, sources_m[point, 1] / row_m, source)
-        for m in range(modes):
-            here = 0j
-            for term in range(len(weights)):
-                here += weights[term] * k[anchors[point], term, m]
-            turns_per_m[m] = -here.real / (2 * np.pi)
-            whole = -here.real / (2 * np.pi) * range_m
-            turns[m] = whole - np.floor(whole)
-            decay = np.exp(min(here.imag * range_m, 0.0)) if here.imag * range_m > -50 else 0.0
-            source[m] *= decay
-            source[modes + m] *= decay
-        for index in range(phones_m.shape[2]):
-            _interpolate(table, weights, phones_m[point, 1, index] / row_m, phone)
-            further_m = np.float32(phones_m[point, 0, index])
-            real, imag = np.float32(0), np.float32(0)
-            for m in range(modes):
-                a = source[m] * phone[m] - source[modes + m] * phone[modes + m]
-                b = source[m] * phone[modes + m] + source[modes + m] * phone[m]
-                c, s = _cos_sin(turns[m] + turns_per_m[m] * further_m)
+    f, most = np.float32, index[:, 2].max()
+    fields = np.empty((len(anchors), phones.shape[2]), np.complex128)
+    k, each = np.empty((3, most)), np.empty((6, most), f)
+    source, phone = np.empty(2 * most, f), np.empty(2 * most, f)
+    for point in np.argsort(anchors, kind="mergesort"):
+        entry, weights, range_m = index[anchors[point]], terms[point], sources[point, 0]
+        lanes = np.uint64(entry[2])
+        _expand(waves, entry, weights, k)
+        _interpolate(shapes, entry, weights, sources[point, 1], source)
+        least = k[1, : entry[2]].max()
+        for m in range(lanes):
+            per_m = -k[0, m] / (2 * np.pi)
+            each[0, m], each[1, m] = per_m * range_m - np.floor(per_m * range_m), per_m
+            each[2, m] = least - k[1, m]
+            each[3, m], each[4, m] = source[m] * k[2, m] ** 2, source[lanes + m] * k[2, m] ** 2
+        level = np.exp(max(least * range_m, -200.0))
+        for number in range(phones.shape[2]):
+            _interpolate(shapes, entry, weights, phones[point, 1, number], phone)
+            further_m = f(phones[point, 0, number])
+            distance_m = max(f(range_m) + further_m, f(1))
+            real, imag = f(0), f(0)
+            for m in range(lanes):
+                size = _fade(each[2, m] * distance_m)
+                a = size * (each[3, m] * phone[m] - each[4, m] * phone[lanes + m])
+                b = size * (each[3, m] * phone[lanes + m] + each[4, m] * phone[m])
+                c, s = _cos_sin(each[0, m] + each[1, m] * further_m)
                 real += a * c - b * s
                 imag += a * s + b * c
-            fields[point, index] = complex(real, imag) / np.sqrt(max(range_m + further_m, 1.0))
+            scale = level * _fade(f(1) - f(least) * further_m) * np.e / np.sqrt(distance_m)
+            fields[point, number] = complex(real * scale, imag * scale)
     return fields

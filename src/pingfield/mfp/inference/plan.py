@@ -1,20 +1,25 @@
 """Where to search and what is uncertain, as a user states it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from pingfield.errors import InputError
-from pingfield.mfp.inference.space import ARRAY_VALUES, SearchSpace, Span
+from pingfield.mfp.inference.priors import Belief, Prior, Span, WaterShape, default_priors
+from pingfield.mfp.inference.unknowns import DEPTH, GEOMETRY, RANGE, Phones, Unknowns
 from pingfield.ocean import Environment
 from pingfield.ocean.environment import MIN_SHEAR_M_S, MIN_THICKNESS_M
 from pingfield.settings import Settings, unknown
+from pingfield.streams import stream
 
 MAX_SURFACE_NODES, MAX_SURFACE_DEPTHS = 2**24, 20_000
-MAX_UNCERTAIN = 12
+MAX_UNCERTAIN = 40
 MAX_RANGE_M = 2e7
+# The source may be outside the ranges given, by this factor, or the depths; each with this chance.
+BEYOND, OUTSIDE = 3, 0.03
 # A span of these that starts at 0 starts where the environment allows.
 LEAST_ABOVE_ZERO = {"shear_speed_m_s": MIN_SHEAR_M_S, "thickness_m": MIN_THICKNESS_M}
 
@@ -47,16 +52,48 @@ Limits = Annotated[Span, _parts("LOW:HIGH"), AfterValidator(_ordered)]
 Steps = Annotated[tuple[float, float, float], _parts("FROM:TO:STEP"), AfterValidator(_steps)]
 
 
-def default_uncertainty(environment: Environment, phone_depths_m: np.ndarray) -> dict[str, Span]:
-    """Water depth ±2% and at most ±3 m, array depth ±1 m, and tilt ±1°."""
-    depth_m = environment.water_depth_m
-    margin_m = min(0.02 * depth_m, 3.0)
-    tilt_m = float(np.ptp(phone_depths_m) * np.tan(np.radians(1)))
-    return {
-        "water_depth_m": (depth_m - margin_m, depth_m + margin_m),
-        "array_offset_m": (-1.0, 1.0),
-        "array_tilt_m": (-tilt_m, tilt_m),
-    }
+def sampler_stream(seed: int, purpose: str) -> np.random.Generator:
+    """The random numbers of a user's seed."""
+    if not 0 <= seed < 2**63:
+        raise InputError(f"the seed must be from 0 to 2^63 − 1 (got {seed})")
+    return stream(seed, purpose)
+
+
+def uniform_prior(name: str, span: Span) -> Prior:
+    """A thickness or a shear speed may start at 0."""
+    least = LEAST_ABOVE_ZERO.get(name.rpartition(".")[2], 0)
+    return Prior.uniform(least if span[0] == 0 and span[1] > least else span[0], span[1])
+
+
+def checked_unknowns(
+    environment: Environment, phones: Phones, beliefs: Mapping[str, Belief], source: str
+) -> Unknowns:
+    """The unknowns, if their priors make sense in this ocean. Errors name the priors' `source`."""
+    unknowns = Unknowns(environment, phones, beliefs)
+    try:
+        for point in unknowns.bounds:
+            if unknowns.value("water_depth_m", point) <= 0:
+                raise InputError("water_depth_m is the depth itself, not a change of it")
+            unknowns.environment_at(point)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+    water_m = unknowns.value("water_depth_m", unknowns.cores[1])
+    if (deepest_m := unknowns.places_m(unknowns.cores[:1])[1].max()) > 1.02 * water_m:
+        raise InputError(f"the phone at {deepest_m:g} m is below the seabed, at {water_m:g} m")
+    if max(abs(unknowns.value(name, unknowns.cores)).max() for name in GEOMETRY[1:]) > water_m:
+        raise InputError(f"{source}: the array's offset, tilt and bow must be less than the depth")
+    if "bearing_deg" in unknowns.names and not phones.bearing_prior():
+        raise InputError(f"{source}: a vertical array cannot tell bearing_deg; give x_m and y_m")
+    if unknowns.cores[0, DEPTH] > water_m:
+        raise InputError(f"the search starts below the seabed, at {water_m:g} m")
+    if unknowns.cores[1, DEPTH] < 1e-3:
+        raise InputError("the search must reach below the surface")
+    if (farthest_m := unknowns.cores[1, RANGE]) < water_m:
+        raise InputError(
+            f"the search ends at {farthest_m:g} m, less than the water is deep; "
+            "ranges are in metres"
+        )
+    return unknowns
 
 
 class SearchPlan(Settings):
@@ -84,62 +121,37 @@ class SearchPlan(Settings):
             raise ValueError(f"uncertain: more than the limit of {MAX_UNCERTAIN} values")
         return self
 
-    def spans(self, environment: Environment, phone_depths_m: np.ndarray) -> dict[str, Span]:
-        """The span of each uncertain value, defaults included, if the search makes sense there."""
-        known = [*ARRAY_VALUES, *environment.named_values()]
-        for name in self.uncertain.keys() - known:
-            raise InputError(f"uncertain: {unknown('value', name, known)}")
-        spans = {} if self.exact_environment else default_uncertainty(environment, phone_depths_m)
-        spans |= self.uncertain
-        for name, (low, high) in self.uncertain.items():
-            if low == 0 and high > (least := LEAST_ABOVE_ZERO.get(name.split(".")[-1], 0)):
-                spans[name] = least, high
-        if spans.get("water_depth_m", [1])[0] <= 0:
-            raise InputError("uncertain: water_depth_m is the depth itself, not a change of it")
-        for end in 0, 1:
-            ocean = {name: span[end] for name, span in spans.items() if name not in ARRAY_VALUES}
-            try:
-                water_m = environment.with_values(ocean).water_depth_m
-            except InputError as error:
-                raise InputError(f"uncertain: {error}") from None
-        offsets_m = spans.get("array_offset_m", (0.0, 0.0))
-        if (deepest_m := phone_depths_m.max() + offsets_m[0]) > 1.02 * water_m:
-            raise InputError(f"the phone at {deepest_m:g} m is below the seabed, at {water_m:g} m")
-        if max(np.abs([*offsets_m, *spans.get("array_tilt_m", ())])) > water_m:
-            raise InputError("uncertain: the array's offset and tilt must be less than the depth")
-        if self.depths_m[0] > water_m:
-            raise InputError(f"depths_m: the search starts below the seabed, at {water_m:g} m")
-        if self.depths_m[1] == 0:
-            raise InputError("depths_m: the search must reach below the surface")
-        if self.ranges_m[1] < water_m:
-            raise InputError(
-                f"ranges_m: the search ends at {self.ranges_m[1]:g} m, less than the water is "
-                "deep; ranges are in metres"
-            )
-        return spans
-
-    def space(
-        self,
-        environment: Environment,
-        frequencies_hz: Sequence[float] | np.ndarray,
-        phone_depths_m: np.ndarray,
-    ) -> SearchSpace:
-        """The search, which ends at the deepest seabed."""
-        spans = self.spans(environment, phone_depths_m)
-        water_m = spans.get("water_depth_m", [environment.water_depth_m])[-1]
-        box_m = self.ranges_m[:2], (self.depths_m[0], min(self.depths_m[1], water_m))
-        tones_hz = np.asarray(frequencies_hz).tolist()
-        return SearchSpace(environment, tones_hz, phone_depths_m, *box_m, spans)
+    def unknowns(self, environment: Environment, phones: Phones) -> Unknowns:
+        """The position, and all that is uncertain, defaults included."""
+        defaults = default_priors(environment, phones.depth_m)
+        known = [*GEOMETRY, *defaults, *environment.named_values()]
+        beliefs = {**phones.bearing_prior(), **({} if self.exact_environment else defaults)}
+        for name, span in self.uncertain.items():
+            if name not in known:
+                raise InputError(f"uncertain: {unknown('value', name, dict.fromkeys(known))}")
+            beliefs[name] = prior = uniform_prior(name, span)
+            if isinstance(default := defaults.get(name), WaterShape):
+                beliefs[name] = replace(default, prior=prior)
+        water = beliefs.get("water_depth_m")
+        water_m = water.core[1] if isinstance(water, Prior) else environment.water_depth_m
+        (near_m, far_m, _), (top_m, base_m, _) = self.ranges_m, self.depths_m
+        depths_m = top_m, max(top_m, min(base_m, water_m))
+        nearest_m = max(near_m / BEYOND, water_m)
+        position: dict[str, Belief] = {
+            "range_m": Prior.box((near_m, far_m), (nearest_m, BEYOND * far_m), OUTSIDE),
+            "depth_m": Prior.box(depths_m, (0, water_m), OUTSIDE),
+        }
+        return checked_unknowns(environment, phones, position | beliefs, "uncertain")
 
     def fixed(self) -> Self:
         """The same search with the environment taken as exact."""
         return self.model_copy(update={"uncertain": {}, "exact_environment": True})
 
-    def grid_m(self, space: SearchSpace) -> tuple[np.ndarray, np.ndarray]:
-        """The ranges and depths of the surfaces."""
+    def grid_m(self, unknowns: Unknowns) -> tuple[np.ndarray, np.ndarray]:
+        """The ranges and depths of the surfaces, which end at the seabed."""
         steps = self.ranges_m[2], self.depths_m[2]
         ranges_m, depths_m = (
             low + step * np.arange(int((high - low) / step + 1e-9) + 1)
-            for (low, high), step in zip(space.bounds.T[:2], steps, strict=True)
+            for (low, high), step in zip(unknowns.cores.T[:2], steps, strict=True)
         )
         return ranges_m, depths_m

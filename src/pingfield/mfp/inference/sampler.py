@@ -1,152 +1,106 @@
-"""The posterior of a source's position, integrated over what is not known of the ocean.
+"""Markov chains over a posterior with many narrow peaks.
 
-Independent populations are tempered from independent grids and pooled by their evidence. Their
-disagreement measures the effective sample size, and more are added until that is enough.
+A mixture that is fitted to the posterior proposes two kinds of move: a jump to anywhere, which
+weighs the peaks against each other, and a Crank–Nicolson step within one component. Both leave the
+mixture itself unchanged, so the better it fits, the longer the steps that are accepted.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import softmax
 
-from pingfield.mfp.inference.grids import Grids
-from pingfield.mfp.inference.likelihood import Likelihood
-from pingfield.mfp.inference.p_value import LEAST_SIMULATED, p_value_bound, simulated_p_value
-from pingfield.mfp.inference.space import SearchSpace
-from pingfield.mfp.inference.tempering import Population, largest_step, resample, temper
-from pingfield.mfp.observation import Observation
+from pingfield.mfp.inference.mixture import FREEDOM, Mixture
 
-Progress = Callable[[float], None]
+LogDensity = Callable[[np.ndarray], np.ndarray]
 
-PARTICLES = 600
-# Each round adds this many populations, which are moved this many times as much as usual.
-ROUNDS = ((4, 1), (4, 2), (4, 4), (8, 4))
-EFFECTIVE_SIZE = 300
-# Another reading of the data, such as their conjugate, must gain this much log-likelihood.
-MISREAD_GAIN = 5.0
-SIGNIFICANT = 0.01
+CHAINS = 128
+JUMP_SHARE = 0.3
+COMPONENTS = 8
+KEPT_SWEEPS, FITTED_POINTS = 64, 2000
 
 
 @dataclass(frozen=True)
-class Posterior:
-    """Draws `points` (draw, axis) of a search space, with `weights` (draw) that sum to one.
-
-    `best` is the point of greatest likelihood. `freedom` (tone) holds the likelihood's exponents,
-    and `model_error` (tone) says where a misfit beyond noise has lowered them.
-    """
+class Chains:
+    """`points` (sweep, chain, axis) and their log densities `heights` (sweep, chain)."""
 
     points: np.ndarray
-    weights: np.ndarray
-    best: np.ndarray
-    freedom: np.ndarray
-    model_error: np.ndarray
-    effective_size: float
+    heights: np.ndarray
 
+    @property
+    def draws(self) -> np.ndarray:
+        """(draw, axis)"""
+        return self.points.reshape(-1, self.points.shape[-1])
 
-class Search:
-    """One recording in one search space. `model_error` allows for an ocean outside that space."""
+    @property
+    def effective_sizes(self) -> np.ndarray:
+        """For each axis, how many independent draws would give its mean rank as well.
 
-    def __init__(
-        self, space: SearchSpace, data: Observation, rng: np.random.Generator, *, model_error: bool
-    ) -> None:
-        self._likelihood, self._rng = Likelihood(space, data, model_error), rng
-        self._grids = self._new_grids()
-        self._scores = _scan(self._grids, self._likelihood)
-
-    @cached_property
-    def pilot(self) -> Population:
-        """The first population, whose best fit settles the exponents for the others."""
-        return self._tempered(self._likelihood, self._grids, self._scores)
-
-    def posterior(self, progress: Progress = lambda fraction: None) -> Posterior:
-        """Sample until the effective size is `EFFECTIVE_SIZE`, or the effort is at its limit."""
-        posterior = self._pooled([self.pilot], self.pilot.exponents, progress)
-        exponents = self._likelihood.exponents(posterior.best)
-        if (exponents > 2 * posterior.freedom).any():  # The pilot's misfit was its own.
-            return self._pooled([], exponents, progress)
-        return posterior
-
-    def p_value(self, best: np.ndarray) -> float:
-        """The chance that white noise alone matches as well anywhere in the search.
-
-        It is simulated, or bounded from above at the point `best` where it is too small for that.
+        It comes from the scatter of the chains' means, so chains that never meet count once each.
         """
-        if (bound := p_value_bound(self._likelihood, best)) < LEAST_SIMULATED:
-            return bound
-        return simulated_p_value(self._likelihood, self._grids, self._scores.max(), self._rng)
-
-    def fits_only_as(self, vectors: np.ndarray, best: np.ndarray) -> bool:
-        """Whether another reading of the data gives a source, and clearly beats the fit `best`."""
-        given = self._likelihood
-        other = Likelihood(given.space, replace(given.data, vectors=vectors), model_error=True)
-        scores = _scan(self._grids, other)
-        if scores.max() < 0.8 * self._scores.max():
-            return False
-        rival = self._tempered(other, self._grids, scores)
-        gain = rival.log_likelihood.max() - given.scores(best[None])[0] @ rival.exponents
-        return bool(gain > MISREAD_GAIN and p_value_bound(other, rival.best) < SIGNIFICANT)
-
-    def _pooled(
-        self, populations: list[Population], exponents: np.ndarray, progress: Progress
-    ) -> Posterior:
-        likelihood, wanted = replace(self._likelihood, settled=exponents), 0
-        for count, effort in ROUNDS:
-            wanted += count
-            while len(populations) < wanted:
-                progress(len(populations) / wanted)
-                grids = self._new_grids()
-                populations.append(
-                    self._tempered(likelihood, grids, _scan(grids, likelihood), effort)
-                )
-            if (size := _effective_size(populations)) >= EFFECTIVE_SIZE:
-                break
-        shares = softmax([population.log_evidence for population in populations])
-        points = np.concatenate([population.points for population in populations])
-        each = len(populations[0].points)
-        best = max(populations, key=lambda population: population.log_likelihood.max()).best
-        lowered = exponents < likelihood.white_freedom
-        return Posterior(points, np.repeat(shares / each, each), best, exponents, lowered, size)
-
-    def _new_grids(self) -> Grids:
-        """Grids whose replicas are right to about 2% of their power."""
-        space, tones = self._likelihood.space, self._likelihood.data.tones
-        grids = Grids.draw(space, self._rng)
-        nodes = grids.points(self._rng.integers(grids.size, size=64))
-        space.refine(nodes, np.full(tones, 0.02 * tones))
-        return grids
-
-    def _tempered(
-        self, likelihood: Likelihood, grids: Grids, scores: np.ndarray, effort: int = 1
-    ) -> Population:
-        """Start from the grids, at the greatest exponent that leaves enough nodes effective."""
-        white = likelihood.white_freedom
-        exponent = white * largest_step(white * scores, min(PARTICLES, grids.size / 2))
-        nodes, log_evidence = resample(exponent * scores, PARTICLES, self._rng)
-        points, exponents = grids.points(nodes), np.full(likelihood.data.tones, exponent)
-        start = Population(points, likelihood.scores(points), exponents, log_evidence)
-        return temper(start, likelihood, effort, self._rng)
+        sweeps, chains, _ = self.points.shape
+        ranks = self.draws.argsort(0).argsort(0).reshape(self.points.shape)
+        sizes = chains * ranks.var((0, 1)) / (ranks.mean(0).var(0, ddof=1) + 1e-300)
+        return np.minimum(sizes, sweeps * chains)
 
 
-def _scan(grids: Grids, likelihood: Likelihood) -> np.ndarray:
-    return np.concatenate(list(grids.scores(likelihood.vectors, likelihood.score)))
+def sample(
+    log_density: LogDensity, guide: Mixture, sweeps: Iterator[int], rng: np.random.Generator
+) -> Iterator[Chains]:
+    """Run the chains for each number of `sweeps` in turn, and yield that run.
 
-
-def _effective_size(populations: list[Population]) -> float:
-    """The number of independent draws that would give quantiles as well: those of range, of depth,
-    or of the likelihood, whichever is worst.
-
-    The variance of the pooled distribution function is the jackknife's, over the populations.
+    They start from `guide`, whose first component has the shape of the best peak. The proposals are
+    refitted between runs, when the caller may also improve `log_density`.
     """
-    levels = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
-    evidence = np.array([population.log_evidence for population in populations])
-    positions = np.array([np.c_[one.points[:, :2], one.log_likelihood] for one in populations])
-    count, each, _ = positions.shape
-    weights = np.repeat(softmax(evidence), each)
-    marks = np.quantile(positions.reshape(-1, 3), levels, 0, weights=weights, method="inverted_cdf")
-    below = (positions[:, :, None] <= marks).mean(1)
-    without_one = softmax(np.where(np.eye(count), -np.inf, evidence), axis=1)
-    variance = (count - 1) * np.tensordot(without_one, below, 1).var(0)
-    worst = (variance / (levels * (1 - levels))[:, None]).mean(0).max()
-    return float(1 / max(worst, 1 / (count * each)))
+    tried = guide.draw(16 * CHAINS, rng)
+    tried[: len(guide.means)] = guide.means
+    weights = softmax(log_density(tried) - guide.shares(tried)[0])
+    # No one lucky draw may start most of the chains.
+    weights = np.minimum(weights, np.sort(weights)[-CHAINS // 8] + 1e-300)
+    points = tried[rng.choice(len(tried), CHAINS, p=weights / weights.sum())]
+    mixture, stride, typical = guide, 0.3, guide.roots[0] @ guide.roots[0].T
+    for count in sweeps:
+        chains, stride = _run(log_density, mixture, points, stride, count, rng)
+        yield chains
+        points, recent = chains.points[-1], chains.draws[len(chains.draws) // 4 :]
+        recent = recent[rng.integers(len(recent), size=FITTED_POINTS)]
+        mixture = Mixture.fit(recent, COMPONENTS, typical, rng).joined(guide, 0.15)
+
+
+def _run(
+    log_density: LogDensity,
+    mixture: Mixture,
+    points: np.ndarray,
+    stride: float,
+    sweeps: int,
+    rng: np.random.Generator,
+) -> tuple[Chains, float]:
+    """Also returns a better `stride`, which is the typical step as a share of a component."""
+    count, axes = points.shape
+    points, heights, rows = points.copy(), log_density(points), np.arange(count)
+    guessed, shares, distances = mixture.shares(points)
+    kept, stepped = [], 0
+    for sweep in range(sweeps):
+        jumps = np.less(rng.random(count), JUMP_SHARE)
+        odds = np.where(jumps[:, None], mixture.weights, shares).cumsum(1)
+        chosen = (odds[:, :-1] < rng.random((count, 1))).sum(1)
+        # A Student variable is a Gaussian one of random size, drawn here given the point.
+        spread = FREEDOM + np.where(jumps, 0, distances[rows, chosen])
+        sizes = np.sqrt(spread / rng.chisquare(FREEDOM + axes * ~jumps))
+        steps = np.where(jumps, 1, np.minimum(stride * 3 ** rng.uniform(-1, 1, count), 1))
+        means = mixture.means[chosen]
+        tried = means + np.sqrt(1 - steps**2)[:, None] * (points - means)
+        tried += (steps * sizes)[:, None] * mixture.scatter(chosen, rng)
+        reached, there = log_density(tried), mixture.shares(tried)
+        taken = reached - there[0] - heights + guessed > -rng.standard_exponential(count)
+        for old, new in zip(
+            (points, heights, guessed, shares, distances), (tried, reached, *there), strict=True
+        ):
+            old[taken] = new[taken]
+        stepped += int(np.sum(taken & ~jumps))
+        if (sweeps - 1 - sweep) % -(-sweeps // KEPT_SWEEPS) == 0:
+            kept.append((points.copy(), heights.copy()))
+    accepted = stepped / (sweeps * count * (1 - JUMP_SHARE))
+    chains = Chains(*map(np.array, zip(*kept, strict=True)))
+    return chains, min(stride * np.exp(3 * (accepted - 0.35)), 1.0)

@@ -1,0 +1,89 @@
+"""Levenberg and Marquardt's method, from many starts at once, to the peaks of the posterior."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from pingfield.mfp.inference.likelihood import Likelihood, score_slope
+
+# Each step tries these multiples of a start's damping, and keeps the best.
+DAMPINGS = np.array([0.05, 1, 20])
+# A start has arrived when its log posterior gains less than this.
+ARRIVED = 0.03
+
+
+@dataclass(frozen=True)
+class Summits:
+    """`points` (summit, axis), best first, with their log posterior `heights` (summit), and the
+    `curvatures` (summit, axis, axis) of the Gaussians that fit there."""
+
+    points: np.ndarray
+    heights: np.ndarray
+    curvatures: np.ndarray
+
+    @property
+    def log_masses(self) -> np.ndarray:
+        """Laplace's approximation to the integral over each."""
+        return self.heights - np.linalg.slogdet(self.curvatures / (2 * np.pi)).logabsdet / 2
+
+    def distinct(self, most: int) -> Self:
+        """Without those that lie within two standard deviations of a better one."""
+        apart = self.points[None] - self.points[:, None]
+        near = np.vecdot(apart @ self.curvatures, apart) < 4
+        kept = np.flatnonzero(~np.triu(near, 1).any(0))[:most]
+        return type(self)(self.points[kept], self.heights[kept], self.curvatures[kept])
+
+
+def climb(likelihood: Likelihood, starts: np.ndarray, steps: int) -> Summits:
+    """Take up to this many `steps` uphill from each of `starts` (start, axis)."""
+    unknowns = likelihood.model.unknowns
+    low, high = unknowns.bounds
+    points = np.clip(starts, low, high)
+    heights, dampings = likelihood.log_posterior(points), np.full(len(points), 0.02)
+    curvatures, moving = np.empty((*points.shape, len(low))), np.arange(len(points))
+    for _ in range(steps):
+        here = points[moving]
+        slope, curvatures[moving] = _derivatives(likelihood, here)
+        # An unknown that presses on its bound stays there.
+        free = ~(((here <= low) & (slope < 0)) | ((here >= high) & (slope > 0)))
+        scales = free / np.sqrt(curvatures[moving].diagonal(0, 1, 2))
+        scaled = curvatures[moving] * scales[:, None] * scales[..., None]
+        tried = np.outer(DAMPINGS, dampings[moving])
+        damped = scaled + tried[..., None, None] * np.eye(len(low))
+        moves = scales * np.linalg.solve(damped, (scales * slope)[..., None])[..., 0]
+        trials = np.clip(here + moves, low, high)
+        reached = likelihood.log_posterior(trials.reshape(-1, len(low))).reshape(tried.shape)
+        best = reached.argmax(0), np.arange(len(moving))
+        gain = reached[best] - heights[moving]
+        points[moving[gain > 0]] = trials[best][gain > 0]
+        heights[moving] += gain.clip(0)
+        dampings[moving] = np.where(gain > 0, tried[best], 20 * tried[-1]).clip(1e-9)
+        moving = moving[(gain > ARRIVED) | ((gain <= 0) & (tried[-1] < 1))]
+        if not len(moving):
+            break
+    order = np.argsort(-heights)
+    return Summits(points[order], heights[order], curvatures[order])
+
+
+def _derivatives(likelihood: Likelihood, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The gradient of the log posterior (point, axis), and Fisher's curvature."""
+    model, data = likelihood.model, likelihood.data
+    count, axes = points.shape
+    nudged = points[:, None] + np.r_[np.zeros((1, axes)), np.diag(model.steps)]
+    fields = model.fields(nudged.reshape(-1, axes), model.nearest(points).repeat(axes + 1))
+    slope, stiffness = model.unknowns.pull(points)
+    curvature = stiffness[..., None] * np.eye(axes)
+    for tone, replicas in enumerate(likelihood.whitened(fields)):
+        replicas = replicas.reshape(count, axes + 1, -1)
+        here, there = replicas[:, :1], replicas[:, 1:]
+        # Only the change across the replica counts, not that of its phase.
+        overlap = np.vecdot(here, there)[..., None] + 1e-150
+        changes = ((there / overlap - here) / model.steps[:, None]).view(float)
+        weighted = here[:, 0] * likelihood.shares[tone]
+        power = np.vecdot(here[:, 0], weighted).real
+        rate = 2 * likelihood.exponents[tone] * score_slope(power, data.snapshots, data.phones)
+        signal = np.maximum(power - (1 - power) / (data.phones - 1), 0)
+        slope += rate[:, None] * np.matvec(changes, weighted.view(float))
+        curvature += (rate * signal)[:, None, None] * (changes @ changes.mT)
+    return slope, curvature

@@ -1,0 +1,242 @@
+"""From a recording to its posterior: scan grids, climb to the peaks, fit the noise, and sample."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from pingfield.mfp.inference.climb import Summits, climb
+from pingfield.mfp.inference.forward import ForwardModel
+from pingfield.mfp.inference.grids import Cells, layers, scan
+from pingfield.mfp.inference.likelihood import RESIDUAL_FLOOR, Likelihood
+from pingfield.mfp.inference.mixture import Mixture
+from pingfield.mfp.inference.noise import STRAY, SURFACE, NoiseModel
+from pingfield.mfp.inference.sampler import Chains, sample
+from pingfield.mfp.inference.unknowns import RANGE
+from pingfield.mfp.observation import Observation
+
+Progress = Callable[[float], None]
+
+STARTS, SUMMITS = 96, 24
+# A misfit is given up after this many looks, or this many in a row that gain little.
+MAX_LOOKS, PATIENCE = 12, 5
+EFFECTIVE_SIZE = 300
+SIGNIFICANT = 0.01
+# The replicas' own error may cost each tone's log-likelihood this much.
+REPLICA_ERROR = 0.3
+# The sea's own noise differs from Kuperman and Ingenito's by this share, however long one listens.
+SURFACE_FLAW = 0.15
+# The sweeps of each run of the chains, and the oceans that may be solved after it.
+RUNS = ((16, 8), (24, 4), (64, 4), (128, 8), (256, 16), (512, 0))
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """The last run of the `chains`, the `likelihood` that they followed, and the `best` point."""
+
+    chains: Chains
+    likelihood: Likelihood
+    best: np.ndarray
+
+
+class Search:
+    """The peaks of one recording's posterior, as far as they have been found.
+
+    `measured_noise` (tone, phone, phone) is a covariance of noise alone. `model_error` allows for
+    an ocean that the unknowns cannot describe. The search refines its own fork of the `model`.
+    """
+
+    summits: Summits
+    worth: float
+    """How many snapshots of the fitted `noise` the data are worth."""
+    likelihood: Likelihood
+    """Whitened by the `noise` that fits beside the best summit, with exponents for its misfit."""
+
+    def __init__(
+        self,
+        model: ForwardModel,
+        data: Observation,
+        rng: np.random.Generator,
+        *,
+        measured_noise: np.ndarray | None = None,
+        model_error: bool = True,
+    ) -> None:
+        self.start, self.data, self.cells = model, data, Cells.of(model)
+        self.model = model = model.fork()
+        self.rng, self.measured_noise, self._model_error = rng, measured_noise, model_error
+        self.noises = NoiseModel(model, None, measured_noise)
+        self.noise = self.noises.fit(data, data.snapshots)
+        self.worth = Likelihood(model, data, self.noise.covariance).snapshots_worth()
+        if self.worth < data.snapshots / 2:
+            self.noise = self.noises.fit(data, self.worth)
+        # A strong source passes for modal noise, and must not be whitened away before it is found.
+        first = Likelihood(model, data, self.noises.at(self.noise.state, self.worth / 4).ambient)
+        self._first = first.with_exponents(self.worth * (data.phones - 1))
+        self._found, self._highest = np.empty((0, len(model.centre))), -np.inf
+
+    def look(self, effort: float = 1.0) -> float:
+        """Search from new grids; after the first time, also from changes to the best points so far.
+        Returns how much the best fit has gained."""
+        first, rng, old = self._first, self.rng, self._found
+        draws = layers(first, self.cells, effort, rng)
+        if len(old):
+            if self.misfit.any():
+                self.model.refine(draws[:4], np.full(self.data.tones, 0.1), 4)
+            draws[::2] = self._changed(len(draws[::2]))
+        starts = scan(first, self.cells, draws, int(STARTS * effort), rng)
+        starts = np.r_[starts, self._changed(len(starts) // 3)] if len(old) else starts
+        summits = climb(first, starts, 3).distinct(len(starts) // 3)
+        summits = self._settled(first, np.r_[summits.points, old], 3)
+        self._found = starts = summits.points
+        for _ in range(2):
+            self._fit_noise(starts[0])
+            self.summits = self._settled(self.likelihood, np.r_[starts, self._found[:4]], 2)
+            starts = self.summits.points
+        before, self._highest = self._highest, max(self._highest, summits.heights[0])
+        return float(self._highest - before)
+
+    def persist(self, least: int = 0) -> None:
+        """Look again this many times, and while the fit is in doubt, until it stops paying."""
+        failures = 0
+        for count in range(MAX_LOOKS):
+            patience = PATIENCE if self.misfit.any() else self.doubtful or self._contested
+            if count >= least and failures >= patience:
+                break
+            failures = 0 if self.look() > 2 else failures + 1
+
+    @property
+    def misfit(self) -> np.ndarray:
+        """Where (tone) the best fit leaves more in the modes than the sea's noise would."""
+        lowered = self.likelihood.freedom(self.summits.points[0]) < self.likelihood.white_freedom
+        return lowered | (self.noise.shares[STRAY] > 0.2)
+
+    @property
+    def doubtful(self) -> bool:
+        """Whether what the best fit leaves could be a source that has not been matched."""
+        return bool(self.misfit.any() or self.noise.shares[SURFACE].mean() > 0.3)
+
+    @property
+    def _contested(self) -> bool:
+        """Whether far-flung summits fit a clear source about as well: then there may be more."""
+        heights, places = self.summits.heights, self.cells.place(self.summits.points)
+        apart = (abs(places - places[0]) > [8, 2]).any(1)
+        return bool(heights[0] > 30 and (heights[apart] > heights[0] - 10).any())
+
+    def evidence(self, snapshots: float) -> tuple[float, float]:
+        """How probable the data are, in logarithms, with a source and as noise alone.
+
+        They count as this many `snapshots`. The first is the probability of the fitted noise, times
+        the prior mean H of the inverse of each point's own p-value, by importance sampling.
+        """
+        model, data, noises, guide = self.model, self.data, self.noises, self._guide()
+        beside = noises.fit(data, snapshots, model.fields(self.summits.points[:1])[:, 0])
+        points = guide.draw(1500, self.rng)
+        weights = model.unknowns.log_prior(points) - guide.shares(points)[0]
+        allowed = np.isfinite(weights)
+        whitened = Likelihood(model, data, beside.covariance)
+        weights[allowed] += whitened.surprise(points[allowed], snapshots)
+        noise = noises.log_probability(data, snapshots, beside)
+        alone = noises.log_probability(data, snapshots, noises.fit(data, snapshots))
+        return float(noise + logsumexp(weights) - np.log(len(points))), max(noise, alone)
+
+    def significance(self) -> float:
+        """−ln of the p-value: the chance that noise alone matches as well anywhere in the search.
+
+        In noise, the ratio of the two `evidence`s exceeds h with a chance of about 1/(h − ln n),
+        where n is the number of independent points. This is Wilson's harmonic mean p-value.
+        """
+        log_ratio = np.subtract(*self.evidence(self.worth))
+        background = np.log(self.cells.count) + len(self.model.centre) / 2
+        if log_ratio < np.log(background + 1):
+            return 0.0
+        return float(log_ratio + np.log1p(-background * np.exp(-log_ratio)))
+
+    def flatten(self) -> None:
+        """Lower the exponents until the best summit stands out no more than one of noise would."""
+        likelihood = self.likelihood
+        gain = likelihood.of_power(likelihood.power(self.summits.points[:1]))[0]
+        factor = min(1, (np.log(self.cells.count) + self.data.tones) / max(gain, 1))
+        self.likelihood = likelihood.with_exponents(factor * likelihood.exponents)
+        self.summits = climb(self.likelihood, self.summits.points, 1)
+
+    def posterior(
+        self,
+        axes: slice = slice(2),
+        effective_size: float = EFFECTIVE_SIZE,
+        runs: tuple[tuple[int, int], ...] = RUNS,
+        progress: Progress = lambda fraction: None,
+    ) -> Posterior:
+        """Sample until these `axes` have the `effective_size`, or the `runs` are used up."""
+        likelihood, sweeps = self.likelihood, iter(count for count, _ in runs)
+        sampling = sample(likelihood.log_posterior, self._guide(), sweeps, self.rng)
+        for run, (chains, (_, most)) in enumerate(zip(sampling, runs, strict=True)):
+            progress((run + 1) / len(runs))
+            if run > 1 and chains.effective_sizes[axes].min() >= effective_size:
+                break
+            points = self.rng.permutation(chains.points[-1])[: 2 * most]
+            self.model.refine(points, self._tolerance(likelihood, self.summits.points[0]), most)
+        starts = np.r_[self.summits.points[:1], chains.draws[[chains.heights.argmax()]]]
+        return Posterior(chains, likelihood, climb(likelihood, starts, 4).points[0])
+
+    def polished(self, likelihood: Likelihood, starts: np.ndarray, rounds: int) -> np.ndarray:
+        """The best point that can be reached from `starts`, or from any found before."""
+        return self._settled(likelihood, np.r_[starts, self._found], rounds).points[0]
+
+    def _changed(self, count: int) -> np.ndarray:
+        """Some of the best points so far, with two fifths of their oceans and arrays drawn anew.
+
+        Each neighbourhood gives one, and those beyond the ranges asked for come last.
+        """
+        found, cores = self._found, self.model.unknowns.cores
+        firsts = np.unique(self.cells.place(found) // [8, 3], axis=0, return_index=True)[1]
+        found = found[np.sort(firsts)]
+        found = found[np.argsort(found[:, RANGE] > cores[1, RANGE], kind="stable")]
+        points = found[(self.rng.geometric(0.25, count) - 1) % len(found)]
+        fresh = self.model.unknowns.explore(count, self.rng)
+        fresh[:, :2] = points[:, :2]
+        return np.where(self.rng.random(points.shape) < 0.4, fresh, points)
+
+    def _fit_noise(self, best: np.ndarray) -> None:
+        model, data = self.model, self.data
+        self.noises, self.worth = NoiseModel(model, best, self.measured_noise), data.snapshots
+        replicas = model.fields(best[None])[:, 0]
+        for _ in range(2):
+            assumed, self.noise = self.worth, self.noises.fit(data, self.worth, replicas)
+            self.worth = Likelihood(model, data, self.noise.covariance).snapshots_worth(best)
+            self.worth = max(
+                1, 1 / (1 / self.worth + SURFACE_FLAW**2 * self.noise.shares[SURFACE].mean())
+            )
+            if self.worth > assumed / 2:
+                break
+        self.likelihood = Likelihood(model, data, self.noise.ambient)
+        if self._model_error:
+            self.likelihood = self.likelihood.with_exponents(self.likelihood.freedom(best))
+
+    def _settled(self, likelihood: Likelihood, starts: np.ndarray, rounds: int) -> Summits:
+        """Climb, solve the oceans of the summits that could be the best, and climb again."""
+        summits = climb(likelihood, starts, 5).distinct(SUMMITS)
+        for _ in range(rounds):
+            rivals = summits.points[summits.heights > summits.heights[0] - 8][:4]
+            tolerance = self._tolerance(likelihood, rivals[0])
+            if not self.model.refine(rivals, tolerance, 2):
+                break
+            summits = climb(likelihood, summits.points, 4).distinct(SUMMITS)
+        return summits
+
+    def _tolerance(self, likelihood: Likelihood, best: np.ndarray) -> np.ndarray:
+        power = likelihood.power(best[None])[0].clip(1e-3, 1)
+        return REPLICA_ERROR * (1 - power) / power / likelihood.exponents + 2 * RESIDUAL_FLOOR
+
+    def _guide(self) -> Mixture:
+        """A Student distribution on each summit, and a wide one for all that lies between."""
+        summits, unknowns = self.summits, self.model.unknowns
+        masses = summits.log_masses
+        weights = softmax(masses) + softmax(masses / 3) / 2
+        kept = weights > min(2e-3, weights[0] / 2)
+        covariances = np.linalg.inv(summits.curvatures[kept])
+        peaks = Mixture.of(weights[kept], summits.points[kept], (covariances + covariances.mT) / 2)
+        wide = Mixture.of(
+            np.ones(1), self.model.centre[None], np.diag(unknowns.widths**2 / 8)[None]
+        )
+        return peaks.joined(wide, 0.5 if logsumexp(masses) < 5 + 2 * self.data.tones else 0.03)

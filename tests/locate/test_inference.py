@@ -1,0 +1,223 @@
+"""The parts of the engine, each against an answer that is reached another way."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import integrate, stats
+from scipy.optimize import approx_fprime
+from scipy.special import logsumexp, softmax
+
+from pingfield import experiments
+from pingfield.figures import style
+from pingfield.figures.mfp.coverage import coverage
+from pingfield.io.environments import read_environment
+from pingfield.mfp.inference.climb import climb
+from pingfield.mfp.inference.forward import ForwardModel, mismatch
+from pingfield.mfp.inference.grids import grid_power
+from pingfield.mfp.inference.likelihood import Likelihood, unit_vectors
+from pingfield.mfp.inference.mixture import Mixture
+from pingfield.mfp.inference.noise import SURFACE, NoiseModel
+from pingfield.mfp.inference.peaks import find_peaks
+from pingfield.mfp.inference.priors import Prior
+from pingfield.mfp.inference.sampler import Chains, sample
+from pingfield.mfp.inference.search import Search
+from pingfield.mfp.inference.unknowns import Phones, Unknowns
+from pingfield.mfp.observation import Observation
+from pingfield.mfp.posterior import log_marginal
+from pingfield.mfp.replicas import Replicas
+from pingfield.mfp.simulation import complex_normal, noisy_snapshots, source_spectrum
+from pingfield.ocean import pressure, solve_modes
+
+SHELF = read_environment("hudson_canyon")
+PHONES_M = np.linspace(7, 70, 12)
+WATER = {"water_depth_m": (71.5, 74.5)}
+ARRAY = {"array_offset_m": (-1, 1), "array_tilt_m": (-3, 3)}
+
+
+def model_of(spans, tones_hz=(120,), ocean=SHELF):
+    spans = {"range_m": (1500, 3500), "depth_m": (5, 70)} | spans
+    beliefs = {name: Prior.uniform(*span) for name, span in spans.items()}
+    return ForwardModel(Unknowns(ocean, Phones.at(PHONES_M), beliefs), tones_hz)
+
+
+def observed(snr_db, rng, snapshots=1, changes=None):
+    field = pressure(solve_modes(SHELF.with_values(changes or {}), 120), PHONES_M, 2130, 41.3)[0]
+    spectrum = source_spectrum(field, snr_db, 0.0)
+    return Observation.from_snapshots(noisy_snapshots(field, spectrum, rng, snapshots))
+
+
+@pytest.mark.parametrize("prior", [Prior.about(3, 1, 0.5, 9), Prior.box((2, 5), (1, 15), 0.1)])
+def test_a_prior_integrates_to_one_and_is_drawn_from(prior):
+    unknowns = Unknowns(
+        SHELF, Phones.at(PHONES_M), {"range_m": prior, "depth_m": Prior.uniform(0, 1)}
+    )
+    values = np.linspace(prior.low, prior.high, 20_001)
+    density = np.exp(unknowns.log_prior(np.c_[values, 0 * values]))
+    below = integrate.cumulative_trapezoid(density, values, initial=0)
+    assert below[-1] == pytest.approx(1, abs=1e-3)
+    draws = unknowns.draw(1000, np.random.default_rng(0))[:, 0]
+    assert stats.kstest(np.interp(draws, values, below), "uniform").statistic < 0.005
+
+
+@settings(max_examples=8)
+@given(st.integers(0, 2**32), st.sampled_from([None, "rigid", "pressure_release"]))
+def test_tabulated_replicas_are_the_solvers(seed, bottom):
+    ocean = read_environment(SHELF.model_dump() | ({"bottom": bottom} if bottom else {}))
+    spans = WATER | ARRAY | {"sediments.0.sound_speed_m_s": (1540, 1600)}
+    model = model_of(spans, (90, 310), ocean)
+    point = model.unknowns.draw(1, np.random.default_rng(seed))
+    model.refine(point, np.full(2, 1e-12), 1)
+    range_m, depth_m, offset_m, tilt_m, *_ = point[0]
+    places = PHONES_M + offset_m, range_m, depth_m, np.degrees(np.arctan(tilt_m / 63))
+    solved = [solve_modes(model.unknowns.environment_at(point[0]), f) for f in (90, 310)]
+    exact = np.array([pressure(modes, *places)[0] for modes in solved])
+    errors = np.linalg.norm(model.fields(point) - exact, axis=-1)
+    assert (errors < 0.02 * np.linalg.norm(exact, axis=-1)).all()
+
+
+def test_refining_a_fork_reaches_its_tolerance_and_leaves_the_model_alone():
+    model = model_of(WATER | {"sediments.0.sound_speed_m_s": (1540, 1600)}, (375,))
+    points = model.unknowns.draw(30, np.random.default_rng(0))
+    exact = np.concatenate([model.exact_fields(point[None]) for point in points], 1)
+    before, fork = model.fields(points), model.fork()
+    fork.refine(points, np.array([1e-4]), 30)
+    assert mismatch(fork.fields(points), exact).mean() < 1e-4 < mismatch(before, exact).mean()
+    np.testing.assert_array_equal(model.fields(points), before)
+
+
+def test_a_grid_has_the_whitened_bartlett_power_of_its_points():
+    model, rng = model_of(WATER | ARRAY), np.random.default_rng(0)
+    snapshots, root = complex_normal(rng, (2, 1, 20, 12))
+    noise = root.mT @ root.conj()
+    likelihood = Likelihood(model, Observation.from_snapshots(snapshots), noise)
+    point, ranges_m, depths_m = model.unknowns.draw(1, rng)[0], np.r_[1500:3500:50], np.r_[5:70:9]
+    points = np.array([[r, z, *point[2:]] for r in ranges_m for z in depths_m])
+    replicas, weighted = model.fields(points)[0], np.linalg.solve(noise[0], snapshots[0].T)
+    lengths = np.vecdot(replicas, np.linalg.solve(noise[0], replicas.T).T).real
+    power = (abs(replicas.conj() @ weighted) ** 2).sum(1) / lengths
+    power /= np.vdot(snapshots[0].T, weighted).real
+    np.testing.assert_allclose(likelihood.power(points)[:, 0], power)
+    grid = grid_power(likelihood, point, ranges_m, depths_m)
+    np.testing.assert_allclose(grid.ravel(), power, atol=2e-3)
+
+
+def test_climbing_reaches_the_source():
+    likelihood = Likelihood(model_of({}), observed(60, np.random.default_rng(0)))
+    summits = climb(likelihood, np.array([[2110.0, 44], [2150, 39]]), 12)
+    np.testing.assert_allclose(summits.distinct(5).points, [[2130, 41.3]], atol=0.15)
+
+
+def test_chains_weigh_peaks_of_unequal_width_from_a_poor_guide():
+    centres, widths = np.array([[2.0, 3, 5], [7, 6, 5]]), np.array([[0.1], [0.04]])
+
+    def log_density(points):
+        each = stats.norm.logpdf(points[:, None], centres, widths).sum(-1)
+        return logsumexp(each, axis=1, b=[0.7, 0.3])
+
+    guide = Mixture.of(np.array([1.0, 9]), centres + 0.05, np.array([0.005 * np.eye(3)] * 2))
+    *_, chains = sample(log_density, guide, iter([20, 30, 200]), np.random.default_rng(0))
+    narrow = chains.draws[:, 0] > 5
+    assert narrow.mean() == pytest.approx(0.3, abs=0.04)
+    np.testing.assert_allclose(chains.draws[narrow].std(0), 0.04, rtol=0.1)
+    np.testing.assert_allclose(chains.draws[~narrow].std(0), 0.1, rtol=0.1)
+
+
+def test_chains_that_never_move_count_once_each():
+    points = np.random.default_rng(0).standard_normal((40, 100, 2))
+    points[..., 1] = points[0, :, 1]
+    moving, stuck = Chains(points, points[..., 0]).effective_sizes
+    assert moving > 2500
+    assert stuck == pytest.approx(100, abs=2)
+
+
+@pytest.mark.parametrize("snr_db", [8, 22])
+def test_the_posterior_is_the_sum_of_exact_marginals_over_oceans(snr_db):
+    model, rng = model_of(WATER), np.random.default_rng(3)
+    data = observed(snr_db, rng, changes={"water_depth_m": 73.8})
+    edges = np.linspace(1500, 3500, 401), np.linspace(5, 70, 131), np.linspace(71.5, 74.5, 31)
+    ranges_m, depths_m, waters_m = ((edge[1:] + edge[:-1]) / 2 for edge in edges)
+    surfaces = []
+    for water_m in waters_m:
+        modes = solve_modes(SHELF.with_values({"water_depth_m": water_m}), 120)
+        field = pressure(modes, PHONES_M, ranges_m, depths_m)
+        surfaces.append(log_marginal(data, Replicas.from_field([field])))
+    search = Search(model, data, rng)
+    search.look()
+    search.likelihood = Likelihood(search.model, data)  # In white noise, as the marginal is.
+    draws = search.posterior(effective_size=2000).chains.draws
+    errors = np.histogramdd(draws, edges)[0] / len(draws) - softmax(np.stack(surfaces, -1))
+    for others in (1, 2), (0, 2), (0, 1):
+        assert abs(errors.sum(others).cumsum()).max() < 0.04
+
+
+@pytest.mark.parametrize("snapshots", [1, 6])
+def test_the_noise_fit_follows_the_slope_of_its_cost(snapshots):
+    model, rng = model_of({}, (120, 200)), np.random.default_rng(0)
+    replicas = model.fields(model.centre[None])
+    heard = 4e3 * replicas + complex_normal(rng, (2, snapshots, 12))
+    root = complex_normal(rng, (2, 3, 12))
+    noises = NoiseModel(model, None, root.mT @ root.conj())
+    arguments = unit_vectors(Observation.from_snapshots(heard)), snapshots, replicas[:, 0]
+    state = rng.standard_normal(len(noises.plain().state))
+    slope = approx_fprime(state, lambda state: noises._cost(state, *arguments)[0], 1e-6)
+    np.testing.assert_allclose(noises._cost(state, *arguments)[1], slope, atol=2e-3)
+
+
+def test_surface_noise_and_uneven_phones_are_recovered():
+    model, rng = model_of({}), np.random.default_rng(0)
+    own = np.diag(rng.permutation(np.geomspace(0.1, 1, 12)))
+    true = own + 3 * own.trace() / 12 * model.surface_noise
+    heard = complex_normal(rng, (1, 4000, 12)) @ np.linalg.cholesky(true).mT
+    noise = NoiseModel(model).fit(Observation.from_snapshots(heard), 4000)
+    assert noise.shares[SURFACE] == pytest.approx(0.75, abs=0.02)
+    ratios = np.linalg.eigvals(np.linalg.solve(noise.covariance, true)).real
+    assert ratios.max() / ratios.min() < 1.15
+
+
+@pytest.mark.parametrize("snapshots", [1, 200])
+def test_noise_that_the_model_lacks_is_no_source(snapshots):
+    """Surface noise of another ocean, on phones of unequal gain."""
+    model, rng = model_of({}, (120, 200)), np.random.default_rng(snapshots)
+    other = model_of(
+        {"water_depth_m": (75, 75), "sediments.0.sound_speed_m_s": (1600, 1600)}, (120, 200)
+    )
+    root = np.linalg.cholesky(other.surface_noise + 0.1 * np.eye(12))
+    p_values = []
+    for _ in range(15):
+        heard = complex_normal(rng, (2, snapshots, 12)) @ root.mT * rng.uniform(0.9, 1.1, 12)
+        search = Search(model, Observation.from_snapshots(heard), rng)
+        search.look()
+        p_values.append(np.exp(-search.significance()))
+    assert np.sum(np.array(p_values) <= 0.05) <= 2
+
+
+@pytest.mark.parametrize(("true_m_s", "lowered"), [(1560, False), (1600, True)])
+def test_only_a_wrong_ocean_lowers_the_degrees_of_freedom(true_m_s, lowered):
+    rng = np.random.default_rng(0)
+    search = Search(
+        model_of({}), observed(20, rng, 200, {"sediments.0.sound_speed_m_s": true_m_s}), rng
+    )
+    search.look()
+    assert search.misfit.tolist() == [lowered]
+    assert (search.likelihood.exponents < 200).tolist() == [lowered]
+
+
+def test_a_ridge_is_one_peak_and_its_interval_reaches_a_rival():
+    rng = np.random.default_rng(0)
+    ridge = np.c_[rng.uniform(1900, 2100, 4000), rng.normal(30, 0.3, 4000)]
+    points = np.vstack([ridge, rng.normal([2700, 55], [5, 0.3], (1000, 2))])
+    best, rival = find_peaks(points, points / [30, 4])
+    assert (best.probability, rival.probability) == pytest.approx((0.8, 0.2), abs=0.002)
+    np.testing.assert_allclose([best.median, rival.median], [[2000, 30], [2700, 55]], rtol=0.003)
+    assert best.low[0] < 1920 < 2690 < rival.low[0] < best.high[0]
+
+
+def test_a_small_coverage_study(tmp_path):
+    study = experiments.load("mfp_coverage")
+    small = {"realizations": 4, "frequencies_hz": 175, "ranges_m": "2000:3000:20", "phones": 12}
+    small |= {"array_snr_db": 30, "errors": "tilt", "noises": None}
+    result = study.run(study.model.parse(small), 1)
+    held = result.coverage.sel(coordinate="range")
+    assert held.sel(posterior="integrated") >= 3 / 4 > held.sel(posterior="fixed")
+    style.save(coverage.draw(result), tmp_path / "coverage.png")
