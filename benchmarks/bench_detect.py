@@ -17,6 +17,10 @@ from pingfield.active.pulses import Pulse
 RATE_HZ = 48_000
 PULSE = Pulse(duration_s=0.25, bandwidth_hz=2000, centre_hz=8000)
 SWEEP = {"pulse": "lfm", "duration_s": 0.25, "bandwidth_hz": 2000, "centre_frequency_hz": 8000}
+BANKS = {
+    "CW": {"pulse": "cw", "duration_s": 0.1, "centre_frequency_hz": 3000},
+    "LFM": SWEEP | {"duration_s": 1, "bandwidth_hz": 1000},
+}
 FLAGS = ["--pulse=lfm", "--duration=0.25", "--bandwidth=2000", "--centre-frequency=8000"]
 IMPORTS = "import pingfield.cli.detect, pingfield.api.detect, soundfile, rich.progress"
 # numba imports most of itself only when the first kernel is loaded.
@@ -56,6 +60,24 @@ def measure():
     yield tenfold("detect(), one long ping", function(**SWEEP), minute, samples)
     pings = samples[:8_000_000].view(complex).reshape(-1, 400)
     yield tenfold("detect(), short pings", function(), pings[:1000], pings)
+
+    cells = samples[:1_000_000].view(complex).reshape(200, -1)
+    spiky = cells * rng.exponential(size=(200, 250)).repeat(10, axis=1) ** 0.5
+    yield Ratio(
+        "detect(), 200 pings: Rayleigh against correlated K clutter",
+        cpu_seconds(function()(cells), 3),
+        cpu_seconds(function()(spiky), 3),
+        0.67,
+    )
+    for name, pulse in BANKS.items():
+        bank = function(max_speed_m_s=10, **pulse)(minute)
+        channels = bank().doppler_channels
+        yield Ratio(
+            f"detect(), {name}: {channels} times one channel, against a bank of them",
+            channels * cpu_seconds(function(**pulse)(minute), 3),
+            cpu_seconds(bank, 2, warm=False),
+            1 / 0.6,
+        )
 
     def command(path):
         return python("-m", "pingfield", "detect", path, *FLAGS)

@@ -1,6 +1,6 @@
 # The false alarms of `pingfield detect`, with its default options, for lone pings and files of 200.
 experiment: page_detect
-seed: 14
+seed: 15
 base: {pfa: 0.01, pings: 4000, echo_pings: 0}
 axes:
   scene:

@@ -1,6 +1,6 @@
 # The false alarms of `pingfield detect` at its default Pfa of 0.001, for files of 200 pings.
 experiment: page_detect
-seed: 14
+seed: 15
 base: {pfa: 0.001, pings: 30000, pings_per_file: 200, echo_pings: 0}
 axes:
   scene:

@@ -1,6 +1,6 @@
 # The SNR that `pingfield detect` needs beyond that of a Page test which knows the level and clutter.
 experiment: page_detect
-seed: 14
+seed: 15
 base: {pfa: 0.01, pings: 1, echo_pings: 100}
 results: [loss_db, known_snr_db]
 axes:

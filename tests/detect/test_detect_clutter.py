@@ -186,6 +186,11 @@ def test_weak_point_echoes_in_every_ping_are_not_fitted():
     assert detect(pings).clutter_loss_db < 0.3
 
 
+def test_point_echoes_in_every_ping_of_spiky_clutter_cost_little():
+    result = run(scene="k 1", pings_per_file=200, pings=1, echo_cells=1)
+    assert result.loss_db.item() < 1
+
+
 def test_each_beam_has_its_own_clutter():
     beams = np.stack([draw("rayleigh", 100), draw("k 0.5", 100, seed=1)], axis=1)
     beams[:, 0, 1000] += 10 ** (14 / 20)

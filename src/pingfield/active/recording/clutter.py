@@ -91,8 +91,8 @@ class Clutter:
         inflation = np.exp(np.interp(np.log(lengths), np.log(RUNS), np.log(self.inflation)))
         biases = alone - threshold * np.geomspace(1, 0.02, 16)
         limits = (alone + (lengths - 1) * biases[:, None]) / NOISE_MEAN
-        rates = gammaincc(lengths / inflation, limits / inflation) @ shares
-        designed = gammaincc(lengths, limits[0]) @ shares
+        rates = gammaincc(lengths / inflation, limits / inflation) @ shares + 1e-300
+        designed = gammaincc(lengths, limits[0]) @ shares + 1e-300
         return float(np.interp(-np.log(designed), -np.log(rates), biases) - biases[0])
 
     def search(

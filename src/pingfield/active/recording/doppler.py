@@ -13,6 +13,7 @@ from pingfield.errors import InputError
 MAX_CHANNELS = 2001
 
 _LIKENESS = 0.64  # Of neighbouring channels: an echo halfway between two loses about 1 dB.
+_WIDEST = 8  # Bandwidths from its centre, beyond which a front end passes next to nothing.
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,14 @@ def doppler_bank(
         """The echo of a closing target is the pulse, compressed in time."""
         scale = (sound_speed_m_s + speed_m_s) / (sound_speed_m_s - speed_m_s)
         shift_hz = removed_hz * (scale - 1)
-        replica = moved(front.replica, rate_hz * scale, rate_hz, front.centre_hz * scale, shift_hz)
+        replica = moved(
+            front.replica,
+            rate_hz * scale,
+            rate_hz,
+            front.centre_hz * scale,
+            shift_hz,
+            _WIDEST * front.bandwidth_hz,
+        )
         centre_hz = front.centre_hz * scale + shift_hz
         return replace(front, replica=replica / np.linalg.norm(replica), centre_hz=centre_hz)
 

@@ -101,9 +101,17 @@ def _is_passband(replica: np.ndarray, lowest_centre: float = 0.0) -> bool:
 
 
 def moved(
-    replica: np.ndarray, rate_hz: float, new_rate_hz: float, centre_hz: float, shift_hz: float
+    replica: np.ndarray,
+    rate_hz: float,
+    new_rate_hz: float,
+    centre_hz: float,
+    shift_hz: float,
+    widest_hz: float = np.inf,
 ) -> np.ndarray:
-    """A replica around `centre_hz`, at a new rate and `shift_hz` higher."""
+    """A replica around `centre_hz`, at a new rate and `shift_hz` higher.
+
+    Frequencies more than `widest_hz` from the centre may be dropped.
+    """
     count = round(len(replica) * new_rate_hz / rate_hz)
     if not 2 <= count <= MAX_REPLICA_SAMPLES:
         raise InputError(f"the replica is {count} samples; it must be 2 to {MAX_REPLICA_SAMPLES}")
@@ -113,7 +121,8 @@ def moved(
         size = fft.next_fast_len(2 * len(replica))
         baseband = replica * np.exp(-2j * np.pi * centre_hz / rate_hz * np.arange(len(replica)))
         frequencies_hz = fft.fftshift(fft.fftfreq(size, 1 / rate_hz))
-        spectrum = fft.fftshift(fft.fft(baseband, size)) * (abs(frequencies_hz) <= new_rate_hz / 2)
+        kept = abs(frequencies_hz) <= min(new_rate_hz / 2, widest_hz)
+        spectrum, frequencies_hz = fft.fftshift(fft.fft(baseband, size))[kept], frequencies_hz[kept]
         replica = czt(spectrum, count, np.exp(2j * np.pi * rate_hz / size / new_rate_hz))
         shift_hz += centre_hz + frequencies_hz[0]
     return replica * np.exp(2j * np.pi * shift_hz / new_rate_hz * np.arange(len(replica)))

@@ -18,8 +18,8 @@ GRID = STEP * np.arange(-16, 113)
 """ln(power / anchor), from −9 to 61 dB. The anchor is the power whose surprise is stated."""
 
 _WIDE = STEP * np.arange(-72, 136)  # Holds that grid for every candidate and anchor.
+_ANCHOR = 16  # The anchor's place in `GRID`.
 _SHAPES = 100
-_ANCHOR = 16  # Its place in the grid.
 _FITTED_CELLS = 2500  # The fit begins where this many cells or more lie above,
 _LOWEST_ANCHOR = 0.5  # or else a little below the median.
 FITTED_SURPRISE = 8.0  # It ends at the strongest cell in 3000, which may be an echo.
@@ -101,24 +101,27 @@ def fit_tail(logs: np.ndarray, weight: float = 1.0) -> Tail:
     sample = np.sort(sample[~np.isnan(sample)])
     if not len(sample):
         return RAYLEIGH
+    fit = partial(_fitted, sample=sample, weight=weight)
+    body = fit(sample, _LOWEST_ANCHOR, fit(sample, _LOWEST_ANCHOR, None))
     # The more cells there are, the further up the fit can begin, and the less it rests on a family.
     anchor = np.floor(np.log(len(sample) * stride / _FITTED_CELLS))
-    body = _fitted(sample, sample, _LOWEST_ANCHOR, weight)
     if anchor < _LOWEST_ANCHOR:
         return body
     # A tail alone fits several families as well as each other, so the name is that of the whole.
-    return replace(_fitted(logs, sample, anchor, weight), family=body.family, shape=body.shape)
+    return replace(fit(logs, anchor, body), family=body.family, shape=body.shape)
 
 
-def _fitted(logs: np.ndarray, sample: np.ndarray, anchor: float, weight: float) -> Tail:
-    """The tail above the surprise `anchor`, whose power a sorted `sample` of the `logs` gives."""
+def _fitted(
+    logs: np.ndarray, anchor: float, rough: Tail | None, sample: np.ndarray, weight: float
+) -> Tail:
+    """The tail above the surprise `anchor`, whose power a sorted `sample` of the `logs` gives.
+
+    A `rough` fit, or else Rayleigh's tail, says where the strongest cells begin.
+    """
     origin = float(sample[int(-np.expm1(-anchor) * len(sample))])
-    counts = weight * _histogram(logs, origin)
-    surprise = anchor * np.exp(GRID)
-    for _ in range(2):  # The first round shows which cells are the strongest.
-        top = min(int(np.searchsorted(surprise, FITTED_SURPRISE)), len(GRID) - 1)
-        surprise, family, shape = _predictive(counts, top, anchor)
-    return Tail(origin, surprise, family, shape)
+    surprise = rough.surprise_at(origin + GRID) if rough else anchor * np.exp(GRID)
+    top = np.clip(np.searchsorted(surprise, FITTED_SURPRISE), _ANCHOR + 2, len(GRID) - 1)
+    return Tail(origin, *_predictive(weight * _histogram(logs, origin), top, anchor))
 
 
 def _predictive(counts: np.ndarray, top: int, anchor: float) -> tuple[np.ndarray, str, float]:
