@@ -23,7 +23,6 @@ _SHAPES = 100
 _FITTED_CELLS = 2500  # The fit begins where this many cells or more lie above,
 _LOWEST_ANCHOR = 0.5  # or else a little below the median.
 FITTED_SURPRISE = 8.0  # It ends at the strongest cell in 3000, which may be an echo.
-_EXCESS = 3.0  # A tail may expect this many times the cells that lie beyond that, and a few.
 _NUDGE = 0.02  # Nepers, for derivatives with respect to the scale.
 
 
@@ -127,16 +126,15 @@ def _fitted(
 def _predictive(counts: np.ndarray, top: int, anchor: float) -> tuple[np.ndarray, str, float]:
     """From `counts[k]` cells between `GRID[k - 1]` and `GRID[k]`, from the anchor up to `top`."""
     names, shapes, log_prior, logs, slopes, log_chances, log_below = _library(anchor)
-    # Echoes can only add to the cells above the top, so a tail with far more of them is wrong.
-    expected, seen = counts.sum() * -np.expm1(log_below[1, :, top]), counts[top + 1 :].sum()
-    log_prior = log_prior - np.maximum(expected - _EXCESS * (seen + _EXCESS), 0)
     counts = np.append(counts[: _ANCHOR + 1].sum(), counts[_ANCHOR + 1 : top + 1])
     lower, at, upper = log_chances[..., : len(counts)] @ counts - counts.sum() * log_below[..., top]
-    # Each candidate's scale is integrated out, by Laplace's method.
+    # Each candidate's scale is integrated out, by Laplace's method. The anchor all but fixes it, so
+    # a large shift or gain is only the parabola's error.
     gradient = (upper - lower) / (2 * _NUDGE)
-    curvature = np.maximum((2 * at - lower - upper) / _NUDGE**2, 1)
-    shift = (gradient / curvature).clip(-0.5, 0.5)
-    posterior = log_prior + at + (gradient - curvature * shift / 2) * shift - np.log(curvature) / 2
+    curvature = np.maximum((2 * at - lower - upper) / _NUDGE**2, 1 + counts[1:].sum() / 10)
+    deviations = (gradient / np.sqrt(curvature)).clip(-3, 3)
+    shift = (deviations / np.sqrt(curvature)).clip(-0.5, 0.5)
+    posterior = log_prior + at + (deviations**2 - np.log(curvature)) / 2
     weights = np.exp(posterior - posterior.max())
     likely = np.flatnonzero(weights > 1e-4)
     weights = weights[likely] / weights[likely].sum()
