@@ -199,7 +199,7 @@ def test_only_a_wrong_ocean_lowers_the_degrees_of_freedom(true_m_s, lowered):
         model_of({}), observed(20, rng, 200, {"sediments.0.sound_speed_m_s": true_m_s}), rng
     )
     search.look()
-    assert search.misfit.tolist() == [lowered]
+    assert search.misfit == lowered
     assert (search.likelihood.exponents < 200).tolist() == [lowered]
 
 

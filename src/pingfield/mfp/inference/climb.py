@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from pingfield.mfp.inference.likelihood import Likelihood, score_slope
+from pingfield.mfp.inference.likelihood import Likelihood
 
 # Each step tries these multiples of a start's damping, and keeps the best.
 DAMPINGS = np.array([0.05, 1, 20])
@@ -82,7 +82,7 @@ def _derivatives(likelihood: Likelihood, points: np.ndarray) -> tuple[np.ndarray
         changes = ((there / overlap - here) / model.steps[:, None]).view(float)
         weighted = here[:, 0] * likelihood.shares[tone]
         power = np.vecdot(here[:, 0], weighted).real
-        rate = 2 * likelihood.exponents[tone] * score_slope(power, data.snapshots, data.phones)
+        rate = 2 * likelihood.exponents[tone] * likelihood.slopes(power)
         signal = np.maximum(power - (1 - power) / (data.phones - 1), 0)
         slope += rate[:, None] * np.matvec(changes, weighted.view(float))
         curvature += (rate * signal)[:, None, None] * (changes @ changes.mT)

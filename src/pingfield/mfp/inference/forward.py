@@ -73,6 +73,15 @@ class ForwardModel:
         twin._tables = [table.fork() for table in self._tables]
         return twin
 
+    def only(self, tones: np.ndarray) -> Self:
+        """A view of some `tones`, by number, for replicas alone: it must not be refined."""
+        view = copy.copy(self)
+        view.frequencies_hz, view._tables = (
+            self.frequencies_hz[tones],
+            [self._tables[t] for t in tones],
+        )
+        return view
+
     @property
     def exhausted(self) -> bool:
         """Whether no more oceans may be solved."""

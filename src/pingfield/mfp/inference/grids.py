@@ -8,12 +8,12 @@ import numpy as np
 
 from pingfield.errors import InputError
 from pingfield.mfp.inference.forward import ForwardModel, turned
-from pingfield.mfp.inference.likelihood import Likelihood, score
+from pingfield.mfp.inference.likelihood import Likelihood
 from pingfield.mfp.inference.unknowns import DEPTH, RANGE
 
 MAX_CELLS = 2**21
 # A look covers the search this many times, or fewer where its replicas would pass this number.
-LAYERS, LOOK_REPLICAS = 192, 2**23
+LAYERS, LOOK_REPLICAS = 256, 12 * 2**20
 # Between nodes, the modes' phases spread by this much (root mean square).
 CELL_RAD = 1.1
 BLOCK_VALUES = 2**17
@@ -83,20 +83,21 @@ def scan(
     """About `count` promising points, from a grid for each of `draws`, shifted at random.
 
     Far away few modes are left, and they match anything fairly well. So ranges outside the core of
-    the prior compete only with each other, for a quarter of the places.
+    the prior compete only with each other, for a quarter of the places, and are scanned in a
+    third of the grids.
     """
-    data, unknowns = likelihood.data, likelihood.model.unknowns
-    found: list[np.ndarray] = []
-    for draw, shifts in zip(draws, rng.random((len(draws), 2)), strict=True):
+    unknowns, found = likelihood.model.unknowns, []
+    for index, (draw, shifts) in enumerate(zip(draws, rng.random((len(draws), 2)), strict=True)):
         ranges_m = cells.ranges_m[:-1] + shifts[0] * np.diff(cells.ranges_m)
         depths_m = cells.depths_m[:-1] + shifts[1] * np.diff(cells.depths_m)
-        scores = score(
-            grid_power(likelihood, draw, ranges_m, depths_m), data.snapshots, data.phones
-        )
+        if index % 3:
+            first, last = np.searchsorted(cells.ranges_m, unknowns.cores[:, RANGE])
+            ranges_m = ranges_m[max(first - 1, 0) : last + 1]
+        scores = likelihood.scores(grid_power(likelihood, draw, ranges_m, depths_m))
         fit = np.tensordot(likelihood.exponents.astype(np.float32), scores, 1)
         found.append(np.c_[ranges_m, depths_m[fit.argmax(1)], fit.max(1)])
     places = np.concatenate(found)
-    layer = np.arange(len(places)) // len(found[0])
+    layer = np.repeat(np.arange(len(draws)), [len(rows) for rows in found])
     oceans = np.c_[np.tile(unknowns.cores[0, :2], (len(draws), 1)), draws[:, 2:]]
     heights = places[:, 2] + 0.2 * unknowns.log_prior(oceans)[layer]
     inside = places[:, RANGE] == places[:, RANGE].clip(*unknowns.cores[:, RANGE])

@@ -6,6 +6,7 @@ exponents e can be lowered for model error.
 """
 
 import copy
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -73,11 +74,34 @@ class Likelihood:
         self.basis = axes[..., ::-1].conj().mT @ whitening
         self.white_freedom = data.snapshots * (data.phones - 1)
         self.exponents = np.full(data.tones, float(self.white_freedom))
+        self.floor = 0.0
 
-    def with_exponents(self, exponents: np.ndarray | float) -> Self:
+    def with_exponents(self, exponents: np.ndarray | float, floor: float = 0.0) -> Self:
+        """A `floor` is added to each residual, so that no one tone can gain much by chance."""
         twin = copy.copy(self)
-        twin.exponents = np.full(self.data.tones, exponents, float)
+        twin.exponents, twin.floor = np.full(self.data.tones, exponents, float), floor
         return twin
+
+    def only(self, tones: np.ndarray) -> Self:
+        """That of some `tones`, by number."""
+        part = copy.copy(self)
+        part.model, part.data = (
+            self.model.only(tones),
+            replace(self.data, vectors=self.data.vectors[tones]),
+        )
+        part.shares, part.basis, part.exponents = (
+            values[tones] for values in (self.shares, self.basis, self.exponents)
+        )
+        return part
+
+    def scores(self, power: np.ndarray) -> np.ndarray:
+        """The `score` of these data, with the `floor`."""
+        return score(self._trusted(power), self.data.snapshots, self.data.phones)
+
+    def slopes(self, power: np.ndarray) -> np.ndarray:
+        """The derivative of `scores`."""
+        slopes = score_slope(self._trusted(power), self.data.snapshots, self.data.phones)
+        return slopes / (1 + self.floor)
 
     def whitened(self, fields: np.ndarray) -> np.ndarray:
         """Unit replicas (tone, point, axis) in the `basis`, from `fields` (tone, point, phone)."""
@@ -95,7 +119,7 @@ class Likelihood:
 
     def of_power(self, power: np.ndarray) -> np.ndarray:
         """The log-likelihood ratio (...) of `power` (..., tone) against noise alone."""
-        return score(power, self.data.snapshots, self.data.phones) @ self.exponents
+        return self.scores(power) @ self.exponents
 
     def log_posterior(self, points: np.ndarray) -> np.ndarray:
         """The log-likelihood ratio plus the log prior, (point)."""
@@ -115,8 +139,8 @@ class Likelihood:
         orders = np.arange(self.data.tones)
         return total[:, 0] - logsumexp(orders * np.log(total) - gammaln(orders + 1), axis=1)
 
-    def freedom(self, best: np.ndarray) -> np.ndarray:
-        """The exponents (tone) that allow for the misfit at the point `best`.
+    def allowing_for_error(self, best: np.ndarray) -> Self:
+        """This likelihood, or a wider one if more is left at the point `best` than noise explains.
 
         A wrong ocean gives the modes wrong amplitudes, the same in every snapshot. So its error
         lies in the span of the modes, just as the change of a replica with position does. If the
@@ -124,25 +148,24 @@ class Likelihood:
         variance E/D, and the residual R has R·D/E degrees of freedom. In noise it has n = J(L−1),
         less for a weak signal, and E/R is about Beta(D, n − D).
 
-        One wrong ocean spoils all T tones. Their errors are neither independent nor the same, so
-        where they outweigh the noise the tones count as √T.
+        One wrong ocean spoils all T tones. So each is expected to have about the typical E, which
+        becomes the `floor`; and as their errors are not independent, the tones count as √T.
         """
-        data, exponents = self.data, np.full(self.data.tones, float(self.white_freedom))
-        misfit = False
-        for tone, (inside, _) in enumerate(self._in_span(best)):
-            power, dimensions = np.maximum(inside[0, 0].real, RESIDUAL_FLOOR), len(inside) - 1
-            residual = 1 - power + RESIDUAL_FLOOR
-            share = np.clip((np.linalg.norm(inside, 2) - power) / residual, 0, 1)
-            slope = score_slope(power, data.snapshots, data.phones) * residual
-            if 0 < dimensions < (white := self.white_freedom * slope):
-                misfit |= (
-                    betaincc(dimensions, white - dimensions, share) < MISFIT_LEVEL / data.tones
-                )
-                exponents[tone] = min(dimensions / (share * slope + 1e-300), exponents[tone])
-        if not misfit:
-            return np.full(data.tones, float(self.white_freedom))
-        shared = 1 - exponents / self.white_freedom
-        return exponents / (1 + shared * (np.sqrt(data.tones) - 1))
+        data, spans = self.data, [inside for inside, _ in self._in_span(best)]
+        power = np.maximum([inside[0, 0].real for inside in spans], RESIDUAL_FLOOR)
+        residual = 1 - power + RESIDUAL_FLOOR
+        share = np.clip(([np.linalg.norm(one, 2) for one in spans] - power) / residual, 1e-9, 1)
+        slope = score_slope(power, data.snapshots, data.phones) * residual + 1e-9
+        dimensions, white = np.array([len(one) - 1 for one in spans]), self.white_freedom * slope
+        told = (dimensions > 0) & (dimensions < white)
+        chances = betaincc(dimensions[told], (white - dimensions)[told], share[told])
+        if not (chances < MISFIT_LEVEL / data.tones).any():
+            return self
+        exponents = np.minimum(np.maximum(dimensions, 1) / (share * slope), self.white_freedom)
+        exponents /= 1 + (1 - exponents / self.white_freedom) * (np.sqrt(data.tones) - 1)
+        floor = float(np.exp(np.log(share * residual)[told].mean()))
+        exponents *= 1 + floor / ((1 - share) * residual + floor)
+        return self.with_exponents(np.minimum(exponents, self.white_freedom), floor)
 
     def snapshots_worth(self, best: np.ndarray | None = None) -> float:
         """How many snapshots of the assumed noise would leave a residual as uneven as this one.
@@ -162,6 +185,10 @@ class Likelihood:
             variances.append((weights @ abs(flaws) ** 2 @ weights, 1 - weights @ weights))
         excess = max(np.divide(*np.sum(variances, 0)) - 1 / self.data.snapshots, 0)
         return max(1.0, 1 / (1 / self.data.snapshots + FLAW_MARGIN * excess))
+
+    def _trusted(self, power: np.ndarray) -> np.ndarray:
+        noise = (self.data.snapshots - 1) / (self.data.snapshots * self.data.phones - 1)
+        return noise + (power - noise) / (1 + self.floor)
 
     def _in_span(self, best: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         """Each tone's covariance, on the replica of `best` and the other axes that its modes span,

@@ -24,6 +24,10 @@ from pingfield.mfp.observation import Observation
 from pingfield.units import split_unit, with_units
 
 DRAWS = 2000
+MISFIT = (
+    "the misfit is more than noise, and the intervals allow for it unless the environment is taken "
+    "as exact; the ocean or the array differs from the model"
+)
 ADVICE = {
     "conjugated": "the data fit only when conjugated, so their time factor is probably exp(−iωt) "
     "and this position wrong; run again with --conjugate switched",
@@ -118,13 +122,7 @@ def verdict_notes(verdict: Verdict, search: Search) -> list[str]:
     if verdict.p_value > SIGNIFICANT:
         chance = f"{verdict.p_value:.2g}"
         return [f"noise alone could match as well (p = {chance}); there may be no source"]
-    if not (lowered := search.misfit).any():
-        return []
-    tones = ", ".join(f"{hz:g}" for hz in search.model.frequencies_hz[lowered])
-    return [
-        f"at {tones} Hz the misfit is more than noise, and the intervals are widened for it; "
-        "the ocean or the array differs from the model"
-    ]
+    return [MISFIT] if search.misfit else []
 
 
 def sampling_notes(search: Search, points: np.ndarray, size: float) -> list[str]:

@@ -20,13 +20,15 @@ Progress = Callable[[float], None]
 
 STARTS, SUMMITS = 96, 24
 # A misfit is given up after this many looks, or this many in a row that gain little.
-MAX_LOOKS, PATIENCE = 12, 5
+MAX_LOOKS, PATIENCE = 11, 5
 EFFECTIVE_SIZE = 300
 SIGNIFICANT = 0.01
 # The replicas' own error may cost each tone's log-likelihood this much.
 REPLICA_ERROR = 0.3
 # The sea's own noise differs from Kuperman and Ingenito's by this share, however long one listens.
 SURFACE_FLAW = 0.15
+# A first match is never this close, and one tone that is must not outweigh the rest.
+FIRST_FLOOR = 0.2
 # The sweeps of each run of the chains, and the oceans that may be solved after it.
 RUNS = ((16, 8), (24, 4), (64, 4), (128, 8), (256, 16), (512, 0))
 
@@ -72,21 +74,30 @@ class Search:
             self.noise = self.noises.fit(data, self.worth)
         # A strong source passes for modal noise, and must not be whitened away before it is found.
         first = Likelihood(model, data, self.noises.at(self.noise.state, self.worth / 4).ambient)
-        self._first = first.with_exponents(self.worth * (data.phones - 1))
+        self._first = first.with_exponents(self.worth * (data.phones - 1), FIRST_FLOOR)
         self._found, self._highest = np.empty((0, len(model.centre))), -np.inf
+        self._looks = 0
 
     def look(self, effort: float = 1.0) -> float:
         """Search from new grids; after the first time, also from changes to the best points so far.
         Returns how much the best fit has gained."""
-        first, rng, old = self._first, self.rng, self._found
-        draws = layers(first, self.cells, effort, rng)
+        first, old, cells = self._first, self._found, self.cells
+        scanned, self._looks = first, self._looks + 1
+        if len(old) and self.misfit:
+            self.model.refine(self._changed(12, 1), np.full(self.data.tones, 0.3), 6)
+            # Low tones have wider peaks and fewer modes, so that many more oceans can be tried.
+            if self._looks % 2 == 0 and self.data.tones > 3:
+                scanned = first.only(
+                    np.argsort(self.model.frequencies_hz)[: (self.data.tones + 1) // 2]
+                )
+                cells, effort = Cells.of(scanned.model), 2.5 * effort
+        draws = layers(scanned, cells, effort, self.rng)
         if len(old):
-            if self.misfit.any():
-                self.model.refine(draws[:4], np.full(self.data.tones, 0.1), 4)
-            draws[::2] = self._changed(len(draws[::2]))
-        starts = scan(first, self.cells, draws, int(STARTS * effort), rng)
-        starts = np.r_[starts, self._changed(len(starts) // 3)] if len(old) else starts
-        summits = climb(first, starts, 3).distinct(len(starts) // 3)
+            draws[::2] = self._changed(len(draws[::2]), 0.3)
+        starts = scan(scanned, cells, draws, int(STARTS * effort), self.rng)
+        starts = starts if scanned is first else climb(scanned, starts, 4).points
+        starts = np.r_[starts, self._changed(STARTS // 3, 0.3)] if len(old) else starts
+        summits = climb(first, starts, 3).distinct(STARTS // 3)
         summits = self._settled(first, np.r_[summits.points, old], 3)
         self._found = starts = summits.points
         for _ in range(2):
@@ -100,21 +111,25 @@ class Search:
         """Look again this many times, and while the fit is in doubt, until it stops paying."""
         failures = 0
         for count in range(MAX_LOOKS):
-            patience = PATIENCE if self.misfit.any() else self.doubtful or self._contested
+            patience = PATIENCE if self.misfit else self.doubtful or self._contested
             if count >= least and failures >= patience:
                 break
             failures = 0 if self.look() > 2 else failures + 1
 
     @property
-    def misfit(self) -> np.ndarray:
-        """Where (tone) the best fit leaves more in the modes than the sea's noise would."""
-        lowered = self.likelihood.freedom(self.summits.points[0]) < self.likelihood.white_freedom
-        return lowered | (self.noise.shares[STRAY] > 0.2)
+    def misfit(self) -> bool:
+        """Whether the best fit leaves more in the modes than the sea's noise would."""
+        return self._widened or bool(self.noise.shares[STRAY].mean() > 0.2)
 
     @property
     def doubtful(self) -> bool:
         """Whether what the best fit leaves could be a source that has not been matched."""
-        return bool(self.misfit.any() or self.noise.shares[SURFACE].mean() > 0.3)
+        return bool(self.misfit or self.noise.shares[SURFACE].mean() > 0.3)
+
+    @property
+    def shortfall(self) -> float:
+        """1 − the best Bartlett power found, on average over the tones."""
+        return float(1 - self._first.power(self._found[:1]).mean())
 
     @property
     def _contested(self) -> bool:
@@ -157,7 +172,7 @@ class Search:
         likelihood = self.likelihood
         gain = likelihood.of_power(likelihood.power(self.summits.points[:1]))[0]
         factor = min(1, (np.log(self.cells.count) + self.data.tones) / max(gain, 1))
-        self.likelihood = likelihood.with_exponents(factor * likelihood.exponents)
+        self.likelihood = likelihood.with_exponents(factor * likelihood.exponents, likelihood.floor)
         self.summits = climb(self.likelihood, self.summits.points, 1)
 
     def posterior(
@@ -183,19 +198,21 @@ class Search:
         """The best point that can be reached from `starts`, or from any found before."""
         return self._settled(likelihood, np.r_[starts, self._found], rounds).points[0]
 
-    def _changed(self, count: int) -> np.ndarray:
-        """Some of the best points so far, with two fifths of their oceans and arrays drawn anew.
+    def _changed(self, count: int, anew: float) -> np.ndarray:
+        """Some of the best points so far, in oceans and arrays that are moved a little.
 
-        Each neighbourhood gives one, and those beyond the ranges asked for come last.
+        A share of their values is drawn `anew`. Each neighbourhood gives one point, and those
+        beyond the ranges asked for come last.
         """
-        found, cores = self._found, self.model.unknowns.cores
+        found, unknowns = self._found, self.model.unknowns
         firsts = np.unique(self.cells.place(found) // [8, 3], axis=0, return_index=True)[1]
         found = found[np.sort(firsts)]
-        found = found[np.argsort(found[:, RANGE] > cores[1, RANGE], kind="stable")]
+        found = found[np.argsort(found[:, RANGE] > unknowns.cores[1, RANGE], kind="stable")]
         points = found[(self.rng.geometric(0.25, count) - 1) % len(found)]
-        fresh = self.model.unknowns.explore(count, self.rng)
+        fresh = unknowns.explore(count, self.rng)
         fresh[:, :2] = points[:, :2]
-        return np.where(self.rng.random(points.shape) < 0.4, fresh, points)
+        points += self.rng.uniform(0, 0.4, (count, 1)) * (fresh - points)
+        return np.where(self.rng.random(points.shape) < anew, fresh, points)
 
     def _fit_noise(self, best: np.ndarray) -> None:
         model, data = self.model, self.data
@@ -210,8 +227,10 @@ class Search:
             if self.worth > assumed / 2:
                 break
         self.likelihood = Likelihood(model, data, self.noise.ambient)
+        wider = self.likelihood.allowing_for_error(best)
+        self._widened = wider is not self.likelihood
         if self._model_error:
-            self.likelihood = self.likelihood.with_exponents(self.likelihood.freedom(best))
+            self.likelihood = wider
 
     def _settled(self, likelihood: Likelihood, starts: np.ndarray, rounds: int) -> Summits:
         """Climb, solve the oceans of the summits that could be the best, and climb again."""
@@ -226,7 +245,10 @@ class Search:
 
     def _tolerance(self, likelihood: Likelihood, best: np.ndarray) -> np.ndarray:
         power = likelihood.power(best[None])[0].clip(1e-3, 1)
-        return REPLICA_ERROR * (1 - power) / power / likelihood.exponents + 2 * RESIDUAL_FLOOR
+        return (
+            REPLICA_ERROR * (1 - power + likelihood.floor) / power / likelihood.exponents
+            + 2 * RESIDUAL_FLOOR
+        )
 
     def _guide(self) -> Mixture:
         """A Student distribution on each summit, and a wide one for all that lies between."""

@@ -46,11 +46,11 @@ class Verdict:
             leads = _leads(search, readings)
         lead, other = leads.pop(name), readings[name]
         if lead - max([0, *leads.values()]) > 2 * MARGIN:
-            theirs = other.significance()
-            if theirs > 2 * significance - np.log(SIGNIFICANT):
+            really_fits = not other.misfit or other.shortfall < 0.6 * search.shortfall
+            if really_fits and other.significance() > 2 * significance - np.log(SIGNIFICANT):
                 return cls(p_value, False, name)
         if p_value > SIGNIFICANT:  # Only noise is left, unless it has the look of a source.
-            return cls(p_value, not search.misfit.any())
+            return cls(p_value, not search.misfit)
         return cls(p_value, lead < -MARGIN)
 
 
