@@ -1,0 +1,110 @@
+"""`locate` with its defaults, where the ocean, the array or the noise is not the ideal one."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+import pingfield
+from pingfield.io.environments import read_environment
+from pingfield.mfp.simulation import complex_normal, noisy_snapshots, source_spectrum
+from pingfield.ocean import pressure, solve_modes, solve_whole_field
+
+CASES, SITE = Path(__file__).parent / "cases", Path(__file__).parents[1] / "io/cases/site.yaml"
+SHELF = read_environment("hudson_canyon")
+MUD = SHELF.with_values(
+    {"sediments.0.sound_speed_m_s.0": 1470, "sediments.0.sound_speed_m_s.1": 1480}
+    | {"bottom.sound_speed_m_s": 1480}
+)
+TONES_HZ, PHONES_M = [120.0, 190.0], np.linspace(8, 68, 16)
+
+
+def field(ocean, range_m, depth_m, tones_hz=TONES_HZ):
+    solved = [solve_whole_field(ocean, tone_hz, range_m) for tone_hz in tones_hz]
+    return np.array([pressure(tone, PHONES_M, range_m, depth_m)[0, 0] for tone in solved])
+
+
+def recording(heard, snr_db=28, snapshots=1):
+    spectrum = source_spectrum(heard, snr_db, 0.0)
+    noisy = noisy_snapshots(heard, spectrum, np.random.default_rng(0), snapshots)
+    return {"frequency_hz": TONES_HZ, "depth_m": PHONES_M, "pressure": noisy}
+
+
+def assert_found(result, range_m, depth_m):
+    best = result.isel(peak=0)
+    assert best.range_m == pytest.approx(range_m, rel=0.025)
+    assert best.depth_m == pytest.approx(depth_m, abs=1.5)
+    assert best.probability > 0.9
+    assert result.fits
+
+
+def test_an_array_that_leans_seven_degrees():
+    result = pingfield.locate(CASES / "tilted.npz", SITE, "500:4000:20", "1:89:1", snapshots=10)
+    assert_found(result, 1900, 42)
+    assert abs(result.array_tilt_m[0]) == pytest.approx(60 * np.tan(np.radians(7)), abs=0.3)
+    assert result.notes == ""
+
+
+def test_a_seabed_far_softer_than_stated():
+    result = pingfield.locate(CASES / "soft_seabed.npz", SITE, "5000:9000:20", "1:89:1")
+    assert_found(result, 6200, 40)
+    assert result.seabed_speed_change_m_s[0] == pytest.approx(-70, abs=10)
+
+
+@pytest.mark.parametrize(("ocean", "range_m"), [(SHELF, 200), (MUD, 600)])
+def test_where_trapped_modes_fall_short(ocean, range_m):
+    heard = field(ocean, range_m, 33)
+    result = pingfield.locate(recording(heard, 35), ocean, "100:1000:10", "1:70:1")
+    assert_found(result, range_m, 33)
+    assert result.tone_bartlett.min() > 0.985
+
+
+def test_an_arc_on_the_seabed_gives_the_bearing():
+    x_m = np.linspace(0, 120, 16)
+    y_m = 30 * np.sin(x_m / 40)
+    east_m, north_m = 1800 * np.sin(np.radians(230)), 1800 * np.cos(np.radians(230))
+    ranges_m = np.hypot(east_m + x_m.mean() - x_m, north_m + y_m.mean() - y_m)
+    heard = np.array([pressure(solve_modes(SHELF, f), 70, ranges_m, 33).ravel() for f in TONES_HZ])
+    data = recording(heard, 40) | {"depth_m": np.full(16, 70), "x_m": x_m, "y_m": y_m}
+    result = pingfield.locate(data, SHELF, "1000:3000:20", "1:70:1")
+    assert_found(result, 1800, 33)
+    assert result.bearing_deg[0] == pytest.approx(230, abs=0.3)
+
+
+def test_where_nothing_fits_there_is_no_position_and_no_advice():
+    other = SHELF.with_values({"water_depth_m": 110, "water.sound_speed_m_s.4": 1510})
+    result = pingfield.locate(recording(field(other, 2000, 33)), SHELF, "1000:3000:20", "1:70:1")
+    assert not result.fits
+    assert result.probability[0] < 0.5
+    assert result.notes.startswith("no position fits")
+
+
+def test_a_measured_covariance_whitens_a_louder_ship_away():
+    rng, ship = np.random.default_rng(1), field(SHELF, 2700, 6)[:, None]
+    ship *= 60 / np.linalg.norm(ship, axis=-1, keepdims=True)
+    data = recording(field(SHELF, 1600, 45), 25, 4)
+    data["pressure"] += ship * complex_normal(rng, (2, 4, 1))
+    alone = ship * complex_normal(rng, (2, 10, 1)) + complex_normal(rng, (2, 10, 16))
+    search = SHELF, "1000:3000:20", "1:70:1"
+    assert_found(
+        pingfield.locate(data | {"noise_covariance": alone.mT @ alone.conj()}, *search), 1600, 45
+    )
+
+
+def test_in_sound_the_bins_beside_each_tone_do_the_same(tmp_path):
+    rng, rate_hz, seconds = np.random.default_rng(2), 500, 6
+    bins_hz = np.fft.rfftfreq(rate_hz * seconds, 1 / rate_hz)
+    spectra = complex_normal(rng, (len(bins_hz), 16))
+    for tone_hz, source in zip(TONES_HZ, field(SHELF, 1600, 45), strict=True):
+        band = abs(bins_hz - tone_hz) < 14
+        ship = np.array(
+            [pressure(solve_modes(SHELF, f), PHONES_M, 1200, 6)[0, 0] for f in bins_hz[band]]
+        )
+        spectra[band] += 40 * ship / np.linalg.norm(ship[84]) * complex_normal(rng, (len(ship), 1))
+        spectra[bins_hz == tone_hz] += 100 * source / np.linalg.norm(source)
+    soundfile.write(tmp_path / "array.wav", np.fft.irfft(spectra, axis=0), rate_hz, "FLOAT")
+    reading = {"tones_hz": TONES_HZ, "phone_depths_m": PHONES_M}
+    result = pingfield.locate(tmp_path / "array.wav", SHELF, "1000:3000:20", "1:70:1", **reading)
+    assert_found(result, 1600, 45)
+    assert result.tone_bartlett.max() < 0.6
