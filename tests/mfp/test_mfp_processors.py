@@ -52,6 +52,16 @@ def test_each_processor_is_its_equation(rng):
         assert known[cell] == pytest.approx(match(SPECTRUM[:, None] * g, x))
 
 
+@pytest.mark.parametrize("snapshots", [2, 4, 5, 20])
+def test_mvdr_inverts_the_loaded_covariance_at_any_rank(rng, snapshots):
+    x, field = complex_normal(rng, (1, snapshots, 5)), complex_normal(rng, (1, 7, 5))
+    field[0, 0] = 0
+    replicas, matrix = Replicas.from_field(field), covariance(x[0])
+    loaded = (matrix / matrix.trace() + 0.01 / 5 * np.eye(5)) / (1 + 0.01 / 5)
+    expected = [0, *(1 / np.vdot(g, inv(loaded) @ g).real for g in replicas.unit[0, 1:])]
+    assert_allclose(processors.mvdr(Observation.from_snapshots(x), replicas), expected)
+
+
 @pytest.mark.parametrize("snapshots", [1, 3, 20])
 def test_covariance_matrices_give_what_their_snapshots_give(rng, snapshots):
     x = complex_normal(rng, (3, snapshots, 5))

@@ -37,7 +37,7 @@ def statistics(
 ) -> Statistics:
     """Both statistics (...) for a source of unknown spectrum anywhere on the grid."""
     power = replicas.power(data.compressed())
-    best = log_marginal_of_power(power, data, variance_per_tone=variance_per_tone).argmax(-1)
+    best = (log_marginal_of_power(power, data) if variance_per_tone else power.sum(-2)).argmax(-1)
     explained = np.take_along_axis(power, best[..., None, None], -1).astype(float)
     explained, energy = pooled(explained, data.energy[..., None], variance_per_tone)
     return _statistics(explained[..., 0], energy[..., 0], data)

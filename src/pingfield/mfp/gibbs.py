@@ -7,6 +7,7 @@ answer rather than a reproduction, use the exact marginal in `pingfield.mfp.post
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from math import prod
 from typing import Literal
 
 import numpy as np
@@ -40,7 +41,7 @@ class Chains:
     @property
     def posterior(self) -> np.ndarray:
         """The share of all draws in each cell, (*grid)."""
-        visits = np.bincount(self.cell.ravel(), minlength=np.prod(self.grid))
+        visits = np.bincount(self.cell.ravel(), minlength=prod(self.grid))
         return visits.reshape(self.grid) / self.cell.size
 
     def to_dataset(self, axes: Mapping[str, ArrayLike], frequencies_hz: ArrayLike) -> xr.Dataset:
@@ -107,34 +108,54 @@ def sample(
     # Each snapshot of a tone has its own amplitude, so it counts as one more tone.
     vectors, tones = data.with_phase("the Gibbs sampler"), data.tones * data.snapshots
     fit = replicas.correlate(vectors).reshape(tones, -1)
-    power = (fit.real**2 + fit.imag**2).sum(0)
-    order = np.argsort(-power)
-    fit = fit.take(order, axis=1)
-    rows, gain = [fit.real, fit.imag], np.ones(tones)
+    order = _strongest_first((fit.real**2 + fit.imag**2).sum(0))
+    features, gain = _in_order(np.ascontiguousarray(fit), order), np.ones(tones)
     if raw_replicas:
         norm = replicas.norm.take(order, axis=1).repeat(data.snapshots, 0).astype(float)
-        rows, gain = [fit.real * norm, fit.imag * norm, norm**2], np.sqrt((norm**2).mean(1))
+        features = np.concatenate([features * np.tile(norm, (2, 1)), norm**2])
+        gain = np.sqrt((norm**2).mean(1))
     edges = staircase(len(order))
-    features, reach = np.concatenate(rows, dtype=float), _reach(fit[:, edges[:-1]])
+    reach = _reach(fit[:, order[edges[:-1]]])
 
     energy, runs = np.vecdot(vectors, vectors).real.ravel(), []
     for _ in range(chains):
-        amplitudes = _starting_amplitudes(start, fit[:, 0], energy, rng) / gain
+        amplitudes = _starting_amplitudes(start, fit[:, order[0]], energy, rng) / gain
         normals = complex_normal(rng, (iterations, tones))
         chi_squares = rng.chisquare(2 * tones * data.phones, iterations)
         noise = energy.sum(), energy.mean() / (2 * data.phones)
         runs.append(_run(features, edges, reach, *noise, amplitudes, normals, chi_squares, rng))
-    rank, spectrum, variance = (np.stack(draws)[:, burn_in:] for draws in zip(*runs, strict=True))
+    rank, spectrum, variance = (np.array(draws)[:, burn_in:] for draws in zip(*runs, strict=True))
     cell, spectrum = order[rank], spectrum[..., :: data.snapshots]
     if not raw_replicas:
         with np.errstate(divide="ignore", invalid="ignore"):  # A cell may have no field.
-            spectrum = spectrum * (1 / replicas.norm.T[cell])
+            spectrum = spectrum * (1 / replicas.norm.take(cell, axis=1)).transpose(1, 2, 0)
     return Chains(cell, spectrum, variance, replicas.grid)
+
+
+def _strongest_first(power: np.ndarray) -> np.ndarray:
+    """The cells by falling power, in single precision. Positive floats sort as their bits do, so
+    each cell's number can ride in the low half of its key, which is faster than `argsort`.
+    """
+    keys = (power / power.dtype.type(2.0 ** np.frexp(power.max())[1])).astype(np.float32)
+    keys = keys.view(np.int32).astype(np.int64) << 32 | np.arange(len(power))
+    keys.sort()
+    return keys[::-1] & 0xFFFFFFFF
+
+
+@kernel
+def _in_order(fit: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """Each tone's real parts and then each one's imaginary parts, (2·tone, rank)."""
+    tones, features = len(fit), np.empty((2 * len(fit), len(order)))
+    for tone in range(tones):
+        for rank in range(len(order)):
+            value = fit[tone, np.uint64(order[rank])]
+            features[tone, rank], features[tones + tone, rank] = value.real, value.imag
+    return features
 
 
 def _reach(fit: np.ndarray) -> np.ndarray:
     """√Σᵢ|ĜᵢᴴXᵢ|², raised by more than the rounding that may have put cells out of order."""
-    return np.linalg.norm(fit.astype(complex), axis=0) * (1 + 16 * float(np.finfo(fit.dtype).eps))
+    return np.linalg.norm(fit.astype(complex), axis=0) * (1 + 16 * 2.0**-23)
 
 
 def _starting_amplitudes(

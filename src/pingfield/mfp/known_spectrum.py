@@ -46,26 +46,19 @@ class KnownSpectrum:
         if np.shape(frequencies_hz) != (data.tones,):
             raise InputError(f"expected a frequency for each of {data.tones} tones")
         self._data, self._replicas, self._spectrum = data, replicas, np.asarray(spectrum, complex)
-        self._harmonics = harmonics(frequencies_hz) if free_delay else np.zeros(data.tones, int)
+        self._harmonics = _harmonics(tuple(np.ravel(frequencies_hz) * free_delay))
         self._freedom = data.snapshots * (data.tones * data.phones - 1)
-        pairs = list(combinations(range(data.tones), 2))
-        self._lags = np.array([self._harmonics[i] - self._harmonics[k] for i, k in pairs], int)
+        self._lags = np.array([i - k for i, k in combinations(self._harmonics, 2)], int)
 
-        terms = np.moveaxis(stacked_terms(data, replicas, spectrum), (-3, -2), (0, 1))
-        terms *= (data.energy.sum(-1) ** -0.5).astype(replicas.norm.dtype)[..., None]
-        self._shape = terms.shape[2:]
-        terms = terms.reshape(*terms.shape[:2], -1)
+        terms = stacked_terms(data, replicas, spectrum)
+        self._shape = *terms.shape[:-3], terms.shape[-1]
         self._floor = 16 * np.finfo(terms.dtype).eps
-        # ρ's coefficients of 1, each pair's cosine and each pair's sine: (1 + 2·pair, batch·cell).
-        self._series = np.empty((1 + 2 * len(pairs), terms.shape[-1]), replicas.norm.dtype)
-        self._series[0] = 1 - (np.abs(terms) ** 2).sum((0, 1))
-        self._least, self._curvature = self._series[0].copy(), np.zeros_like(self._series[0])
-        for pair, (i, k) in enumerate(pairs):
-            cross = 2 * (terms[i] * terms[k].conj()).sum(0)
-            self._series[1 + pair], self._series[1 + len(pairs) + pair] = -cross.real, cross.imag
-            swing = np.abs(cross)
-            self._least -= swing
-            self._curvature += swing * int(self._lags[pair]) ** 2
+        scale = np.broadcast_to(1 / data.energy.sum(-1), self._shape[:-1])
+        self._series, self._least, self._curvature = _series(
+            np.ascontiguousarray(terms.reshape(-1, *terms.shape[-3:])),
+            scale.astype(replicas.norm.dtype).ravel(),
+            self._lags,
+        )
         np.maximum(self._least, self._floor, out=self._least)
 
     def log_marginal(self) -> np.ndarray:
@@ -148,6 +141,40 @@ def _basis(lags: tuple[int, ...], count: int, dtype: np.dtype) -> np.ndarray:
 
 
 @kernel(fastmath=True)
+def _series(
+    terms: np.ndarray, scale: np.ndarray, lags: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """ρ's coefficients of 1, each pair's cosine and each pair's sine, (1 + 2·pair, item·cell); a
+    bound below ρ; and one above its curvature. `terms` is (item, tone, vector, cell).
+    """
+    (items, tones, vectors, cells), pairs = terms.shape, len(lags)
+    series = np.zeros((1 + 2 * pairs, items, cells), scale.dtype)
+    swings, curvature = np.zeros_like(series[0]), np.zeros_like(series[0])
+    for item in range(items):
+        constant, factor, pair = series[0, item], scale[item], 0
+        constant[:] = 1
+        for i in range(tones):
+            for term in terms[item, i]:
+                for cell in range(cells):
+                    constant[cell] -= factor * (term[cell] * term[cell].conjugate()).real
+            for k in range(i + 1, tones):
+                cosine, sine = series[1 + pair, item], series[1 + pairs + pair, item]
+                for vector in range(vectors):
+                    one, other = terms[item, i, vector], terms[item, k, vector]
+                    for cell in range(cells):
+                        cross = one[cell] * other[cell].conjugate()
+                        cosine[cell] -= (factor + factor) * cross.real
+                        sine[cell] += (factor + factor) * cross.imag
+                lag_squared = scale.dtype.type(lags[pair] ** 2)
+                for cell in range(cells):
+                    swing = np.sqrt(cosine[cell] * cosine[cell] + sine[cell] * sine[cell])
+                    swings[item, cell] += swing
+                    curvature[item, cell] += swing * lag_squared
+                pair += 1
+    return series.reshape(len(series), -1), (series[0] - swings).ravel(), curvature.ravel()
+
+
+@kernel(fastmath=True)
 def _mean_power(shares: np.ndarray, exponent: int, floor: float) -> np.ndarray:
     """Each column's least value, and its mean of (least/share)^exponent, as (2, column).
 
@@ -193,3 +220,6 @@ def harmonics(frequencies_hz: ArrayLike) -> np.ndarray:
             "delay would free their phases: use the model with an unknown spectrum"
         )
     return candidates[whole.argmax()].round().astype(int)
+
+
+_harmonics = lru_cache(maxsize=32)(harmonics)

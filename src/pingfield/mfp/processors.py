@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from pingfield.errors import InputError
 from pingfield.mfp.observation import Observation
+from pingfield.mfp.posterior import unexplained
 from pingfield.mfp.replicas import Replicas
 
 
@@ -60,12 +61,15 @@ def mvdr(data: Observation, replicas: Replicas, loading: float = 0.01) -> np.nda
     """
     if not 0 < loading < np.inf:
         raise InputError(f"the diagonal loading must be positive (got {loading})")
-    covariance = data.vectors.mT @ data.vectors.conj() / data.energy[..., None, None]
-    values, axes = np.linalg.eigh(covariance)
-    load = loading / data.phones
-    values = (np.maximum(values, 0) + load) / (1 + load)
-    inverse = replicas.power((axes / np.sqrt(values[..., None, :])).mT)
-    return replicas.on_grid((1 / np.where(inverse > 0, inverse, np.inf)).prod(-2))
+    _, sizes, axes = np.linalg.svd(data.vectors, full_matrices=False)
+    values, load = sizes[..., None] ** 2 / data.energy[..., None, None], loading / data.phones
+    if axes.shape[-2] == data.phones:
+        inverse = replicas.power(axes / np.sqrt(values + load))
+    else:  # Every other eigenvalue is zero, so the data's few directions are enough.
+        inverse = unexplained(replicas.power(axes * np.sqrt(values / (values + load))), np.ones(1))
+        inverse /= load
+    inverse *= 1 + load
+    return replicas.on_grid((1 / np.where(replicas.norm > 0, inverse, np.inf)).prod(-2))
 
 
 def stacked_terms(data: Observation, replicas: Replicas, spectrum: ArrayLike) -> np.ndarray:
@@ -93,4 +97,5 @@ def _stacked_power(terms: np.ndarray) -> np.ndarray:
 
 
 def _phasor(values: np.ndarray) -> np.ndarray:
-    return np.exp(1j * np.angle(values))
+    size = np.abs(values)
+    return np.where(size > 0, values * (1 / np.where(size > 0, size, 1)), 1)

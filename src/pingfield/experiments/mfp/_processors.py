@@ -54,7 +54,8 @@ class _Correlated(Replicas):
 
     @cached_property
     def _power(self) -> np.ndarray:
-        return (np.abs(self.products) ** 2).sum(-2)
+        power = np.abs(self.products) ** 2
+        return power[..., 0, :] if power.shape[-2] == 1 else power.sum(-2)
 
 
 @dataclass
