@@ -23,6 +23,7 @@ from pingfield.experiments.page._design import (
     noise_pings,
     page_threshold,
 )
+from pingfield.experiments.page._screening import Screen
 from pingfield.settings import Several
 
 TARGET = "extras"
@@ -71,9 +72,11 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
         ]
     )
     alarms = np.zeros(thresholds.shape, int)
+    screen, lowest = Screen(normalizers, samples), thresholds.min(axis=0)[..., None]
     for noise in noise_pings(seed, parameters.pings, samples):
-        for row, normalizer in enumerate(normalizers):
-            x = normalizer.normalize(noise)
+        suspects = (screen.bound(noise, biases) >= lowest).any(axis=1)
+        for row in np.flatnonzero(suspects.any(axis=1)):
+            x = normalizers[row].normalize(noise[suspects[row]])
             highest = np.array([highest_statistic(x, bias) for bias in biases])
             alarms[:, row] += (highest >= thresholds[:, row, :, None]).sum(axis=-1)
 

@@ -14,6 +14,7 @@ from pingfield.experiments.page._design import (
     Pings,
     Samples,
     SstDesign,
+    highest_statistic,
     labelled,
     noise_pings,
     page_threshold,
@@ -77,11 +78,16 @@ def _simulate(
     ends = np.unique(np.geomspace(1, parameters.samples, bins).round().astype(int))
     ends = np.union1d(ends, parameters.samples)
     edges, tuned_db = np.append(0, ends), theory.tuned_snr_db.to_numpy()
+    floor = page_bias(parameters.design_snr_db, parameters.bias)
     counts = np.zeros((len(detectors), len(ends)), int)
     for x in noise_pings(seed, parameters.pings, parameters.samples):
+        # Until its first alarm, the SST statistic never exceeds the Page test's, at the floor.
+        power, page = x.max(axis=-1), highest_statistic(x, floor)
         for row, detector in enumerate(detectors):
-            first = detector.first_alarm(x, tuned_db)
-            np.add.at(counts[row], np.searchsorted(ends, first[first >= 0] + 1), 1)
+            highest = power if isinstance(detector, MatchedFilter) else page
+            if len(suspects := x[highest >= detector.threshold]):
+                first = detector.first_alarm(suspects, tuned_db)
+                np.add.at(counts[row], np.searchsorted(ends, first[first >= 0] + 1), 1)
 
     coords = {"pfa": theory.pfa, "detector": DETECTORS, "bin_end": ends}
     alarms = labelled(counts.reshape(-1, len(DETECTORS), len(ends)), coords)
