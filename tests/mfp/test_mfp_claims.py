@@ -1,5 +1,6 @@
 """The judges, on made-up results whose verdicts are known."""
 
+import json
 import re
 
 import numpy as np
@@ -10,6 +11,7 @@ from pingfield.claims import mfp_causes as causes
 from pingfield.claims import published
 from pingfield.claims.findings import of_mfp
 from pingfield.claims.mfp import judge, judge_studies
+from pingfield.experiments.mfp import localization
 from pingfield.experiments.mfp._scenario import FITTED_SPREAD_DB
 from pingfield.report.table_one import table_one, table_one_latex
 
@@ -73,6 +75,24 @@ def test_nothing_is_called_fitted_under_other_levels():
         claims = judge_studies(two, study(4))
         assert verdicts(claims)["M1-bartlett"] == expected
         assert (causes.FITTED in of_mfp(claims, {"mfp_localization": two})) == bool(spread_db)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({}, causes.WEAK_TONE),
+        ({"realizations": 500, "processors": ["bartlett", "gibbs"]}, causes.WEAK_TONE),
+        ({"water_depth_mismatch_m": 3}, "changes water_depth_mismatch_m."),
+        ({"tone_spread_db": 0.5, "phones": 4}, "changes phones, tone_spread_db."),
+    ],
+)
+def test_a_cause_is_given_only_for_the_settings_under_which_it_was_found(changes, cause):
+    values = json.dumps(localization.Parameters(**changes).model_dump(mode="json"))
+    data = study(2).assign_attrs(experiment="mfp_localization", parameters=values)
+    data.pcl.loc["bartlett", 16] = 0.8
+    claims = {claim.id: claim for claim in judge_studies(data, study(4))}
+    assert cause in claims["M2-saturation"].explanation
+    assert claims["M1-bartlett"].explanation == causes.FITTED
 
 
 def test_the_tolerance_is_the_interval_of_the_difference_plus_rounding():

@@ -52,7 +52,8 @@ def of_mfp(claims: Sequence[Claim], datasets: Mapping[str, xr.Dataset]) -> list[
     if causes.has_fitted_levels(study):
         found.append(causes.FITTED)
     differing = [c for c in claims if c.verdict == "differs" and c.explanation not in found]
-    if misfits := dict.fromkeys(causes.IN_BRIEF.get(c.explanation, c.id) for c in differing):
+    in_brief = (causes.IN_BRIEF.get(c.explanation, causes.CHANGED_IN_BRIEF) for c in differing)
+    if misfits := dict.fromkeys(in_brief):
         found.append(f"What does not fit: {'; '.join(misfits)}.")
     return found
 

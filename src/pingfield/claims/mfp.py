@@ -35,16 +35,23 @@ def judge_studies(two_tones: xr.Dataset, four_tones: xr.Dataset) -> list[Claim]:
     """The claims that rest on the Monte Carlo studies alone."""
     claims: list[Claim] = []
     for numbers in published.PROBABILITIES:
-        study = two_tones if numbers.tones == 2 else four_tones
+        study, rows = two_tones if numbers.tones == 2 else four_tones, []
         for processor in numbers.values:
             with suppress(KeyError):
-                claims.append(_probability(numbers, processor, study))
+                rows.append(_probability(numbers, processor, study))
         with suppress(KeyError):
-            claims.append(_gap(numbers, study))
+            rows.append(_gap(numbers, study))
+        claims += causes.as_far_as_known(rows, study)
     for in_words in _advantage, _reversal, _saturation, _perfect_detection:
         with suppress(KeyError):
-            claims.append(in_words(two_tones))
+            claims += causes.as_far_as_known([in_words(two_tones)], two_tones)
     return claims
+
+
+def judge_variant(mfp_sensitivity: xr.Dataset, variant: str) -> list[Claim]:
+    """The same claims with one assumption changed."""
+    chosen = mfp_sensitivity.sel(variants=variant).assign_attrs(detection_statistic="ratio")
+    return judge_studies(*(chosen.sel(tones=n, drop=True).assign_attrs(tones=n) for n in (2, 4)))
 
 
 def _read(study: xr.Dataset, name: str, tones: int = 2, **where: object) -> xr.DataArray:
@@ -90,15 +97,14 @@ def _probability(numbers: Probabilities, processor: str, study: xr.Dataset) -> C
     elif processor == "bartlett" and causes.has_fitted_levels(study):
         agreed, why = "fitted", causes.FITTED
     if claim.verdict == "differs":
-        agreed, why = "differs", _why_different(numbers, processor, ours, study)
+        agreed, why = "differs", _why_different(numbers, processor, ours)
     test = f"{claim.test}. Ours is {OURS_IN_WORDS[OUR_PROCESSOR[processor]]}"
     return replace(claim, verdict=agreed, test=test, explanation=why)
 
 
-def _why_different(numbers: Probabilities, processor: str, ours: float, study: xr.Dataset) -> str:
-    """The known causes hold for the fitted levels alone."""
+def _why_different(numbers: Probabilities, processor: str, ours: float) -> str:
     higher = ours > numbers.values[processor]
-    if not causes.has_fitted_levels(study) or processor == "bartlett":
+    if processor == "bartlett":
         return causes.UNKNOWN
     if numbers.tones == 4:
         return causes.FOUR_TONES if higher else causes.UNKNOWN
@@ -135,7 +141,7 @@ def _lead_over_bartlett(study: xr.Dataset, snr_db: object) -> xr.DataArray:
 
 
 def _why_not_near(lead: float, study: xr.Dataset) -> str:
-    if not study.tone_spread_db and lead <= 0.1 and study.chain_start != "random":
+    if not study.tone_spread_db and lead <= 0.1:
         return causes.EQUAL_TONES
     return causes.ONE_BARTLETT if lead > 0.1 and study.tone_spread_db else causes.UNKNOWN
 

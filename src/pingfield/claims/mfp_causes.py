@@ -1,8 +1,13 @@
 """Why rows of the matched-field paper agree or differ. The report states each cause once."""
 
+from dataclasses import replace
+
 import xarray as xr
 
+from pingfield import experiments
+from pingfield.claims.verdicts import Claim
 from pingfield.experiments.mfp._scenario import FITTED_SPREAD_DB
+from pingfield.io.netcdf import parameters_of
 
 ONE_POSTERIOR = (
     "As the text describes them, the coherent and incoherent processors have one posterior: "
@@ -17,9 +22,9 @@ ADDED_OR_MULTIPLIED = (
 )
 FITTED = (
     f"One value is fitted: the tones' levels fall by {FITTED_SPREAD_DB:g} dB from the lowest to "
-    "the highest, so that Bartlett has its published probability of correct localization (PCL) at "
-    "10 dB. That form was found with all the published values in view, so the agreement is not a "
-    "blind prediction."
+    "the highest, so that under the paper preset Bartlett has its published probability of correct "
+    "localization (PCL) at 10 dB. That form was found with all the published values in view, so "
+    "the agreement is not a blind prediction."
 )
 ONE_BARTLETT = (
     "The paper puts its incoherent processor a little above Bartlett. Neither of ours lies there: "
@@ -49,6 +54,36 @@ IN_BRIEF = {
     STUCK: "the sampler's PCL near 1 above 15 dB",
     UNKNOWN: "rows for which no cause is known",
 }
+CHANGED_IN_BRIEF = "rows of a study that departs from the paper preset"
+
+# Each cause was found under the paper preset, and these two with some keys changed.
+_FOUND_WITH = {EQUAL_TONES: {"tone_spread_db"}, STUCK: {"tone_spread_db", "chain_start"}}
+# These choose what is computed, and how closely, without changing the problem.
+_HARMLESS = {
+    "processors",
+    "baseline",
+    "diagonal_loading",
+    "detection",
+    "pfa",
+    "snr_db",
+    "realizations",
+}
+
+
+def as_far_as_known(claims: list[Claim], study: xr.Dataset) -> list[Claim]:
+    """Where a row differs under settings for which its cause is not known, name those instead."""
+    if "parameters" not in study.attrs:
+        return claims
+    preset = experiments.load(study.attrs["experiment"]).model().model_dump(mode="json")
+    changed = {key for key, value in parameters_of(study).items() if value != preset.get(key)}
+    changed -= _HARMLESS
+    why = f"This run changes {', '.join(sorted(changed))}. No cause is known for those settings."
+    return [
+        replace(claim, explanation=why)
+        if claim.verdict == "differs" and changed - _FOUND_WITH.get(claim.explanation, set())
+        else claim
+        for claim in claims
+    ]
 
 
 def has_fitted_levels(study: xr.Dataset) -> bool:
