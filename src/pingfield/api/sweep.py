@@ -107,6 +107,4 @@ def _write(data: xr.Dataset, first: Recipe, paths: list[Path]) -> None:
     netcdf, table, *pictures = paths
     write_netcdf(data, netcdf, parameters=first.values, seed=first.seed)
     write_csv(grid.tidy(data), table)
-    figure = draw_sweep(data)
-    for path in pictures:
-        style.save(figure, path)
+    style.save(draw_sweep(data), *pictures)

@@ -1,8 +1,10 @@
 """One style for journals: column widths, 8 pt type, and lines that differ in grey as in colour."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import wraps
 from io import BytesIO
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
@@ -50,6 +52,8 @@ _RC: Any = {
     "savefig.dpi": 300,
     "pdf.fonttype": 42,
 }
+# Without this, matplotlib gives a layout back to a figure from which it has been taken.
+_NO_LAYOUT: Any = {"figure.constrained_layout.use": False}
 
 
 def journal(function: Callable[P, R]) -> Callable[P, R]:
@@ -69,6 +73,12 @@ def panels(
     """A figure one column wide, or a page wide, and its axes."""
     figure = Figure(figsize=(PAGE_IN if wide else COLUMN_IN, height_in))
     return figure, figure.subplots(rows, columns, **subplots)
+
+
+def lettered(panels: Iterable[Axes], titles: Iterable[str] = ()) -> None:
+    """Title the panels (a), (b), ..."""
+    for index, (axes, title) in enumerate(zip(panels, chain(titles, repeat("")), strict=False)):
+        axes.set_title(f"({chr(ord('a') + index)}) {title}")
 
 
 def line(series: int) -> dict[str, Any]:
@@ -110,16 +120,52 @@ def state_values(figure: Figure, text: str) -> None:
 @journal
 def rendered(figure: Figure, kind: str) -> BytesIO:
     """The content of a "pdf", "png" or "svg" file."""
-    content, described = BytesIO(), kind == "png" and figure.get_label()
-    figure.savefig(content, format=kind, metadata={"Description": described} if described else None)
+    content, described = BytesIO(), figure.get_label()
+    png: dict[str, Any] = {
+        "metadata": {"Description": described} if described else None,
+        "pil_kwargs": {"compress_level": 3},
+    }
+    with mpl.rc_context(_NO_LAYOUT), _plain_fonts() if kind == "pdf" else nullcontext():
+        figure.savefig(content, format=kind, **(png if kind == "png" else {}))
     return content
 
 
-def save(figure: Figure, path: str | Path) -> None:
-    """Write atomically, in the format that the suffix names."""
-    kind = Path(path).suffix.removeprefix(".").lower()
-    if kind not in ("pdf", "png", "svg"):
+def save(figure: Figure, *paths: str | Path) -> None:
+    """Write atomically, in the format that each suffix names. One layout serves them all."""
+    kinds = {path: Path(path).suffix.removeprefix(".").lower() for path in paths}
+    for path in (path for path in paths if kinds[path] not in ("pdf", "png", "svg")):
         raise InputError(f"{path}: a figure's name must end in .pdf, .png or .svg")
-    content = rendered(figure, kind)  # On a full disk the PDF writer would fail without saying why.
-    with atomic(path) as partial:
-        partial.write_bytes(content.getvalue())
+    with _laid_out(figure):
+        for path, kind in kinds.items():
+            content = rendered(figure, kind)  # On a full disk the PDF writer would not say why.
+            with atomic(path) as partial:
+                partial.write_bytes(content.getvalue())
+
+
+@contextmanager
+def _laid_out(figure: Figure) -> Iterator[None]:
+    """Matplotlib would otherwise lay the figure out, and draw it twice, for each file."""
+    engine, dpi = figure.get_layout_engine(), figure.dpi
+    try:
+        with mpl.rc_context(_RC | _NO_LAYOUT):
+            figure.dpi = _RC["savefig.dpi"]
+            if engine:
+                engine.execute(figure)
+            figure.set_layout_engine(None)
+        yield
+    finally:
+        figure.dpi = dpi
+        figure.set_layout_engine(engine)
+
+
+@contextmanager
+def _plain_fonts() -> Iterator[None]:
+    """Embed no tables for placing glyphs. A PDF does not use them, and they are slow to trim."""
+    from fontTools.subset import Options
+
+    dropped = getattr(Options, "_drop_tables_default", [])
+    Options._drop_tables_default = [*dropped, "GSUB", "GPOS", "GDEF", "MATH"]
+    try:
+        yield
+    finally:
+        Options._drop_tables_default = dropped

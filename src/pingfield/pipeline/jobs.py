@@ -58,8 +58,7 @@ class Job:
             if not isinstance(figure, Figure):
                 raise InputError(f"{source}: {drawing.draw.__name__} must return its figure")
             with self.writing(files := catalogue.figure_files(drawing.path)):
-                for file in files:
-                    style.save(figure, file)
+                style.save(figure, *files)
 
     def report(self, names: list[str], sources: list[str]) -> None:
         from pingfield.report.document import report_files, write_report

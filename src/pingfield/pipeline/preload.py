@@ -5,8 +5,21 @@ from importlib import import_module
 
 from pingfield.process import collect_garbage_rarely
 
+_MODULES = (
+    "netCDF4",
+    "fontTools.subset",
+    "pint",  # xarray imports it, to see whether an array is one of its kind.
+    "matplotlib.backends.backend_agg",
+    "matplotlib.backends.backend_pdf",
+    "scipy.ndimage",
+    "pingfield.pipeline.jobs",
+    "pingfield.figures.style",
+    "pingfield.experiments.mfp.localization",
+    "pingfield.experiments.page.ping",
+)
+
 collect_garbage_rarely()
-for name in "netCDF4", "pingfield.pipeline.jobs", "pingfield.figures.style", "pingfield.ocean":
+for name in _MODULES:
     import_module(name)
 import_module("numba.core.registry").cpu_target.target_context.refresh()
 gc.freeze()

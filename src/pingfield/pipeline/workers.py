@@ -18,6 +18,8 @@ _THREADS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")
 def run_job(out: str | Path, log: object, fingerprint: str, step: str, *arguments: object) -> None:
     """Run one of the steps of `jobs.Job` in the folder `out`, with its errors in `log`."""
     os.environ.update({f"{name}_NUM_THREADS": "1" for name in _THREADS}, VECLIB_MAXIMUM_THREADS="1")
+    # glibc would otherwise hand large arrays back to the system, and fault their pages in again.
+    os.environ.update(MALLOC_MMAP_THRESHOLD_=str(2**25), MALLOC_TRIM_THRESHOLD_=str(2**27))
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["pingfield.pipeline.preload"])
     job = context.Process(target=_work, args=[out, str(log), fingerprint, step, *arguments])

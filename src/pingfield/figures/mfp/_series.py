@@ -109,9 +109,3 @@ def legend_below(figure: Figure, columns: int) -> None:
         entries |= dict(zip(labels, handles, strict=True))
     labels = sorted(entries, key=lambda text: text.startswith("Published"))
     figure.legend([entries[k] for k in labels], labels, loc="outside lower center", ncols=columns)
-
-
-def lettered(panels: Any, titles: list[str]) -> None:
-    """Title the panels (a), (b), ..."""
-    for index, (axes, title) in enumerate(zip(panels, titles, strict=True)):
-        axes.set_title(f"({chr(ord('a') + index)}) {title}")

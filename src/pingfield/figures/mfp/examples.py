@@ -14,7 +14,6 @@ from pingfield.figures.mfp._series import (
     LABELS,
     STAND_IN_SITE,
     legend_below,
-    lettered,
     look,
     state_setting,
 )
@@ -71,7 +70,7 @@ def posteriors(mfp_examples: xr.Dataset) -> Figure:
         axes.lines[-1].set_clip_on(True)
         axes.label_outer()
     below.colorbar(mesh, ax=row, label="Probability", pad=0.02)
-    lettered([whole, *row], [f"Exact posterior, {float(case.snr_db):g} dB", *shown])
+    style.lettered([whole, *row], [f"Exact posterior, {float(case.snr_db):g} dB", *shown])
     legend_below(fig, 1)
     state_setting(fig, case, float(case.snr_db))
     return fig
@@ -105,7 +104,7 @@ def phases(mfp_examples: xr.Dataset) -> Figure:
             style.published(axes, mode, 0, 3, label="Published mode", clip_on=False)
         axes.set(xlim=(-np.pi, np.pi), xlabel=f"Phase at {case.frequency_hz:g} Hz (rad)")
     row[0].set_ylabel("Density (1/rad)")
-    lettered(row, [f"True phase {truth:g} rad" for truth in truths])
+    style.lettered(row, [f"True phase {truth:g} rad" for truth in truths])
     legend_below(fig, 5)
     state_setting(fig, mfp_examples, float(mfp_examples.snr_db.sel(example="high")))
     return fig
@@ -130,7 +129,7 @@ def sidelobes(mfp_examples: xr.Dataset) -> Figure:
             _draw_landscape(axes, surface, case.source_m)
         mark_estimate(axes, *case.estimate_m.sel(processor=name).to_numpy())
         axes.label_outer()
-    lettered(column, [f"{LABELS[name]}, {float(case.snr_db):g} dB" for name in names])
+    style.lettered(column, [f"{LABELS[name]}, {float(case.snr_db):g} dB" for name in names])
     legend_below(fig, 2)
     state_setting(fig, case, float(case.snr_db))
     return fig
@@ -149,7 +148,9 @@ def one_snapshot(mfp_sea_trial: xr.Dataset) -> Figure:
     for axes, estimate_m in zip(column, [trial.bartlett_estimate_m, exact.estimate_m], strict=True):
         mark_estimate(axes, *estimate_m.to_numpy())
         axes.label_outer()
-    lettered(column, [f"{LABELS[name]}, {trial.snr_db:g} dB" for name in ("bartlett", "exact")])
+    style.lettered(
+        column, [f"{LABELS[name]}, {trial.snr_db:g} dB" for name in ("bartlett", "exact")]
+    )
     legend_below(fig, 2)
     style.label_stand_in(fig)
     state_setting(fig, trial, trial.snr_db)

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
 from pingfield.claims import published
-from pingfield.claims.mfp import judge_studies
+from pingfield.claims.mfp import judge_variant
 from pingfield.claims.verdicts import Claim
 from pingfield.figures import style
 from pingfield.figures.catalogue import figure
@@ -19,7 +19,6 @@ from pingfield.figures.mfp._series import (
     draw_processors,
     label,
     legend_below,
-    lettered,
     state_setting,
 )
 
@@ -51,7 +50,7 @@ def mixing(mfp_mixing: xr.Dataset) -> Figure:
         f"{data.iterations} or {data.iterations * data.lengthening} iterations",
         f"{data.realizations} realizations",
     ]
-    lettered([marginal, stuck, located], titles)
+    style.lettered([marginal, stuck, located], titles)
     legend_below(fig, 4)
     return fig
 
@@ -74,7 +73,7 @@ def off_grid(mfp_off_grid: xr.Dataset) -> Figure:
         axes.label_outer()
         depth = f"{depths_m[row]:g} m below the node" if depths_m[row] else "at the node's depth"
         titles.append(f"{_setting(case)}, {depth}")
-    lettered(grid.flat, titles)
+    style.lettered(grid.flat, titles)
     legend_below(fig, 4)
     state_setting(fig, mfp_off_grid)
     return fig
@@ -103,7 +102,7 @@ def gap(mfp_gap: xr.Dataset) -> Figure:
                         axes.axvline(
                             numbers.values[processor], label=f"Published {processor}", **rule
                         )
-    lettered(grid.flat, 2 * [_setting(mfp_gap.isel(cases=column)) for column in range(cases)])
+    style.lettered(grid.flat, 2 * [_setting(mfp_gap.isel(cases=column)) for column in range(cases)])
     grid[0, 0].set_yticks(range(len(names)), list(map(label, names)))
     grid[0, 0].set_ylim(len(names) - 0.5, -0.5)
     legend_below(fig, 4)
@@ -121,9 +120,7 @@ def sensitivity(mfp_sensitivity: xr.Dataset) -> Figure:
     variants = list(mfp_sensitivity.variants.to_numpy())
     rows: dict[str, dict[str, Claim]] = {}
     for variant in variants:
-        chosen = mfp_sensitivity.sel(variants=variant).assign_attrs(detection_statistic="ratio")
-        studies = (chosen.sel(tones=n, drop=True).assign_attrs(tones=n) for n in (2, 4))
-        for claim in judge_studies(*studies):
+        for claim in judge_variant(mfp_sensitivity, variant):
             rows.setdefault(claim.id, {})[variant] = claim
     fig, axes = style.panels(wide=True, height_in=1.0 + 0.19 * len(rows))
     for y, row in enumerate(rows.values()):

@@ -19,7 +19,6 @@ from pingfield.figures.mfp._series import (
     draw_published,
     label,
     legend_below,
-    lettered,
     look,
     state_setting,
 )
@@ -60,7 +59,7 @@ def localization(mfp_localization: xr.Dataset) -> Figure:
         draw_published(row[0], numbers.snr_db, numbers)
         _draw_published_gap(row[1], study, numbers.snr_db, numbers)
     row[0].set(xlabel="SNR (dB)", ylabel=PCL, ylim=(0, 1.02))
-    lettered(row, ["Localization", "Paired difference"])
+    style.lettered(row, ["Localization", "Paired difference"])
     legend_below(fig, 4)
     state_setting(fig, study)
     return fig
@@ -98,7 +97,7 @@ def densities(mfp_localization: xr.Dataset) -> Figure:
         axes.set(xlabel=statistic, ylabel="Density", ylim=0)
     for axes in grid.ravel()[len(detectors) :]:
         axes.remove()
-    lettered(shown, [fill(text, 30) for text in detectors.values()])
+    style.lettered(shown, [fill(text, 30) for text in detectors.values()])
     legend_below(fig, 2)
     state_setting(fig, case, float(case.snr_db))
     return fig
@@ -135,7 +134,7 @@ def four_tones(mfp_four_tones: xr.Dataset) -> Figure:
     _draw_roc(row[0], case, {name: label(name) for name in case.processor.to_numpy()})
     _draw_lroc(row[1], case)
     setting = f"{case.tones} tones, {float(case.snr_db):g} dB"
-    lettered(row, [f"ROC, {setting}", f"LROC, {setting}"])
+    style.lettered(row, [f"ROC, {setting}", f"LROC, {setting}"])
     legend_below(fig, 3)
     state_setting(fig, case, float(case.snr_db))
     return fig
@@ -182,7 +181,9 @@ def _roc_with_difference(case: xr.Dataset) -> Figure:
         _draw_bands(row[1], case, "pd_difference", _detectors(case))
     for numbers in published.probabilities("pd", case.tones, float(case.snr_db)):
         _draw_published_gap(row[1], case, numbers.pfa or 1, numbers)
-    lettered(row, [f"ROC, {case.tones} tones, {float(case.snr_db):g} dB", "Paired difference"])
+    style.lettered(
+        row, [f"ROC, {case.tones} tones, {float(case.snr_db):g} dB", "Paired difference"]
+    )
     legend_below(fig, 3)
     state_setting(fig, case, float(case.snr_db))
     return fig

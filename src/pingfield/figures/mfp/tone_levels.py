@@ -12,7 +12,7 @@ from pingfield.claims import published
 from pingfield.claims.published import Probabilities
 from pingfield.figures import style
 from pingfield.figures.catalogue import figure
-from pingfield.figures.mfp._series import legend_below, lettered, state_setting
+from pingfield.figures.mfp._series import legend_below, state_setting
 
 SPREAD = "Spread of the tones' levels (dB)"
 # The exact posterior stands for the sampler, which it is checked against elsewhere.
@@ -49,7 +49,7 @@ def maps(mfp_tone_levels: xr.Dataset) -> Figure:
         axes.set_ylabel("SNR (dB)")
     bar = fig.colorbar(mesh, ax=grid, label="Probability", pad=0.02, aspect=35)
     bar.ax.set_ylim(0, 1)
-    lettered(grid.flat, [f"{QUANTITIES[q]}, {n} tones {TONES[p]}" for n, q, p in cases])
+    style.lettered(grid.flat, [f"{QUANTITIES[q]}, {n} tones {TONES[p]}" for n, q, p in cases])
     for axes in grid.flat:
         axes.set_title(axes.get_title("left"), fontsize=7)
     state_setting(fig, data)
@@ -71,7 +71,7 @@ def fit(mfp_tone_levels: xr.Dataset) -> Figure:
         if numbers.snr_db in data.snr_db
     ]
     for tones, colour, dash in (2, "0", "D-"), (4, "0.5", "v--"):
-        if misses := [_miss(data, *row) for row in rows if row[0].tones == tones]:
+        if misses := [miss(data, *row) for row in rows if row[0].tones == tones]:
             text = f"{tones} tones, {len(misses)} values"
             rms = np.sqrt(np.mean(np.square(misses), 0))
             overall.plot(data.tone_spread_db, rms, dash, color=colour, label=text)
@@ -81,27 +81,29 @@ def fit(mfp_tone_levels: xr.Dataset) -> Figure:
     seabeds = data.sizes["seabed_change_m_s"]
     for series in range(seabeds):
         seabed = data.isel(seabed_change_m_s=series)
-        miss, low, high = (
-            np.array([_miss(seabed, *row, f"fitted_{{}}{end}") for row in rows])
+        middle, low, high = (
+            np.array([miss(seabed, *row, f"fitted_{{}}{end}") for row in rows])
             for end in ("", "_low", "_high")
         )
         change_m_s, spread_db = float(seabed.seabed_change_m_s), float(seabed.fitted_spread_db)
         name = f"Seabed {change_m_s:+g} m/s".replace("-", "−") if change_m_s else "Assumed seabed"
         text = f"{name}: " + ("no fit" if np.isnan(spread_db) else f"fit {spread_db:.1f} dB")
         y = np.arange(len(rows)) + 0.7 * ((series + 0.5) / seabeds - 0.5)
-        bars, look = np.abs([low - miss, high - miss]), style.marker(series) | {"markersize": 2.8}
-        each.errorbar(miss, y, xerr=bars, elinewidth=0.7, label=text, **look)
+        bars = np.abs([low - middle, high - middle])
+        look = style.marker(series) | {"markersize": 2.8}
+        each.errorbar(middle, y, xerr=bars, elinewidth=0.7, label=text, **look)
     names = [f"{QUANTITIES[n.quantity]}, {n.tones} tones, {n.snr_db:g} dB, {p}" for n, p in rows]
     each.set_yticks(range(len(rows)), [name.replace("bartlett", "Bartlett") for name in names])
     each.axvline(0, color=style.GREY, lw=0.6, ls="-")
     each.set(xlabel="Ours − published", ylim=(len(rows) - 0.4, -0.6))
-    lettered([overall, each], ["Over the spread", "Fitted on each seabed"])
+    style.lettered([overall, each], ["Over the spread", "Fitted on each seabed"])
     legend_below(fig, 2)
     state_setting(fig, data)
     return fig
 
 
-def _miss(data: xr.Dataset, numbers: Probabilities, processor: str, name: str = "{}") -> np.ndarray:
+def miss(data: xr.Dataset, numbers: Probabilities, processor: str, name: str = "{}") -> np.ndarray:
+    """Ours less the published value of one of the paper's processors."""
     where = {"tones": numbers.tones, "snr_db": numbers.snr_db, "processor": OURS[processor]}
     return data[name.format(numbers.quantity)].sel(where).to_numpy() - numbers.values[processor]
 

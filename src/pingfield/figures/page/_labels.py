@@ -1,11 +1,8 @@
-"""Names, panel letters and ticks that the Page figures share."""
+"""Names and ticks that the Page figures share."""
 
-from collections.abc import Iterable
-from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import LogLocator
 
@@ -20,12 +17,6 @@ DETECTORS = {
     "mapped_page": "Page on mapped clutter",
 }
 FLUCTUATIONS = {"steady": "steady", "per_ping": "fading per ping", "per_cell": "fading per sample"}
-
-
-def lettered(panels: Iterable[Axes], titles: Iterable[str] = ()) -> None:
-    """Title the panels (a), (b), ..."""
-    for index, (axes, title) in enumerate(zip(panels, chain(titles, repeat("")), strict=False)):
-        axes.set_title(f"({chr(ord('a') + index)}) {title}")
 
 
 def bias_name(parameters: dict[str, Any]) -> str:

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from pingfield.figures import style
 from pingfield.figures.catalogue import figure
-from pingfield.figures.page._labels import PD, PFA, lettered, plain_ticks
+from pingfield.figures.page._labels import PD, PFA, plain_ticks
 from pingfield.io.netcdf import parameters_of
 
 _BAND = (0.7, 1.2)
@@ -30,7 +30,7 @@ def calibration(page_calibration: xr.Dataset, page_calibration_rare: xr.Dataset)
         _ratios(calibrated, data.sel(rule="calibrated"))
         calibrated.set_xlabel("Auxiliary cells M")
     titles = [f"{float(data.design_snr_db):g} dB, Pfa {data.requested_pfa:g}" for data in studies]
-    lettered(grid.flat, 2 * titles)
+    style.lettered(grid.flat, 2 * titles)
     cells = sorted({2 * int(window) for data in studies for window in data.window})
     grid[0, 0].set(xscale="log", yscale="log", ylabel="Paper's threshold:\ndelivered / requested")
     grid[0, 0].set_xticks(cells[:: len(cells) // 6 + 1], map(str, cells[:: len(cells) // 6 + 1]))
@@ -74,7 +74,7 @@ def exact_sst(page_exact_sst: xr.Dataset) -> Figure:
         axes.set(xlabel="Sample at which the floor starts", ylabel=label)
         axes.set_ylim(0, 1.05 * axes.get_ylim()[1])
     echo = f"Last {data.duration} samples, SNR {data.snr_db:g} dB"
-    lettered(row, ("", f"Requested: {data.requested_pfa:g}", echo))
+    style.lettered(row, ("", f"Requested: {data.requested_pfa:g}", echo))
     values = "Floor {design_snr_db:g} dB; pings of {samples:,} samples."
     style.state_values(fig, values.format(**parameters_of(data)))
     fig.legend(*row[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from pingfield.experiments.page.comparison import with_cases
 from pingfield.figures import style
 from pingfield.figures.catalogue import figure
-from pingfield.figures.page._labels import DETECTORS, FLUCTUATIONS, PFA, counted, lettered
+from pingfield.figures.page._labels import DETECTORS, FLUCTUATIONS, PFA, counted
 
 _MOST_DURATIONS = 4
 
@@ -40,7 +40,7 @@ def false_alarms(page_clutter: xr.Dataset, page_clutter_comparison: xr.Dataset) 
     lower.legend(*row[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
     titles += [f"Echo of {counted(duration, 'sample')}" for duration in durations]
 
-    lettered([*both, *row], titles)
+    style.lettered([*both, *row], titles)
     style.label_stand_in(fig, "Simulated reverberation")
     style.state_values(
         fig,
@@ -74,7 +74,7 @@ def suppression(page_suppression: xr.Dataset) -> Figure:
     alone.set(ylabel="Share of pings", ylim=(-0.03, 1.03))
     alone.legend()
     spikes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
-    lettered((alone, spikes), ("Reflector alone", "Spike reported"))
+    style.lettered((alone, spikes), ("Reflector alone", "Spike reported"))
     style.label_stand_in(fig)
     least = np.floor(1000 * float(data.reflector_reported.min())) / 10
     style.state_values(

@@ -17,7 +17,6 @@ from pingfield.figures.page._labels import (
     PFA,
     clutter_name,
     counted,
-    lettered,
 )
 
 _MOST_ROWS = 4
@@ -50,7 +49,7 @@ def comparison(page_comparison: xr.Dataset) -> Figure:
         part.suptitle(_describe(case), fontsize=8)
         panels += list(row)
         titles += [f"Pfa {data.pfa:g}", f"Baseline: {names[0]}", f"SNR {float(middle.snr_db):g} dB"]
-    lettered(panels, titles)
+    style.lettered(panels, titles)
     fig.legend(panels[0].get_lines(), names, loc="outside lower center", ncols=5)
     total = data.pd.size // (data.sizes["detector"] * data.sizes["snr_db"])
     left_out = f" The first {len(cases)} of {total} cases are shown." * (total > len(cases))

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from pingfield.figures import style
 from pingfield.figures.catalogue import figure
 from pingfield.figures.environment import draw_environment
-from pingfield.figures.page._labels import DETECTORS, bias_name, lettered
+from pingfield.figures.page._labels import DETECTORS, bias_name
 from pingfield.io.netcdf import parameters_of
 from pingfield.ocean import Environment
 
@@ -66,7 +66,7 @@ def worked_example(page_segmentation: xr.Dataset) -> Figure:
         style.points(bottom, data.signal_level, data, f"{edge}_error", series, **look)
     bottom.set(xlabel="Signal level (noise deviations)", ylabel="Mean error (samples)", ylim=0)
     bottom.legend()
-    lettered((top, middle, bottom))
+    style.lettered((top, middle, bottom))
     used = "Design level {design_level:g}; {segmentation_trials:,} trials"
     style.state_values(fig, f"{used.format(**parameters_of(data))}; {_thresholds(data)}.")
     return fig
@@ -112,7 +112,7 @@ def transmission_loss(page_ping: xr.Dataset) -> Figure:
     upper.legend(title=f"{page_ping.frequency_hz:g} Hz")
     lower.plot(page_ping.range_km, page_ping.loss_db.diff("leg").squeeze("leg"), "k-")
     lower.set(xlabel="Range (km)", ylabel="Receiver's\nexcess (dB)", xlim=0)
-    lettered((upper, lower))
+    style.lettered((upper, lower))
     style.label_stand_in(fig, _SITE)
     model = _LOSS_MODELS[parameters_of(page_ping)["propagation"]]
     style.state_values(fig, f"At {page_ping.frequency_hz:g} Hz, from {model}.")
@@ -175,7 +175,7 @@ def _normalization(ping: xr.Dataset, detail: bool = False) -> tuple[Figure, Axes
     upper.legend(ncols=2, **_ABOVE)
     lower.plot(ping.time_s, ping.normalized_db, **trace)
     lower.set(ylabel="Normalized (dB)", ylim=(-10, max(10, float(ping.normalized_db.max())) + 3))
-    lettered((upper, lower))
+    style.lettered((upper, lower))
     used = "Spikes of {spike_snr_db:g} dB; reflector of {reflector[snr_db]:g} dB."
     style.state_values(fig, used.format(**parameters_of(ping)))
     return fig, lower
@@ -190,7 +190,7 @@ def _detection(ping: xr.Dataset, detector: str, detail: bool = False) -> tuple[F
     lower.plot(ping.time_s, result.in_echo, "k-", drawstyle="steps-mid", linewidth=0.7)
     lower.set_yticks([0, 1], ["Noise", "Echo"])
     lower.set(ylabel="State", ylim=(-0.15, 1.3))
-    lettered((upper, lower), [DETECTORS[detector]])
+    style.lettered((upper, lower), [DETECTORS[detector]])
     used = parameters_of(ping)
     tuning = f"{'Floor' if detector == 'sst_page' else 'Design SNR'} {ping.floor_db:g} dB"
     style.state_values(

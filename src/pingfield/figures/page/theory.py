@@ -17,7 +17,6 @@ from pingfield.figures.page._labels import (
     PFA,
     bias_name,
     counted,
-    lettered,
     plain_ticks,
 )
 from pingfield.io.netcdf import parameters_of
@@ -40,7 +39,7 @@ def matched_filter_thresholds(page_thresholds: xr.Dataset) -> Figure:
         for i, cells in enumerate(ping.cells.to_numpy()):
             _threshold_curve(axes, ping.isel(cells=i), "cell_averaging", i + 1, f"M = {cells}")
         axes.set_xlabel(PFA)
-    lettered(grid[0], (f"n = {samples:,}" for samples in data.samples.values[lengths]))
+    style.lettered(grid[0], (f"n = {samples:,}" for samples in data.samples.values[lengths]))
     grid[0, 0].set(ylabel="Threshold on normalized power", yscale="log")
     plain_ticks(grid[0, 0].yaxis, (1, 1.5, 2, 3, 5, 7))
     _legend(fig, grid[0, 0], 4)
@@ -84,7 +83,9 @@ def stopping_time(page_stopping: xr.Dataset) -> Figure:
             limits = (top * 1e-4, top * 10) if name == "pmf" else (top * 1e-7, top * 3)
             axes.set(xscale="log", yscale="log", ylim=limits, xlabel="Sample")
             axes.set(ylabel=f"{name.upper()} of the stopping time")
-    lettered(grid.flat, (f"Pfa {pfa:g} per ping" for pfa in page_stopping.pfa.values.repeat(2)))
+    style.lettered(
+        grid.flat, (f"Pfa {pfa:g} per ping" for pfa in page_stopping.pfa.values.repeat(2))
+    )
     _legend(fig, grid[0, 0], 3)
     used = parameters_of(page_stopping)
     floor = f"Floor {used['design_snr_db']:g} dB from sample {used['floor_sample']:,}"
@@ -148,7 +149,7 @@ def pd_against_range(page_range: xr.Dataset) -> Figure:
     tuned.set(xscale="log", xlabel="Range (m)", ylabel=PD, ylim=(-0.03, 1.03))
     fixed.set_xlabel("Range (m)")
     plain_ticks(tuned.xaxis, (1, 3))
-    lettered((tuned, fixed), (DETECTORS["sst_page"], DETECTORS["matched_filter"]))
+    style.lettered((tuned, fixed), (DETECTORS["sst_page"], DETECTORS["matched_filter"]))
     _legend(fig, tuned, 6, f"SNR of an echo of {counted(data.duration, 'sample')}")
     _state_test(fig, data, f"Floor {data.design_snr_db:g} dB from {floor_m:g} m")
     return fig
