@@ -29,9 +29,13 @@ examples: .venv/installed
 benchmark: .venv/installed
 	$(BIN)/python benchmarks/run.py $(ARGS)
 
-# Refresh what CI compares with: the paper preset's numbers, and the page of parameters.
+# Refresh what CI compares with: the paper preset's numbers, the page of parameters, and the
+# manual's tables of results.
 reference: reproduce
+	$(BIN)/pingfield reproduce extras
+	$(BIN)/pingfield reproduce extras --preset quick --out results/quick
 	$(BIN)/python .ci/reference.py refresh results
+	$(BIN)/python .ci/tables refresh results results/quick
 
 lock:
 	uv pip compile --universal --python-version 3.11 --extra dev --no-header --no-annotate \
