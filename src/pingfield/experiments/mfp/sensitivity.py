@@ -32,6 +32,8 @@ class Parameters(Placement):
     """How much slower or faster every layer of the other seabeds is."""
     realizations: Realizations = 2000
     """Trials at each SNR, and as many of noise alone."""
+    posterior: Literal["exact", "gibbs"] = "exact"
+    """What adds the tones: the exact posterior, or the paper's sampler, which is slower."""
 
     @model_validator(mode="after")
     def _check_studies(self) -> Self:
@@ -42,7 +44,7 @@ class Parameters(Placement):
     def studies(self, variant: Variant) -> list[Study]:
         """The two-tone and the four-tone study."""
         keys = self.placement() | self._changes(variant)
-        keys["realizations"], keys["processors"] = self.realizations, ("bartlett", "gibbs")
+        keys["realizations"], keys["processors"] = self.realizations, ("bartlett", self.posterior)
         keys["pfa"] = TWO_TONES.pfa, FOUR_TONES.pfa
         one_case = keys | {"frequencies_hz": FOUR_TONES.frequencies_hz, "snr_db": FOUR_TONES.snr_db}
         return [Study.parse(keys), Study.parse(one_case)]
@@ -84,5 +86,5 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
 
     results = [[result(v, study) for study in parameters.studies(v)] for v in parameters.variants]
     joined = xr.combine_nested(results, ["variants", "tones"], join="outer")
-    stated = "realizations", "tone_spread_db", "chain_start", "snr_definition"
+    stated = "realizations", "tone_spread_db", "chain_start", "snr_definition", "posterior"
     return joined.assign_attrs({key: getattr(parameters, key) for key in stated})

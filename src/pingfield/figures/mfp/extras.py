@@ -136,7 +136,7 @@ def sensitivity(mfp_sensitivity: xr.Dataset) -> Figure:
     axes.set(xlim=(-1.5, len(variants) - 0.5), ylim=(len(rows) - 0.5, -0.5), frame_on=False)
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
     key = [Patch(fc=shade, ec="0.5", label=verdict) for verdict, shade in SHADES.items()]
-    title = f"{mfp_sensitivity.realizations} realizations"
+    title = f"{label(mfp_sensitivity.posterior)}, {mfp_sensitivity.realizations} realizations"
     fig.legend(handles=key, loc="outside lower center", ncols=4, title=title)
     return fig
 
