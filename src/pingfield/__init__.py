@@ -10,17 +10,29 @@ if TYPE_CHECKING:
     from pingfield.api.invert import invert
     from pingfield.api.locate import locate
     from pingfield.api.modes import modes
+    from pingfield.api.plot import plot
     from pingfield.api.reproduce import reproduce
     from pingfield.api.sweep import sweep
 
 __version__ = "0.1.0"
-__all__ = ["check_method", "design", "detect", "invert", "locate", "modes", "reproduce", "sweep"]
+__all__ = [
+    "check_method",
+    "design",
+    "detect",
+    "invert",
+    "locate",
+    "modes",
+    "plot",
+    "reproduce",
+    "sweep",
+]
 
 
 def __getattr__(name: str) -> Any:
     """Import each function on first use, so that none pays for another's libraries."""
     if name in __all__:
-        return getattr(import_module(f"pingfield.api.{name}"), name)
+        function = getattr(import_module(f"pingfield.api.{name}"), name)
+        return import_module("pingfield.cli.keywords").for_python(function)
     raise AttributeError(f"module 'pingfield' has no attribute {name!r}")
 
 

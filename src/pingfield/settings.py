@@ -1,5 +1,6 @@
 """The base of every validated model, the field types they share, and readable validation errors."""
 
+import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 from functools import cache
@@ -21,6 +22,27 @@ def _as_tuple(value: Any) -> Any:
 
 Several = Annotated[tuple[T, ...], BeforeValidator(_as_tuple), Field(min_length=1)]
 """A list of values; a single value stands for a list of one."""
+
+
+def _as_numbers(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    numbers = []
+    try:
+        for word in re.findall(r"[^\s,;]+", value):
+            first, last, step = map(float, word.split(":") if ":" in word else (word, word, "1"))
+            if not abs(last - first) < 10_000 * abs(step):
+                raise ValueError
+            step = abs(step) if last >= first else -abs(step)
+            numbers += [first + n * step for n in range(int((last - first) / step + 1e-9) + 1)]
+    except ValueError:
+        form = "numbers with commas between them, or FIRST:LAST:STEP"
+        raise ValueError(f"expected {form} (got {value[:60]!r})") from None
+    return numbers
+
+
+Numbers = Annotated[Several[T], BeforeValidator(_as_numbers)]
+"""The same, or text such as "10,20,30", for which "10:30:10" also stands."""
 
 Probability = Annotated[float, Field(gt=0, lt=1)]
 

@@ -94,7 +94,7 @@ def test_baseband_samples_with_a_real_replica_at_another_rate(tmp_path):
     baseband = hilbert(passband({2.3007: 25})) * np.exp(-2j * np.pi * 1750 * TIMES_S)
     options = {"sample_rate_hz": 1000, "replica": tmp_path / "pulse.wav"}
     assert_starts(detect(baseband[::8], centre_frequency_hz=1750, **options), [2.3007])
-    with pytest.raises(InputError, match="--centre-frequency"):
+    with pytest.raises(InputError, match="centre_frequency_hz"):
         detect(baseband[::8], **options)
 
 
@@ -283,17 +283,17 @@ def test_sst_expects_the_snr_that_an_echo_of_the_stated_level_has():
     ("samples", "options", "cause"),
     [
         (white(60), {}, "too short for the window"),
-        (white(5000, 3), {}, "--transpose"),
-        (white(3000), {"sample_rate_hz": None}, "--sample-rate"),
+        (white(5000, 3), {}, "transpose"),
+        (white(3000), {"sample_rate_hz": None}, "sample_rate_hz"),
         (white(3000), {"bandwidth_hz": 9000}, "more than the sample rate"),
         (white(3000), {"bandwidth_hz": 0.001}, "the limit"),
         (white(3000), {"windw": 5}, "did you mean 'window'"),
         (white(3000), {"pfa": 2}, "pfa"),
-        (white(3000), {"source_level_db": 200}, "--calibration"),
+        (white(3000), {"source_level_db": 200}, "calibration_db"),
         (white(3000), {"replica": np.zeros(9)}, "not all zero"),
         (white(3000), {"replica": white(2, 9)}, "one row"),
         (resample(white(50), 3000), {}, "own bandwidth"),
-        (np.hanning(40) + 1j, {"window": 8}, "give --bandwidth"),
+        (np.hanning(40) + 1j, {"window": 8}, "give bandwidth_hz"),
         (white(3000).real, {}, "samples are real"),
         (white(2, 3, 3000), {}, "shape"),
         (np.zeros(3000, complex), {}, "digital silence"),

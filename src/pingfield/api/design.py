@@ -4,6 +4,7 @@ Only NumPy is imported up front, so that the command answers at once.
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from math import expm1, inf, log1p
 from typing import TYPE_CHECKING, Any
 
@@ -25,10 +26,12 @@ def design(
     samples: float,
     pfa: float | None = None,
     threshold: float | None = None,
-    bias: BiasRule | None = None,
+    bias: BiasRule | str | None = None,
     design_snr_db: float | None = None,
     log_likelihood: bool = False,
-    normalizer: "Normalizer | Mapping[str, Any] | None" = None,
+    normalizer: "Normalizer | Mapping[str, Any] | str | None" = None,
+    window: int | None = None,
+    guard: int | None = None,
     duration: int | None = None,
     snr_db: float | None = None,
     false_ending: float | None = None,
@@ -40,30 +43,33 @@ def design(
     >>> float(design(pfa=1e-3, samples=10_000).threshold.round(2))
     29.37
 
-    Parameters
-    ----------
-    samples
-        Independent samples in a ping. Pfa is the chance of one or more false alarms among them.
-    bias
-        "optimal" (the default) or "dyson", which follow `design_snr_db` (10 by default), or a
-        number in units of normalized power, whose mean in noise is 2.
-    log_likelihood
-        Add up the log-likelihood ratio for the design SNR, in place of x − bias.
-    normalizer
-        A `Normalizer` or its settings, such as `{"window": 50}`, to allow for its estimate of the
-        background. The default is the paper's: a known background.
-    duration, snr_db, false_ending
-        With the `duration` of a steady echo in samples, and its SNR (by default the design SNR),
-        the result has Pd. With `false_ending`, the chance that this echo is cut short, it has the
-        end threshold h₁ too. Both take the background as known.
-    accuracy
-        Relative accuracy of the probabilities for a known background.
+    Args:
+        samples: Independent samples in a ping.
+        pfa: The chance of one or more false alarms among them.
+        threshold: Give this in place of `pfa`, to find its Pfa.
+        bias: "optimal" (the default) or "dyson", which follow `design_snr_db`, or a number in
+            units of normalized power, whose mean in noise is 2.
+        design_snr_db: The SNR that the test is tuned to; 10 by default.
+        log_likelihood: Add up the log-likelihood ratio for the design SNR, in place of x − bias.
+        normalizer: A `Normalizer`, its kind or its settings, to allow for its estimate of the
+            background. The default is the paper's: a known background.
+        window, guard: That normalizer's cells on each side.
+        duration, snr_db: The length in samples of a steady echo, and its SNR (by default the design
+            SNR). The result then has Pd, for a known background.
+        false_ending: The chance that this echo is cut short. The result then has h₁ too.
+        accuracy: Relative accuracy of the probabilities for a known background.
+        as_dict: Return plain numbers.
 
-    Returns
-    -------
-    An `xarray.Dataset` of scalars, or `as_dict` plain numbers: `bias`, `threshold`, `pfa`,
-    `mean_run_length` in samples and, if asked for, `pd` and `end_threshold`.
+    Returns:
+        A dataset of scalars: `bias`, `threshold`, `pfa`, `mean_run_length` in samples and, if asked
+        for, `pd` and `end_threshold`.
     """
+    if isinstance(bias, str):
+        bias = bias.lower()
+        with suppress(ValueError):
+            bias = float(bias)
+    if sizes := {key: n for key, n in [("window", window), ("guard", guard)] if n is not None}:
+        normalizer = _settings(normalizer or {}) | sizes
     if (pfa is None) == (threshold is None):
         raise InputError("give either a pfa or a threshold")
     check_samples(samples)
@@ -83,7 +89,7 @@ def design(
 
     design_snr_db = DESIGN_SNR_DB if design_snr_db is None else design_snr_db
     family = LogLikelihood if log_likelihood else Linear
-    rule = "optimal" if bias is None else bias
+    rule: Any = "optimal" if bias is None else bias
     tuning = design_snr_db if log_likelihood else page_bias(design_snr_db, rule)
     noise = family(tuning)
     if normalizer is None:
@@ -100,6 +106,10 @@ def design(
         if false_ending is not None:
             result["end_threshold"] = page_theory.end_threshold(false_ending, duration, signal)
     return result if as_dict else _as_dataset(result, samples)
+
+
+def _settings(normalizer: Any) -> dict[str, Any]:
+    return {"kind": normalizer} if isinstance(normalizer, str) else dict(normalizer)
 
 
 def _check_range(name: str, value: float | None, low: float, high: float) -> None:
@@ -125,7 +135,7 @@ def _calibrated(
     from pingfield.active.calibration import calibrated_threshold, delivered_alarms
     from pingfield.active.normalizers import Normalizer
 
-    normalizer = Normalizer.parse(settings, "normalizer")
+    normalizer = Normalizer.parse(_settings(settings), "normalizer")
     if threshold is None:
         threshold, alarms = calibrated_threshold(pfa, samples, bias, normalizer), -log1p(-pfa)
     else:

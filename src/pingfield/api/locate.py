@@ -33,8 +33,8 @@ def locate(
             (tone, phone, phone), and optionally `x_m`, `y_m` and `noise_covariance`; or a
             sound file with a channel for each phone.
         environment: A YAML or KRAKEN `.env` file, a shipped name or an `Environment`.
-        ranges_m, depths_m: (from, to, step). The search is continuous; the step is only that of
-            the surfaces.
+        ranges_m, depths_m: (from, to, step), or an evenly spaced array. The search is
+            continuous; the step is only that of the surfaces.
         uncertain: (low, high) for `array_offset_m`, `array_tilt_m`, `array_bow_m`, `bearing_deg` or
             any of `Environment.named_values`. By default the water's depth and profile, the seabed
             and the array's depth and tilt have priors with a narrow core and wide tails.

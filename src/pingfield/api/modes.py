@@ -36,6 +36,7 @@ def modes(
     depths_m: ArrayLike | None = None,
     source_depths_m: ArrayLike | None = None,
     ranges_m: ArrayLike | None = None,
+    max_range_m: float | None = None,
     progress: Callable[[float], None] = lambda fraction: None,
 ) -> xr.Dataset:
     """Find the modes of a range-independent waveguide, and the sound field in it.
@@ -46,10 +47,11 @@ def modes(
     Args:
         environment: A YAML or KRAKEN `.env` file, a shipped name, a mapping or an `Environment`.
         frequency_hz: One frequency or several. A `.env` file has its own.
-        field: Add the shapes, the pressure and the loss. Any of the next three does so too.
+        field: Add the shapes, the pressure and the loss. Any of the next four does so too.
         depths_m: Of the shapes and the receivers; by default the file's, or 200 in the water.
         source_depths_m: By default the file's, or half the water depth.
         ranges_m: By default 500, out to 100 times the water depth.
+        max_range_m: In place of `ranges_m`, where those 500 end.
         progress: Called with the fraction done.
 
     Returns:
@@ -63,6 +65,10 @@ def modes(
     if frequency_hz is None and not case.frequencies_hz:
         raise InputError("give a frequency (--frequency HZ); only a .env file brings its own")
     frequencies = _axis(frequency_hz, case.frequencies_hz, "frequency_hz")
+    if max_range_m is not None:
+        if ranges_m is not None:
+            raise InputError("give ranges_m or max_range_m, not both")
+        ranges_m = max_range_m * np.arange(1, 501) / 500
     grid = None
     if field or any(given is not None for given in (depths_m, source_depths_m, ranges_m)):
         grid = field_grid(case, source_depths_m, ranges_m, depths_m)

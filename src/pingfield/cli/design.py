@@ -1,7 +1,6 @@
 """`pingfield design`."""
 
-from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated
 
 from pingfield.cli.options import JsonOption, option
 from pingfield.cli.output import print_records
@@ -21,7 +20,7 @@ def design(
     bias: Annotated[
         str | None, option("--bias B", "optimal (default), dyson, or a number above 2.", _TEST)
     ] = None,
-    design_snr: Annotated[
+    design_snr_db: Annotated[
         float | None, option("--design-snr DB", "The SNR that the test is tuned to (10).", _TEST)
     ] = None,
     log_likelihood: Annotated[
@@ -47,7 +46,9 @@ def design(
     duration: Annotated[
         int | None, option("--duration K", "Its length in samples; adds Pd.", _ECHO)
     ] = None,
-    snr: Annotated[float | None, option("--snr DB", "By default, the design SNR.", _ECHO)] = None,
+    snr_db: Annotated[
+        float | None, option("--snr DB", "By default, the design SNR.", _ECHO)
+    ] = None,
     false_ending: Annotated[
         float | None, option("--false-ending P", "The chance that it is cut short; adds h₁.", _ECHO)
     ] = None,
@@ -56,20 +57,18 @@ def design(
     """Find the Page test's threshold for a false-alarm probability, or the reverse."""
     from pingfield.api.design import design
 
-    rule: Any = bias and bias.lower()
-    with suppress(TypeError, ValueError):
-        rule = float(rule)
-    settings = {"kind": normalizer, "window": window, "guard": guard}
     record = design(
         samples=samples,
         pfa=pfa,
         threshold=threshold,
-        bias=rule,
-        design_snr_db=design_snr,
+        bias=bias,
+        design_snr_db=design_snr_db,
         log_likelihood=log_likelihood,
-        normalizer={key: value for key, value in settings.items() if value is not None} or None,
+        normalizer=normalizer,
+        window=window,
+        guard=guard,
         duration=duration,
-        snr_db=snr,
+        snr_db=snr_db,
         false_ending=false_ending,
         accuracy=accuracy,
         as_dict=True,

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pingfield.cli import array_options as array
 from pingfield.cli.destinations import check_destination, check_destinations, write_output
 from pingfield.cli.options import FigureOption, JsonOption, OutputOption, option
-from pingfield.cli.output import note, print_records, progress_bar
+from pingfield.cli.output import note, print_records
+from pingfield.progress import progress_bar
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,15 +28,15 @@ def invert(
     fitted: Annotated[
         Path | None, option("--fitted FILE", "Write the best ocean as .yaml, for locate and modes.")
     ] = None,
-    tones: array.Tones = None,
-    phone_depths: array.PhoneDepths = None,
+    tones_hz: array.Tones = None,
+    phone_depths_m: array.PhoneDepths = None,
     skip_phones: array.SkipPhones = None,
     snapshots: array.Snapshots = None,
     phone_axis: array.PhoneAxis = None,
     conjugate: array.Conjugate = False,
-    snapshot_length: array.SnapshotLength = None,
-    start: array.Start = 0.0,
-    stop: array.Stop = None,
+    snapshot_s: array.SnapshotLength = None,
+    start_s: array.Start = 0.0,
+    stop_s: array.Stop = None,
     seed: array.SeedOption = 0,
     output: OutputOption = None,
     figure: FigureOption = None,

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pingfield.cli import array_options as array
 from pingfield.cli.destinations import check_destinations, write_output
 from pingfield.cli.options import FigureOption, JsonOption, OutputOption, option
-from pingfield.cli.output import note, print_records, progress_bar
+from pingfield.cli.output import note, print_records
 from pingfield.errors import InputError
+from pingfield.progress import progress_bar
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -17,8 +18,8 @@ POSITION = ("range_m", "depth_m", "range_low_m", "range_high_m", "depth_low_m", 
 def locate(
     file: array.ArrayFile,
     environment: array.EnvironmentOption,
-    ranges: Annotated[str, option("--ranges FROM:TO:STEP", "Ranges to search, in m.")],
-    depths: Annotated[str, option("--depths FROM:TO:STEP", "Source depths to search, in m.")],
+    ranges_m: Annotated[str, option("--ranges FROM:TO:STEP", "Ranges to search, in m.")],
+    depths_m: Annotated[str, option("--depths FROM:TO:STEP", "Source depths to search, in m.")],
     uncertain: Annotated[
         list[str] | None,
         option(
@@ -31,15 +32,15 @@ def locate(
         bool,
         option("--exact-environment", "Take all but the --uncertain values as exact."),
     ] = False,
-    tones: array.Tones = None,
-    phone_depths: array.PhoneDepths = None,
+    tones_hz: array.Tones = None,
+    phone_depths_m: array.PhoneDepths = None,
     skip_phones: array.SkipPhones = None,
     snapshots: array.Snapshots = None,
     phone_axis: array.PhoneAxis = None,
     conjugate: array.Conjugate = False,
-    snapshot_length: array.SnapshotLength = None,
-    start: array.Start = 0.0,
-    stop: array.Stop = None,
+    snapshot_s: array.SnapshotLength = None,
+    start_s: array.Start = 0.0,
+    stop_s: array.Stop = None,
     seed: array.SeedOption = 0,
     output: OutputOption = None,
     figure: FigureOption = None,
@@ -49,8 +50,8 @@ def locate(
     check_destinations(output, figure, environment, file)
     settings: dict[str, Any] = {
         "environment": environment,
-        "ranges_m": ranges,
-        "depths_m": depths,
+        "ranges_m": ranges_m,
+        "depths_m": depths_m,
         "uncertain": _spans(uncertain or []),
         "exact_environment": exact_environment,
         **array.reading(locals()),

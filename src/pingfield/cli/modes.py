@@ -10,8 +10,9 @@ import typer
 
 from pingfield.cli.destinations import check_destinations, write_output
 from pingfield.cli.options import FigureOption, JsonOption, OutputOption, option
-from pingfield.cli.output import note, print_records, progress_bar
+from pingfield.cli.output import note, print_records
 from pingfield.errors import InputError
+from pingfield.progress import progress_bar
 
 COLUMNS = ["k_real", "k_imag", "phase_speed_m_s", "attenuation_db_per_km", "leaky"]
 _FIELD = "Field in a figure or .nc file"
@@ -21,7 +22,7 @@ def modes(
     environment: Annotated[
         str, typer.Argument(metavar="ENV", help="A YAML or KRAKEN .env file, or a shipped name.")
     ],
-    frequency: Annotated[
+    frequency_hz: Annotated[
         list[float] | None,
         option("--frequency HZ", "Repeatable. By default, those in the .env file."),
     ] = None,
@@ -32,7 +33,7 @@ def modes(
         float | None,
         option("--receiver-depth M", "Of the loss curve; the source's by default.", _FIELD),
     ] = None,
-    max_range: Annotated[
+    max_range_m: Annotated[
         float | None, option("--max-range M", "By default, 100 times the water depth.", _FIELD)
     ] = None,
     output: OutputOption = None,
@@ -41,7 +42,7 @@ def modes(
 ) -> None:
     """List the normal modes of a waveguide; draw their shapes and the transmission loss."""
     netcdf = bool(output and output.suffix.lower() == ".nc")
-    if not (netcdf or figure) and (source_depth, max_range) != (None, None):
+    if not (netcdf or figure) and (source_depth, max_range_m) != (None, None):
         raise InputError("--source-depth and --max-range need --figure or --output FILE.nc")
     if receiver_depth is not None and not figure:
         raise InputError("--receiver-depth needs --figure")
@@ -49,9 +50,8 @@ def modes(
     from pingfield.io.environments import read_case
 
     check_destinations(output, figure, environment)
-    ranges_m = None if max_range is None else [max_range * n / 500 for n in range(1, 501)]
-    solve = partial(modes, environment, frequency or None)
-    solve_field = partial(solve, field=True, source_depths_m=source_depth, ranges_m=ranges_m)
+    solve = partial(modes, environment, frequency_hz or None)
+    solve_field = partial(solve, field=True, source_depths_m=source_depth, max_range_m=max_range_m)
     with progress_bar("Solving") as progress:
         result = (solve_field if netcdf else solve)(progress=progress)
     values = json.loads(result.attrs["environment"])

@@ -1,10 +1,9 @@
-"""What the commands print: records on standard output, notes and progress on standard error."""
+"""What the commands print: records on standard output, and notes on standard error."""
 
 import json
 import math
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 
@@ -21,18 +20,6 @@ def print_records(records: Sequence[Mapping[str, Any]], as_json: bool, digits: i
 def note(message: str) -> None:
     """Tell the user something beside the result."""
     print(f"note: {message}", file=sys.stderr)
-
-
-@contextmanager
-def progress_bar(description: str) -> Iterator[Callable[[float], None]]:
-    """Yield a function that takes the fraction done. The bar shows on a terminal only."""
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task(description, total=1)
-        yield lambda fraction: progress.update(task, completed=fraction)
 
 
 def _finite(value: Any) -> Any:

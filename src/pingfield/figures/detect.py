@@ -1,4 +1,4 @@
-"""The figures of `pingfield detect`. Each takes the result of a call with a `trace_ping`."""
+"""The figures of `pingfield detect`. All but one need the result of a call with a `trace_ping`."""
 
 from collections.abc import Callable
 from typing import Any
@@ -29,6 +29,23 @@ def draw_echoes(result: xr.Dataset) -> Figure:
     _tail(tail, result)
     for column, draw in enumerate(pictures, 1):
         draw(rows[1, 0].add_subplot(1, len(pictures), column), result)
+    return figure
+
+
+@style.journal
+def draw_contacts(result: xr.Dataset) -> Figure:
+    """The echoes alone, which needs no traced ping: by SNR in one ping, and by ping in several."""
+    figure, axes = style.panels()
+    if result.attrs["pings"] == 1:
+        axes.vlines(result.range_m, 0, result.peak_snr_db)
+        axes.plot(result.range_m, result.peak_snr_db, **style.marker(0))
+        axes.set(ylabel="Peak SNR (dB)", ylim=(0, None))
+    else:
+        points = axes.scatter(result.range_m, result.ping, c=result.peak_snr_db, s=12)
+        figure.colorbar(points, label="Peak SNR (dB)")
+        axes.set(ylabel="Ping", ylim=(result.attrs["pings"] - 0.5, -0.5))
+        axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.set(xlabel="Range (m)", xlim=(0, None), title=f"Contacts: {result.sizes['echo']}")
     return figure
 
 

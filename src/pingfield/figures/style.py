@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
-from functools import wraps
+from functools import partial, wraps
 from io import BytesIO
 from itertools import chain, repeat
 from pathlib import Path
@@ -62,7 +62,10 @@ def journal(function: Callable[P, R]) -> Callable[P, R]:
     @wraps(function)
     def styled(*args: P.args, **kwargs: P.kwargs) -> R:
         with mpl.rc_context(_RC):
-            return function(*args, **kwargs)
+            result = function(*args, **kwargs)
+        if isinstance(result, Figure):  # A notebook then shows it without pyplot.
+            result._repr_png_ = partial(_inline, result)  # type: ignore[attr-defined]
+        return result
 
     return styled
 
@@ -128,6 +131,11 @@ def rendered(figure: Figure, kind: str) -> BytesIO:
     with mpl.rc_context(_NO_LAYOUT), _plain_fonts() if kind == "pdf" else nullcontext():
         figure.savefig(content, format=kind, **(png if kind == "png" else {}))
     return content
+
+
+def _inline(figure: Figure) -> tuple[bytes, dict[str, int]]:
+    with _laid_out(figure):
+        return rendered(figure, "png").getvalue(), {"width": round(120 * figure.get_figwidth())}
 
 
 def save(figure: Figure, *paths: str | Path) -> None:

@@ -16,7 +16,7 @@ from pingfield.io.formats.saga import MAX_PHONES, read_saga
 from pingfield.io.formats.spectra import Spectra
 from pingfield.io.tones import read_tones
 from pingfield.mfp.observation import Observation, eigenpairs
-from pingfield.settings import Settings, Several
+from pingfield.settings import Numbers, Settings
 
 ArraySource = str | Path | Mapping[str, Any] | xr.Dataset | xr.DataArray
 
@@ -28,11 +28,11 @@ FAULT_DB = 20
 class Reading(Settings):
     """How to read array data."""
 
-    tones_hz: Annotated[Several[PositiveFloat], Field(max_length=MAX_TONES)] | None = None
+    tones_hz: Annotated[Numbers[PositiveFloat], Field(max_length=MAX_TONES)] | None = None
     """The tones of a sound file; for other data, those to keep."""
-    phone_depths_m: Several[float] | None = None
+    phone_depths_m: Numbers[float] | None = None
     """The depth of each channel, in place of the data's `depth_m`."""
-    skip_phones: Several[PositiveInt] | None = None
+    skip_phones: Numbers[PositiveInt] | None = None
     """Phones to leave out, counted from 1."""
     snapshots: Annotated[int, Field(ge=1, le=MAX_SNAPSHOTS)] | None = None
     """How many independent snapshots a covariance is the mean of."""

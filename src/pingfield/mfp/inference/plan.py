@@ -36,6 +36,17 @@ def _parts(form: str) -> BeforeValidator:
     return BeforeValidator(split)
 
 
+def _from_grid(value: Any) -> Any:
+    if not (isinstance(value, range) or hasattr(value, "dtype")) or np.ndim(value) != 1:
+        return value
+    grid = np.asarray(value, float)
+    if len(grid) > 1 and np.allclose(steps := np.diff(grid), steps.mean(), rtol=1e-3, atol=0):
+        return grid.min(), grid.max(), abs(steps.mean())
+    if len(grid) != 3:
+        raise ValueError("a grid must have two or more evenly spaced values")
+    return value
+
+
 def _ordered(span: tuple[float, ...]) -> tuple[float, ...]:
     if span[0] > span[1]:
         raise ValueError(f"{span[0]:g} is above {span[1]:g}; give the lower end first")
@@ -49,7 +60,13 @@ def _steps(grid: tuple[float, ...]) -> tuple[float, ...]:
 
 
 Limits = Annotated[Span, _parts("LOW:HIGH"), AfterValidator(_ordered)]
-Steps = Annotated[tuple[float, float, float], _parts("FROM:TO:STEP"), AfterValidator(_steps)]
+Steps = Annotated[
+    tuple[float, float, float],
+    _parts("FROM:TO:STEP"),
+    BeforeValidator(_from_grid),
+    AfterValidator(_steps),
+]
+"""(from, to, step), the same as text, or an evenly spaced array."""
 
 
 def sampler_stream(seed: int, purpose: str) -> np.random.Generator:

@@ -1,0 +1,83 @@
+"""pingfield in a script or a notebook."""
+
+import inspect
+import io
+import re
+import sys
+import time
+
+import numpy as np
+import pytest
+import xarray as xr
+from IPython.core.formatters import DisplayFormatter
+
+import pingfield
+from pingfield.api._detect_options import Options
+from pingfield.cli.keywords import keywords
+from pingfield.errors import InputError
+from pingfield.io.array_data import Reading
+from pingfield.io.netcdf import write_netcdf
+from pingfield.mfp.inference.plan import SearchPlan
+from pingfield.progress import progress_bar
+
+PINGS = np.random.default_rng(0).normal(size=(3, 1000, 2)) @ [1, 1j] + 20 * (np.arange(1000) == 400)
+RESULTS = {
+    "Samples in a ping": lambda: pingfield.design(pfa=1e-3, samples=1000),
+    "Mode": lambda: pingfield.modes("pekeris", 50),
+    "Peak SNR": lambda: pingfield.detect(PINGS[0], sample_rate_hz=100),
+    "Ping": lambda: pingfield.detect(PINGS, sample_rate_hz=100),
+    "Time": lambda: pingfield.detect(PINGS, sample_rate_hz=100, trace_ping=1),
+    "SNR (dB)": lambda: xr.Dataset({"pd": ("snr_db", [0.1, 0.9])}, {"snr_db": [0, 9]}),
+}
+
+
+@pytest.mark.parametrize("label", RESULTS)
+def test_a_result_is_drawn_and_shows_inline_even_from_its_file(label, tmp_path):
+    write_netcdf(RESULTS[label](), tmp_path / "result.nc", parameters={})
+    figure = pingfield.plot(tmp_path / "result.nc", tmp_path / "result.svg")
+    assert label in (tmp_path / "result.svg").read_text("utf-8")
+    assert DisplayFormatter().format(figure)[0]["image/png"]
+
+
+def test_an_error_names_the_keyword_and_the_command_names_the_flag(tmp_path, command):
+    np.save(tmp_path / "ping.npy", PINGS)
+    with pytest.raises(InputError, match="give sample_rate_hz"):
+        pingfield.detect(tmp_path / "ping.npy")
+    assert "give --sample-rate" in command("detect", tmp_path / "ping.npy").stderr
+
+
+@pytest.mark.parametrize(
+    "name", [n for n in pingfield.__all__ if n not in ("plot", "check_method")]
+)
+def test_each_flag_that_shapes_a_result_is_a_keyword(name):
+    accepted = set(inspect.signature(getattr(pingfield, name)).parameters)
+    accepted |= set((Options if name == "detect" else Reading).model_fields)
+    only_for_output = "--(json|output|figure|fitted)" + "|--(source|receiver)-depth" * (
+        name == "modes"
+    )
+    for flag, keyword in keywords(name).items():
+        assert keyword in accepted or re.match(only_for_output, flag)
+
+
+def test_grids_and_lists_may_be_arrays_or_the_commands_text():
+    def plan(ranges_m):
+        return SearchPlan.parse({"ranges_m": ranges_m, "depths_m": "1:9:2"}).ranges_m
+
+    assert plan(np.arange(500, 901, 100)) == plan(range(500, 901, 100)) == (500, 900, 100)
+    assert plan(np.array([500, 900, 100])) == plan("500:900:100") == (500, 900, 100)
+    assert plan(np.linspace(100, 300, 3)) == (100, 300, 100)
+    with pytest.raises(InputError, match="evenly spaced"):
+        plan(np.geomspace(100, 900))
+    assert Reading.parse({"phone_depths_m": "5, 10:30:10"}).phone_depths_m == (5, 10, 20, 30)
+
+
+@pytest.mark.parametrize("notebook", [True, False])
+def test_a_long_call_shows_a_bar_in_a_notebook_but_not_in_a_log(notebook, monkeypatch):
+    monkeypatch.setattr(sys, "stderr", io.StringIO())
+    monkeypatch.setitem(sys.modules, "ipykernel", None)
+    if not notebook:
+        del sys.modules["ipykernel"]
+    with progress_bar("locate") as progress:
+        time.sleep(1.1)
+        progress(0.5)
+    assert ("locate:  50%" in sys.stderr.getvalue()) == notebook
