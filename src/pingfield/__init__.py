@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from pingfield.api.plot import plot
     from pingfield.api.reproduce import reproduce
     from pingfield.api.sweep import sweep
+    from pingfield.api.track import track
 
 __version__ = "0.1.0"
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "plot",
     "reproduce",
     "sweep",
+    "track",
 ]
 
 

@@ -16,6 +16,8 @@ _DRAWINGS = {
     "echo": "detect.draw_contacts",
     "k_real": "modes.draw_modes",
     "mean_run_length": "design.draw_design",
+    "range_posterior": "track.draw_track",
+    "spectrogram_db": "track.draw_track",
     "draws": "invert.draw_inversion",
     "peak": "locate.draw_localization",
 }

@@ -3,7 +3,7 @@
 import typer
 
 from pingfield.caches import before_compiling, share_cache_folder
-from pingfield.cli import design, detect, invert, locate, modes, reproduce, sweep
+from pingfield.cli import design, detect, invert, locate, modes, reproduce, sweep, track
 from pingfield.cli.keywords import for_shell
 from pingfield.cli.output import note
 from pingfield.process import collect_garbage_rarely, exit_on_error
@@ -17,7 +17,7 @@ def main() -> None:
         pretty_exceptions_enable=False,
     )
     commands = reproduce.reproduce, sweep.sweep, design.design, modes.modes
-    for command in *commands, detect.detect, locate.locate, invert.invert:
+    for command in *commands, detect.detect, locate.locate, invert.invert, track.track:
         app.command()(for_shell(command))
     collect_garbage_rarely()
     before_compiling.append(note)

@@ -52,7 +52,7 @@ def locate(
         "environment": environment,
         "ranges_m": ranges_m,
         "depths_m": depths_m,
-        "uncertain": _spans(uncertain or []),
+        "uncertain": uncertain_spans(uncertain or []),
         "exact_environment": exact_environment,
         **array.reading(locals()),
     }
@@ -72,7 +72,7 @@ def locate(
         style.save(draw_localization(result), figure)
 
 
-def _spans(options: list[str]) -> dict[str, str]:
+def uncertain_spans(options: list[str]) -> dict[str, str]:
     spans = {}
     for given in options:
         name, equals, span = map(str.strip, given.partition("="))

@@ -78,7 +78,7 @@ def read_array_data(source: ArraySource, **options: Any) -> ArrayData:
     if suffix in AUDIO_SUFFIXES:
         if not (reading.tones_hz and reading.phone_depths_m):
             raise InputError(f"{name}: a sound file needs --tones and --phone-depths")
-        _check_tones(tones_hz := np.array(reading.tones_hz), name)
+        check_tones(tones_hz := np.array(reading.tones_hz), name)
         times_s = reading.snapshot_s, reading.start_s, reading.stop_s
         pressure, noise = read_tones(name, tones_hz, len(reading.phone_depths_m), *times_s)
         source = {"frequency_hz": tones_hz, "pressure": pressure, "noise_covariance": noise}
@@ -93,8 +93,8 @@ def read_array_data(source: ArraySource, **options: Any) -> ArrayData:
 
 def _from_spectra(spectra: Spectra, reading: Reading, name: str) -> ArrayData:
     frequency_hz = spectra.frequency_hz()
-    tones = _chosen_tones(frequency_hz, reading.tones_hz, name)
-    _check_tones(frequency_hz[tones], name)
+    tones = chosen_tones(frequency_hz, reading.tones_hz, name)
+    check_tones(frequency_hz[tones], name)
     depth_m = np.array(reading.phone_depths_m or spectra.depth_m())
     if not 2 <= len(depth_m) <= MAX_PHONES:
         raise InputError(f"{name}: {len(depth_m)} phone depths; it takes from 2 to {MAX_PHONES}")
@@ -111,9 +111,9 @@ def _from_spectra(spectra: Spectra, reading: Reading, name: str) -> ArrayData:
     if reading.conjugate:
         values, noise = values.conj(), None if noise is None else noise.conj()
     try:
-        phones, notes = _working_phones(values, phased, depth_m, reading.skip_phones or ())
+        phones, notes = working_phones(values, phased, depth_m, reading.skip_phones or ())
         x_m, y_m = (None if place is None else place[phones] for place in places_m)
-        _check_places(depth_m[phones], x_m, y_m)
+        check_places(depth_m[phones], x_m, y_m)
         if phased:
             observation = _whole_snapshots(values[..., phones], notes)
         else:
@@ -129,7 +129,7 @@ def _from_spectra(spectra: Spectra, reading: Reading, name: str) -> ArrayData:
     )
 
 
-def _check_tones(frequency_hz: np.ndarray, name: str) -> None:
+def check_tones(frequency_hz: np.ndarray, name: str) -> None:
     if len(frequency_hz) > MAX_TONES:
         raise InputError(
             f"{name}: {len(frequency_hz)} tones; keep {MAX_TONES} at most with --tones"
@@ -141,7 +141,7 @@ def _check_tones(frequency_hz: np.ndarray, name: str) -> None:
         raise InputError(f"{name}: the tone {values[counts.argmax()]:g} Hz is given twice")
 
 
-def _chosen_tones(held_hz: np.ndarray, wanted_hz: tuple[float, ...] | None, name: str) -> Any:
+def chosen_tones(held_hz: np.ndarray, wanted_hz: tuple[float, ...] | None, name: str) -> Any:
     if wanted_hz is None:
         return slice(None)
     errors = abs(np.nan_to_num(held_hz) / np.array(wanted_hz)[:, None] - 1)
@@ -152,7 +152,7 @@ def _chosen_tones(held_hz: np.ndarray, wanted_hz: tuple[float, ...] | None, name
     return np.unique(errors.argmin(1))
 
 
-def _working_phones(
+def working_phones(
     values: np.ndarray, phased: bool, depth_m: np.ndarray, skipped: tuple[int, ...]
 ) -> tuple[np.ndarray, list[str]]:
     """Which phones to use: not those skipped, silent, missing, or far louder than the rest."""
@@ -177,7 +177,7 @@ def _working_phones(
     return wanted & ~dead & ~loud, notes
 
 
-def _check_places(depth_m: np.ndarray, x_m: np.ndarray | None, y_m: np.ndarray | None) -> None:
+def check_places(depth_m: np.ndarray, x_m: np.ndarray | None, y_m: np.ndarray | None) -> None:
     if not ((depth_m >= 0) & (depth_m < np.inf)).all():
         raise InputError("phone depths must be finite, and count down from the surface")
     places_m = np.column_stack([axis for axis in (depth_m, x_m, y_m) if axis is not None])

@@ -42,6 +42,10 @@ class Spectra:
     def depth_m(self) -> np.ndarray:
         return self._required(_DEPTH, "depth_m").vector("m")
 
+    def times(self, pattern: str) -> Array:
+        """Those of the snapshots."""
+        return self._required(pattern, "time_s")
+
     def place_m(self, axis: str, phones: int) -> np.ndarray | None:
         """Each phone's "x" or "y". Without a unit, only a vector of their number can be meant."""
         found = nearest(self._arrays, f"(phone_)?{axis}", self._data)

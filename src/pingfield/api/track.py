@@ -1,0 +1,143 @@
+"""`pingfield.track`: follow a moving source through a whole recording."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+from pydantic import Field
+from threadpoolctl import threadpool_limits
+
+from pingfield.errors import InputError
+from pingfield.io.environments import EnvironmentSource, read_case
+from pingfield.io.long_recordings import LongReading, LongRecording, open_long_recording
+from pingfield.mfp.inference.forward import ForwardModel
+from pingfield.mfp.inference.plan import SearchPlan, sampler_stream
+from pingfield.mfp.inference.tracking.doppler import listen
+from pingfield.mfp.inference.tracking.follow import follow
+from pingfield.mfp.inference.tracking.lines import steady_lines
+from pingfield.mfp.inference.tracking.spectra import Sound
+from pingfield.mfp.inference.tracking.windows import Windows, from_snapshots, snapshot_noise, spans
+from pingfield.mfp.inference.unknowns import Phones
+from pingfield.progress import Progress
+from pingfield.units import with_units
+
+Grid = Sequence[float] | np.ndarray | str
+# The share of the progress bar that reading takes.
+READING = 0.2
+
+
+class TrackPlan(SearchPlan):
+    max_speed_m_s: float = Field(gt=0, le=50)
+
+
+def track(
+    data: Any,
+    environment: EnvironmentSource | None = None,
+    ranges_m: Grid | None = None,
+    depths_m: Grid | None = None,
+    *,
+    tones_hz: ArrayLike | str | None = None,
+    phone_depths_m: ArrayLike | str | None = None,
+    max_speed_m_s: float = 10.0,
+    window_s: float = 10.0,
+    uncertain: Mapping[str, Sequence[float] | str] | None = None,
+    exact_environment: bool = False,
+    sample_rate_hz: float | None = None,
+    start_s: float = 0.0,
+    stop_s: float | None = None,
+    skip_phones: ArrayLike | str | None = None,
+    phone_axis: int | None = None,
+    conjugate: bool = False,
+    seed: int = 0,
+    progress: Progress = lambda fraction: None,
+) -> xr.Dataset:
+    """Follow a source of tones past a vertical array, in one ocean that is learned on the way.
+
+    Args:
+        data: A sound file with a channel for each phone; a real array (sample, phone) or (phone,
+            sample), in memory or in a file; or snapshots as `locate` takes them, with `time_s`.
+        environment: A YAML or KRAKEN `.env` file, a shipped name or an `Environment`.
+        ranges_m, depths_m: (from, to, step), or an even grid. The search is continuous; the step is
+            only that of the surfaces.
+        tones_hz: The tones as sent. For snapshots, those to keep. Without them, a sound's steady
+            lines are listed, and nothing is tracked.
+        phone_depths_m: The depth of each channel, unless the data hold `depth_m`.
+        max_speed_m_s: The source's top speed.
+        window_s: The time from one position to the next.
+        uncertain, exact_environment: As for `locate`.
+        sample_rate_hz: Of a time series that does not state it.
+        start_s, stop_s: The part to use.
+        skip_phones: Phones to leave out, counted from 1.
+        phone_axis, conjugate: For snapshots, as for `locate`.
+        seed: Of the search.
+        progress: Called with the fraction done.
+
+    Returns:
+        Along `time_s`, the middle of each window: `range_m`, `depth_m` and `range_rate_m_s`, with
+        90% intervals from `range_low_m` to `range_high_m` and so on, all NaN unless a source is
+        `present`; `source_probability`, `p_value`, the `probability` of the track's own peak,
+        and `alone_range_m` and `alone_depth_m`, which each window gives by itself. For the whole
+        recording: each uncertain value with its interval, `fits` and `explained_share`. The
+        surfaces are `range_posterior` and `depth_posterior`, and a sound adds `heard_hz` and
+        `spectrogram_db`. Read the attribute `notes`: a line for each thing to beware of.
+
+        A list of lines has `frequency_hz` and more along `line`, and `spectrogram_db`.
+    """
+    given = locals()
+    rng = sampler_stream(seed, "track")
+    reading = LongReading.parse(
+        {key: given[key] for key in given.keys() & LongReading.model_fields}
+    )
+    with (
+        threadpool_limits(1),  # The matrices are small, and on a busy computer threads only wait.
+        open_long_recording(data, reading) as found,
+    ):
+        if isinstance(found.data, Sound) and not reading.tones_hz:
+            lines = steady_lines(found.data, progress)
+            note = "name the source's own lines with --tones to track it"
+            return lines.assign_attrs(notes=note if lines.sizes["line"] else "no steady lines")
+        if environment is None or ranges_m is None or depths_m is None:
+            raise InputError("a track needs --environment, --ranges and --depths")
+        options = {key: given[key] for key in TrackPlan.model_fields}
+        plan, case = (
+            TrackPlan.parse(options | {"uncertain": uncertain or {}}),
+            read_case(environment),
+        )
+        unknowns = plan.unknowns(case.environment, Phones.at(found.depth_m))
+        model = ForwardModel(unknowns, found.frequency_hz)
+        windows, heard = _windows(
+            found, model, plan, reading, lambda done: progress(READING * done)
+        )
+        result = follow(
+            model,
+            windows,
+            plan.grid_m(unknowns),
+            plan.max_speed_m_s,
+            rng,
+            lambda done: progress(READING + (1 - READING) * done),
+        )
+    result = result.assign(heard).assign_coords(frequency_hz=found.frequency_hz)
+    notes = [*case.notes, *found.notes, *result.notes.splitlines()]
+    result = result.isel(time_s=windows.snapshots[:, 0] > 0)
+    return with_units(result.assign_attrs(notes="\n".join(notes)))
+
+
+def _windows(
+    found: LongRecording,
+    model: ForwardModel,
+    plan: TrackPlan,
+    reading: LongReading,
+    progress: Progress,
+) -> tuple[Windows, dict[str, Any]]:
+    """The windows, and what a sound adds to the result."""
+    if not isinstance(data := found.data, Sound):
+        noise = snapshot_noise(model, data.pressure, data.noise_covariance)
+        return from_snapshots(data.pressure, data.time_s, reading.window_s, noise), {}
+    heard = listen(data, found.frequency_hz, spans(model), plan.max_speed_m_s, progress)
+    return heard.windows, {
+        "heard_hz": (("time_s", "frequency_hz"), heard.frequency_hz),
+        "band_hz": ("band_hz", heard.spectrogram.frequency_hz),
+        "spectrogram_db": (("time_s", "band_hz"), heard.spectrogram.level_db),
+    }

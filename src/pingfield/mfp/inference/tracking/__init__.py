@@ -1,0 +1,7 @@
+"""A moving source, in one ocean: the engine's unknowns and replicas, joined by a motion prior.
+
+- `spectra` streams a sound, finds its `lines`, and `doppler` follows and whitens its tones.
+- That gives `windows`, whose likelihood is scanned over a `lattice` of ranges, rates and depths.
+- `joint` climbs from the lattice's path to the best track and ocean, and draws from around them.
+- `follow` searches the oceans and reports. `movement` only asks whether a source moves.
+"""

@@ -1,0 +1,234 @@
+"""The track and the ocean together, off any grid: Gauss and Newton's method, and draws around it.
+
+The track has a range, a range rate and a depth for each window. Only neighbours are linked, so its
+curvature is banded, and the time taken grows in step with the recording.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import linalg, sparse
+
+from pingfield.mfp.inference.forward import ForwardModel
+from pingfield.mfp.inference.mixture import Mixture
+from pingfield.mfp.inference.sampler import sample
+from pingfield.mfp.inference.tracking.doppler import WANDER_S
+from pingfield.mfp.inference.tracking.lattice import DEPTH_M2_S
+from pingfield.mfp.inference.tracking.windows import PARTS, Windows
+
+# Changes from one window to the next are Student's, with this freedom, which allows for turns.
+FREEDOM = 4
+BLOCK_WINDOWS = 20
+# Each tone is cut into this many stretches of time, to see how well they agree on the ocean.
+STRETCHES = 3
+ARRIVED = 0.3
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A `path` (window, 3) of range, range rate and depth, with the ocean and array of `point`."""
+
+    path: np.ndarray
+    point: np.ndarray
+
+    def moved(self, by_path: np.ndarray, by_ocean: np.ndarray) -> Self:
+        return type(self)(self.path + by_path, self.point + np.r_[0, 0, by_ocean])
+
+
+class Joint:
+    """The posterior of a `Fit`, given the chance that a source is `present` in each window, and the
+    replicas' `error` as `Windows.weights` takes it."""
+
+    def __init__(
+        self,
+        model: ForwardModel,
+        windows: Windows,
+        present: np.ndarray,
+        error: np.ndarray | float,
+        max_speed_m_s: float,
+    ) -> None:
+        self.model, self.windows, self.present = model, windows, present
+        self._gains = present[:, None] * windows.weights(error)[0]
+        low, high = model.unknowns.bounds
+        self._bounds = np.array(
+            [[low[0], -max_speed_m_s, low[1]], [high[0], max_speed_m_s, high[1]]]
+        )
+        step_s, count = windows.length_s, len(windows)
+        turn_m_s = max_speed_m_s * np.sqrt(step_s / WANDER_S)
+        sizes = np.array(
+            [[turn_m_s * step_s / 12**0.5], [turn_m_s], [(DEPTH_M2_S * step_s) ** 0.5]]
+        )
+        sailed = np.array([[0, step_s / 2, 0], [0, 0, 0], [0, 0, 0]])
+        # Each row is a change from one window to the next, in units of its usual size.
+        self._links = sparse.csr_matrix(
+            sparse.kron(sparse.eye(count - 1, count, 1), (np.eye(3) - sailed) / sizes)
+            - sparse.kron(sparse.eye(count - 1, count), (np.eye(3) + sailed) / sizes)
+        )
+
+    def matched(self, fit: Fit, anchor: np.ndarray | None = None) -> np.ndarray:
+        """Σ|ĝᴴy|² (window, tone), with each part of a window at its own range."""
+        anchor = self.model.nearest(fit.point[None]) if anchor is None else anchor
+        total = np.empty(self._gains.shape)
+        for block, points in self._blocks(fit):
+            fields = self.model.fields(np.concatenate(points), anchor.repeat(len(points) * PARTS))
+            for index, tone in enumerate(self.windows[block].tones):
+                replicas = tone.replicas(fields[index].reshape(len(points), PARTS, 1, -1))
+                power = abs(np.vecdot(replicas, tone.vectors)) ** 2
+                total[block, index] = power.sum(1) @ self.windows.signs
+        return total
+
+    def height(self, fit: Fit, anchor: np.ndarray) -> float:
+        """The log posterior, but for a constant."""
+        motion = np.log1p((self._links @ fit.path.ravel()) ** 2 / FREEDOM).sum() * (FREEDOM + 1) / 2
+        data = np.vdot(self._gains, self.matched(fit, anchor))
+        return float(data - motion + self.model.unknowns.log_prior(fit.point))
+
+    def climb(self, fit: Fit, steps: int) -> Fit:
+        """Take up to this many `steps` uphill. The modes come from one solved ocean throughout,
+        since the seam between two would be a cliff."""
+        unknowns, anchor = self.model.unknowns, self.model.nearest(fit.point[None])
+        height = self.height(fit, anchor)
+        for count in range(steps):
+            slopes, curvatures = self._derivatives(fit, anchor)
+            # A path from the lattice moves in jerks, which must not be taken for turns.
+            system = _System(self, fit, slopes.sum(1), curvatures, robust=count > 0)
+            pull, stiffness = (x[2:] for x in unknowns.pull(fit.point))
+            ocean = np.linalg.solve(system.curvature + np.diag(stiffness), system.slope + pull)
+            ocean = np.clip(fit.point[2:] + ocean, *unknowns.bounds[:, 2:]) - fit.point[2:]
+            path = (system.step - system.follows @ ocean).reshape(-1, 3)
+            before = height
+            for share in 1, 0.4, 0.1:
+                trial = fit.moved(share * path, share * ocean)
+                point = trial.point.clip(*unknowns.bounds)
+                trial = Fit(trial.path.clip(*self._bounds), point)
+                if (reached := self.height(trial, anchor)) > height:
+                    fit, height = trial, reached
+                    break
+            if count and height < before + ARRIVED:
+                break
+        return fit
+
+    def draws(self, fit: Fit, count: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+        """From the posterior around `fit`: points (draw, axis) for the ocean and array, the change
+        (draw, window, 3) that each makes to the path, and the path's own scatter, of that shape.
+
+        The likelihood is taken as Gaussian, but the ocean keeps its own priors. Its width is not
+        taken on trust, but scaled by how far the tones disagree, as in a sandwich estimate.
+        """
+        unknowns = self.model.unknowns
+        slopes, curvatures = self._derivatives(fit, self.model.nearest(fit.point[None]))
+        spread = self._disagreement(slopes, curvatures)
+        system = _System(self, fit, slopes.sum(1) / spread, curvatures / spread)
+        root = linalg.solve_banded((0, 5), system.root, rng.standard_normal((fit.path.size, count)))
+        points = np.tile(fit.point, (count, 1))
+        if len(system.slope):
+            stiffness = np.diag(unknowns.pull(fit.point)[1][2:])
+            trust = 1 / system.disagreement(slopes / spread, stiffness)
+
+            def log_density(oceans: np.ndarray) -> np.ndarray:
+                change = oceans - fit.point[2:]
+                fits = change @ system.slope - np.vecdot(change @ system.curvature, change) / 2
+                places = np.tile(fit.point[:2], (len(oceans), 1))
+                return trust * fits + unknowns.log_prior(np.c_[places, oceans])
+
+            covariance = np.linalg.inv(trust * system.curvature + stiffness)
+            guide = Mixture.of(
+                np.ones(1), fit.point[None, 2:], (covariance + covariance.T)[None] / 2
+            )
+            *_, chains = sample(log_density, guide, iter((16, 32)), rng)
+            points[:, 2:] = rng.choice(chains.draws, count)
+        shifts = (fit.point - points)[:, 2:] @ system.follows.T
+        return points, shifts.reshape(count, -1, 3), root.T.reshape(count, -1, 3)
+
+    def _disagreement(self, slopes: np.ndarray, curvatures: np.ndarray) -> float:
+        """The variance of the tones' slopes in range and depth, over what the curvature implies."""
+        tones = slopes.shape[1]
+        implied = curvatures[:, [0, 2], [0, 2]]
+        scale = np.median(implied[self.present >= self.present.max() / 2], 0) + implied + 1e-300
+        found = ((slopes[..., [0, 2]] ** 2).sum(1) / scale).sum()
+        # The fit has taken up to one tone's worth of it. Where there are few slopes, 1 stands in.
+        return float((found + 2) / ((implied / scale).sum() * (1 - 0.5 / tones) + 2))
+
+    def _blocks(self, fit: Fit) -> list[tuple[slice, np.ndarray]]:
+        """Some windows at a time, and their points (window, part, axis)."""
+        points = np.tile(fit.point, (len(fit.path), PARTS, 1))
+        range_m, rate_m_s, points[..., 1] = fit.path.T[..., None]
+        points[..., 0] = np.maximum(range_m + rate_m_s * self.windows.offsets_s, 1)
+        blocks = [slice(i, i + BLOCK_WINDOWS) for i in range(0, len(points), BLOCK_WINDOWS)]
+        return [(block, points[block]) for block in blocks]
+
+    def _derivatives(self, fit: Fit, anchor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Of the log-likelihood: slopes (window, tone, axis) and Fisher's curvature (window, axis,
+        axis). The axes are range, range rate, depth, and then those of the ocean and array."""
+        model, axes = self.model, len(fit.point)
+        slopes = np.empty((*self._gains.shape, axes + 1))
+        curvatures = np.empty((len(slopes), axes + 1, axes + 1))
+        for block, points in self._blocks(fit):
+            windows = self.windows[block]
+            nudged = points[:, :, None] + np.r_[np.zeros((1, axes)), np.diag(model.steps)]
+            fields = model.fields(nudged.reshape(-1, axes), anchor.repeat(nudged.size // axes))
+            # A part's range is that of the window, plus the rate times the part's offset.
+            chain = np.tile(np.insert(np.eye(axes), 1, 0, 0), (len(points), PARTS, 1, 1))
+            chain[..., 1, 0] = windows.offsets_s
+            curvature = np.zeros((len(points), PARTS, axes, axes))
+            for index, tone in enumerate(windows.tones):
+                replicas = tone.replicas(fields[index].reshape(*nudged.shape[:3], -1))
+                here, there = replicas[:, :, :1], replicas[:, :, 1:]
+                # Only the change across the replica counts, not that of its phase.
+                overlap = np.vecdot(here, there)[..., None] + 1e-150
+                changes = ((there / overlap - here) / model.steps[:, None]).view(float)
+                heard = np.vecdot(here, tone.vectors)
+                pulled = (
+                    ((windows.signs * heard.conj())[..., None] * tone.vectors).sum(2).view(float)
+                )
+                gain = 2 * self._gains[block, index, None, None]
+                slope = gain * np.matvec(changes, pulled)
+                slopes[block, index] = np.matvec(chain, slope).sum(1)
+                above = windows.above_noise((abs(heard) ** 2).sum(1) @ windows.signs[:, None])
+                signal = above.clip(0) * windows.counts / np.maximum(windows.snapshots, 1)
+                curvature += (gain * signal[..., None])[..., None] * (changes @ changes.mT)
+            curvatures[block] = (chain @ curvature @ chain.mT).sum(1)
+        return slopes, curvatures
+
+
+class _System:
+    """Newton's equations with the path solved for: it takes a `step`, less `follows` times any
+    change of the ocean, whose likelihood then has this `slope` and `curvature`. `root` is the
+    banded Cholesky factor of the path's own curvature."""
+
+    def __init__(
+        self,
+        joint: Joint,
+        fit: Fit,
+        slopes: np.ndarray,
+        curvatures: np.ndarray,
+        robust: bool = True,
+    ) -> None:
+        links, count = joint._links, len(slopes)
+        changes = links @ fit.path.ravel()
+        weights = (FREEDOM + 1) / (FREEDOM + (changes**2 if robust else np.ones(len(changes))))
+        within_bounds = np.diag(12 / np.ptp(joint._bounds, axis=0) ** 2)
+        own = curvatures[:, :3, :3] + within_bounds / count, np.arange(count), np.arange(count + 1)
+        matrix = links.T @ sparse.diags(weights) @ links + sparse.bsr_matrix(own)
+        bands = np.zeros((6, 3 * count))
+        for above in range(min(6, 3 * count)):
+            bands[5 - above, above:] = matrix.diagonal(above)
+        self.root = linalg.cholesky_banded(bands)
+        cross = curvatures[:, :3, 3:].reshape(3 * count, len(fit.point) - 2)
+        slope = slopes[:, :3].ravel() - links.T @ (weights * changes)
+        solved = linalg.cho_solve_banded((self.root, False), np.c_[slope, cross])
+        self.step, self.follows = solved[:, 0], solved[:, 1:]
+        self.slope = slopes[:, 3:].sum(0) - cross.T @ self.step
+        self.curvature = curvatures[:, 3:, 3:].sum(0) - cross.T @ self.follows
+
+    def disagreement(self, slopes: np.ndarray, stiffness: np.ndarray) -> float:
+        """How much more the tones, in stretches of time, disagree on the ocean than noise would
+        make them. A flaw of the model does not average out over the windows, and shows here."""
+        follows = self.follows.reshape(len(slopes), 3, -1)
+        each = slopes[..., 3:] - slopes[..., :3] @ follows
+        pulls = np.concatenate([part.sum(0) for part in np.array_split(each, STRETCHES)])
+        pulls -= pulls.mean(0)
+        covariance = np.linalg.inv(self.curvature + stiffness)
+        expected = np.trace(covariance @ self.curvature) * (1 - 1 / len(pulls))
+        return max(1.0, float(np.vdot(pulls @ covariance, pulls) / (expected + 1e-9)))

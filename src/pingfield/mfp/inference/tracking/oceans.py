@@ -1,0 +1,97 @@
+"""The search for the one ocean and array in which a track fits."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from pingfield.mfp.inference.forward import ForwardModel
+from pingfield.mfp.inference.grids import Cells
+from pingfield.mfp.inference.tracking.joint import Fit, Joint
+from pingfield.mfp.inference.tracking.lattice import CELL_ERROR, Lattice
+from pingfield.mfp.inference.tracking.windows import Windows
+
+Progress = Callable[[float], None]
+
+# Each look scans this many oceans, and climbs from the best few.
+OCEANS, CLIMBS = 24, 3
+# A track that explains less of the tones' energy than this is in doubt.
+GOOD_FIT = 0.8
+# Choosing the ocean can gain this much log evidence from noise alone.
+CHANCE_NEPERS = 10
+# In the search, the table of modes may be this wrong, as a share of a replica's energy.
+TABLE_ERROR = 0.03
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A `fit`, the log `evidence` of its ocean, and the share of the tones' energy `explained`."""
+
+    fit: Fit
+    evidence: float
+    explained: float
+
+
+class OceanSearch:
+    """The oceans that suit some `windows`, best first in `found`. It refines the `model`."""
+
+    def __init__(
+        self, model: ForwardModel, windows: Windows, max_speed_m_s: float, rng: np.random.Generator
+    ) -> None:
+        self.model, self.windows, self._speed_m_s, self._rng = model, windows, max_speed_m_s, rng
+        cells = Cells.of(model)
+        self._coarse, self._finer = (
+            Lattice(model, cells, fine, windows.length_s, max_speed_m_s)
+            for fine in ((1, 1), (1, 2))
+        )
+        self.found: list[Candidate] = []
+
+    def run(self, looks: int, progress: Progress = lambda fraction: None) -> Candidate:
+        """Look until a good fit has been reached twice, or looking stops paying."""
+        if len(self.model.centre) == 2:
+            return self._climbed(self.model.centre)
+        before, failures = -np.inf, 0
+        for look in range(looks):
+            for count, point in enumerate(self._promising(), start=1):
+                self.found.append(self._climbed(point))
+                progress(1 - (2 - count / CLIMBS) / 2 ** (look + 1))
+            self.found.sort(key=lambda candidate: -candidate.evidence)
+            best, second = self.found[:2]
+            margin, good = 2 + 0.02 * abs(best.evidence), best.explained > GOOD_FIT
+            failures = failures + 1 if best.evidence < before + margin else 0
+            if failures > (not good) or (good and second.evidence > best.evidence - margin):
+                break
+            before = best.evidence
+        return self.found[0]
+
+    def _promising(self) -> np.ndarray:
+        """The best of some new oceans. After the first look, half are changes to the best yet."""
+        unknowns, rng = self.model.unknowns, self._rng
+        points = unknowns.explore(OCEANS, rng)
+        if self.found:
+            kept = rng.random(points[::2].shape) > 0.4
+            points[::2] = np.where(kept, self.found[0].fit.point, points[::2])
+        else:
+            points[0] = self.model.centre
+        points[:, :2] = self.model.centre[:2]
+        fits = [self._coarse.evidence(self._coarse.surfaces(self.windows, x)) for x in points]
+        return points[np.argsort(-(fits + unknowns.log_prior(points)))[:CLIMBS]]
+
+    def _climbed(self, point: np.ndarray) -> Candidate:
+        """In turn, the best path in this ocean, and the best ocean near that path."""
+        lattice, windows = self._finer, self.windows
+        for steps in 4, 3:
+            smoothed = lattice.smooth(lattice.surfaces(windows, point))
+            joint = Joint(self.model, windows, smoothed.present, CELL_ERROR, self._speed_m_s)
+            fit = joint.climb(Fit(smoothed.path, point), steps)
+            point = fit.point
+            refine(self.model, fit, TABLE_ERROR)
+        prior = self.model.unknowns.log_prior(np.array([point, self.model.centre]))
+        evidence = lattice.evidence(lattice.surfaces(windows, point)) + prior[0] - prior[1]
+        return Candidate(fit, evidence, windows.explained(joint.matched(fit), smoothed.present))
+
+
+def refine(model: ForwardModel, fit: Fit, error: float) -> None:
+    """Solve the ocean of `fit`, if the tables are more wrong than this along its path."""
+    point = np.r_[np.quantile(fit.path[:, 0], 0.8), np.median(fit.path[:, 2]), fit.point[2:]]
+    model.refine(point[None], np.full(len(model.frequencies_hz), error), 1)
