@@ -12,6 +12,7 @@ from bench_mfp import numpy_chain_seconds
 from timing import Ratio, cpu_seconds
 
 from pingfield.pipeline.sweeps.definition import load_sweep
+from pingfield.resources import PAPERS
 
 PAPER_CHAINS = 22_000
 
@@ -21,11 +22,11 @@ def measure() -> Iterator[Ratio]:
     imports_s = cpu_seconds(lambda: _python("-c", "import typer, typer.rich_utils"))
     yield Ratio("pingfield --help: importing typer and rich", imports_s, help_s)
 
-    _in_empty_folder("reproduce", content={"preset": "quick"})  # Compiles the kernels.
-    cpu_s, wall_s = _in_empty_folder("reproduce", "--cores", "2")
+    _in_empty_folder("reproduce", *PAPERS, content={"preset": "quick"})  # Compiles the kernels.
+    cpu_s, wall_s = _in_empty_folder("reproduce", *PAPERS, "--cores", "2")
     baseline_s = PAPER_CHAINS * numpy_chain_seconds()
-    yield Ratio("reproduce: NumPy's 22,000 chains, in CPU time", baseline_s, cpu_s, 20)
-    yield Ratio("reproduce: its CPU time over its wall time, on two cores", cpu_s, wall_s)
+    yield Ratio("both papers: NumPy's 22,000 chains, in CPU time", baseline_s, cpu_s, 50)
+    yield Ratio("both papers: CPU time over wall time, on two cores", cpu_s, wall_s)
 
     def study_seconds(realizations: int) -> float:
         study = {"processors": "exact", "realizations": realizations}
@@ -43,7 +44,8 @@ def measure() -> Iterator[Ratio]:
     small_s, large_s = (
         _in_empty_folder("sweep", content=_cheap_sweep(n))[0] for n in (1000, 10_000)
     )
-    yield Ratio("sweep of 1000 cheap points: the same in a bare loop", arithmetic_s, small_s)
+    name = "sweep of 1000 cheap points: the same in a bare loop"
+    yield Ratio(name, arithmetic_s, small_s, 1 / 1.5)
     yield Ratio("sweep: 10 × the points, against 10 × the time", 10 * small_s, large_s)
 
 

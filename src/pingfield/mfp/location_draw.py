@@ -25,7 +25,8 @@ def staircase(cells: int) -> np.ndarray:
     return np.array([0, *doubling[doubling < cells], cells], np.uint64)
 
 
-@kernel(fastmath=True, inline="always")
+# It allocates nothing, and counting references to its arguments would take a fifth of its time.
+@kernel(fastmath=True, _nrt=False, forceinline=True)
 def draw_cell(
     features: np.ndarray,
     slopes: np.ndarray,
@@ -90,9 +91,11 @@ def draw_cell(
 def _exp(x: float) -> float:
     """exp(x) for x ≤ 1, to 1e-12 relative or 1e-27, in plain arithmetic that vectorizes."""
     y = (x if x > -64 else -64.0) * (1 / 256)
-    y = 1 + y * (1 + y * (1 / 2 + y * (1 / 6 + y * (1 / 24 + y * (1 / 120 + y * (
-        1 / 720 + y * (1 / 5040 + y * (1 / 40320 + y * (1 / 362880 + y * (1 / 3628800))))
-    ))))))  # fmt: skip
+    y2 = y * y  # The Taylor series, in parts that need not wait for each other.
+    y4 = y2 * y2
+    low = (1 + y) + y2 * (1 / 2 + y * (1 / 6))
+    middle = (1 / 24 + y * (1 / 120)) + y2 * (1 / 720 + y * (1 / 5040))
+    y = low + y4 * (middle + y4 * ((1 / 40320 + y * (1 / 362880)) + y2 * (1 / 3628800)))
     for _ in range(8):
         y *= y
     return y
