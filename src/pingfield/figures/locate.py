@@ -41,7 +41,7 @@ def localization_panels(result: xr.Dataset) -> tuple[Figure, list[Axes], dict[st
     draw_surface(surfaces[1], _close_up(result), "Probability", vmin=0)
     surfaces[1].set_facecolor(colormaps["Blues"](0))
     surfaces[0].set_title("Match in the best ocean, mean over tones")
-    surfaces[1].set_title(f"Posterior, close up; p ≤ {result.p_value.item():.2g} against noise")
+    surfaces[1].set_title(f"Posterior, close up; p = {result.p_value.item():.2g} against noise")
     surfaces[1].use_sticky_edges = False
     surfaces[1].margins(0.08)
     surfaces[1].ticklabel_format(useOffset=False)

@@ -29,6 +29,8 @@ from pingfield.streams import stream
 
 MAX_ANCHORS = 512
 MAX_TABLE_BYTES = 2**30
+# At first, oceans with about this many modes in all are solved across the priors.
+PRIOR_MODES = 2500
 # Terms weaker than this share of the strongest amplitude are left out.
 AUDIBLE = 5e-4
 # Slopes come from a step of this share of each prior's width.
@@ -54,7 +56,8 @@ class ForwardModel:
         self._tables = [ModeTable(self._deepest) for _ in self.frequencies_hz]
         self._anchors = np.empty((0, len(self.centre)))
         self._units = unknowns.widths[unknowns.ocean]
-        self._add_anchor(self.centre, self._solve(self.centre))
+        typical = self._solve(self.centre)
+        self._add_anchor(self.centre, typical)
 
         rng = stream(0, "forward model")
         probes = np.tile(self.centre, (16, 1))
@@ -62,15 +65,16 @@ class ForwardModel:
         self._units = self._linear_reach(probes)
         self.steps = self._small_steps(probes)
         """For each axis, a change that turns a replica by about 0.01 rad."""
-        spread = unknowns.explore(32, rng)
+        most = int(np.clip(PRIOR_MODES // (sum(map(len, typical)) + 1), 2, 12))
+        spread = unknowns.explore(2 * most, rng)
         spread[:, :2] = np.resize(probes[:, :2], (len(spread), 2))
-        self.refine(spread, np.full(len(self._tables), 0.1), 12)
+        self.refine(spread, np.full(len(self._tables), 0.1), most)
 
     def fork(self) -> Self:
         """A model with the same solved oceans, which `refine` can extend on its own."""
         twin = copy.copy(self)
         twin.surface_noise = self.surface_noise
-        twin._tables = [table.fork() for table in self._tables]
+        twin._tables = [copy.copy(table) for table in self._tables]
         return twin
 
     def only(self, tones: np.ndarray) -> Self:
@@ -147,16 +151,18 @@ class ForwardModel:
     def refine(self, points: np.ndarray, tolerance: np.ndarray, most: int) -> int:
         """Solve the oceans of `points` in turn, and keep up to `most` whose replicas were wrong.
 
-        Wrong is 1 − |ĜᴴĜ′|² beyond `tolerance` (tone), on average. Returns how many were kept.
+        Wrong is 1 − |ĜᴴĜ′|² beyond `tolerance` (tone), on average. It stops after five in a row
+        that are right, and returns how many were kept.
         """
-        before = len(self._anchors)
+        before, right = len(self._anchors), 0
         for point in points[:, None] if len(self._units) else ():
-            if len(self._anchors) - before >= most or self.exhausted:
+            if len(self._anchors) - before >= most or right == 5 or self.exhausted:
                 break
             with suppress(LostModeError):
                 solved = self._solve(point[0])
                 error = mismatch(self.fields(point), self._summed(solved, point))[:, 0]
-                if (error / tolerance).mean() > 1:
+                right = 0 if (error / tolerance).mean() > 1 else right + 1
+                if not right:
                     self._add_anchor(point[0], solved)
         return len(self._anchors) - before
 
@@ -172,7 +178,16 @@ class ForwardModel:
         return environment.model_copy(update={"min_phase_speed_m_s": limit_m_s})
 
     def _trapped_suffice(self, tone_hz: float) -> bool:
-        """In the oceans at both ends of the priors' cores."""
+        """In the oceans at both ends of the priors' cores.
+
+        An environment may ask to leave out the steeper of its trapped modes. That is obeyed, unless
+        the direct path from the nearest range could be steeper still.
+        """
+        stated = self.unknowns.environment
+        if (limit_m_s := stated.max_phase_speed_m_s or np.inf) < stated.trapping_speed_m_s:
+            slant = np.hypot(1, stated.water_depth_m / self._nearest_m)
+            if slant * min(stated.water.sound_speed_m_s) < limit_m_s:
+                return True
         return all(
             trapped_modes_suffice(
                 solve_modes(self._environment(point), tone_hz), self._nearest_m, None, SHORTFALL

@@ -5,9 +5,7 @@ ocean's unknowns. `terms` (1, Δθ₁, Δθ₂, ...) then give the modes of an o
 in units of the water depth, in which the shapes hardly change with it.
 """
 
-import copy
 from collections.abc import Sequence
-from typing import Self
 
 import numpy as np
 
@@ -20,8 +18,27 @@ ROW_RAD = 0.6
 LANES = 16
 
 
+class _Pool:
+    """A flat array that only grows. Tables that begin alike share one, until both have added."""
+
+    def __init__(self, values: np.ndarray) -> None:
+        self.values, self._end = values, 0
+
+    def with_block(self, start: int, block: np.ndarray) -> "_Pool":
+        """A pool with the values before `start`, and then `block`."""
+        pool, end = self, start + block.size
+        if start != self._end or end > len(self.values):
+            pool = _Pool(np.empty(min(8 * end, end + 2**27), self.values.dtype))
+            pool.values[:start] = self.values[:start]
+        pool.values[start:end], pool._end = block.ravel(), end
+        return pool
+
+
 class ModeTable:
-    """Modes down to `deepest` water depths. The anchors lie end to end in two flat arrays."""
+    """Modes down to `deepest` water depths. The anchors lie end to end in two flat arrays.
+
+    More can be added to a shallow copy without changing this table.
+    """
 
     def __init__(self, deepest: float) -> None:
         self._deepest = deepest
@@ -29,19 +46,13 @@ class ModeTable:
         self._index = np.empty((0, 5), np.int64)
         self._ends = 0, 0
         # k (term, part, mode), then the slopes' overlaps (term, term, mode).
-        self._waves = np.empty(0)
+        self._waves = _Pool(np.empty(0))
         # (row, term, part, mode) of ψ/k^¼, whose products hold the far field's 1/√k.
-        self._shapes = np.empty(0, np.float32)
+        self._shapes = _Pool(np.empty(0, np.float32))
 
     @property
     def bytes(self) -> int:
         return 4 * self._ends[1]
-
-    def fork(self) -> Self:
-        """A table with the same anchors, to which more can be added without changing this one."""
-        twin = copy.copy(self)
-        twin._waves, twin._shapes = self._waves[: self._ends[0]], self._shapes[: self._ends[1]]
-        return twin
 
     def rows(self, modes: Modes, kept: np.ndarray) -> tuple[int, int]:
         """How many rows an anchor needs in all, and in the water."""
@@ -80,15 +91,15 @@ class ModeTable:
         block[..., 0, : len(kept)] = shapes.real.swapaxes(0, 1)
         block[..., 1, : len(kept)] = shapes.imag.swapaxes(0, 1)
         self._index = np.vstack([self._index, [*self._ends, lanes, rows, in_water]])
-        self._waves = _appended(self._waves, self._ends[0], waves)
-        self._shapes = _appended(self._shapes, self._ends[1], block)
+        self._waves = self._waves.with_block(self._ends[0], waves)
+        self._shapes = self._shapes.with_block(self._ends[1], block)
         self._ends = self._ends[0] + waves.size, self._ends[1] + block.size
 
     def modes(
         self, anchor: int, terms: np.ndarray, depths: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The wavenumbers (mode) and ψ/k^¼ (depth, mode) of one ocean."""
-        return _modes(self._waves, self._shapes, self._index[anchor], terms, depths)
+        return _modes(self._waves.values, self._shapes.values, self._index[anchor], terms, depths)
 
     def fields(
         self, anchors: np.ndarray, terms: np.ndarray, sources: np.ndarray, phones: np.ndarray
@@ -98,7 +109,9 @@ class ModeTable:
         `sources` is (point, 2) of range and depth. `phones` is (point, 2, phone) of the range that
         each phone adds, and its depth.
         """
-        return _fields(self._waves, self._shapes, self._index, anchors, terms, sources, phones)
+        return _fields(
+            self._waves.values, self._shapes.values, self._index, anchors, terms, sources, phones
+        )
 
 
 def _tabulated(modes: Modes, depths: np.ndarray) -> np.ndarray:
@@ -107,14 +120,6 @@ def _tabulated(modes: Modes, depths: np.ndarray) -> np.ndarray:
     depths_m = np.minimum(abs(depths) * environment.water_depth_m, modes.deepest_m)
     mirror = 1 if environment.surface == "rigid" else np.sign(depths)[:, None]
     return modes.shapes(depths_m) * mirror / modes.k_per_m**0.25
-
-
-def _appended(pool: np.ndarray, end: int, block: np.ndarray) -> np.ndarray:
-    if end + block.size > len(pool):
-        pool, old = np.empty(4 * (end + block.size), pool.dtype), pool
-        pool[:end] = old[:end]
-    pool[end : end + block.size] = block.ravel()
-    return pool
 
 
 @kernel(fastmath=True, inline="always")

@@ -6,7 +6,7 @@ phases, as a wrong ocean leaves of a source. G is a measured covariance, if ther
 unknowns v, a, b and c have Gaussian priors, so that few data leave the noise nearly white.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize
@@ -96,7 +96,12 @@ class NoiseModel:
         start = np.zeros(self._size)
         start[data.phones + 3 + data.tones + 1] = 2.5  # Where b has a slope to follow.
         found = minimize(self._cost, start, arguments, "L-BFGS-B", True, options=options)
-        return self.at(found.x)
+        # Whitening by levels that chance alone could give would only favour this source over its
+        # rivals, so they are shrunk as James and Stein did.
+        told, own = snapshots * data.tones * OWN_NEPERS**2, found.x[: data.phones]
+        by_chance = data.phones * told / (1 + told) ** 2
+        shrunk = np.r_[own * max(0, 1 - by_chance / (own @ own + 1e-9)), found.x[data.phones :]]
+        return replace(self.at(found.x), ambient=self.at(shrunk).ambient)
 
     def log_probability(self, data: Observation, snapshots: float, noise: Noise) -> float:
         """Of this noise, and of the data as that noise alone."""

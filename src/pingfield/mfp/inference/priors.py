@@ -14,7 +14,7 @@ SEABED = SEABED_CHANGE, SEABED_GRADIENT = "seabed_speed_change_m_s", "seabed_gra
 # Without gas, the softest mud is about this much slower than the water over it.
 SLOWEST_MUD = 0.97
 WATER_SHAPES = 4
-WATER_ERROR_M_S = 0.5
+WATER_ERROR_M_S = 1.1
 
 
 @dataclass(frozen=True)

@@ -84,7 +84,9 @@ class Search:
         first, old, cells = self._first, self._found, self.cells
         scanned, self._looks = first, self._looks + 1
         if len(old) and self.misfit:
-            self.model.refine(self._changed(12, 1), np.full(self.data.tones, 0.3), 6)
+            self.model.refine(
+                self.model.unknowns.explore(12, self.rng), np.full(self.data.tones, 0.3), 6
+            )
             # Low tones have wider peaks and fewer modes, so that many more oceans can be tried.
             if self._looks % 2 == 0 and self.data.tones > 3:
                 scanned = first.only(
@@ -93,10 +95,10 @@ class Search:
                 cells, effort = Cells.of(scanned.model), 2.5 * effort
         draws = layers(scanned, cells, effort, self.rng)
         if len(old):
-            draws[::2] = self._changed(len(draws[::2]), 0.3)
+            draws[::2] = self._changed(draws[::2])
         starts = scan(scanned, cells, draws, int(STARTS * effort), self.rng)
         starts = starts if scanned is first else climb(scanned, starts, 4).points
-        starts = np.r_[starts, self._changed(STARTS // 3, 0.3)] if len(old) else starts
+        starts = np.r_[starts, self._changed(draws[1::2][: STARTS // 3])] if len(old) else starts
         summits = climb(first, starts, 3).distinct(STARTS // 3)
         summits = self._settled(first, np.r_[summits.points, old], 3)
         self._found = starts = summits.points
@@ -111,7 +113,7 @@ class Search:
         """Look again this many times, and while the fit is in doubt, until it stops paying."""
         failures = 0
         for count in range(MAX_LOOKS):
-            patience = PATIENCE if self.misfit else self.doubtful or self._contested
+            patience = PATIENCE if self.misfit else 3 if self._contested else self.doubtful
             if count >= least and failures >= patience:
                 break
             failures = 0 if self.look() > 2 else failures + 1
@@ -136,7 +138,7 @@ class Search:
         """Whether far-flung summits fit a clear source about as well: then there may be more."""
         heights, places = self.summits.heights, self.cells.place(self.summits.points)
         apart = (abs(places - places[0]) > [8, 2]).any(1)
-        return bool(heights[0] > 30 and (heights[apart] > heights[0] - 10).any())
+        return bool(heights[0] > 30 and (heights[apart] > heights[0] - 12).any())
 
     def evidence(self, snapshots: float) -> tuple[float, float]:
         """How probable the data are, in logarithms, with a source and as noise alone.
@@ -198,21 +200,20 @@ class Search:
         """The best point that can be reached from `starts`, or from any found before."""
         return self._settled(likelihood, np.r_[starts, self._found], rounds).points[0]
 
-    def _changed(self, count: int, anew: float) -> np.ndarray:
-        """Some of the best points so far, in oceans and arrays that are moved a little.
+    def _changed(self, fresh: np.ndarray) -> np.ndarray:
+        """Some of the best points so far, in oceans and arrays moved towards `fresh` ones.
 
-        A share of their values is drawn `anew`. Each neighbourhood gives one point, and those
+        A third of their values go all the way. Each neighbourhood gives one point, and those
         beyond the ranges asked for come last.
         """
-        found, unknowns = self._found, self.model.unknowns
+        found, count, cores = self._found, len(fresh), self.model.unknowns.cores
         firsts = np.unique(self.cells.place(found) // [8, 3], axis=0, return_index=True)[1]
         found = found[np.sort(firsts)]
-        found = found[np.argsort(found[:, RANGE] > unknowns.cores[1, RANGE], kind="stable")]
+        found = found[np.argsort(found[:, RANGE] > cores[1, RANGE], kind="stable")]
         points = found[(self.rng.geometric(0.25, count) - 1) % len(found)]
-        fresh = unknowns.explore(count, self.rng)
-        fresh[:, :2] = points[:, :2]
+        fresh = np.c_[points[:, :2], fresh[:, 2:]]
         points += self.rng.uniform(0, 0.4, (count, 1)) * (fresh - points)
-        return np.where(self.rng.random(points.shape) < anew, fresh, points)
+        return np.where(self.rng.random(points.shape) < 1 / 3, fresh, points)
 
     def _fit_noise(self, best: np.ndarray) -> None:
         model, data = self.model, self.data
