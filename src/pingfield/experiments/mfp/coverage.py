@@ -18,7 +18,7 @@ from pingfield.mfp.inference.forward import ForwardModel
 from pingfield.mfp.inference.localization import localize
 from pingfield.mfp.inference.plan import SearchPlan, Steps, uniform_prior
 from pingfield.mfp.inference.priors import SEABED_CHANGE, Belief, Prior, WaterShape
-from pingfield.mfp.inference.search import SIGNIFICANT
+from pingfield.mfp.inference.search import SIGNIFICANT, Search
 from pingfield.mfp.inference.unknowns import Phones, Unknowns
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.simulation import complex_normal, noisy_snapshots, source_spectrum
@@ -31,6 +31,9 @@ CHUNK = 20
 COORDINATES = ["range", "depth"]
 LEVELS = np.arange(1, 10) / 10
 P_VALUES = np.array([0.01, 0.02, 0.05, 0.1, 0.2, 0.5])
+NO_POSITION = {"effective_size": np.nan, "fits": 0} | {
+    name: np.zeros(2) for name in ("held", "width_m", "error_m", "share_below")
+}
 
 
 class Parameters(SearchPlan):
@@ -212,14 +215,15 @@ def process(parameters: Parameters, seed: int, realizations: xr.Dataset) -> xr.D
         truth_m, cases = given.truth_m.to_numpy(), []
         for case, heard in zip(given.case.to_numpy(), given.pressure.to_numpy(), strict=True):
             exact = case == "fixed" or parameters.exact_environment
-            result = localize(
-                models[int(exact)],
-                Observation.from_snapshots(heard),
-                (truth_m[:1], truth_m[1:]),
-                stream(seed, f"coverage search {case}", int(index)),
-                model_error=not exact,
-            )
-            cases.append(_outcome(result, truth_m))
+            model, data = models[int(case == "fixed")], Observation.from_snapshots(heard)
+            rng = stream(seed, f"coverage search {case}", int(index))
+            if case in ("weak", *parameters.cases[1]):  # `localize` has its p-value by this step.
+                p_value = Search(model, data, rng, model_error=not exact).find()
+                cases.append(NO_POSITION | {"p_value": p_value})
+            else:
+                grid_m = truth_m[:1], truth_m[1:]
+                result = localize(model, data, grid_m, rng, model_error=not exact)
+                cases.append(_outcome(result, truth_m))
         outcomes.append(cases)
     columns = {
         name: np.array([[case[name] for case in cases] for cases in outcomes])

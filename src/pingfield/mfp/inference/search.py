@@ -109,6 +109,12 @@ class Search:
         before, self._highest = self._highest, max(self._highest, summits.heights[0])
         return float(self._highest - before)
 
+    def find(self, looks: int = 1) -> float:
+        """Look this many times, and then `persist`. Returns the p-value of the best fit."""
+        self.look()
+        self.persist(looks - 1)
+        return max(float(np.exp(-self.significance())), 1e-300)
+
     def persist(self, least: int = 0) -> None:
         """Look again this many times, and while the fit is in doubt, until it stops paying."""
         failures = 0

@@ -31,10 +31,7 @@ class Verdict:
         Then search the data conjugated, and with the phones reversed. If the data are right, these
         show how well a wrong model can match by chance; if not, one of them may really fit.
         """
-        search.look()
-        search.persist(looks - 1)
-        significance = search.significance()
-        p_value = max(float(np.exp(-significance)), 1e-300)
+        p_value = search.find(looks)
         if p_value <= SIGNIFICANT and not search.doubtful:
             return cls(p_value, True)
         readings = _misreadings(search)
@@ -47,7 +44,7 @@ class Verdict:
         lead, other = leads.pop(name), readings[name]
         if lead - max([0, *leads.values()]) > 2 * MARGIN:
             really_fits = not other.misfit or other.shortfall < 0.6 * search.shortfall
-            if really_fits and other.significance() > 2 * significance - np.log(SIGNIFICANT):
+            if really_fits and other.significance() > -np.log(SIGNIFICANT) - 2 * np.log(p_value):
                 return cls(p_value, False, name)
         if p_value > SIGNIFICANT:  # Only noise is left, unless it has the look of a source.
             return cls(p_value, not search.misfit)
