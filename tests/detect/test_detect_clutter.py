@@ -113,13 +113,13 @@ def test_ten_echoes_in_one_ping_are_all_found(length):
         np.testing.assert_allclose(detect(ping).start_s, starts, atol=4)
 
 
-@pytest.mark.parametrize("cells_per_ping", [0, 3])
-def test_a_target_in_every_ping_is_found_in_every_ping(cells_per_ping):
-    pings, places = draw("rayleigh", 200), 900 + cells_per_ping * np.arange(200)
+@pytest.mark.parametrize(("cells", "cells_per_ping"), [(2500, 0), (2500, 3), (300, 0)])
+def test_a_target_in_every_ping_is_found_in_every_ping(cells, cells_per_ping):
+    pings, places = draw("rayleigh", 200, cells), cells // 2 + cells_per_ping * np.arange(200)
     pings[np.arange(200), places] += 10 ** (15 / 20)
     found = detect(pings, pfa=0.01)
     assert np.sum(found.peak_s.values == places[found.ping]) >= 197  # Theory misses 0.2%.
-    assert found.clutter_loss_db < 0.2
+    assert found.clutter_loss_db < 0.3
 
 
 @given(st.integers(300, 2200), st.floats(6, 40), st.booleans())

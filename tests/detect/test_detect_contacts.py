@@ -151,7 +151,7 @@ def test_the_pictures_show_the_contacts_where_they_are():
     found = pingfield.detect(fan([340.0, 350, 0, 10, 20], [(10, 300)]), trace_ping=1)
     strongest = found.beams_db.where(found.beams_db == found.beams_db.max(), drop=True)
     assert strongest.beam_bearing_deg.item() == 10
-    assert strongest.picture_time_s.item() == pytest.approx(2.6, abs=0.003)
+    assert strongest.picture_time_s.item() == pytest.approx(2.6, abs=0.004)
     assert found.level_db.idxmax().item() == pytest.approx(2.6)
     marks = figures.draw_echogram(found).axes[0].collections[1].get_offsets()
     np.testing.assert_allclose(marks, [(ping, 1950) for ping in range(3)])

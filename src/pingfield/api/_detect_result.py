@@ -12,7 +12,7 @@ from pingfield.active.recording.scan import Block
 from pingfield.active.recording.tails import GRID
 
 TRACE_POINTS = 4000
-PICTURE_PINGS, PICTURE_CELLS = 400, 800
+PICTURE_PINGS, PICTURE_CELLS = 400, 300
 
 
 class ClutterSummary:

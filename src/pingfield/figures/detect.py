@@ -109,7 +109,7 @@ def _ping(axes: Axes, result: xr.Dataset) -> None:
     ranges.set_xlabel("Range (m)")
     rule = "Pfa {pfa:g}" if result.attrs["pfa"] > 0 else "threshold {threshold:g}"
     axes.set_title(f"{title}, {{detector}}, {rule}".format(**result.attrs), parse_math=False)
-    axes.legend(loc="lower left", ncols=3, frameon=True, edgecolor="none", framealpha=0.9)
+    axes.legend(loc="lower left", ncols=3, frameon=True, edgecolor="none", framealpha=1)
 
 
 def _tail(axes: Axes, result: xr.Dataset) -> None:

@@ -117,6 +117,8 @@ def _fitted(
 
     A `rough` fit, or else Rayleigh's tail, says where the strongest cells begin.
     """
+    if rough:  # Echoes would pull the anchor up.
+        sample = sample[: np.searchsorted(sample, np.log(rough.power_at(FITTED_SURPRISE))) + 1]
     origin = float(sample[int(-np.expm1(-anchor) * len(sample))])
     surprise = rough.surprise_at(origin + GRID) if rough else anchor * np.exp(GRID)
     top = np.clip(np.searchsorted(surprise, FITTED_SURPRISE), _ANCHOR + 2, len(GRID) - 1)
