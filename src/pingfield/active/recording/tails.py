@@ -122,7 +122,7 @@ def _fitted(
     origin = float(sample[int(-np.expm1(-anchor) * len(sample))])
     surprise = rough.surprise_at(origin + GRID) if rough else anchor * np.exp(GRID)
     top = np.clip(np.searchsorted(surprise, FITTED_SURPRISE), _ANCHOR + 2, len(GRID) - 1)
-    return Tail(origin, *_predictive(weight * _histogram(logs, origin), top, anchor))
+    return Tail(origin, *_predictive(weight * _histogram(logs, origin), int(top), anchor))
 
 
 def _predictive(counts: np.ndarray, top: int, anchor: float) -> tuple[np.ndarray, str, float]:
