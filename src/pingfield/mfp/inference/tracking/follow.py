@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from pingfield.mfp.inference.forward import ForwardModel
 from pingfield.mfp.inference.grids import Cells
@@ -18,7 +18,8 @@ from pingfield.mfp.inference.tracking.oceans import (
     Candidate,
     OceanSearch,
     Progress,
-    refine,
+    settled,
+    summits,
 )
 from pingfield.mfp.inference.tracking.windows import Windows
 from pingfield.mfp.inference.unknowns import Unknowns
@@ -46,21 +47,27 @@ def follow(
     `grid_m`. No other result depends on that grid, and `model` is left as it is."""
     model, cells = model.fork(), Cells.of(model)
     search = OceanSearch(model, _loudest(windows), max_speed_m_s, rng)
-    best = search.run(LOOKS, lambda done: progress(0.7 * done))
+    best = search.run(LOOKS, lambda done: progress(0.5 * done))
     objection = _objection(search, best, max_speed_m_s, rng)
     lattice, fit = Lattice(model, cells, (2, 2), windows.length_s, max_speed_m_s), best.fit
-    for done in 0.85, 1:
+    for first in True, False:
         surfaces = lattice.surfaces(windows, fit.point)
         alone = (surfaces + np.log(lattice.prior)).reshape(len(windows), -1).argmax(1)
         smoothed = lattice.smooth(surfaces)
         present = smoothed.present * expit(smoothed.evidence - CHANCE_NEPERS)
-        refine(model, fit, 1e-5)
         joint = Joint(model, windows, smoothed.present, REPLICA_ERROR / windows.axes, max_speed_m_s)
-        fit = joint.climb(Fit(smoothed.path, fit.point), 6)
+        _, fit = settled(joint, Fit(smoothed.path, fit.point), 1 if first else 2)
+        if first:
+            found = (
+                summits(joint, fit, rng) if present.max() > 0.5 and not objection else [(0.0, fit)]
+            )
+            fit = found[0][1]
         matched = joint.matched(fit)
         windows = windows.expecting(matched, present)
-        progress(done)
+        progress(0.9 if first else 1)
     points, shifts, scatter = joint.draws(fit, DRAWS, rng)
+    by_point, by_path = _to_other_summits(found, points.std(0), rng)
+    points, shifts = (points + by_point).clip(*model.unknowns.bounds), shifts + by_path
     paths, on_track = _with_rivals(fit, shifts, scatter, smoothed, lattice, cells, rng)
     paths[..., 1] = paths[..., 1].clip(-max_speed_m_s, max_speed_m_s)
     paths[..., ::2] = paths[..., ::2].clip(0)
@@ -135,6 +142,19 @@ def _objection(
     if others[better].evidence > LEAD * max(best.evidence, others[worse].evidence, CHANCE_NEPERS):
         return ADVICE[better].replace(" and this position wrong", "")
     return "" if best.evidence > LEAD * others[better].evidence else ADVICE[""]
+
+
+def _to_other_summits(
+    found: list[tuple[float, Fit]], deviations: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Changes of the point (draw, axis) and of the path (draw, window, 3) that take each draw from
+    the best summit to any, in proportion to its height. `deviations` (axis) tell them apart."""
+    heights = np.array([height for height, _ in found])
+    points, paths = np.array([x.point for _, x in found]), np.array([x.path for _, x in found])
+    same = (abs(points - points[:, None]) <= 2 * deviations)[..., 2:].all(-1)
+    heights[np.triu(same, 1).any(0)] = -np.inf
+    chosen = rng.choice(len(found), DRAWS, p=softmax(heights))
+    return (points - points[0])[chosen], (paths - paths[0])[chosen]
 
 
 def _with_rivals(

@@ -66,6 +66,10 @@ class Joint:
             - sparse.kron(sparse.eye(count - 1, count), (np.eye(3) + sailed) / sizes)
         )
 
+    def within(self, paths: np.ndarray) -> np.ndarray:
+        """Held to the bounds of the search, and to the top speed."""
+        return paths.clip(*self._bounds)
+
     def matched(self, fit: Fit, anchor: np.ndarray | None = None) -> np.ndarray:
         """Σ|ĝᴴy|² (window, tone), with each part of a window at its own range."""
         anchor = self.model.nearest(fit.point[None]) if anchor is None else anchor
@@ -78,7 +82,7 @@ class Joint:
                 total[block, index] = power.sum(1) @ self.windows.signs
         return total
 
-    def height(self, fit: Fit, anchor: np.ndarray) -> float:
+    def height(self, fit: Fit, anchor: np.ndarray | None = None) -> float:
         """The log posterior, but for a constant."""
         motion = np.log1p((self._links @ fit.path.ravel()) ** 2 / FREEDOM).sum() * (FREEDOM + 1) / 2
         data = np.vdot(self._gains, self.matched(fit, anchor))
@@ -101,7 +105,7 @@ class Joint:
             for share in 1, 0.4, 0.1:
                 trial = fit.moved(share * path, share * ocean)
                 point = trial.point.clip(*unknowns.bounds)
-                trial = Fit(trial.path.clip(*self._bounds), point)
+                trial = Fit(self.within(trial.path), point)
                 if (reached := self.height(trial, anchor)) > height:
                     fit, height = trial, reached
                     break
@@ -109,12 +113,15 @@ class Joint:
                 break
         return fit
 
-    def draws(self, fit: Fit, count: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+    def draws(
+        self, fit: Fit, count: int, rng: np.random.Generator, power: float = 1.0
+    ) -> tuple[np.ndarray, ...]:
         """From the posterior around `fit`: points (draw, axis) for the ocean and array, the change
         (draw, window, 3) that each makes to the path, and the path's own scatter, of that shape.
 
         The likelihood is taken as Gaussian, but the ocean keeps its own priors. Its width is not
         taken on trust, but scaled by how far the tones disagree, as in a sandwich estimate.
+        A `power` below 1 widens it for the ocean.
         """
         unknowns = self.model.unknowns
         slopes, curvatures = self._derivatives(fit, self.model.nearest(fit.point[None]))
@@ -124,7 +131,7 @@ class Joint:
         points = np.tile(fit.point, (count, 1))
         if len(system.slope):
             stiffness = np.diag(unknowns.pull(fit.point)[1][2:])
-            trust = 1 / system.disagreement(slopes / spread, stiffness)
+            trust = power / system.disagreement(slopes / spread, stiffness)
 
             def log_density(oceans: np.ndarray) -> np.ndarray:
                 change = oceans - fit.point[2:]

@@ -19,8 +19,10 @@ OCEANS, CLIMBS = 24, 3
 GOOD_FIT = 0.8
 # Choosing the ocean can gain this much log evidence from noise alone.
 CHANCE_NEPERS = 10
-# In the search, the table of modes may be this wrong, as a share of a replica's energy.
-TABLE_ERROR = 0.03
+# The table of modes may be this wrong, as a share of a replica's energy: at first, and in the end.
+TABLE_ERROR, FINAL_ERROR = 0.03, 2e-4
+# Each hop starts from this many oceans, drawn with the likelihood raised to this power.
+RESTARTS, RIDGE_POWER, MAX_HOPS = 6, 0.01, 3
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,35 @@ class OceanSearch:
         prior = self.model.unknowns.log_prior(np.array([point, self.model.centre]))
         evidence = lattice.evidence(lattice.surfaces(windows, point)) + prior[0] - prior[1]
         return Candidate(fit, evidence, windows.explained(joint.matched(fit), smoothed.present))
+
+
+def summits(joint: Joint, fit: Fit, rng: np.random.Generator) -> list[tuple[float, Fit]]:
+    """The heights and fits of the summits around `fit`, best first.
+
+    Nearly the same track fits several oceans, such as seabeds in which different modes resonate. So
+    the climb starts again from oceans far along the ridge, with the track moved to suit.
+    """
+    found = [settled(joint, fit, 2)]
+    for _ in range(MAX_HOPS if len(fit.point) > 2 else 0):
+        height, best = found[0]
+        points, shifts, _ = joint.draws(best, RESTARTS, rng, RIDGE_POWER)
+        starts = map(Fit, joint.within(best.path + shifts), points)
+        tried = sorted((settled(joint, start, 1) for start in starts), key=lambda x: -x[0])
+        found += [settled(joint, start, 2) for _, start in tried[:2]]
+        found.sort(key=lambda x: -x[0])
+        if found[0][0] < height + 2:
+            break
+    return found
+
+
+def settled(joint: Joint, fit: Fit, rounds: int) -> tuple[float, Fit]:
+    """In turn, solve the ocean of `fit` and climb. Also returns the height reached."""
+    for _ in range(rounds):
+        refine(joint.model, fit, FINAL_ERROR)
+        fit = joint.climb(fit, 3)
+    if rounds > 1:
+        refine(joint.model, fit, FINAL_ERROR)
+    return joint.height(fit), fit
 
 
 def refine(model: ForwardModel, fit: Fit, error: float) -> None:
