@@ -6,30 +6,22 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
-from pydantic import Field
 from threadpoolctl import threadpool_limits
 
 from pingfield.errors import InputError
 from pingfield.io.environments import EnvironmentSource, read_case
-from pingfield.io.long_recordings import LongReading, LongRecording, open_long_recording
+from pingfield.io.long_recordings import LongReading, open_long_recording
 from pingfield.mfp.inference.forward import ForwardModel
-from pingfield.mfp.inference.plan import SearchPlan, sampler_stream
-from pingfield.mfp.inference.tracking.doppler import listen
-from pingfield.mfp.inference.tracking.follow import follow
+from pingfield.mfp.inference.plan import sampler_stream
+from pingfield.mfp.inference.tracking.follow import TrackPlan, follow, follow_sound
 from pingfield.mfp.inference.tracking.lines import steady_lines
 from pingfield.mfp.inference.tracking.spectra import Sound
-from pingfield.mfp.inference.tracking.windows import Windows, from_snapshots, snapshot_noise, spans
+from pingfield.mfp.inference.tracking.windows import from_snapshots, snapshot_noise
 from pingfield.mfp.inference.unknowns import Phones
 from pingfield.progress import Progress
 from pingfield.units import with_units
 
 Grid = Sequence[float] | np.ndarray | str
-# The share of the progress bar that reading takes.
-READING = 0.2
-
-
-class TrackPlan(SearchPlan):
-    max_speed_m_s: float = Field(gt=0, le=50)
 
 
 def track(
@@ -101,43 +93,15 @@ def track(
         if environment is None or ranges_m is None or depths_m is None:
             raise InputError("a track needs --environment, --ranges and --depths")
         options = {key: given[key] for key in TrackPlan.model_fields}
-        plan, case = (
-            TrackPlan.parse(options | {"uncertain": uncertain or {}}),
-            read_case(environment),
-        )
+        plan = TrackPlan.parse(options | {"uncertain": uncertain or {}})
+        case, heard = read_case(environment), found.data
         unknowns = plan.unknowns(case.environment, Phones.at(found.depth_m))
         model = ForwardModel(unknowns, found.frequency_hz)
-        windows, heard = _windows(
-            found, model, plan, reading, lambda done: progress(READING * done)
-        )
-        result = follow(
-            model,
-            windows,
-            plan.grid_m(unknowns),
-            plan.max_speed_m_s,
-            rng,
-            lambda done: progress(READING + (1 - READING) * done),
-        )
-    result = result.assign(heard).assign_coords(frequency_hz=found.frequency_hz)
+        if isinstance(heard, Sound):
+            result = follow_sound(model, heard, plan, rng, progress)
+        else:
+            noise = snapshot_noise(model, heard.pressure, heard.noise_covariance)
+            windows = from_snapshots(heard.pressure, heard.time_s, reading.window_s, noise)
+            result = follow(model, windows, plan, rng, progress)
     notes = [*case.notes, *found.notes, *result.notes.splitlines()]
-    result = result.isel(time_s=windows.snapshots[:, 0] > 0)
     return with_units(result.assign_attrs(notes="\n".join(notes)))
-
-
-def _windows(
-    found: LongRecording,
-    model: ForwardModel,
-    plan: TrackPlan,
-    reading: LongReading,
-    progress: Progress,
-) -> tuple[Windows, dict[str, Any]]:
-    """The windows, and what a sound adds to the result."""
-    if not isinstance(data := found.data, Sound):
-        noise = snapshot_noise(model, data.pressure, data.noise_covariance)
-        return from_snapshots(data.pressure, data.time_s, reading.window_s, noise), {}
-    heard = listen(data, found.frequency_hz, spans(model), plan.max_speed_m_s, progress)
-    return heard.windows, {
-        "heard_hz": (("time_s", "frequency_hz"), heard.frequency_hz),
-        "band_hz": ("band_hz", heard.spectrogram.frequency_hz),
-        "spectrogram_db": (("time_s", "band_hz"), heard.spectrogram.level_db),
-    }

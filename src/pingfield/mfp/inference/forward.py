@@ -124,18 +124,18 @@ class ForwardModel:
         return self._summed(self._solve(points[0]), points)
 
     def modal_factors(
-        self, point: np.ndarray, depths_m: np.ndarray
+        self, point: np.ndarray, depths_m: np.ndarray, anchor: np.ndarray | None = None
     ) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """For each tone: k (mode), S (depth, mode) and P (phone, mode) in the ocean of `point`.
 
         A source at one of `depths_m` and a range r has the replica Σₘ Sₘ Pₘ exp(−ikₘr), but for a
         factor. With phones side by side, that holds only near the range of `point`.
         """
-        (anchor,), (terms,), (water_m,) = self._expansion(point[None])
+        (solved,), (terms,), (water_m,) = self._expansion(point[None], anchor)
         (further_m,), (phones_m,) = self.unknowns.places_m(point[None])
         depths, factors = np.concatenate([depths_m, phones_m]) / water_m, []
         for table in self._tables:
-            k, shapes = table.modes(anchor, terms, depths)
+            k, shapes = table.modes(solved, terms, depths)
             phones = shapes[len(depths_m) :] * turned(np.outer(further_m, -k.real))
             factors.append((k, shapes[: len(depths_m)], phones))
         return factors

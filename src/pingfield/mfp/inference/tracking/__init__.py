@@ -2,6 +2,7 @@
 
 - `spectra` streams a sound, finds its `lines`, and `doppler` follows and whitens its tones.
 - That gives `windows`, whose likelihood is scanned over a `lattice` of ranges, rates and depths.
-- `joint` climbs from the lattice's path to the best track and ocean, and draws from around them.
-- `follow` searches the oceans and reports. `movement` only asks whether a source moves.
+- `joint` climbs from the lattice's path to the best track and ocean, with `moving` replicas.
+- `oceans` is the search for that ocean. `follow` runs all of this, and `report` sums it up.
+- `movement` only asks whether a source moves at all.
 """

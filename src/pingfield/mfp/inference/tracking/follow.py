@@ -1,15 +1,16 @@
 """From windows to a track: search the oceans, fit the best to the whole recording, and report."""
 
-from typing import Any
-
 import numpy as np
 import xarray as xr
+from pydantic import Field
 from scipy.special import expit, softmax
 
 from pingfield.mfp.inference.forward import ForwardModel
 from pingfield.mfp.inference.grids import Cells
-from pingfield.mfp.inference.localization import ADVICE, interval_names
-from pingfield.mfp.inference.peaks import crowded_ends, interval
+from pingfield.mfp.inference.localization import ADVICE
+from pingfield.mfp.inference.plan import SearchPlan
+from pingfield.mfp.inference.tracking import report
+from pingfield.mfp.inference.tracking.doppler import listen
 from pingfield.mfp.inference.tracking.joint import Fit, Joint
 from pingfield.mfp.inference.tracking.lattice import Lattice, Smoothed
 from pingfield.mfp.inference.tracking.oceans import (
@@ -17,12 +18,12 @@ from pingfield.mfp.inference.tracking.oceans import (
     GOOD_FIT,
     Candidate,
     OceanSearch,
-    Progress,
     settled,
     summits,
 )
-from pingfield.mfp.inference.tracking.windows import Windows
-from pingfield.mfp.inference.unknowns import Unknowns
+from pingfield.mfp.inference.tracking.spectra import Sound
+from pingfield.mfp.inference.tracking.windows import Windows, spans
+from pingfield.progress import Progress
 
 # The oceans are searched on the loudest stretch of this many windows.
 SEARCHED_WINDOWS, LOOKS = 60, 6
@@ -30,22 +31,45 @@ SEARCHED_WINDOWS, LOOKS = 60, 6
 REPLICA_ERROR = 0.03
 # One reading of the data beats another if its log evidence is this many times as large.
 LEAD = 1.2
-DRAWS, MAX_NODES = 400, 1000
+DRAWS = 400
 # The track's own peak reaches this many cells in range and in depth.
 PEAK_CELLS = 2.5, 1.0
+
+
+class TrackPlan(SearchPlan):
+    """The extent of a search, what is uncertain, and how fast the source may go."""
+
+    max_speed_m_s: float = Field(10, gt=0, le=50)
+    """The top speed that the tracker allows."""
+
+
+def follow_sound(
+    model: ForwardModel,
+    sound: Sound,
+    plan: TrackPlan,
+    rng: np.random.Generator,
+    progress: Progress = lambda fraction: None,
+) -> xr.Dataset:
+    """As `follow`, with the frequencies followed and a spectrogram."""
+    tones_hz, speed_m_s = model.frequencies_hz, plan.max_speed_m_s
+    heard = listen(sound, tones_hz, spans(model), speed_m_s, lambda done: progress(0.2 * done))
+    result = follow(model, heard.windows, plan, rng, lambda done: progress(0.2 + 0.8 * done))
+    return result.assign(
+        heard_hz=(("time_s", "frequency_hz"), heard.frequency_hz),
+        band_hz=heard.spectrogram.frequency_hz,
+        spectrogram_db=(("time_s", "band_hz"), heard.spectrogram.level_db),
+    )
 
 
 def follow(
     model: ForwardModel,
     windows: Windows,
-    grid_m: tuple[np.ndarray, np.ndarray],
-    max_speed_m_s: float,
+    plan: TrackPlan,
     rng: np.random.Generator,
     progress: Progress = lambda fraction: None,
 ) -> xr.Dataset:
-    """The dataset that `pingfield.track` documents, with surfaces on the ranges and depths of
-    `grid_m`. No other result depends on that grid, and `model` is left as it is."""
-    model, cells = model.fork(), Cells.of(model)
+    """The dataset that `pingfield.track` documents. The `model` is left as it is."""
+    model, cells, max_speed_m_s = model.fork(), Cells.of(model), plan.max_speed_m_s
     search = OceanSearch(model, _loudest(windows), max_speed_m_s, rng)
     best = search.run(LOOKS, lambda done: progress(0.5 * done))
     objection = _objection(search, best, max_speed_m_s, rng)
@@ -71,51 +95,25 @@ def follow(
     paths, on_track = _with_rivals(fit, shifts, scatter, smoothed, lattice, cells, rng)
     paths[..., 1] = paths[..., 1].clip(-max_speed_m_s, max_speed_m_s)
     paths[..., ::2] = paths[..., ::2].clip(0)
-    unknowns, heard = model.unknowns, present > 0.5
-    outside = (paths[..., ::2] != paths[..., ::2].clip(*unknowns.cores[:, :2])).any(-1).mean(0)
     across, down = np.unravel_index(alone, lattice.prior.shape)
-    shown = np.where(heard & (not objection), 1, np.nan)
     columns = {
-        **{
-            key: shown * values
-            for axis, name in ((0, "range_m"), (2, "depth_m"), (1, "range_rate_m_s"))
-            for key, values in _summary(name, paths[..., axis]).items()
-        },
-        "probability": shown * on_track,
-        "outside_probability": shown * outside,
-        "on_edge": (shown * outside > 0.1).astype(np.int8),
         "source_probability": present,
-        "present": heard.astype(np.int8),
-        "p_value": np.exp(-smoothed.support.clip(0, 690)),
+        "present": (present > 0.5).astype(np.int8),
+        "p_value": np.exp(-smoothed.support.clip(0)),
         "alone_range_m": lattice.ranges_m[across],
         "alone_depth_m": lattice.depths_m[down],
     }
-    ocean: dict[str, Any] = {}
-    for name, values in zip(unknowns.names[2:], points.T[2:], strict=True):
-        ocean |= {**_summary(name, values), f"draw_{name}": ("draw", values)}
-    explained = windows.explained(matched, present)
+    result = report.positions(plan, model.unknowns, paths, on_track, present * (not objection))
+    result = result.assign(
+        {name: ("time_s", values) for name, values in columns.items()}
+        | report.ocean(model.unknowns, points)
+        | {"fits": np.int8(not objection), "explained_share": windows.explained(matched, present)}
+    )
     notes = (
-        [objection] if objection else _notes(unknowns, columns, points, explained, max_speed_m_s)
+        [objection] if objection else report.notes(result, model.unknowns, points, max_speed_m_s)
     )
-    ranges_m, depths_m = (nodes[:: -(-len(nodes) // MAX_NODES)] for nodes in grid_m)
-    weight = present * (not objection)
-    result = xr.Dataset(
-        {
-            **{name: ("time_s", values) for name, values in columns.items()},
-            **ocean,
-            "fits": np.int8(not objection),
-            "explained_share": explained,
-            "range_posterior": (
-                ("time_s", "grid_range_m"),
-                _shares(paths[..., 0], ranges_m, weight),
-            ),
-            "depth_posterior": (
-                ("time_s", "grid_depth_m"),
-                _shares(paths[..., 2], depths_m, weight),
-            ),
-        },
-        {"time_s": windows.time_s, "grid_range_m": ranges_m, "grid_depth_m": depths_m},
-    )
+    result = result.assign_coords(time_s=windows.time_s, frequency_hz=model.frequencies_hz)
+    result = result.isel(time_s=windows.snapshots[:, 0] > 0)
     return result.assign_attrs(window_s=windows.length_s, notes="\n".join(notes))
 
 
@@ -182,46 +180,3 @@ def _with_rivals(
         paths[rival, window, ::2], on_track[window] = drawn[rival], 1 - rival.mean()
     paths += shifts
     return paths, on_track
-
-
-def _summary(name: str, draws: np.ndarray) -> dict[str, np.ndarray]:
-    (low, median, high), (low_name, high_name) = interval(draws), interval_names(name)
-    return {name: median, low_name: low, high_name: high}
-
-
-def _shares(draws_m: np.ndarray, nodes_m: np.ndarray, present: np.ndarray) -> np.ndarray:
-    """The chance (window, node) that a source is there, and nearest to that node."""
-    nearest = ((nodes_m[1:] + nodes_m[:-1]) / 2).searchsorted(draws_m.T)
-    counts = np.array([np.bincount(row, minlength=len(nodes_m)) for row in nearest], np.float32)
-    return counts * (present[:, None] / len(draws_m)).astype(np.float32)
-
-
-def _notes(
-    unknowns: Unknowns,
-    columns: dict[str, np.ndarray],
-    points: np.ndarray,
-    explained: float,
-    max_speed_m_s: float,
-) -> list[str]:
-    if not (heard := columns["present"].sum()):
-        return ["no source was found in any window"]
-    notes = []
-    if explained < GOOD_FIT:
-        notes.append(
-            f"the track explains only {explained:.0%} of the tones' energy; the ocean or the array "
-            "differs from the model, or some tones belong to another source"
-        )
-    if count := np.sum(columns["outside_probability"] > 0.5):
-        notes.append(f"the source is beyond the search in {count} windows; widen the search")
-    if np.sum(abs(columns["range_rate_m_s"]) > 0.97 * max_speed_m_s) > 0.1 * heard:
-        notes.append(
-            f"the track presses on the top speed of {max_speed_m_s:g} m/s; raise --max-speed"
-        )
-    pressed = crowded_ends(points, unknowns.bounds)
-    return notes + [
-        f"the fit presses on {name}={low:g}:{high:g}; the truth may lie beyond it"
-        for name, (low, high), crowded in [
-            *zip(unknowns.names, unknowns.bounds.T, pressed, strict=True)
-        ][2:]
-        if crowded
-    ]

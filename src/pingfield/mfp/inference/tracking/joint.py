@@ -4,6 +4,7 @@ The track has a range, a range rate and a depth for each window. Only neighbours
 curvature is banded, and the time taken grows in step with the recording.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
@@ -15,11 +16,12 @@ from pingfield.mfp.inference.mixture import Mixture
 from pingfield.mfp.inference.sampler import sample
 from pingfield.mfp.inference.tracking.doppler import WANDER_S
 from pingfield.mfp.inference.tracking.lattice import DEPTH_M2_S
-from pingfield.mfp.inference.tracking.windows import PARTS, Windows
+from pingfield.mfp.inference.tracking.moving import fields_along
+from pingfield.mfp.inference.tracking.windows import Windows
 
 # Changes from one window to the next are Student's, with this freedom, which allows for turns.
 FREEDOM = 4
-BLOCK_WINDOWS = 20
+BLOCK_WINDOWS = 64
 # Each tone is cut into this many stretches of time, to see how well they agree on the ocean.
 STRETCHES = 3
 ARRIVED = 0.3
@@ -74,17 +76,21 @@ class Joint:
         """Σ|ĝᴴy|² (window, tone), with each part of a window at its own range."""
         anchor = self.model.nearest(fit.point[None]) if anchor is None else anchor
         total = np.empty(self._gains.shape)
-        for block, points in self._blocks(fit):
-            fields = self.model.fields(np.concatenate(points), anchor.repeat(len(points) * PARTS))
-            for index, tone in enumerate(self.windows[block].tones):
-                replicas = tone.replicas(fields[index].reshape(len(points), PARTS, 1, -1))
-                power = abs(np.vecdot(replicas, tone.vectors)) ** 2
-                total[block, index] = power.sum(1) @ self.windows.signs
+        for block, index, vectors, replicas in self._replicas(
+            fit.path[None], fit.point[None], anchor
+        ):
+            total[block, index] = (abs(np.vecdot(replicas, vectors)) ** 2).sum(
+                1
+            ) @ self.windows.signs
         return total
 
     def height(self, fit: Fit, anchor: np.ndarray | None = None) -> float:
         """The log posterior, but for a constant."""
-        motion = np.log1p((self._links @ fit.path.ravel()) ** 2 / FREEDOM).sum() * (FREEDOM + 1) / 2
+        motion = (
+            np.log1p((self._links @ fit.path.ravel()) ** 2 / (FREEDOM + 1)).sum()
+            * (FREEDOM + 1)
+            / 2
+        )
         data = np.vdot(self._gains, self.matched(fit, anchor))
         return float(data - motion + self.model.unknowns.log_prior(fit.point))
 
@@ -96,7 +102,7 @@ class Joint:
         for count in range(steps):
             slopes, curvatures = self._derivatives(fit, anchor)
             # A path from the lattice moves in jerks, which must not be taken for turns.
-            system = _System(self, fit, slopes.sum(1), curvatures, robust=count > 0)
+            system = _System(self, fit, slopes.sum(1), curvatures, turns=min(count, 1))
             pull, stiffness = (x[2:] for x in unknowns.pull(fit.point))
             ocean = np.linalg.solve(system.curvature + np.diag(stiffness), system.slope + pull)
             ocean = np.clip(fit.point[2:] + ocean, *unknowns.bounds[:, 2:]) - fit.point[2:]
@@ -146,7 +152,7 @@ class Joint:
             *_, chains = sample(log_density, guide, iter((16, 32)), rng)
             points[:, 2:] = rng.choice(chains.draws, count)
         shifts = (fit.point - points)[:, 2:] @ system.follows.T
-        return points, shifts.reshape(count, -1, 3), root.T.reshape(count, -1, 3)
+        return points, shifts.reshape(count, -1, 3), (root.T + system.step).reshape(count, -1, 3)
 
     def _disagreement(self, slopes: np.ndarray, curvatures: np.ndarray) -> float:
         """The variance of the tones' slopes in range and depth, over what the curvature implies."""
@@ -157,46 +163,43 @@ class Joint:
         # The fit has taken up to one tone's worth of it. Where there are few slopes, 1 stands in.
         return float((found + 2) / ((implied / scale).sum() * (1 - 0.5 / tones) + 2))
 
-    def _blocks(self, fit: Fit) -> list[tuple[slice, np.ndarray]]:
-        """Some windows at a time, and their points (window, part, axis)."""
-        points = np.tile(fit.point, (len(fit.path), PARTS, 1))
-        range_m, rate_m_s, points[..., 1] = fit.path.T[..., None]
-        points[..., 0] = np.maximum(range_m + rate_m_s * self.windows.offsets_s, 1)
-        blocks = [slice(i, i + BLOCK_WINDOWS) for i in range(0, len(points), BLOCK_WINDOWS)]
-        return [(block, points[block]) for block in blocks]
+    def _replicas(
+        self, paths: np.ndarray, points: np.ndarray, anchor: np.ndarray
+    ) -> Iterator[tuple[slice, int, np.ndarray, np.ndarray]]:
+        """Some windows, a tone, its vectors, and its unit replicas (window, part, case, axis)."""
+        for first in range(0, len(self.windows), BLOCK_WINDOWS):
+            windows = self.windows[block := slice(first, first + BLOCK_WINDOWS)]
+            fields = fields_along(self.model, paths[:, block], points, windows.offsets_s, anchor)
+            for index, (tone, field) in enumerate(zip(windows.tones, fields, strict=True)):
+                yield block, index, tone.vectors, tone.replicas(field)
 
     def _derivatives(self, fit: Fit, anchor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Of the log-likelihood: slopes (window, tone, axis) and Fisher's curvature (window, axis,
         axis). The axes are range, range rate, depth, and then those of the ocean and array."""
-        model, axes = self.model, len(fit.point)
-        slopes = np.empty((*self._gains.shape, axes + 1))
-        curvatures = np.empty((len(slopes), axes + 1, axes + 1))
-        for block, points in self._blocks(fit):
-            windows = self.windows[block]
-            nudged = points[:, :, None] + np.r_[np.zeros((1, axes)), np.diag(model.steps)]
-            fields = model.fields(nudged.reshape(-1, axes), anchor.repeat(nudged.size // axes))
-            # A part's range is that of the window, plus the rate times the part's offset.
-            chain = np.tile(np.insert(np.eye(axes), 1, 0, 0), (len(points), PARTS, 1, 1))
-            chain[..., 1, 0] = windows.offsets_s
-            curvature = np.zeros((len(points), PARTS, axes, axes))
-            for index, tone in enumerate(windows.tones):
-                replicas = tone.replicas(fields[index].reshape(*nudged.shape[:3], -1))
-                here, there = replicas[:, :, :1], replicas[:, :, 1:]
-                # Only the change across the replica counts, not that of its phase.
-                overlap = np.vecdot(here, there)[..., None] + 1e-150
-                changes = ((there / overlap - here) / model.steps[:, None]).view(float)
-                heard = np.vecdot(here, tone.vectors)
-                pulled = (
-                    ((windows.signs * heard.conj())[..., None] * tone.vectors).sum(2).view(float)
-                )
-                gain = 2 * self._gains[block, index, None, None]
-                slope = gain * np.matvec(changes, pulled)
-                slopes[block, index] = np.matvec(chain, slope).sum(1)
-                above = windows.above_noise((abs(heard) ** 2).sum(1) @ windows.signs[:, None])
-                signal = above.clip(0) * windows.counts / np.maximum(windows.snapshots, 1)
-                curvature += (gain * signal[..., None])[..., None] * (changes @ changes.mT)
-            curvatures[block] = (chain @ curvature @ chain.mT).sum(1)
-        return slopes, curvatures
+        windows, steps = self.windows, self.model.steps
+        steps = np.insert(steps, 1, 2 * steps[0] / windows.length_s)
+        nudges = np.r_[np.zeros((1, len(steps))), np.diag(steps)]
+        paths, points = fit.path + nudges[:, None, :3], fit.point + np.delete(nudges, 1, 1)
+        slopes = np.empty((*self._gains.shape, len(steps)))
+        curvatures = np.zeros((len(slopes), len(steps), len(steps)))
+        shares = windows.counts / np.maximum(windows.snapshots, 1)
+        for block, index, vectors, replicas in self._replicas(paths, points, anchor):
+            here, there = replicas[:, :, :1], replicas[:, :, 1:]
+            # Only the change across the replica counts, not that of its phase.
+            changes = (there * (1 / (np.vecdot(here, there)[..., None] + 1e-15)) - here).view(
+                np.float32
+            )
+            heard, gain = np.vecdot(here, vectors), 2 * self._gains[block, index, None]
+            pulled = ((windows.signs * heard.conj())[..., None] * vectors).sum(2).view(float)
+            slopes[block, index] = gain * np.matvec(changes, pulled).sum(1)
+            noise = (1 - windows.taken) * windows.snapshots[block]
+            signal = gain * ((abs(heard) ** 2).sum(1) @ windows.signs[:, None] - noise)
+            # No curvature may be negative, but their sum must not gain by that.
+            kept = max(signal.sum(), 0) / (signal.clip(0).sum() + 1e-300)
+            weights = kept * signal.clip(0) * shares[block]
+            changes = changes.astype(float)  # What the path leaves of the ocean's part is small.
+            curvatures[block] += (weights[..., None, None] * (changes @ changes.mT)).sum(1)
+        return slopes / steps, curvatures / np.outer(steps, steps)
 
 
 class _System:
@@ -210,11 +213,11 @@ class _System:
         fit: Fit,
         slopes: np.ndarray,
         curvatures: np.ndarray,
-        robust: bool = True,
+        turns: float = 1.0,
     ) -> None:
         links, count = joint._links, len(slopes)
         changes = links @ fit.path.ravel()
-        weights = (FREEDOM + 1) / (FREEDOM + (changes**2 if robust else np.ones(len(changes))))
+        weights = (FREEDOM + 1) / (FREEDOM + 1 + turns * changes**2)
         within_bounds = np.diag(12 / np.ptp(joint._bounds, axis=0) ** 2)
         own = curvatures[:, :3, :3] + within_bounds / count, np.arange(count), np.arange(count + 1)
         matrix = links.T @ sparse.diags(weights) @ links + sparse.bsr_matrix(own)

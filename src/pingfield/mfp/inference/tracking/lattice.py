@@ -16,7 +16,7 @@ RATES = 11
 DEPTH_M2_S = 0.01
 # A source falls silent, or sounds again, once in this time. While silent, it gives way to a new one
 # with the chance `REPLACED` in each window.
-SWITCH_S, REPLACED = 500, 1e-4
+SWITCH_S, REPLACED = 300, 1e-4
 # One window counts at most this much for a place, and against it, compared with silence.
 FOR_NEPERS, AGAINST_NEPERS = 25, 12
 # The error of a replica that is only near the source, as `Windows.weights` takes it.

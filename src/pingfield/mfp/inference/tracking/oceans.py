@@ -1,6 +1,5 @@
 """The search for the one ocean and array in which a track fits."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,8 +9,7 @@ from pingfield.mfp.inference.grids import Cells
 from pingfield.mfp.inference.tracking.joint import Fit, Joint
 from pingfield.mfp.inference.tracking.lattice import CELL_ERROR, Lattice
 from pingfield.mfp.inference.tracking.windows import Windows
-
-Progress = Callable[[float], None]
+from pingfield.progress import Progress
 
 # Each look scans this many oceans, and climbs from the best few.
 OCEANS, CLIMBS = 24, 3

@@ -25,7 +25,7 @@ SPAN_LOSS = 2e-3
 # The weakest source looked for has this squared deflection in one window.
 WEAKEST = 7.0
 # The windows near by tell what s to expect, up to this value.
-NEAR_WINDOWS, MOST_EXPECTED = 13, 2.0
+NEAR_WINDOWS, MOST_EXPECTED = 31, 2.0
 # The level of the whitened noise is known to about this share.
 LEVEL_ERROR = 0.05
 
@@ -45,7 +45,8 @@ class Tone:
         """Unit replicas (window, ..., axis) from `fields` (window, ..., phone)."""
         flat = fields.reshape(len(fields), -1, fields.shape[-1])
         whitened = flat @ (self.whitening @ self.basis).mT
-        return unit(whitened).reshape(*fields.shape[:-1], -1)
+        whitened /= np.sqrt(np.vecdot(whitened, whitened).real[..., None]) + 1e-15
+        return whitened.reshape(*fields.shape[:-1], -1)
 
 
 @dataclass(frozen=True)
