@@ -25,3 +25,4 @@ mfp_gap: {realizations: 50, iterations: 200, burn_in: 50, range_step_m: 100, dep
 mfp_tone_levels: {realizations: 50, range_step_m: 100, depth_from_m: 4, depth_step_m: 4, mapped_spread_db: [-10, 0, 10], snr_db: [9, 10, 14], seabed_changes_m_s: 0}
 mfp_sensitivity: {realizations: 50, iterations: 200, burn_in: 50, range_step_m: 100, depth_from_m: 4, depth_step_m: 4, variants: [as_assumed, other_snr_definition]}
 mfp_coverage: {realizations: 2, frequencies_hz: [175], ranges_m: [1000, 3000, 20], errors: tilt, noises: uneven}
+mfp_tracking: {realizations: 1, snr_db: [0, 9], speed_m_s: 5, duration_s: 100, silent_share: 0.2, frequencies_hz: [94, 148], ranges_m: [1000, 3000, 20]}

@@ -5,6 +5,7 @@ from typing import Any
 
 import xarray as xr
 
+from pingfield.api._movement import unless_moving
 from pingfield.io.array_data import ArraySource, read_array_data
 from pingfield.io.environments import EnvironmentSource, read_case
 from pingfield.mfp.inference.forward import ForwardModel
@@ -76,5 +77,6 @@ def locate(
         model_error=not exact_environment,
         progress=progress,
     )
+    result = unless_moving(result, data, recorded, reading)
     notes = [*case.notes, *recorded.notes, *result.notes.splitlines()]
     return result.assign_attrs(notes="\n".join(notes))

@@ -102,6 +102,6 @@ def track(
         else:
             noise = snapshot_noise(model, heard.pressure, heard.noise_covariance)
             windows = from_snapshots(heard.pressure, heard.time_s, reading.window_s, noise)
-            result = follow(model, windows, plan, rng, progress)
+            result = follow(model, windows, plan, rng, progress).isel(time_s=windows.counts.any(1))
     notes = [*case.notes, *found.notes, *result.notes.splitlines()]
     return with_units(result.assign_attrs(notes="\n".join(notes)))

@@ -166,14 +166,25 @@ def _noise(
     time_s = np.arange(int(duration_s * rate_hz / hop) + 2) * hop / rate_hz
     bins_hz = fft.rfftfreq(2 * hop, 1 / rate_hz)
     edges = np.r_[0, bins_hz.searchsorted((tones_hz[1:] + tones_hz[:-1]) / 2), len(bins_hz)]
-    bands = []
-    for tone_hz, band in zip(tones_hz, map(slice, edges, edges[1:]), strict=False):
+    roots, transfers = [], []
+    # The ship's modes pass from one tone's to the next in the middle half of the way between.
+    ends_hz = np.interp(
+        np.add.outer(np.arange(len(tones_hz)), [-0.25, 0.25]), np.arange(len(tones_hz)), tones_hz
+    )
+    places = np.interp(bins_hz, ends_hz.ravel(), np.arange(len(tones_hz)).repeat(2))
+    for index, tone_hz in enumerate(tones_hz):
         surface = surface_noise_covariance(array.environment, tone_hz, array.depths_m)
         values, axes = np.linalg.eigh(
             surface_share * surface + (1 - surface_share) * np.eye(phones)
         )
-        root = (axes * np.sqrt(values.clip(0))).T.astype(np.complex64)
-        bands.append((band, root, ship and array.transfer(tone_hz, bins_hz[band], ship[0], time_s)))
+        roots.append((axes * np.sqrt(values.clip(0))).T.astype(np.complex64))
+        if ship:
+            bins = np.flatnonzero(abs(places - index) < 1)
+            sizes = (ship[1] ** 0.5 * np.cos(np.pi / 2 * (places[bins] - index))).astype(np.float32)
+            ranges_m = ship[0].at(time_s)[0].astype(np.float32)
+            transfers.append(
+                (bins, sizes, *array.transfer(tone_hz, bins_hz[bins], ship[0], time_s))
+            )
     taper = np.sin(np.pi * (np.arange(2 * hop) + 0.5) / (2 * hop))[:, None].astype(np.float32)
     sound = np.zeros((len(time_s) + 1, hop, phones), np.float32)
     for first in range(0, len(time_s), FRAMES_AT_ONCE):
@@ -181,13 +192,12 @@ def _noise(
         shape = frames.stop - first, len(bins_hz), phones + 1, 2
         white = rng.standard_normal(shape, np.float32).view(np.complex64)[..., 0]
         spectra = np.empty_like(white[..., 1:])
-        for band, root, transfer in bands:
+        for root, band in zip(roots, map(slice, edges, edges[1:]), strict=False):
             spectra[:, band] = white[:, band, 1:] @ root
-            if ship and transfer:
-                terms, per_m, shapes = transfer
-                angles = ship[0].at(time_s[frames])[0].astype(np.float32)[:, None, None] * per_m
-                heard = (terms[frames, None] * (np.cos(angles) + 1j * np.sin(angles))) @ shapes
-                spectra[:, band] += ship[1] ** 0.5 * white[:, band, :1] * heard
+        for bins, sizes, terms, per_m, shapes in transfers:
+            angles = ranges_m[frames, None, None] * per_m
+            heard = (terms[frames, None] * (np.cos(angles) + 1j * np.sin(angles))) @ shapes
+            spectra[:, bins] += sizes[:, None] * white[:, bins, :1] * heard
         waves = fft.irfft(spectra, axis=1) * (taper * hop**0.5)
         sound[frames] += waves[:, :hop]
         sound[first + 1 : frames.stop + 1] += waves[:, hop:]

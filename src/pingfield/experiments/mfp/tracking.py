@@ -25,13 +25,13 @@ from pingfield.streams import stream
 
 TARGET = "extras"
 CHUNK = 4
-METHODS, COORDINATES = ["track", "alone"], ["range", "depth"]
+ESTIMATES, COORDINATES = ["track", "alone"], ["range", "depth"]
 
 
 class Parameters(TrackPlan):
     realizations: int = Field(3, ge=1, le=1000)
     """Tows at each SNR and speed."""
-    snr_db: Snrs = (-9, -6, -3, 0, 6)
+    snr_db: Snrs = (-8, -5, -2, 4)
     """A tone's mean power, summed over the phones, over one phone's noise in 1 Hz."""
     speed_m_s: Annotated[Several[Annotated[float, Field(ge=0, le=50)]], Distinct] = (1.5, 5)
     """The source's speed along its straight course."""
@@ -161,14 +161,14 @@ def _tow(
         for name, true_m in zip(COORDINATES, (range_m, depth_m), strict=True)
     ]
     counts = {
-        "right": ("method", np.sum(right, 1)),
+        "right": ("estimate", np.sum(right, 1)),
         "sounding": sounding.sum(),
         "held": ("coordinate", np.sum(held, 1)),
         "reported": found.range_m.count(),
         "invented": result.range_m[silent].count(),
         "silent": silent.sum(),
     }
-    return xr.Dataset(counts, {"method": METHODS, "coordinate": COORDINATES})
+    return xr.Dataset(counts, {"estimate": ESTIMATES, "coordinate": COORDINATES})
 
 
 def summarize(parameters: Parameters, seed: int, outcomes: xr.Dataset) -> xr.Dataset:

@@ -18,8 +18,8 @@ def tracking(mfp_tracking: xr.Dataset) -> Figure:
     speeds = mfp_tracking.speed_m_s.to_numpy()
     drawn, (row,) = style.panels(1, len(speeds), wide=len(speeds) > 1, sharey=True, squeeze=False)
     for axes, speed in zip(row, speeds, strict=True):
-        for series, (method, label) in enumerate(LABELS.items()):
-            data = mfp_tracking.sel(speed_m_s=speed, method=method).sortby("snr_db")
+        for series, (estimate, label) in enumerate(LABELS.items()):
+            data = mfp_tracking.sel(speed_m_s=speed, estimate=estimate).sortby("snr_db")
             style.points(axes, data.snr_db, data, "pcl", series, label=label, **style.line(series))
         axes.set(xlabel="Array SNR of a tone in 1 Hz (dB)", ylim=(-0.03, 1.03))
     style.lettered(row, (f"{speed:g} m/s" for speed in speeds))

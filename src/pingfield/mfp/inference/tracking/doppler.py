@@ -11,7 +11,7 @@ import numpy as np
 from scipy import ndimage
 
 from pingfield.errors import InputError
-from pingfield.mfp.inference.tracking.spectra import SNAPSHOTS, Sound, Spectrogram
+from pingfield.mfp.inference.tracking.spectra import SNAPSHOTS, Sound, Spectrogram, whitening
 from pingfield.mfp.inference.tracking.windows import PARTS, Tone, Windows
 
 SOUND_SPEED_M_S = 1500
@@ -80,17 +80,18 @@ def listen(
             bins = followed[window, tone] + np.r_[0, CONTROLS, beside[tone]]
             reduced = _reduced(spectrum, basis, bins.clip(0, sound.size // 2))
             near, noise = np.split(reduced, [len(signs)], 1)
-            whitening = _whitening(noise, LEAK * np.mean(abs(near[:, 0]) ** 2))
+            inverse = whitening(noise, LEAK * np.mean(abs(near[:, 0]) ** 2))
             # A covariance from K snapshots leaves new noise (K/(K − D))² times too strong.
-            vectors[tone][window] = near @ whitening.T * (1 - len(basis) / WORTH / noise.shape[1])
-            whitenings[tone][window] = whitening / abs(whitening).max()
+            vectors[tone][window] = near @ inverse.T * (1 - len(basis) / WORTH / noise.shape[1])
+            whitenings[tone][window] = inverse / abs(inverse).max()
     tones = []
-    for basis, whitening, y in zip(bases, whitenings, vectors, strict=True):
+    for basis, inverses, y in zip(bases, whitenings, vectors, strict=True):
         energy = np.vecdot(y, y).real.mean(1)
         excess = energy[:, 0] - energy[:, 1:].mean(1)
-        tones.append(Tone(basis, whitening, y.reshape(count, PARTS, -1, len(basis)), excess))
+        tones.append(Tone(basis, inverses, y.reshape(count, PARTS, -1, len(basis)), excess))
     offsets_s = np.tile(sound.offsets_s.reshape(PARTS, -1).mean(1), (count, 1))
-    counts, signs = np.full((count, PARTS), SNAPSHOTS // PARTS), np.tile(signs, SNAPSHOTS // PARTS)
+    counts = np.outer(vectors[0].any((1, 2, 3)), np.full(PARTS, SNAPSHOTS // PARTS))
+    signs = np.tile(signs, SNAPSHOTS // PARTS)
     windows = Windows(sound.time_s, sound.window_s, offsets_s, counts, tones, signs, HUMP)
     return Heard(windows, followed * sound.bin_hz, picture)
 
@@ -100,17 +101,9 @@ def _reduced(spectrum: np.ndarray, basis: np.ndarray, bins: np.ndarray) -> np.nd
     return np.tensordot(spectrum[..., bins].astype(complex), basis, (0, 1))
 
 
-def _whitening(noise: np.ndarray, floor: float) -> np.ndarray:
-    """The inverse root of the sample covariance of `noise` (..., axis), plus a white `floor`."""
-    rows = noise.reshape(-1, noise.shape[-1])
-    covariance = rows.T @ rows.conj() / len(rows)
-    floor += 1e-7 * covariance.trace().real + 1e-100
-    return np.linalg.inv(np.linalg.cholesky(covariance + floor * np.eye(len(covariance))))
-
-
 def _standing_out(band: np.ndarray) -> np.ndarray:
     """The whitened energy of each bin above that near by, in standard deviations of noise."""
-    whitened = band @ _whitening(band, 0).T
+    whitened = band @ whitening(band, 0).T
     energy = np.vecdot(whitened, whitened).real.mean(0)
     return (energy - np.median(energy)) * np.sqrt(SNAPSHOTS / band.shape[-1])
 

@@ -78,7 +78,9 @@ def follow(
         surfaces = lattice.surfaces(windows, fit.point)
         alone = (surfaces + np.log(lattice.prior)).reshape(len(windows), -1).argmax(1)
         smoothed = lattice.smooth(surfaces)
-        present = smoothed.present * expit(smoothed.evidence - CHANCE_NEPERS)
+        present = (
+            smoothed.present * expit(smoothed.evidence - CHANCE_NEPERS) * windows.counts.any(1)
+        )
         joint = Joint(model, windows, smoothed.present, REPLICA_ERROR / windows.axes, max_speed_m_s)
         _, fit = settled(joint, Fit(smoothed.path, fit.point), 1 if first else 2)
         if first:
@@ -113,7 +115,6 @@ def follow(
         [objection] if objection else report.notes(result, model.unknowns, points, max_speed_m_s)
     )
     result = result.assign_coords(time_s=windows.time_s, frequency_hz=model.frequencies_hz)
-    result = result.isel(time_s=windows.snapshots[:, 0] > 0)
     return result.assign_attrs(window_s=windows.length_s, notes="\n".join(notes))
 
 

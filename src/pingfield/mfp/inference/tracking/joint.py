@@ -161,7 +161,7 @@ class Joint:
         scale = np.median(implied[self.present >= self.present.max() / 2], 0) + implied + 1e-300
         found = ((slopes[..., [0, 2]] ** 2).sum(1) / scale).sum()
         # The fit has taken up to one tone's worth of it. Where there are few slopes, 1 stands in.
-        return float((found + 2) / ((implied / scale).sum() * (1 - 0.5 / tones) + 2))
+        return float((found + 2) / ((implied / scale).sum() * tones / (tones + 1) + 2))
 
     def _replicas(
         self, paths: np.ndarray, points: np.ndarray, anchor: np.ndarray

@@ -15,12 +15,8 @@ from pingfield.mfp.inference.tracking.windows import PARTS, Windows, from_snapsh
 MOST_WINDOWS, TOP_SPEED_M_S = 24, 10
 # A window holds a source if its halves match by this many standard deviations.
 HEARD = 4
-# A source has moved if the other windows match less than this share as well.
-KEPT = 0.75
-NOTE = (
-    "the source moves during this recording, so no one position fits; follow it with "
-    "`pingfield track`, or locate a few seconds of it"
-)
+# A source has moved if distant windows match less than this share as well.
+KEPT = 0.8
 
 
 def sound_moves(sound: Sound, tones_hz: np.ndarray) -> bool:
@@ -58,7 +54,8 @@ def _moves(windows: Windows) -> bool:
         return False
     matches = matches[heard][:, heard]
     own = matches.diagonal()
-    others = (matches.sum(1) - own) / (len(own) - 1)
+    apart = abs(np.subtract.outer(*[np.arange(len(own))] * 2)) >= len(own) // 2
+    others = matches.mean(1, where=apart)
     # Windows that are only just heard were chosen for their luck, which must not pass for motion.
     doubt = np.sqrt(((1 + 2 * own) / snapshots[heard, 0]).sum())
     return bool(others.sum() < KEPT * own.sum() - HEARD * doubt)

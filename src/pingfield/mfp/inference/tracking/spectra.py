@@ -75,6 +75,14 @@ class Sound:
             progress((index + 1) / len(self.starts_s))
 
 
+def whitening(noise: np.ndarray, floor: float) -> np.ndarray:
+    """The inverse root of the sample covariance of `noise` (..., axis), plus a white `floor`."""
+    rows = noise.reshape(-1, noise.shape[-1])
+    covariance = rows.T @ rows.conj() / len(rows)
+    floor += 1e-7 * covariance.trace().real + 1e-100
+    return np.linalg.inv(np.linalg.cholesky(covariance + floor * np.eye(len(covariance))))
+
+
 def mean_power(spectrum: np.ndarray) -> np.ndarray:
     """(bin), over the phones and snapshots of one window."""
     return (spectrum.real**2 + spectrum.imag**2).mean((0, 1))
