@@ -1,13 +1,16 @@
-"""`locate` against a plain sum over oceans, and on inputs ten times as large."""
+"""`locate` against a plain sum over oceans and on larger inputs, and `invert` against SAGA."""
 
+import os
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import soundfile
+from bench_mfp import numpy_chain_seconds
 from timing import Ratio, cpu_seconds
 
 import pingfield
@@ -21,6 +24,8 @@ from pingfield.ocean import pressure, solve_modes
 
 SHELF = read_environment("hudson_canyon")
 TONES_HZ = [150.0, 330.0]
+# SAGA's times for a best fit (Fortran, -O3), in units of the NumPy chain's.
+SAGA_CHAINS = {"waa": 520, "yellow_shark": 1990}
 
 
 def recording(tones_hz=TONES_HZ, phones=20, snapshots=1) -> dict:
@@ -56,6 +61,16 @@ def command_s(folder: str, seconds: int) -> float:
     return cpu_seconds(lambda: subprocess.run(line, check=True, capture_output=True), 1, False)
 
 
+def inversions() -> Iterator[Ratio]:
+    """Only with PINGFIELD_DATA. SAGA is not run: its recorded times are scaled to this machine."""
+    chain_s = numpy_chain_seconds()
+    for name, chains in SAGA_CHAINS.items():
+        folder = Path(os.environ["PINGFIELD_DATA"], "measured", name)
+        files = [folder / file for file in ("data.npz", "start.yaml", "priors.yaml")]
+        ours_s = cpu_seconds(partial(pingfield.invert, *files), 1, False)
+        yield Ratio(f"invert {name}, against SAGA's best fit alone", chains * chain_s, ours_s, 2)
+
+
 def measure() -> Iterator[Ratio]:
     data = recording()
     usual_s = locate_s(data, warm=True)
@@ -74,3 +89,5 @@ def measure() -> Iterator[Ratio]:
     yield Ratio(
         "locate command: ten runs against a WAV ten times as long", 10 * short_s, long_s, 0.7
     )
+    if os.environ.get("PINGFIELD_DATA"):
+        yield from inversions()

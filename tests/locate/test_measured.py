@@ -69,10 +69,19 @@ def test_elba_is_found(shared, tmp_path):
     experiment = experiments.load("mfp_elba")
     result = experiment.run(experiment.model(), 1)
     best = result.isel(peak=0)
-    assert abs(best.range_m - 5600) < 200
-    assert abs(best.depth_m - 80) < 6
+    assert (best.range_low_m < result.saga_range_m).all()
+    assert (result.saga_range_m < best.range_high_m).all()
+    assert (abs(best.depth_m - result.saga_depth_m) < 1).all()
     # An independent Bartlett processor has the peak of the surveyed ocean at 5520 m and 76 m.
     assert result.fixed_range_low_m < 5520 < result.fixed_range_high_m
     assert result.fixed_depth_low_m < 76 < result.fixed_depth_high_m
     assert result.fixed_tone_bartlett.mean() == pytest.approx(0.79, abs=0.01)
     style.save(elba.draw(result), tmp_path / "elba.png")
+
+
+def test_yellow_shark_needs_its_folder(monkeypatch, tmp_path):
+    monkeypatch.setenv("PINGFIELD_DATA", str(tmp_path))
+    experiment = experiments.load("mfp_yellow_shark")
+    assert not experiment.obtainable
+    with pytest.raises(InputError, match="PINGFIELD_DATA"):
+        experiment.run(experiment.model(), 1)

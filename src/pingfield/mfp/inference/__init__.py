@@ -4,11 +4,12 @@
 - The `forward` model gives the replica of any point, from a `mode_table` for each tone.
 - The `likelihood` whitens data and replicas by the `noise` that is fitted to the data.
 - The `search` scans `grids`, `climb`s to the summits, and starts the `sampler` from a `mixture`.
-- `localization` reports the `peaks`, and `inversion` the ocean.
+- The `verdict` says whether that is a source. `localization` reports its `peaks`, and `inversion`
+  the ocean.
 
     unknowns = SearchPlan.parse(options).unknowns(environment, Phones.at(depths_m))
     model = ForwardModel(unknowns, tones_hz)    # model.fields(points), grids.grid_replicas(...)
-    search = Search(model.fork(), observation, rng)
-    search.look()
+    search = Search(model, observation, rng)
+    p_value = search.find()
     draws = search.posterior().chains.draws     # (draw, axis), in the order of unknowns.names
 """

@@ -68,7 +68,7 @@ class ForwardModel:
         most = int(np.clip(PRIOR_MODES // (sum(map(len, typical)) + 1), 2, 12))
         spread = unknowns.explore(2 * most, rng)
         spread[:, :2] = np.resize(probes[:, :2], (len(spread), 2))
-        self.refine(spread, np.full(len(self._tables), 0.1), most)
+        self.refine(spread, 0.1, most)
 
     def fork(self) -> Self:
         """A model with the same solved oceans, which `refine` can extend on its own."""
@@ -148,7 +148,7 @@ class ForwardModel:
         )
         return (here @ there.T - np.vecdot(there, there) / 2).argmax(1)
 
-    def refine(self, points: np.ndarray, tolerance: np.ndarray, most: int) -> int:
+    def refine(self, points: np.ndarray, tolerance: np.ndarray | float, most: int) -> int:
         """Solve the oceans of `points` in turn, and keep up to `most` whose replicas were wrong.
 
         Wrong is 1 − |ĜᴴĜ′|² beyond `tolerance` (tone), on average. It stops after five in a row

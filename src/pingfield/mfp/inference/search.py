@@ -20,7 +20,7 @@ Progress = Callable[[float], None]
 
 STARTS, SUMMITS = 96, 24
 # A misfit is given up after this many looks, or this many in a row that gain little.
-MAX_LOOKS, PATIENCE = 11, 5
+MAX_LOOKS, PATIENCE = 9, 5
 EFFECTIVE_SIZE = 300
 SIGNIFICANT = 0.01
 # The replicas' own error may cost each tone's log-likelihood this much.
@@ -30,7 +30,7 @@ SURFACE_FLAW = 0.15
 # A first match is never this close, and one tone that is must not outweigh the rest.
 FIRST_FLOOR = 0.2
 # The sweeps of each run of the chains, and the oceans that may be solved after it.
-RUNS = ((16, 8), (24, 4), (64, 4), (128, 8), (256, 16), (512, 0))
+RUNS = ((16, 8), (24, 4), (64, 4), (128, 8), (256, 4), (512, 0))
 
 
 @dataclass(frozen=True)
@@ -80,18 +80,17 @@ class Search:
 
     def look(self, effort: float = 1.0) -> float:
         """Search from new grids; after the first time, also from changes to the best points so far.
-        Returns how much the best fit has gained."""
+
+        Returns how much the best fit has gained.
+        """
         first, old, cells = self._first, self._found, self.cells
         scanned, self._looks = first, self._looks + 1
         if len(old) and self.misfit:
-            self.model.refine(
-                self.model.unknowns.explore(12, self.rng), np.full(self.data.tones, 0.3), 6
-            )
+            self.model.refine(self.model.unknowns.explore(12, self.rng), 0.3, 6)
             # Low tones have wider peaks and fewer modes, so that many more oceans can be tried.
             if self._looks % 2 == 0 and self.data.tones > 3:
-                scanned = first.only(
-                    np.argsort(self.model.frequencies_hz)[: (self.data.tones + 1) // 2]
-                )
+                rising = np.argsort(self.model.frequencies_hz)
+                scanned = first.only(rising[: (len(rising) + 1) // 2])
                 cells, effort = Cells.of(scanned.model), 2.5 * effort
         draws = layers(scanned, cells, effort, self.rng)
         if len(old):
@@ -122,7 +121,7 @@ class Search:
             patience = PATIENCE if self.misfit else 3 if self._contested else self.doubtful
             if count >= least and failures >= patience:
                 break
-            failures = 0 if self.look() > 2 else failures + 1
+            failures = 0 if self.look() > max(2, 0.03 * self._highest) else failures + 1
 
     @property
     def misfit(self) -> bool:
@@ -227,10 +226,9 @@ class Search:
         replicas = model.fields(best[None])[:, 0]
         for _ in range(2):
             assumed, self.noise = self.worth, self.noises.fit(data, self.worth, replicas)
-            self.worth = Likelihood(model, data, self.noise.covariance).snapshots_worth(best)
-            self.worth = max(
-                1, 1 / (1 / self.worth + SURFACE_FLAW**2 * self.noise.shares[SURFACE].mean())
-            )
+            seen = Likelihood(model, data, self.noise.covariance).snapshots_worth(best)
+            unseen = SURFACE_FLAW**2 * self.noise.shares[SURFACE].mean()
+            self.worth = max(1, 1 / (1 / seen + unseen))
             if self.worth > assumed / 2:
                 break
         self.likelihood = Likelihood(model, data, self.noise.ambient)
@@ -252,10 +250,8 @@ class Search:
 
     def _tolerance(self, likelihood: Likelihood, best: np.ndarray) -> np.ndarray:
         power = likelihood.power(best[None])[0].clip(1e-3, 1)
-        return (
-            REPLICA_ERROR * (1 - power + likelihood.floor) / power / likelihood.exponents
-            + 2 * RESIDUAL_FLOOR
-        )
+        residual = (1 - power + likelihood.floor) / power
+        return REPLICA_ERROR * residual / likelihood.exponents + 2 * RESIDUAL_FLOOR
 
     def _guide(self) -> Mixture:
         """A Student distribution on each summit, and a wide one for all that lies between."""

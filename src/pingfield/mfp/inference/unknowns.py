@@ -122,8 +122,8 @@ class Unknowns:
         )
 
     def explore(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Points (count, axis) for a search, each with a few of its values far out in the tails."""
-        usual, far = self.draw(count, rng), self.draw(count, rng, 0.2)
+        """Points (count, axis) for a search, with most values near the cores and a few far out."""
+        usual, far = self.draw(count, rng, 4), self.draw(count, rng, 0.2)
         return np.where(rng.random(usual.shape) < [p.suspect for p in self.priors], far, usual)
 
     def places_m(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

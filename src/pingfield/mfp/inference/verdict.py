@@ -48,7 +48,8 @@ class Verdict:
                 return cls(p_value, False, name)
         if p_value > SIGNIFICANT:  # Only noise is left, unless it has the look of a source.
             return cls(p_value, not search.misfit)
-        return cls(p_value, lead < -MARGIN)
+        by_chance = max(other.significance() for other in readings.values())
+        return cls(p_value, lead < -MARGIN or -np.log(p_value) > 2 * (by_chance + 2 * MARGIN))
 
 
 def _leads(search: Search, readings: dict[str, Search]) -> dict[str, float]:
