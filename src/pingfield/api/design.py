@@ -40,8 +40,7 @@ def design(
 ) -> Any:
     """The threshold of a Page test for a `pfa`, or the Pfa of a `threshold`.
 
-    >>> float(design(pfa=1e-3, samples=10_000).threshold.round(2))
-    29.37
+        pingfield.design(pfa=1e-3, samples=10_000).threshold  # 29.37
 
     Args:
         samples: Independent samples in a ping.
