@@ -6,6 +6,7 @@ Each command names its parameters after its function's keywords, so its signatur
 import inspect
 import re
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import cache, wraps
 from importlib import import_module
 from typing import Any, get_args
@@ -26,10 +27,10 @@ def for_python(function: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(function)
     def call(*arguments: Any, **options: Any) -> Any:
         try:
-            with progress_bar(name, options.get("progress")) as progress:
-                result = function(
-                    *arguments, **options | ({"progress": progress} if reports else {})
-                )
+            with ExitStack() as stack:
+                if reports and not options.get("progress"):
+                    options["progress"] = stack.enter_context(progress_bar(name))
+                result = function(*arguments, **options)
         except PingfieldError as error:
             error.args = (translated(str(error)),)
             raise
