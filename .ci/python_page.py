@@ -22,8 +22,8 @@ HEAD = """# Python reference
 
 `make reference` writes this page from the docstrings. Each command is a function of the same name,
 and each of its options is a keyword that ends in its unit: `--sample-rate` is `sample_rate_hz`.
-Bad input raises `pingfield.errors.InputError`, which is a `ValueError`. A long call shows a progress
-bar on a terminal or in a notebook, unless you give it a `progress` function of your own.
+Bad input raises `pingfield.errors.InputError`, which is a `ValueError`. A long call shows a
+progress bar on a terminal or in a notebook, unless you give it a `progress` function of your own.
 """
 KEYWORDS = {"detect": Options, "locate": Reading}
 MODULES = {
