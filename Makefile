@@ -35,6 +35,7 @@ reference: reproduce
 	$(BIN)/pingfield reproduce extras
 	$(BIN)/pingfield reproduce extras --preset quick --out results/quick
 	$(BIN)/python .ci/reference.py refresh results
+	$(BIN)/python .ci/python_page.py refresh
 	$(BIN)/python .ci/tables refresh results results/quick
 
 lock:

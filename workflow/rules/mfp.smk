@@ -20,6 +20,7 @@ use rule _process as sample_posteriors with:
 use rule _whole as locate_in_sea_trial with:
     wildcard_constraints:
         name=any_of(plan.names("mfp") & SEA_TRIALS),
+    priority: 2
     message:
         "Locating the source for {wildcards.name}"
 
@@ -27,5 +28,6 @@ use rule _whole as locate_in_sea_trial with:
 use rule _whole as study_matched_field with:
     wildcard_constraints:
         name=any_of(plan.names("mfp") - SEA_TRIALS),
+    priority: 1  # These are the longest of the extras.
     message:
         "Running the processors for {wildcards.name}"
