@@ -17,6 +17,7 @@ from pingfield.units import split_unit, with_interval
 _MAX_CURVES = 9
 _MAX_PANELS = 6
 _PANELS_IN_A_ROW = 3
+_ROW_IN = 0.17
 _METHODS = ("processor", "processors", "detector", "detectors")
 _CAPITALS = {"snr": "SNR", "pcl": "PCL", "pd": "Pd", "pfa": "Pfa", "pmf": "PMF", "cdf": "CDF"}
 
@@ -27,6 +28,7 @@ def draw_sweep(data: xr.Dataset) -> Figure:
 
     The longest numeric one runs along x. The methods, or else the next, give curves, or an image
     if it is long; the third gives panels. The rest are fixed at their middles, as titled.
+    Labels too many for curves go down the side instead, each on its own row.
     """
     name = str(next(iter(data)))
     data = data[[key for key in with_interval(name) if key in data]]
@@ -38,17 +40,22 @@ def draw_sweep(data: xr.Dataset) -> Figure:
 
     columns = min(len(views), _PANELS_IN_A_ROW)
     rows = -(-len(views) // columns)
+    listed = _many_labels(data[x])
+    height_in = 0.6 + rows * max(2.3, 0.6 + _ROW_IN * data.sizes[x] if listed else 0)
+    wide = listed or len(views) > 1
     figure, grid = style.panels(
-        rows, columns, wide=len(views) > 1, height_in=0.6 + 2.3 * rows, sharey=True, squeeze=False
+        rows, columns, wide=wide, height_in=height_in, sharex=listed, sharey=True, squeeze=False
     )
     figure.suptitle(title, fontsize=8, wrap=True)
-    image = series and data.sizes[series] > _MAX_CURVES and _numeric(data[series])
+    image = not listed and series and data.sizes[series] > _MAX_CURVES and _numeric(data[series])
     for axes, view in zip(grid.flat, views, strict=False):
-        if series and image:
+        if listed:
+            _rows(axes, view, name, x, series)
+        elif series and image:
             mesh = _image(axes, view[name].transpose(series, x), data[name])
         else:
             _curves(axes, view, name, x, series)
-        axes.set_xlabel(_label(x))
+        axes.set_xlabel(_label(name if listed else x))
         if _numeric(data[x]):
             axes.set_xscale(_scale(data[x]))
         if data[x].dtype.kind == "i" and axes.get_xscale() == "linear":
@@ -56,7 +63,7 @@ def draw_sweep(data: xr.Dataset) -> Figure:
         axes.set_title(fill(_setting(view[panel]), 36) if panel else "")
     for row, column in product(range(rows), range(columns)):
         grid[row, column].set_visible(row * columns + column < len(views))
-        grid[row, 0].set_ylabel(_label(series if series and image else name))
+        grid[row, 0].set_ylabel(_label(x if listed else series if series and image else name))
     if image:
         figure.colorbar(mesh, ax=grid, label=_label(name))
     elif series:
@@ -71,9 +78,35 @@ def _roles(values: xr.DataArray, swept: list[str]) -> tuple[str, str | None, str
     varied = [dim for dim, size in sizes.items() if size > 1] or list(sizes)[:1]
     shown = sorted(varied, key=lambda dim: (dim not in _METHODS, dim not in swept, -sizes[dim]))[:3]
     x = max(shown, key=lambda dim: (_numeric(values[dim]), dim not in _METHODS, sizes[dim]))
+    x = max([dim for dim in shown if _many_labels(values[dim])] or [x], key=sizes.__getitem__)
     others = sorted(set(shown) - {x}, key=lambda dim: (dim not in _METHODS, -sizes[dim], dim))
     series, panel, *_ = *others, None, None
     return x, series, panel
+
+
+def _many_labels(values: xr.DataArray) -> bool:
+    return not _numeric(values) and values.size > _MAX_CURVES
+
+
+def _rows(axes: Axes, view: xr.Dataset, name: str, labels: str, series: str | None) -> None:
+    """A row for each of `labels`, with the series side by side in it."""
+    places, curves = np.arange(view.sizes[labels]), _slices(view, series, _MAX_CURVES)
+    for number, curve in enumerate(curves):
+        value, *ends = (curve[key].values for key in with_interval(name) if key in curve)
+        axes.errorbar(
+            value,
+            places + 0.7 * ((number + 0.5) / len(curves) - 0.5),
+            xerr=abs(np.array(ends) - value) if ends else None,
+            label=_text(curve[series]) if series else None,
+            elinewidth=0.7,
+            **style.marker(number),
+        )
+    axes.set_yticks(places, [_text(label) for label in view[labels]])
+    axes.set_yticks(places + 0.5, minor=True)
+    axes.tick_params(axis="y", which="both", length=0)
+    axes.grid(False, axis="y")
+    axes.grid(axis="y", which="minor", color="0.9", linewidth=0.5)
+    axes.set(ylim=(len(places) - 0.5, -0.5), xscale=_scale(view[name], factor=50))
 
 
 def _curves(axes: Axes, view: xr.Dataset, name: str, x: str, series: str | None) -> None:
@@ -109,10 +142,11 @@ def _scale(values: xr.DataArray, factor: float = 8) -> str:
 
 
 def _slices(data: xr.Dataset, dim: str | None, most: int) -> list[xr.Dataset]:
-    """At most `most` slices along `dim`, evenly from its first value to its last."""
+    """A slice for each label along `dim`; of numbers, at most `most`, from first to last."""
     if dim is None:
         return [data]
-    positions = np.linspace(0, data.sizes[dim] - 1, min(data.sizes[dim], most))
+    count = min(data.sizes[dim], most) if _numeric(data[dim]) else data.sizes[dim]
+    positions = np.linspace(0, data.sizes[dim] - 1, count)
     return [data.isel({dim: round(position)}) for position in positions]
 
 
