@@ -159,3 +159,19 @@ def test_the_pictures_show_the_contacts_where_they_are():
     np.testing.assert_allclose(marks, [(370, 1950)])
     with pytest.raises(InputError, match="trace_ping"):
         figures.draw_tail(pingfield.detect(white(1000), sample_rate_hz=1))
+
+
+@pytest.mark.parametrize(("t0", "first"), [(0.5, 1), (6.5, 1), (-0.3, 1), (1.5, 2), (6.0, 1)])
+def test_a_continuous_recording_is_cut_at_its_transmissions(t0, first):
+    samples = white(2, 4000)
+    times_s = t0 + np.arange(4000) / 500
+    for delay_s in 0.2, 1.2:  # After each transmission.
+        samples[:, np.isclose(times_s % 2, delay_s) & (times_s > t0 + 2) & (times_s < t0 + 6)] += 20
+    found = pingfield.detect({"x": samples, "t0": t0}, sample_rate_hz=500, ping_interval_s=2)
+    assert sorted(found.peak_s.values.round(6)) == [0.2] * 4 + [1.2] * 4
+    assert found.ping.min() == first
+
+
+def test_a_recording_that_ends_before_its_transmission_is_not_cut():
+    with pytest.raises(pingfield.errors.InputError, match="drop ping_interval_s"):
+        pingfield.detect({"x": white(1, 500), "t0": -1.5}, sample_rate_hz=500, ping_interval_s=2)

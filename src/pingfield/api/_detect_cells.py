@@ -1,6 +1,7 @@
 """From a recording and the options of `pingfield.detect` to independent cells."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from math import fmod
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ def cells_of(recording: Recording, replica: Any, given: Options) -> tuple[Cells,
         raise InputError(f"{recording.name}: states no sample rate; give --sample-rate")
     samples: Recording | Pings = recording
     if given.ping_interval_s:
-        samples = Pings(recording, min(max(given.ping_interval_s * rate_hz, 1), recording.shape[1]))
+        samples = _pings(recording, given.ping_interval_s, rate_hz)
     cells = Cells(samples, (FrontEnd(np.ones(1), rate_hz, rate_hz),), given.blank_s, samples.beams)
 
     def checked(cells: Cells) -> Cells:
@@ -58,6 +59,39 @@ def cells_of(recording: Recording, replica: Any, given: Options) -> tuple[Cells,
             "are power, give --power linear or --power db"
         )
     return whitened(checked(decimated(checked(cells), given.bandwidth_hz))), None
+
+
+@dataclass(frozen=True, eq=False)
+class _Delayed(Recording):
+    """A recording after `lead` missing samples, or less its first ones if that is negative."""
+
+    lead: int = 0
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        rows, samples = super().shape
+        return rows, samples + self.lead
+
+    def __getitem__(self, key: tuple[slice, slice]) -> np.ndarray:
+        start, stop = (end - self.lead for end in key[1].indices(self.shape[1])[:2])
+        block = super().__getitem__((key[0], slice(max(start, 0), max(stop, 0))))
+        missing = np.full((len(block), stop - start - block.shape[1]), np.nan)
+        return np.hstack([missing, block])
+
+
+def _pings(recording: Recording, interval_s: float, rate_hz: float) -> Pings:
+    """A continuous recording, cut at the transmissions. One was at its time 0."""
+    interval = max(interval_s * rate_hz, 1)
+    # Half a sample more, so that rounding cannot turn whole intervals into an empty first ping.
+    half = np.copysign(0.5, recording.start_s)
+    if lead := round(fmod(recording.start_s * rate_hz + half, interval) - half):
+        if abs(lead) >= recording.shape[1]:
+            raise InputError(
+                f"{recording.name}: starts at {recording.start_s:g} s, and is shorter than its "
+                "distance from a transmission; drop --ping-interval"
+            )
+        recording = _Delayed(**vars(recording), lead=lead)
+    return Pings(recording, min(interval, recording.shape[1]))
 
 
 def _matched(
