@@ -12,7 +12,7 @@ from pingfield.mfp.inference.grids import Cells, layers, scan
 from pingfield.mfp.inference.likelihood import RESIDUAL_FLOOR, Likelihood
 from pingfield.mfp.inference.mixture import Mixture
 from pingfield.mfp.inference.noise import STRAY, SURFACE, NoiseModel
-from pingfield.mfp.inference.sampler import Chains, sample
+from pingfield.mfp.inference.sampler import KEPT_SWEEPS, Chains, sample
 from pingfield.mfp.inference.unknowns import RANGE
 from pingfield.mfp.observation import Observation
 
@@ -192,11 +192,14 @@ class Search:
         """Sample until these `axes` have the `effective_size`, or the `runs` are used up."""
         likelihood, sweeps = self.likelihood, iter(count for count, _ in runs)
         sampling = sample(likelihood.log_posterior, self._guide(), sweeps, self.rng)
-        for run, (chains, (_, most)) in enumerate(zip(sampling, runs, strict=True)):
+        for run, (chains, (count, most)) in enumerate(zip(sampling, runs, strict=True)):
             progress((run + 1) / len(runs))
-            if run > 1 and chains.effective_sizes[axes].min() >= effective_size:
+            if count >= KEPT_SWEEPS and chains.effective_sizes[axes].min() >= effective_size:
                 break
-            points = self.rng.permutation(chains.points[-1])[: 2 * most]
+            # Chains avoid oceans whose replicas are wrong, so look a little beyond them as well.
+            points, earlier = (chains.points[sweep, : 2 * most].copy() for sweep in (-1, 0))
+            points[::2] += (points - earlier)[::2]
+            points = points.clip(*self.model.unknowns.bounds)
             self.model.refine(points, self._tolerance(likelihood, self.summits.points[0]), most)
         starts = np.r_[self.summits.points[:1], chains.draws[[chains.heights.argmax()]]]
         return Posterior(chains, likelihood, climb(likelihood, starts, 4).points[0])
