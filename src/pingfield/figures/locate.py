@@ -70,7 +70,9 @@ def add_legend(figure: Figure, place: Any = "outside lower center") -> None:
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
-    figure.legend(entries.values(), entries, loc=place, ncols=len(entries))
+    figure.legend(
+        entries.values(), entries, loc=place, ncols=len(entries) if len(entries) < 7 else 4
+    )
 
 
 def quantity_label(name: str, width: int) -> str:

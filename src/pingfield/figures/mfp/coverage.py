@@ -22,7 +22,7 @@ def coverage(mfp_coverage: xr.Dataset) -> Figure:
     depth; a calibrated posterior follows the diagonal. (c) How often noise alone gives a p-value at
     or below a level; that of an honest p-value is no higher than the diagonal. Bars are 95%
     intervals."""
-    drawn, (*positions, noise) = style.panels(1, 3, wide=True, height_in=2.8)
+    drawn, (*positions, noise) = style.panels(1, 3, wide=True, height_in=3.0)
     for axes, letter, coordinate in zip(positions, "ab", ("range", "depth"), strict=True):
         axes.axline((0, 0), slope=1, color=style.GREY, linewidth=0.7, label="Calibrated")
         data = mfp_coverage.sel(coordinate=coordinate)
@@ -44,7 +44,7 @@ def coverage(mfp_coverage: xr.Dataset) -> Figure:
     noise.set(xlim=(0, 0.22), ylim=(0, None), title="(c) Noise alone")
     noise.set(xlabel="Significance level", ylabel="Share of cases called a source")
     noise.legend(loc="upper left")
-    drawn.legend(*positions[0].get_legend_handles_labels(), loc="outside lower center", ncols=6)
+    drawn.legend(*positions[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
     cases, low_db = mfp_coverage.attrs["realizations"], mfp_coverage.attrs["array_snr_db"]
     snr = f"{low_db:g} to {low_db + mfp_coverage.attrs['snr_spread_db']:g} dB"
     style.label_stand_in(

@@ -45,7 +45,7 @@ def yellow_shark(mfp_yellow_shark: xr.Dataset) -> Figure:
         nominal_m, saga_m = (
             mfp_yellow_shark[f"{key}_{name}"].item() for key in ("nominal", "saga")
         )
-        marginals[name].axvline(nominal_m, label="Nominal value", **style.line(3))
+        marginals[name].axvline(nominal_m, label="Nominal value", **style.line(4))
         marginals[name].axvline(saga_m, label="SAGA", **style.line(2))
     add_legend(drawn, "lower center")
     return drawn

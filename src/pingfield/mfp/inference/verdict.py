@@ -9,6 +9,8 @@ from pingfield.mfp.inference.search import SIGNIFICANT, Search
 
 # A reading of the data beats another if its log evidence is higher by this much.
 MARGIN = 4.0
+# The evidence is rough where the ocean is wrong. A match that leaves this share as much wins too.
+CLOSER = 0.7
 
 
 @dataclass(frozen=True)
@@ -43,13 +45,13 @@ class Verdict:
             leads = _leads(search, readings)
         lead, other = leads.pop(name), readings[name]
         if lead - max([0, *leads.values()]) > 2 * MARGIN:
-            really_fits = not other.misfit or other.shortfall < 0.6 * search.shortfall
+            really_fits = other.shortfall < (CLOSER if other.misfit else 1) * search.shortfall
             if really_fits and other.significance() > -np.log(SIGNIFICANT) - 2 * np.log(p_value):
                 return cls(p_value, False, name)
         if p_value > SIGNIFICANT:  # Only noise is left, unless it has the look of a source.
             return cls(p_value, not search.misfit)
-        by_chance = max(other.significance() for other in readings.values())
-        return cls(p_value, lead < -MARGIN or -np.log(p_value) > 2 * (by_chance + 2 * MARGIN))
+        by_chance = min(other.shortfall for other in readings.values())
+        return cls(p_value, lead < -MARGIN or search.shortfall < CLOSER * by_chance)
 
 
 def _leads(search: Search, readings: dict[str, Search]) -> dict[str, float]:
