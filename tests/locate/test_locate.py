@@ -91,7 +91,7 @@ def test_conjugated_data_are_pointed_out():
     wrong = pingfield.locate(data, **SEARCH)
     assert wrong.fits_only_conjugated
     assert wrong.probability[0] < 0.5
-    assert "--conjugate" in wrong.notes
+    assert "conjugate switched" in wrong.notes
     right = pingfield.locate(data, **SEARCH, conjugate=True)
     assert near(right, "range_m", 2137)
     assert right.notes == ""
