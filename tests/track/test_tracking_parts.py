@@ -104,7 +104,7 @@ def test_the_smoother_carries_a_fix_both_ways_but_no_faster_than_the_top_speed(m
     lattice = Lattice(model, Cells.of(model), (2, 2), 10, 3)
     surfaces = np.zeros((11, *lattice.prior.shape), np.float32)
     surfaces[5, 60, 6] = 40
-    smoothed = lattice.smooth(surfaces)
+    smoothed = lattice.smooth(surfaces.copy())
     apart_m = abs(lattice.ranges_m - lattice.ranges_m[60])
     for window in 0, 10:
         assert smoothed.places[window, apart_m < 250].sum() > 0.95

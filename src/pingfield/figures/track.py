@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import LogNorm
+from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.figure import Figure
 
 from pingfield.figures import style
@@ -55,19 +56,27 @@ def _draw_position(axes: Axes, result: xr.Dataset, name: str) -> Any:
         np.r_[nodes_m - step_m / 2, nodes_m[-1] + step_m / 2],
         np.ma.masked_less(columns.T, LEAST_PROBABILITY),
         norm=LogNorm(LEAST_PROBABILITY, 1),
-        cmap="Blues",
+        cmap=ListedColormap(colormaps["Blues"](np.linspace(0.2, 0.8, 64))),
         rasterized=True,
     )
     for middle_s in time_s[result.present == 0]:
         span = middle_s - half_s, middle_s + half_s
         axes.axvspan(*span, color="0.92", linewidth=0, zorder=0, label="No source")
     alone = result[f"alone_{name}_m"]
-    axes.plot(time_s, alone, "x", color="0.4", mew=0.5, markersize=2.5, label="Each window alone")
+    axes.plot(time_s, alone, "x", color="0.1", mew=0.5, markersize=2.5, label="Each window alone")
     axes.plot(time_s, result[f"{name}_m"], ".-", color=TRACK, markersize=2, label="Track")
     low, high = (result[f"{name}_{end}_m"] for end in ("low", "high"))
-    axes.fill_between(time_s, low, high, color=TRACK, alpha=0.3, linewidth=0, label="90% interval")
-    shown_m = np.r_[nodes_m[0] - step_m / 2, nodes_m[-1] + step_m / 2, result[f"{name}_m"]]
-    axes.set(ylabel=f"{name.capitalize()} (m)", ylim=(np.nanmin(shown_m), np.nanmax(shown_m)))
+    for end_m in low, high:
+        axes.plot(time_s, end_m, "--", color=TRACK, linewidth=0.6, label="90% interval")
+    # The axes close in on where a source was heard.
+    heard = (result.present == 1).to_numpy() & bool(result.fits)
+    likely = (posterior[heard] > LEAST_PROBABILITY).any(0)
+    shown_m = (
+        np.r_[nodes_m[likely], alone[heard], low[heard], high[heard]] if heard.any() else nodes_m
+    )
+    margin_m = 0.1 * np.ptp(shown_m) + 4 * step_m
+    limits_m = max(shown_m.min() - margin_m, 0), shown_m.max() + margin_m
+    axes.set(ylabel=f"{name.capitalize()} (m)", ylim=limits_m)
     return image
 
 

@@ -29,8 +29,12 @@ from pingfield.progress import Progress
 SEARCHED_WINDOWS, LOOKS = 60, 6
 # This share of a replica's energy is taken to be wrong, even in the best ocean.
 REPLICA_ERROR = 0.03
-# One reading of the data beats another if its log evidence is this many times as large.
-LEAD = 1.2
+MISREAD = {
+    "conjugated": "the data fit only when conjugated, so their time factor is probably exp(−iωt); "
+    "run again with --conjugate switched",
+    "reversed": "the data fit only with the phones in reverse order; check which end of the array "
+    "comes first, and --phone-depths",
+}
 DRAWS = 400
 # The track's own peak reaches this many cells in range and in depth.
 PEAK_CELLS = 2.5, 1.0
@@ -75,9 +79,7 @@ def follow(
     objection = _objection(search, best, max_speed_m_s, rng)
     lattice, fit = Lattice(model, cells, (2, 2), windows.length_s, max_speed_m_s), best.fit
     for first in True, False:
-        surfaces = lattice.surfaces(windows, fit.point)
-        alone = (surfaces + np.log(lattice.prior)).reshape(len(windows), -1).argmax(1)
-        smoothed = lattice.smooth(surfaces)
+        smoothed = lattice.smooth(lattice.surfaces(windows, fit.point))
         present = (
             smoothed.present * expit(smoothed.evidence - CHANCE_NEPERS) * windows.counts.any(1)
         )
@@ -95,17 +97,16 @@ def follow(
     by_point, by_path = _to_other_summits(found, points.std(0), rng)
     points, shifts = (points + by_point).clip(*model.unknowns.bounds), shifts + by_path
     paths, on_track = _with_rivals(fit, shifts, scatter, smoothed, lattice, cells, rng)
-    paths[..., 1] = paths[..., 1].clip(-max_speed_m_s, max_speed_m_s)
-    paths[..., ::2] = paths[..., ::2].clip(0)
-    across, down = np.unravel_index(alone, lattice.prior.shape)
     columns = {
         "source_probability": present,
         "present": (present > 0.5).astype(np.int8),
         "p_value": np.exp(-smoothed.support.clip(0)),
-        "alone_range_m": lattice.ranges_m[across],
-        "alone_depth_m": lattice.depths_m[down],
+        "alone_range_m": smoothed.alone[:, 0],
+        "alone_depth_m": smoothed.alone[:, 1],
     }
-    result = report.positions(plan, model.unknowns, paths, on_track, present * (not objection))
+    result = report.positions(
+        plan, model.unknowns, joint.within(paths), on_track, present * (not objection)
+    )
     result = result.assign(
         {name: ("time_s", values) for name, values in columns.items()}
         | report.ocean(model.unknowns, points)
@@ -135,12 +136,12 @@ def _objection(
         how: OceanSearch(search.model.fork(), search.windows.misread(how), max_speed_m_s, rng).run(
             1
         )
-        for how in ("conjugated", "reversed")
+        for how in MISREAD
     }
     worse, better = sorted(others, key=lambda how: others[how].evidence)
-    if others[better].evidence > LEAD * max(best.evidence, others[worse].evidence, CHANCE_NEPERS):
-        return ADVICE[better].replace(" and this position wrong", "")
-    return "" if best.evidence > LEAD * others[better].evidence else ADVICE[""]
+    if others[better].beats(best) and others[better].beats(others[worse]):
+        return MISREAD[better]
+    return "" if best.beats(others[better]) else ADVICE[""]
 
 
 def _to_other_summits(

@@ -24,7 +24,9 @@ FREEDOM = 4
 BLOCK_WINDOWS = 64
 # Each tone is cut into this many stretches of time, to see how well they agree on the ocean.
 STRETCHES = 3
-ARRIVED = 0.3
+ARRIVED = 0.1
+# The table of modes may be this wrong, as a share of a replica's energy.
+FINAL_ERROR = 1e-4
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,11 @@ class Joint:
     def within(self, paths: np.ndarray) -> np.ndarray:
         """Held to the bounds of the search, and to the top speed."""
         return paths.clip(*self._bounds)
+
+    def refine(self, fit: Fit, error: float = FINAL_ERROR) -> None:
+        """Solve the ocean of `fit`, if the tables are more wrong than this along its path."""
+        point = np.r_[np.quantile(fit.path[:, 0], 0.8), np.median(fit.path[:, 2]), fit.point[2:]]
+        self.model.refine(point[None], np.full(len(self.windows.tones), error), 1)
 
     def matched(self, fit: Fit, anchor: np.ndarray | None = None) -> np.ndarray:
         """Σ|ĝᴴy|² (window, tone), with each part of a window at its own range."""
@@ -138,6 +145,7 @@ class Joint:
         if len(system.slope):
             stiffness = np.diag(unknowns.pull(fit.point)[1][2:])
             trust = power / system.disagreement(slopes / spread, stiffness)
+            trust *= self._firmness(fit, system, spread, stiffness) ** 2 if power == 1 else 1
 
             def log_density(oceans: np.ndarray) -> np.ndarray:
                 change = oceans - fit.point[2:]
@@ -153,6 +161,25 @@ class Joint:
             points[:, 2:] = rng.choice(chains.draws, count)
         shifts = (fit.point - points)[:, 2:] @ system.follows.T
         return points, shifts.reshape(count, -1, 3), (root.T + system.step).reshape(count, -1, 3)
+
+    def _firmness(self, fit: Fit, system: "_System", spread: float, stiffness: np.ndarray) -> float:
+        """How much of Fisher's curvature the likelihood really has, along the ridge on which ocean
+        and range trade off. That curvature is a small difference of large ones, so it is measured:
+        from the slopes two standard deviations to either side."""
+        ranges, curvature = system.follows[::3].mean(0), system.curvature + stiffness
+        along = np.linalg.solve(curvature, ranges)
+        along *= 2 / np.sqrt(along @ curvature @ along + 1e-300)
+        ends, pulls = [], []
+        for change in -along, along:
+            moved = fit.moved(-(system.follows @ change).reshape(-1, 3), change)
+            moved = Fit(self.within(moved.path), moved.point.clip(*self.model.unknowns.bounds))
+            self.refine(moved, FINAL_ERROR / 10)
+            slopes, curvatures = self._derivatives(moved, self.model.nearest(moved.point[None]))
+            pulls.append(_System(self, moved, slopes.sum(1) / spread, curvatures / spread).slope)
+            ends.append(moved.point[2:])
+        step = ends[1] - ends[0]
+        found = step @ (pulls[0] - pulls[1] + stiffness @ step) + 1e-9
+        return float(np.clip(found / (step @ curvature @ step + 1e-9), 0.5, 1))
 
     def _disagreement(self, slopes: np.ndarray, curvatures: np.ndarray) -> float:
         """The variance of the tones' slopes in range and depth, over what the curvature implies."""

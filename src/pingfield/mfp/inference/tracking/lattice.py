@@ -28,13 +28,15 @@ BLOCK_VALUES, BLOCK_WINDOWS = 2**17, 64
 class Smoothed:
     """The log `evidence` against silence throughout, and the likeliest `path` (window, 3) of range,
     rate and depth. For each window: the chance that the source is `present`, where it is if so
-    (window, range, depth), and the log `support` that this window gives to the others' track."""
+    (window, range, depth), the log `support` that this window gives to the others' track, and the
+    range and depth (window, 2) that it gives `alone`."""
 
     evidence: float
     path: np.ndarray
     present: np.ndarray
     places: np.ndarray
     support: np.ndarray
+    alone: np.ndarray
 
 
 class Lattice:
@@ -100,8 +102,12 @@ class Lattice:
         return total
 
     def smooth(self, surfaces: np.ndarray) -> Smoothed:
-        """Forwards and backwards. Only every √n-th state is kept, and the rest are made again."""
+        """Forwards and backwards. Only every √n-th state is kept, and the rest are made again.
+        To save memory, the `surfaces` are turned into the `places`."""
         count, stride = len(surfaces), int(len(surfaces) ** 0.5) + 1
+        best = [(surface + np.log(self.prior)).argmax() for surface in surfaces]
+        rows, columns = np.unravel_index(best, self.prior.shape)
+        alone = np.c_[self.ranges_m[rows], self.depths_m[columns]]
         state, evidence, kept = self._start(), 0.0, []
         for window, surface in enumerate(surfaces):
             if window % stride == 0:
@@ -109,7 +115,7 @@ class Lattice:
             state, gain = self._advance(state, surface)
             evidence += gain
         path, present, support = np.empty((count, 3)), np.empty(count), np.empty(count)
-        places, behind, chosen = np.empty_like(surfaces), np.ones_like(state), np.ones_like(state)
+        behind, chosen = np.ones_like(state), np.ones_like(state)
         for first in reversed(range(0, count, stride)):
             states = [kept.pop()]
             for surface in surfaces[first : min(first + stride, count) - 1]:
@@ -120,7 +126,7 @@ class Lattice:
                 both = others * likelihood[:, 0]
                 present[window] = both[1].sum() / both.sum()
                 support[window] = np.log(both[1].sum() / others[1].sum() / likelihood[0].max())
-                places[window] = both[1] / both[1].sum()
+                surfaces[window] = both[1] / both[1].sum()
                 index = (_by_rate(state) * likelihood * _by_rate(chosen)).argmax()
                 _, rate, across, down = np.unravel_index(index, _by_rate(state).shape)
                 path[window] = self.ranges_m[across], self.rates_m_s[rate], self.depths_m[down]
@@ -128,7 +134,7 @@ class Lattice:
                 chosen.flat[index] = 1
                 chosen = self._before(chosen)
                 behind = self._before((_by_rate(behind) * likelihood).reshape(state.shape))
-        return Smoothed(evidence, path, present, places, support)
+        return Smoothed(evidence, path, present, surfaces, support, alone)
 
     def _start(self) -> np.ndarray:
         return np.stack([self._anywhere / 2] * 2)

@@ -14,11 +14,11 @@ from pingfield.progress import Progress
 # Each look scans this many oceans, and climbs from the best few.
 OCEANS, CLIMBS = 24, 3
 # A track that explains less of the tones' energy than this is in doubt.
-GOOD_FIT = 0.8
+GOOD_FIT = 0.9
 # Choosing the ocean can gain this much log evidence from noise alone.
 CHANCE_NEPERS = 10
-# The table of modes may be this wrong, as a share of a replica's energy: at first, and in the end.
-TABLE_ERROR, FINAL_ERROR = 0.03, 2e-4
+# In the search, the table of modes may be this wrong, as a share of a replica's energy.
+TABLE_ERROR = 0.03
 # Each hop starts from this many oceans, drawn with the likelihood raised to this power.
 RESTARTS, RIDGE_POWER, MAX_HOPS = 6, 0.01, 3
 
@@ -30,6 +30,13 @@ class Candidate:
     fit: Fit
     evidence: float
     explained: float
+
+    def beats(self, other: "Candidate") -> bool:
+        """Whether it explains clearly more, or leaves clearly less."""
+        more = self.evidence > 1.2 * max(other.evidence, CHANCE_NEPERS)
+        return more or (
+            self.evidence > other.evidence and 1 - other.explained > 1.5 * (1.01 - self.explained)
+        )
 
 
 class OceanSearch:
@@ -85,7 +92,7 @@ class OceanSearch:
             joint = Joint(self.model, windows, smoothed.present, CELL_ERROR, self._speed_m_s)
             fit = joint.climb(Fit(smoothed.path, point), steps)
             point = fit.point
-            refine(self.model, fit, TABLE_ERROR)
+            joint.refine(fit, TABLE_ERROR)
         prior = self.model.unknowns.log_prior(np.array([point, self.model.centre]))
         evidence = lattice.evidence(lattice.surfaces(windows, point)) + prior[0] - prior[1]
         return Candidate(fit, evidence, windows.explained(joint.matched(fit), smoothed.present))
@@ -113,14 +120,8 @@ def summits(joint: Joint, fit: Fit, rng: np.random.Generator) -> list[tuple[floa
 def settled(joint: Joint, fit: Fit, rounds: int) -> tuple[float, Fit]:
     """In turn, solve the ocean of `fit` and climb. Also returns the height reached."""
     for _ in range(rounds):
-        refine(joint.model, fit, FINAL_ERROR)
+        joint.refine(fit)
         fit = joint.climb(fit, 3)
     if rounds > 1:
-        refine(joint.model, fit, FINAL_ERROR)
+        joint.refine(fit)
     return joint.height(fit), fit
-
-
-def refine(model: ForwardModel, fit: Fit, error: float) -> None:
-    """Solve the ocean of `fit`, if the tables are more wrong than this along its path."""
-    point = np.r_[np.quantile(fit.path[:, 0], 0.8), np.median(fit.path[:, 2]), fit.point[2:]]
-    model.refine(point[None], np.full(len(model.frequencies_hz), error), 1)
