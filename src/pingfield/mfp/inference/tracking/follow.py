@@ -26,7 +26,7 @@ from pingfield.mfp.inference.tracking.windows import Windows, spans
 from pingfield.progress import Progress
 
 # The oceans are searched on the loudest stretch of this many windows.
-SEARCHED_WINDOWS, LOOKS = 60, 6
+SEARCHED_WINDOWS, LOOKS = 60, 8
 # This share of a replica's energy is taken to be wrong, even in the best ocean.
 REPLICA_ERROR = 0.03
 MISREAD = {

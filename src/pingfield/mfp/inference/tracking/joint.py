@@ -25,6 +25,8 @@ BLOCK_WINDOWS = 64
 # Each tone is cut into this many stretches of time, to see how well they agree on the ocean.
 STRETCHES = 3
 ARRIVED = 0.1
+# The ocean's slope is averaged over this many draws of the path, and their mirror images.
+PAIRS = 3
 # The table of modes may be this wrong, as a share of a replica's energy.
 FINAL_ERROR = 1e-4
 
@@ -140,46 +142,61 @@ class Joint:
         slopes, curvatures = self._derivatives(fit, self.model.nearest(fit.point[None]))
         spread = self._disagreement(slopes, curvatures)
         system = _System(self, fit, slopes.sum(1) / spread, curvatures / spread)
-        root = linalg.solve_banded((0, 5), system.root, rng.standard_normal((fit.path.size, count)))
+        scatter = linalg.solve_banded(
+            (0, 5), system.root, rng.standard_normal((fit.path.size, count))
+        )
+        scatter = scatter.T.reshape(count, -1, 3)
         points = np.tile(fit.point, (count, 1))
         if len(system.slope):
             stiffness = np.diag(unknowns.pull(fit.point)[1][2:])
             trust = power / system.disagreement(slopes / spread, stiffness)
-            trust *= self._firmness(fit, system, spread, stiffness) ** 2 if power == 1 else 1
+            slope, curvature = system.slope, system.curvature
+            if power == 1:
+                slope, firmness = self._marginal(fit, system, spread, stiffness, scatter[:PAIRS])
+                slope, curvature = firmness * slope, firmness**2 * curvature
 
             def log_density(oceans: np.ndarray) -> np.ndarray:
                 change = oceans - fit.point[2:]
-                fits = change @ system.slope - np.vecdot(change @ system.curvature, change) / 2
+                fits = change @ slope - np.vecdot(change @ curvature, change) / 2
                 places = np.tile(fit.point[:2], (len(oceans), 1))
                 return trust * fits + unknowns.log_prior(np.c_[places, oceans])
 
-            covariance = np.linalg.inv(trust * system.curvature + stiffness)
+            covariance = np.linalg.inv(trust * curvature + stiffness)
             guide = Mixture.of(
                 np.ones(1), fit.point[None, 2:], (covariance + covariance.T)[None] / 2
             )
             *_, chains = sample(log_density, guide, iter((16, 32)), rng)
             points[:, 2:] = rng.choice(chains.draws, count)
         shifts = (fit.point - points)[:, 2:] @ system.follows.T
-        return points, shifts.reshape(count, -1, 3), (root.T + system.step).reshape(count, -1, 3)
+        return points, shifts.reshape(count, -1, 3), scatter + system.step.reshape(-1, 3)
 
-    def _firmness(self, fit: Fit, system: "_System", spread: float, stiffness: np.ndarray) -> float:
-        """How much of Fisher's curvature the likelihood really has, along the ridge on which ocean
-        and range trade off. That curvature is a small difference of large ones, so it is measured:
-        from the slopes two standard deviations to either side."""
-        ranges, curvature = system.follows[::3].mean(0), system.curvature + stiffness
-        along = np.linalg.solve(curvature, ranges)
+    def _marginal(
+        self, fit: Fit, system: "_System", spread: float, stiffness: np.ndarray, scatter: np.ndarray
+    ) -> tuple[np.ndarray, float]:
+        """The ocean's slope with the path integrated out, and the share of Fisher's curvature that
+        it really has along the ridge on which ocean and range trade off.
+
+        The best path fits some noise in each window, and that biases the best ocean. Averaging the
+        slope over the path's `scatter` undoes it. This is done two deviations to either side.
+        """
+        curvature = system.curvature + stiffness
+        along = np.linalg.solve(curvature, system.follows[::3].mean(0))
         along *= 2 / np.sqrt(along @ curvature @ along + 1e-300)
         ends, pulls = [], []
         for change in -along, along:
-            moved = fit.moved(-(system.follows @ change).reshape(-1, 3), change)
-            moved = Fit(self.within(moved.path), moved.point.clip(*self.model.unknowns.bounds))
-            self.refine(moved, FINAL_ERROR / 10)
-            slopes, curvatures = self._derivatives(moved, self.model.nearest(moved.point[None]))
-            pulls.append(_System(self, moved, slopes.sum(1) / spread, curvatures / spread).slope)
-            ends.append(moved.point[2:])
+            end = fit.moved((system.step - system.follows @ change).reshape(-1, 3), change)
+            end = Fit(self.within(end.path), end.point.clip(*self.model.unknowns.bounds))
+            self.refine(end, FINAL_ERROR / 10)
+            anchor, slopes = self.model.nearest(end.point[None]), 0.0
+            for path in end.path + np.r_[scatter, -scatter]:
+                more, curvatures = self._derivatives(Fit(path, end.point), anchor)
+                slopes += more.sum(1) / (2 * len(scatter) * spread)
+            pulls.append(_System(self, end, np.asarray(slopes), curvatures / spread).slope)
+            ends.append(end.point[2:] - fit.point[2:])
         step = ends[1] - ends[0]
         found = step @ (pulls[0] - pulls[1] + stiffness @ step) + 1e-9
-        return float(np.clip(found / (step @ curvature @ step + 1e-9), 0.5, 1))
+        slope = np.mean(pulls, 0) + system.curvature @ np.mean(ends, 0)
+        return slope, float(np.clip(found / (step @ curvature @ step + 1e-9), 0.5, 1))
 
     def _disagreement(self, slopes: np.ndarray, curvatures: np.ndarray) -> float:
         """The variance of the tones' slopes in range and depth, over what the curvature implies."""

@@ -12,7 +12,9 @@ from pingfield.mfp.inference.tracking.windows import Windows
 from pingfield.progress import Progress
 
 # Each look scans this many oceans, and climbs from the best few.
-OCEANS, CLIMBS = 24, 3
+OCEANS, CLIMBS = 32, 4
+# The search ends when this many climbs agree, or after this many looks in a row that gain little.
+AGREED, PATIENCE = 3, 3
 # A track that explains less of the tones' energy than this is in doubt.
 GOOD_FIT = 0.9
 # Choosing the ocean can gain this much log evidence from noise alone.
@@ -30,6 +32,12 @@ class Candidate:
     fit: Fit
     evidence: float
     explained: float
+
+    def agrees(self, other: "Candidate") -> bool:
+        """Whether the other has much the same track, and fits nearly as well."""
+        ours, theirs = self.fit.path[:, ::2], other.fit.path[:, ::2]
+        near = np.median(abs(theirs - ours) - 0.04 * ours, 0) < 1
+        return bool(near.all() and other.evidence > self.evidence - 0.03 * abs(self.evidence) - 3)
 
     def beats(self, other: "Candidate") -> bool:
         """Whether it explains clearly more, or leaves clearly less."""
@@ -54,7 +62,7 @@ class OceanSearch:
         self.found: list[Candidate] = []
 
     def run(self, looks: int, progress: Progress = lambda fraction: None) -> Candidate:
-        """Look until a good fit has been reached twice, or looking stops paying."""
+        """Look until several climbs have reached the best track, or looking stops paying."""
         if len(self.model.centre) == 2:
             return self._climbed(self.model.centre)
         before, failures = -np.inf, 0
@@ -63,10 +71,10 @@ class OceanSearch:
                 self.found.append(self._climbed(point))
                 progress(1 - (2 - count / CLIMBS) / 2 ** (look + 1))
             self.found.sort(key=lambda candidate: -candidate.evidence)
-            best, second = self.found[:2]
-            margin, good = 2 + 0.02 * abs(best.evidence), best.explained > GOOD_FIT
-            failures = failures + 1 if best.evidence < before + margin else 0
-            if failures > (not good) or (good and second.evidence > best.evidence - margin):
+            best = self.found[0]
+            failures = 0 if best.evidence > 1.02 * before + 2 else failures + 1
+            agreed = sum(best.agrees(other) for other in self.found) >= AGREED
+            if failures >= PATIENCE or (agreed and best.explained > GOOD_FIT):
                 break
             before = best.evidence
         return self.found[0]
@@ -77,7 +85,8 @@ class OceanSearch:
         points = unknowns.explore(OCEANS, rng)
         if self.found:
             kept = rng.random(points[::2].shape) > 0.4
-            points[::2] = np.where(kept, self.found[0].fit.point, points[::2])
+            best = [candidate.fit.point for candidate in self.found[:CLIMBS]]
+            points[::2] = np.where(kept, np.resize(best, kept.shape), points[::2])
         else:
             points[0] = self.model.centre
         points[:, :2] = self.model.centre[:2]
