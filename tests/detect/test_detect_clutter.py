@@ -48,7 +48,8 @@ def run(**parameters):
         ("lognormal 1", 0.4, 2),
         ("k 1 + texture 3", 0.1, 3),
         ("k 3 + texture 20", 0.1, 3),
-        ("undulation 450", 0.1, 3),
+        ("undulation 200 + step 10", 0.4, 3),
+        ("undulation 450", 0.4, 3),
         ("step 6", 0.4, 3),
         ("step -20", 0.4, 3),
         ("k 2 + decay 2 + noise 0", 0.1, 3),
@@ -130,6 +131,33 @@ def test_a_lasting_change_is_background_and_a_short_one_an_echo(place, change_db
     ping = draw("rayleigh", 1, seed=place)[0]
     ping[place : place + 40] += 4 * 10 ** (change_db / 20)
     np.testing.assert_allclose(detect(ping, pfa=1e-4).start_s, [place], atol=4)
+
+
+@pytest.mark.parametrize("period", [200, 450, 900])
+def test_a_swell_costs_a_lone_ping_little(period):
+    result = run(
+        scene=f"undulation {period}", pings_per_file=1, pings=1, echo_cells=20, echo_pings=20
+    )
+    assert result.loss_db.item() < 1.2
+
+
+@pytest.mark.parametrize(
+    "swell",
+    [
+        np.sin(np.arange(2500) / 32) * (np.arange(2500) < 1300),
+        np.sign(np.sin(np.arange(2500) / 48)),
+    ],
+)
+def test_a_swell_that_is_no_sinusoid_keeps_the_requested_pfa(swell):
+    assert alarm_share(draw("rayleigh", 400) * 10 ** (0.15 * swell), pfa=0.05) < 3 * 0.05
+
+
+@given(st.integers(71, 900), st.integers(8, 100), st.integers(0, 900))
+def test_the_level_is_finite_for_any_length_window_and_gap(cells, window, gap):
+    power = abs(draw("undulation 120", 3, cells)) ** 2
+    power[0, gap : 2 * gap], power[1, 10 + gap :] = np.nan, np.nan
+    level, guarded = (each[np.isfinite(power)] for each in fit_level(power, window, 12))
+    assert np.all((level > 1e-4) & (level < 100) & (guarded >= level))
 
 
 def test_a_short_shadow_does_not_pull_the_level_down():

@@ -3,13 +3,15 @@
 A level lasts at least `window` cells, and whatever is shorter is an echo. Only at a ping's start,
 where spreading makes the decay steep, may a line be shorter: as long as all that came before it.
 The estimate averages over the places of the breaks (a product partition model), so its variance
-grows where a step, a bend or the start leaves the level in doubt.
+grows where a step, a bend or the start leaves the level in doubt. Lines cannot follow a swell, so
+one is added to them where that gives the ping the greater evidence.
 """
 
 import numpy as np
 from scipy.special import digamma, ndtri, polygamma
 
 from pingfield.active.recording._median import nan_median
+from pingfield.active.recording.swell import at_bins, find_swell
 from pingfield.jit import kernel
 
 _BINS_PER_WINDOW = 12
@@ -21,6 +23,7 @@ _SLOPE = 0.02  # The prior deviation of a slope in nepers a cell, besides that o
 _SPREADING = 3.0  # Reverberation may fall as this power of the time.
 _MARGIN = 0.7  # Of rarity times variance: 1/2 for a single cell, and more for a run of them.
 _MOST_DEVIATIONS = 3.0  # A large variance is mostly that of rival lines, which has no tail.
+_SWELL = 12.0  # The log odds against a swell of a given period, size and phase, beforehand.
 _CANDIDATES = 8  # The likeliest places of the last break that are followed.
 
 
@@ -39,11 +42,26 @@ def fit_level(power: np.ndarray, window: int, rarity: float) -> tuple[np.ndarray
 
     whole = np.where(sizes == width, 0, np.nan)
     scatter = max(_scatter(logs + whole, 1) / rayleigh, 1)
-    medians = _running_median(logs, edges, -(-window // width))
-    logs[~(abs(logs - medians) <= _OUTLIER * np.sqrt(scatter * variances))] = np.nan
-    scatter = max(_scatter(logs + whole, _LONG_RUN) / rayleigh, scatter)
+    limits, reach = _OUTLIER * np.sqrt(scatter * variances), -(-window // width)
+    medians = _running_median(logs, edges, reach)
+    kept = np.where(abs(logs - medians) <= limits, logs, np.nan)
+    weights = 1 / (max(_scatter(kept + whole, _LONG_RUN) / rayleigh, scatter) * variances)
+    mean, variance, evidence = _lines(kept, weights, edges, sizes, window)
 
-    mean, variance = _lines(logs, 1 / (scatter * variances), edges, sizes, window)
+    # A swell's crests may pass for outliers, so it is sought within wider limits.
+    wider = np.where(abs(logs - medians) <= 2 * limits, logs, np.nan)
+    pings, swell, doubt = find_swell(wider, weights, edges, width, window)
+    if len(pings):
+        calm = logs[pings] - at_bins(swell)
+        calm[~(abs(calm - _running_median(calm, edges[pings], reach)) <= limits[pings])] = np.nan
+        under, spread, rival = _lines(calm, weights[pings], edges[pings], sizes[pings], window)
+        # Each outlier counts against its fit as a bin at the limit would.
+        extra = np.isnan(calm).astype(int) - np.isnan(kept[pings])
+        rival -= np.sum(extra * weights[pings] * limits[pings] ** 2, axis=1) / 2
+        wins = rival > evidence[pings] + _SWELL
+        mean[:, pings[wins]] = (under + swell)[:, wins]
+        variance[:, pings[wins]] = (spread + doubt)[:, wins]
+
     # A small variance needs a margin in proportion, and a large one a number of deviations.
     margin = _MARGIN * rarity * variance
     margin /= np.sqrt(1 + _MARGIN * rarity * margin / _MOST_DEVIATIONS**2)
@@ -114,10 +132,10 @@ def _running_median(logs: np.ndarray, edges: np.ndarray, reach: int) -> np.ndarr
 @kernel
 def _lines(
     logs: np.ndarray, weights: np.ndarray, edges: np.ndarray, sizes: np.ndarray, window: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The posterior mean and variance (side, ping, edge) of the log level, from either side."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The log level's mean and variance (side, ping, edge), and each ping's log evidence."""
     mean = np.full((2, *edges.shape), np.nan)
-    variance = mean.copy()
+    variance, evidence = mean.copy(), np.zeros(len(logs))
     for ping in range(len(logs)):
         kept = np.flatnonzero(np.isfinite(logs[ping]))
         if not len(kept):
@@ -125,7 +143,7 @@ def _lines(
         places = (edges[ping] - edges[ping, 0]).astype(np.float64)
         ends = places[kept] + sizes[ping][kept]
         offset = logs[ping][kept].mean()
-        moments = _moments(
+        moments, evidence[ping] = _moments(
             places[kept], ends, logs[ping][kept] - offset, weights[ping][kept], window
         )
         after = 0
@@ -136,17 +154,17 @@ def _lines(
                 level = m[0] + m[1] * t
                 mean[side, ping, edge] = offset + level
                 variance[side, ping, edge] = max(m[2] + (m[3] + m[4] * t) * t - level**2, 0)
-    return mean, variance
+    return mean, variance, evidence
 
 
 @kernel
 def _moments(
     starts: np.ndarray, ends: np.ndarray, logs: np.ndarray, weights: np.ndarray, window: int
-) -> np.ndarray:
+) -> tuple[np.ndarray, float]:
     """For each bin, its line's mean (2 terms) and mean square (3 terms) as polynomials in time.
 
     Forwards, `chances[j]` says where the last line began, given that it ends before bin j.
-    Backwards, those give each line its chance.
+    Backwards, those give each line its chance. The log evidence of all bins is returned too.
     """
     bins = len(logs)
     sums = np.zeros((bins + 1, 6))
@@ -194,7 +212,7 @@ def _moments(
     for j in range(1, bins):
         for n in range(5):
             changes[j, n] += changes[j - 1, n]
-    return changes
+    return changes, evidence[bins]
 
 
 @kernel(inline="always")
