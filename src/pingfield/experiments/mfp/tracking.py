@@ -31,7 +31,7 @@ ESTIMATES, COORDINATES = ["track", "alone"], ["range", "depth"]
 class Parameters(TrackPlan):
     realizations: int = Field(3, ge=1, le=1000)
     """Tows at each SNR and speed."""
-    snr_db: Snrs = (-8, -5, -2, 4)
+    snr_db: Snrs = (-6, -3, 2)
     """A tone's mean power, summed over the phones, over one phone's noise in 1 Hz."""
     speed_m_s: Annotated[Several[Annotated[float, Field(ge=0, le=50)]], Distinct] = (1.5, 5)
     """The source's speed along its straight course."""

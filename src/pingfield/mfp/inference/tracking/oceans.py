@@ -13,7 +13,7 @@ from pingfield.progress import Progress
 
 # Each look scans this many oceans, and climbs from the best few.
 OCEANS, CLIMBS = 32, 4
-# The search ends when this many climbs agree, or after this many looks in a row that gain little.
+# A look that gains little ends the search if this many climbs agree; so do this many in a row.
 AGREED, PATIENCE = 3, 3
 # A track that explains less of the tones' energy than this is in doubt.
 GOOD_FIT = 0.9
@@ -74,7 +74,7 @@ class OceanSearch:
             best = self.found[0]
             failures = 0 if best.evidence > 1.02 * before + 2 else failures + 1
             agreed = sum(best.agrees(other) for other in self.found) >= AGREED
-            if failures >= PATIENCE or (agreed and best.explained > GOOD_FIT):
+            if failures >= PATIENCE or (failures and agreed and best.explained > GOOD_FIT):
                 break
             before = best.evidence
         return self.found[0]

@@ -65,6 +65,11 @@ def notes(
             f"the track explains only {explained:.0%} of the tones' energy; the ocean or the array "
             "differs from the model, or some tones belong to another source"
         )
+    if result.p_value[result.present == 1].median() > 0.05:
+        lines.append(
+            "the source is so weak that the track may be on a wrong peak, and its intervals too "
+            "narrow; try more tones, a longer --window or a lower --max-speed"
+        )
     if count := int((result.outside_probability > 0.5).sum()):
         lines.append(f"the source is beyond the search in {count} windows; widen the search")
     if (abs(result.range_rate_m_s) > 0.95 * max_speed_m_s).sum() > 0.1 * heard:
