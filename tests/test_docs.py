@@ -22,10 +22,12 @@ def examples(page):
 def test_the_examples_run(page, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    if "PINGFIELD_DATA" in "".join(code for _, code in examples(page)):
+        request.getfixturevalue("shared")
+    else:  # As for most users, whose runs then leave the sea trials out.
+        monkeypatch.delenv("PINGFIELD_DATA", raising=False)
     namespace = {"__name__": __name__}
     for language, code in examples(page):
-        if "PINGFIELD_DATA" in code:
-            monkeypatch.setenv("PINGFIELD_DATA", str(request.getfixturevalue("shared")))
         if language == "python":
             exec(compile(code, str(page), "exec"), namespace)
         else:

@@ -121,7 +121,9 @@ def test_plain_snakemake_agrees_and_its_report_spares_ours(folder, command):
 
 
 def test_the_measured_target_finds_elba_through_a_relative_path(tmp_path, command, shared):
-    env = os.environ | {"PINGFIELD_DATA": os.path.relpath(shared, tmp_path)}
+    (tmp_path / "my data/measured").mkdir(parents=True)
+    shutil.copy(shared / "measured/elbard.in", tmp_path / "my data/measured")
+    env = os.environ | {"PINGFIELD_DATA": "my data"}
     done = command("reproduce", "measured", env=env, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     best = read_netcdf(tmp_path / "results/data/mfp_elba.nc").isel(peak=0)
