@@ -13,7 +13,7 @@ test: .venv/installed
 LOWEST ?= .venv/lowest
 test-lowest:
 	uv venv --clear --python 3.11 $(LOWEST)
-	uv pip install --python $(LOWEST) --resolution lowest-direct --editable . "pytest>=8" "hypothesis>=6.100"
+	uv pip install --python $(LOWEST) --resolution lowest-direct --editable . "pytest>=8" "hypothesis>=6.100" "ipython>=8.20"
 	$(LOWEST)/bin/pytest $(ARGS)
 
 lint: .venv/installed
