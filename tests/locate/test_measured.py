@@ -7,7 +7,7 @@ import pytest
 from pingfield import experiments
 from pingfield.errors import InputError, PingfieldError
 from pingfield.figures import style
-from pingfield.figures.mfp.measured import elba
+from pingfield.figures.mfp.elba import elba
 from pingfield.io import measured
 
 CONTENT = b"a recording"

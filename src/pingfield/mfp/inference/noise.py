@@ -9,7 +9,6 @@ unknowns v, a, b and c have Gaussian priors, so that few data leave the noise ne
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import minimize
 
 from pingfield.mfp.inference.forward import ForwardModel
 from pingfield.mfp.inference.likelihood import score, score_slope, unit_vectors
@@ -95,6 +94,8 @@ class NoiseModel:
         options = {"maxiter": 60, "ftol": 3e-3 / (snapshots * data.tones * data.phones)}
         start = np.zeros(self._size)
         start[data.phones + 3 + data.tones + 1] = 2.5  # Where b has a slope to follow.
+        from scipy.optimize import minimize  # Slow to load, and every workflow reads this module.
+
         found = minimize(self._cost, start, arguments, "L-BFGS-B", True, options=options)
         # Whitening by levels that chance alone could give would only favour this source over its
         # rivals, so they are shrunk as James and Stein did.
