@@ -197,3 +197,11 @@ def test_locate_names_track_when_the_source_moves(site, tmp_path):
     assert "pingfield track" in result.notes
     assert "reverse" not in result.notes
     assert not result.fits
+
+
+def test_miscalibrated_phones_widen_the_intervals(site):
+    sound, gains = site.sound(snr_db=20), np.random.default_rng(0).lognormal(0, 0.5, 12)
+    good, poor = (pingfield.track(x, **site.options, **EXACT) for x in (sound, sound * gains))
+    assert right(poor, site.course).all()
+    widths = [(x.range_high_m - x.range_low_m).median() for x in (good, poor)]
+    assert widths[1] > 1.5 * widths[0]
