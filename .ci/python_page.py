@@ -31,7 +31,7 @@ MODULES = {
     "io": "environments casts",
     "active": "pulses simulation normalizers bias detectors contract page_theory "
     "matched_filter_theory calibration sonar_equation",
-    "mfp": "observation replicas simulation processors posterior known_spectrum gibbs scoring",
+    "mfp": "observation replicas simulation processors posterior known_spectrum gibbs scoring tow",
     "claims": "verdicts",
 }
 
