@@ -9,11 +9,12 @@ reproduce: .venv/installed
 test: .venv/installed
 	$(BIN)/pytest --numprocesses auto --dist loadfile $(ARGS)
 
-# The tests again, on the oldest versions that pyproject.toml allows.
+# The tests again, on the oldest libraries that pyproject.toml allows, with the locked test tools.
 LOWEST ?= .venv/lowest
 test-lowest:
 	uv venv --clear --python 3.11 $(LOWEST)
-	uv pip install --python $(LOWEST) --resolution lowest-direct --editable . "pytest>=8" "hypothesis>=6.100" "ipython>=8.20"
+	uv pip install --python $(LOWEST) --resolution lowest-direct --editable .
+	uv pip install --python $(LOWEST) $$(grep -Eo '^(pytest|hypothesis|ipython)==[^ ]+' requirements.lock | sort -u -t= -k1,1)
 	$(LOWEST)/bin/pytest $(ARGS)
 
 lint: .venv/installed

@@ -170,7 +170,8 @@ def test_a_strong_echo_needs_no_end_threshold():
 
 @given(st.floats(0.01, 300), st.floats(-20, 25))
 def test_echo_power_matches_scipy(x, snr_db):
-    assert_allclose(power_sf(x, snr_db), stats.ncx2.sf(x, 2, 2 * 10 ** (snr_db / 10)), 1e-8)
+    expected = stats.ncx2.sf(x, 2, 2 * 10 ** (snr_db / 10))
+    assert_allclose(power_sf(x, snr_db), expected, 1e-8, 1e-25)  # SciPy 1.15 cuts its series there.
 
 
 def test_unreachable_alarms_give_zero_and_infinity():
