@@ -105,7 +105,9 @@ def _ping(axes: Axes, result: xr.Dataset) -> None:
     if background.count():
         axes.set_ylim(bottom=float(background.min()) - 20)
     metres_per_s = result.attrs["sound_speed_m_s"] / 2
-    ranges = axes.secondary_xaxis("top", (lambda t: t * metres_per_s, lambda r: r / metres_per_s))
+    ranges = axes.secondary_xaxis(
+        "top", functions=(lambda t: t * metres_per_s, lambda r: r / metres_per_s)
+    )
     ranges.set_xlabel("Range (m)")
     rule = "Pfa {pfa:g}" if result.attrs["pfa"] > 0 else "threshold {threshold:g}"
     axes.set_title(f"{title}, {{detector}}, {rule}".format(**result.attrs), parse_math=False)
