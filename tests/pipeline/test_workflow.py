@@ -52,7 +52,7 @@ def folder(tmp_path_factory, command):
     (folder / "my results/.report.html.0123abcd.partial").touch()
     done = command(*arguments(folder))
     assert done.returncode == 0, done.stderr
-    assert "steps (100%) done" in done.stderr
+    assert (folder / "my results/report.html").exists()
     return folder
 
 
