@@ -9,10 +9,10 @@ Progress = Callable[[float], None]
 
 
 @contextmanager
-def progress_bar(description: str, instead: Progress | None = None) -> Iterator[Progress]:
-    """A bar that appears after a second on a terminal or in a notebook, or the caller's own."""
-    if instead or not (sys.stderr.isatty() or "ipykernel" in sys.modules):
-        yield instead or (lambda fraction: None)
+def progress_bar(description: str) -> Iterator[Progress]:
+    """A bar that appears after a second on a terminal or in a notebook."""
+    if not (sys.stderr.isatty() or "ipykernel" in sys.modules):
+        yield lambda fraction: None
         return
     from tqdm import tqdm
 

@@ -65,7 +65,7 @@ def sweep(
             config = {"batches": store.write_batches(out, new, batches or cores)}
             run_snakemake("workflow/sweep.smk", out, config, cores, snakemake_args)
         data = xr.Dataset()
-        if not _missing(plan, out):
+        if not (new and _missing(plan, out)):
             data = _joined(plan, out)
             with receipts.writing(files):
                 _write(data, plan.points[0], [out / file for file in files])
