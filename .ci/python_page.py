@@ -83,7 +83,8 @@ def module(name):
     found = import_module(name)
     yield from [f"### `{name}`", "", inspect.getdoc(found).partition("\n\n")[0], ""]
     yield from [row("Name", "Meaning"), "| --- | --- |"]
-    for key, value in vars(found).items():
+    lazy = {key: getattr(found, key) for key in getattr(found, "__all__", ())}
+    for key, value in (lazy | vars(found)).items():
         own = key in getattr(found, "__all__", ()) or getattr(value, "__module__", "") == name
         public = key[0] != "_" and (inspect.isfunction(value) or inspect.isclass(value))
         if own and public and key in manual_words() and value.__doc__:

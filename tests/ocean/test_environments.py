@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,6 +11,11 @@ from pingfield.io.environments import EnvironmentField, read_environment, write_
 from pingfield.settings import Settings
 
 SHELF = read_environment("hudson_canyon")
+
+
+def test_reading_an_environment_does_not_load_the_compiler():
+    code = "import sys, pingfield.io.environments; from pingfield.ocean import Environment"
+    subprocess.run([sys.executable, "-c", f"{code}; sys.exit('numba' in sys.modules)"], check=True)
 
 
 def test_the_seabed_moves_with_the_water_depth():

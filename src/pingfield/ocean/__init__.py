@@ -8,16 +8,20 @@ space gives exp(−ikR)/R. Depth is positive downwards from the surface.
 `trapped_modes_suffice` tells which is needed, and `pressure` and the losses take either.
 """
 
-from pingfield.ocean.environment import Environment
-from pingfield.ocean.field import (
-    depth_averaged_loss,
-    pressure,
-    transmission_loss,
-    trapped_modes_suffice,
-)
-from pingfield.ocean.modes import Modes, solve_modes
-from pingfield.ocean.noise import surface_noise_covariance
-from pingfield.ocean.whole_field import WholeField, solve_leaky_modes, solve_whole_field
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pingfield.ocean.environment import Environment
+    from pingfield.ocean.field import (
+        depth_averaged_loss,
+        pressure,
+        transmission_loss,
+        trapped_modes_suffice,
+    )
+    from pingfield.ocean.modes import Modes, solve_modes
+    from pingfield.ocean.noise import surface_noise_covariance
+    from pingfield.ocean.whole_field import WholeField, solve_leaky_modes, solve_whole_field
 
 __all__ = [
     "Environment",
@@ -32,3 +36,16 @@ __all__ = [
     "transmission_loss",
     "trapped_modes_suffice",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Import the solver on first use, so that reading an environment does not load numba."""
+    if name in __all__:
+        for part in ("environment", "modes", "whole_field", "field", "noise"):
+            if found := getattr(import_module(f"{__name__}.{part}"), name, None):
+                return globals().setdefault(name, found)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
