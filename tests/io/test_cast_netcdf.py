@@ -81,9 +81,13 @@ def test_each_cf_layout_of_several_profiles(read, variables):
         assert (water.depth_m, water.sound_speed_m_s) == ((0, 5), (1500, 1501))
 
 
-def test_a_models_potential_temperature_is_not_taken_for_the_temperature(read):
+@pytest.mark.parametrize(
+    "heat",
+    [{"standard_name": "sea_water_potential_temperature"}, {"long_name": "Potential temperature"}],
+)
+def test_a_models_potential_temperature_is_not_taken_for_the_temperature(read, heat):
     """At 4000 m, 1 °C potential is 1.32 °C, for which Mackenzie's formula gives 1523.2 m/s."""
-    dims, heat = ("time", "depth", "lat"), {"standard_name": "sea_water_potential_temperature"}
+    dims = "time", "depth", "lat"
     grid = {"depth": [4000], "temp": (dims, [[[1.0]]], heat), "salinity": (dims, [[[35.0]]])}
     assert read(grid).sound_speed_m_s == pytest.approx([1523.2], abs=0.4)
 

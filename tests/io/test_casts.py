@@ -67,6 +67,14 @@ def test_depth_from_pressure_at_the_latitude_of_the_header(read):
     assert (water.depth_m, notes) == (pytest.approx([9712.653], abs=1.5), [])
 
 
+def test_the_airs_pressure_is_taken_off(read):
+    sea = read("pressure,c\n0.5,1500\n20,1490\n")[0].depth_m
+    whole = read("Pressure (kPa),c\n106,1500\n301,1490\n", surface_pressure_dbar=10.1)[0]
+    assert whole.depth_m == pytest.approx(sea)
+    for name, options in ("Sea pressure", {}), ("Pressure", {"surface_pressure_dbar": 0}):
+        assert read(f"{name},c\n20,1490\n", **options)[0].depth_m == pytest.approx(sea[1:])
+
+
 def test_two_stations_are_named_and_one_can_be_chosen(read):
     with pytest.raises(InputError, match="holds the stations A, B"):
         read_cast(CASES / "two_stations.csv")
@@ -179,6 +187,10 @@ def test_a_sharp_thermocline_is_no_spike_and_a_long_cast_is_averaged(read):
         ("depth_error,c\n0,1500\n", ".csv", "but found depth_error, c. Name the columns"),
         ("depth,pres,c\n90,1,1500\n90,9,1490\n", ".csv", "every row is at 90 m"),
         ("depth,c\n0,\n5,NaN\n", ".csv", "'c' holds no good numbers"),
+        ("pressure,c\n10.4,1500\n30,1490\n", ".csv", "never under 10.4 dbar"),
+        ("z,c,QF\n0,1500,0\n5,1400,8\n", ".csv", "flags under 'QF' differ"),
+        ("z,c,c_qc\n0,1500,good\n5,1400,bad\n", ".csv", "flags under 'c_qc' differ"),
+        (table(range(40), [1500] * 9 + [1470] * 12 + [1499] * 19), ".csv", "9 m and back at 20 m"),
         ("0,15,1500\n5,14,1501\n", ".csv", "no header"),
         (table([0, 20, 40, 1, 21, 41], [1500] * 6), ".csv", "goes down more than once"),
         (CNV.replace("ascii", "binary"), ".cnv", "a binary file"),
@@ -205,6 +217,7 @@ def test_a_config_may_name_a_cast_with_its_options():
         "Depth/ft,c/(m/s)\n0,1510\n10,1500\n",
         "depth,c\nfeet,m/s\n0,1510\n10,1500\n",
         "z,c,c_qc\n0,1510,1\n2,1400,4\n3.048,1500,2\n",
+        "depth_m,c,depth_qc,flag\n0,1510,1,0\n2,1400,4,0\n3.048,1500,2,0\n",
     ],
 )
 def test_names_units_and_flags_in_a_header(read, text):

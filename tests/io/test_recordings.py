@@ -1,3 +1,4 @@
+import re
 import zipfile
 
 import h5py
@@ -200,3 +201,39 @@ def test_a_column_of_timestamps_gives_the_rate_across_midnight(tmp_path, form):
     table.drop(clock[30]).to_csv(tmp_path / "a.csv", date_format=form)
     with pytest.raises(InputError, match="line 32: the time jumps"):
         check(tmp_path / "a.csv", PING)
+
+
+@pytest.mark.parametrize(
+    "remark",
+    ["# t0 = 0.25", "# fs=500, t0_ms: 250", "Start time (s): ,25", "% trigger_delay 1e-3", "T0;2"],
+)
+@pytest.mark.parametrize("layout", ["{}\nx\n1.5\n-2\n4\n", "1.5 -2 4\n#{}\n"])
+def test_a_start_in_a_comment_is_not_passed_over(tmp_path, remark, layout):
+    (tmp_path / "a.csv").write_text(layout.format(remark))
+    with pytest.raises(InputError, match="is in a title or a comment"):
+        check(tmp_path / "a.csv", PING)
+
+
+@pytest.mark.parametrize(
+    "remark", ["t0 = 0.00", "Start time: 12:30", "Start time 1.5.2024", "sound speed: 1480"]
+)
+def test_a_comment_that_moves_no_echo_is_passed_over(tmp_path, remark):
+    (tmp_path / "a.csv").write_text(f"# {remark}\nx\n1.5\n-2\n4\n")
+    check(tmp_path / "a.csv", np.array([[1.5, -2, 4]]), sound_speed_m_s=1480)
+
+
+def test_a_rate_beside_a_decimation_needs_settling():
+    arrays = {"x": PING, "fs": 2000, "decimation": 4}
+    with pytest.raises(InputError, match="before decimation or after"):
+        check(arrays, PING)
+    check(arrays, PING, 2000, sample_rate_hz=500)
+    check(arrays | {"t": np.arange(40) / 2000}, PING, 2000)
+    check(arrays | {"decimation": 1}, PING, 2000)
+
+
+@pytest.mark.parametrize(
+    ("name", "note"), [("t", "seconds, .* 50 Hz"), ("range", "metres, .* 37500 Hz"), ("t_ms", "^$")]
+)
+def test_a_unit_that_is_assumed_is_shown(name, note):
+    with open_recording({"x": PING, name: np.arange(40) / 50}) as recording:
+        assert re.search(note, "".join(recording.notes))

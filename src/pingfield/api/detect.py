@@ -138,7 +138,7 @@ def _contact_list(
 
 
 def _notes(recording: Recording, cells: Cells, given: Options, found: dict[str, Any]) -> list[str]:
-    front, notes = cells.front, []
+    front, notes = cells.front, [*recording.notes]
     stated_hz, asked_hz = recording.sample_rate_hz, given.bandwidth_hz or front.sample_rate_hz
     if stated_hz and abs(stated_hz / front.sample_rate_hz - 1) > 1e-3:
         notes.append(f"the file states {stated_hz:g} Hz; --sample-rate was used instead")

@@ -1,6 +1,7 @@
 """A cast, as an instrument or a person wrote it, as the water of an environment."""
 
 import logging
+import re
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -23,6 +24,8 @@ MAX_POINTS = 10_000
 """A longer cast is averaged into this many equal steps of depth."""
 _MID_LATITUDE_DEG = 45.0
 _FILL_VALUES = -99999, -9999, -999, -99, 9999, 99999  # With any decimals.
+_LEAST_AIR_DBAR = 9
+_SEA_PRESSURE = "sea.*|pres|pr.?[me]?"  # Argo's and Sea-Bird's names promise zero at the surface.
 _READERS = {".cnv": cast_text.read_cnv, ".edf": cast_text.read_edf, ".asvp": cast_text.read_asvp}
 
 
@@ -41,6 +44,8 @@ class Cast(Settings):
     """Work out the speed from the temperature and this salinity."""
     latitude_deg: float | None = Field(None, ge=-90, le=90)
     """For depth from pressure; by default the file's, or else 45."""
+    surface_pressure_dbar: float | None = Field(None, ge=-20, le=20)
+    """What the pressure reads at the surface: 0, or about 10.1 if it includes the air's."""
     max_depth_m: float = Field(20_000, gt=0)
     """Leave out deeper rows."""
     extend: Literal["constant", "isothermal"] | None = None
@@ -113,6 +118,7 @@ class _Reader:
             self.notes.append(f"its rows were averaged into {MAX_POINTS:,} steps of depth")
         starts = np.flatnonzero(np.diff(steps, prepend=-1))
         depths, speeds = np.add.reduceat(points, starts, 1) / np.diff(starts, append=len(steps))
+        downcast.check_no_dropout(depths, speeds, self.source)
         return depths, speeds
 
     def down_to(
@@ -241,6 +247,8 @@ class _Reader:
         for quantity, column in columns.items():
             unit = self.cast.units.get(quantity)
             given[quantity] = column.as_quantity(quantity, unit, self.source)[rows]
+        if "pressure" in given:
+            given["pressure"] -= self._surface_dbar(columns["pressure"], given["pressure"].min())
         if "depth" in given and given["depth"].max() <= 0 and given["depth"].min() < -2:
             given["depth"] = abs(given["depth"])
             self.notes.append("its depths are negative, so they were taken as heights")
@@ -263,6 +271,16 @@ class _Reader:
         if self.cast.salinity_psu is not None:
             given["salinity"] = np.full(kept.shape[1], self.cast.salinity_psu)
         return given
+
+    def _surface_dbar(self, column: Column, least_dbar: float) -> float:
+        known = re.fullmatch(_SEA_PRESSURE, name_and_unit(column.name)[0])
+        if self.cast.surface_pressure_dbar is None and least_dbar > _LEAST_AIR_DBAR and not known:
+            raise InputError(
+                f"{self.source}: the pressure is never under {least_dbar:.4g} dbar, so it may "
+                f"include the air's. If so, write 'water: {{cast: {self.cast.cast.name}, "
+                "surface_pressure_dbar: 10.1}'; if not, the same with 0"
+            )
+        return self.cast.surface_pressure_dbar or 0.0
 
 
 def _read_log(cast: Cast) -> Log:

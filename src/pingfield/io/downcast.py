@@ -14,6 +14,7 @@ SOAK_M = 20.0
 JUMP_M_S = 10.0
 """More than the speed changes and changes back within `_NEAR_M`."""
 _NEAR_M = 5.0
+_LEAP_M = 1.1  # Rows that are averaged by the metre count as next to each other.
 _NEIGHBOURS = 4
 
 
@@ -70,6 +71,18 @@ def downcast(depths_m: np.ndarray, source: str) -> np.ndarray:
     kept = np.zeros(len(path), bool)
     kept[start : start + len(down)] = down == np.maximum.accumulate(down)
     return kept[order]
+
+
+def check_no_dropout(depths_m: np.ndarray, speeds_m_s: np.ndarray, source: str) -> None:
+    """The sea may leap one way, at a thermocline. A leap both ways is a sensor's failure."""
+    steps = np.diff(speeds_m_s)
+    leaps = np.flatnonzero((abs(steps) > JUMP_M_S) & (np.diff(depths_m) < _LEAP_M))
+    for turn in np.flatnonzero(np.diff(np.sign(steps[leaps])))[:1]:
+        raise InputError(
+            f"{source}: the speed leaps at {depths_m[leaps[turn] + 1]:.4g} m and back at "
+            f"{depths_m[leaps[turn + 1]]:.4g} m, as when a sensor fails. Delete those rows; or, if "
+            "they are right, write the profile into the environment"
+        )
 
 
 def unspiked(depths_m: np.ndarray, speeds_m_s: np.ndarray) -> np.ndarray:

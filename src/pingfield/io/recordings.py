@@ -38,6 +38,7 @@ class Recording:
     bearings_deg: of each beam, in the file's order; None without beams.
     power: how the file stores samples that are power alone. They are handed over as linear power.
     sound_speed_m_s: the caller's, or else the file's, or else 1500.
+    notes: what was assumed of the file, to be shown with the result.
     """
 
     name: str
@@ -48,6 +49,7 @@ class Recording:
     bearings_deg: np.ndarray | None = field(default=None, repr=False)
     power: Power | None = None
     sound_speed_m_s: float = SOUND_SPEED_M_S
+    notes: tuple[str, ...] = ()
 
     @property
     def beams(self) -> int:
@@ -281,8 +283,10 @@ def _timed(
     """With the rate and the start that the times of the samples give, or else their ranges."""
     samples, by_times_s = recording.parts[0][0], None
     vector, ranges = series.places(arrays, samples, recording.axes[2])
-    if vector:
-        times = read_times(vector, recording.sound_speed_m_s if ranges else None)
+    times = vector and read_times(vector, recording.sound_speed_m_s if ranges else None)
+    if stated_hz and not (given_hz or (times and times.rate_hz)):
+        series.check_no_decimation(arrays, samples)
+    if vector and times:
         if times.doubt and not (given_hz or stated_hz or role == "replica"):
             raise InputError(f"{recording.name}: {vector.name} {times.doubt}; give --sample-rate")
         if not (given_hz or series.agree(times, stated_hz)):
@@ -291,6 +295,13 @@ def _timed(
                 f"{times.rate_hz:g} Hz; give {'--sound-speed' if ranges else 'its unit'}, or "
                 "--sample-rate"
             )
+        if times.rate_hz and not (vector.unit or given_hz or stated_hz):
+            unit, other = ("metres", "range_km") if ranges else ("seconds", "time_ms")
+            note = (
+                f"{vector.name} states no unit, so it was read in {unit}, which gives a rate of "
+                f"{times.rate_hz:g} Hz; for another unit, give it a name such as {other}"
+            )
+            recording = replace(recording, notes=(note,))
         stated_hz = stated_hz or times.rate_hz
         if times.delay is not None:
             start_s = times.delay / (given_hz or stated_hz or np.inf)

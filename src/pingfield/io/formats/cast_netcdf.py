@@ -88,14 +88,17 @@ def _load(path: Path) -> xr.Dataset:
 
 
 def _quantity(name: str, variable: xr.DataArray) -> Quantity | None:
-    """By the standard name if there is one, so that potential temperature is not mistaken."""
+    """Models call their potential temperature "temp", so the attributes go before the name."""
     if variable.attrs.get("cf_role") == "profile_id":
         return "station"
     if name.endswith("_ADJUSTED") or variable.dtype.kind not in "iuf":
         return None
     if standard_name := variable.attrs.get("standard_name"):
         return _STANDARD_NAMES.get(standard_name)
-    return quantity_named(name)
+    quantity, described = quantity_named(name), str(variable.attrs.get("long_name")).lower()
+    if quantity == "temperature" and "potential" in described:
+        return "potential_temperature"
+    return None if "conservative" in described else quantity
 
 
 def _unit(variable: xr.DataArray) -> str | None:

@@ -12,13 +12,14 @@ import numpy as np
 from pingfield.errors import InputError
 from pingfield.io.files import read_lines
 from pingfield.io.formats.cast_columns import BAD_FLAGS, Column, Log, quantity_named
-from pingfield.io.formats.quantities import split_label
+from pingfield.io.formats.quantities import name_and_unit, split_label
 from pingfield.io.formats.tables import read_table
 
 Lines = Iterator[tuple[int, str]]
 
 _MAX_HEADER_LINES = 20_000
 _CNV_WIDTH = 11
+_FLAGS = re.compile(r"flag|quality|(?<![a-z])q[acfv](?![a-z])", re.I)
 _LATITUDE = re.compile(r"(?:\* NMEA )?Latitude\s*[=:]\s*(\d+) +(\d+(?:[.,]\d*)?) *[NS]")
 
 
@@ -85,9 +86,17 @@ def read_cast_table(path: Path) -> Log:
     count = table.values.shape[1]
     names = table.names or (("depth", "sound speed") if count == 2 else ("",) * count)
     columns = [Column.headed(name, v) for name, v in zip(names, table.values.T, strict=True)]
-    named = {split_label(column.name)[0].lower(): column.values for column in columns}
-    for name, values in named.items():
-        values[np.isin(named.get(f"{name}_qc", np.zeros(1)), BAD_FLAGS).nonzero()] = np.nan
+    owners = {f"{name_and_unit(column.name)[0]}_qc": column for column in columns}
+    owners |= {f"{split_label(column.name)[0].lower()}_qc": column for column in columns}
+    for number, flags in enumerate(columns):
+        if (owner := owners.get(flags.name.lower())) and number not in table.text_columns:
+            owner.values[np.isin(flags.values, BAD_FLAGS)] = np.nan
+        elif _FLAGS.search(flags.name) and len(np.unique(table.words(number))) > 1:
+            raise InputError(
+                f"{path}: the flags under {flags.name[:60]!r} differ from row to row, and their "
+                "meaning is not known. Delete the bad rows and that column; or, if 3, 4 and 9 mark "
+                "the bad values of a column such as temp, call it temp_qc"
+            )
     return Log(columns, table.lines, table.words)
 
 

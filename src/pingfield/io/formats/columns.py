@@ -9,12 +9,19 @@ from typing import Any
 import numpy as np
 
 from pingfield.errors import InputError
-from pingfield.io.formats.labelled import Array, in_memory, numeric
+from pingfield.io.formats import series
+from pingfield.io.formats.labelled import Array, in_memory, numeric, unreadable
 from pingfield.io.formats.series import RANGE, TIME, complex_pair, describes, power_of
 from pingfield.io.formats.tables import Table, read_table
 
 _WITH_UNIT = re.compile(r"[+-]?[\d.,]*\d ?[^\W\d]{1,7}")
 _SERIAL = re.compile(r"[\W_]|\d|(?<![a-z])[a-z]$")
+# A name that would move the echoes, and a number that is not 0, a date or a time of day.
+_STATED = re.compile(
+    rf"(?<![a-z])({series.START}|{series.SHIFT}|{series.SOUND_SPEED})".replace("_", "[_ ]")
+    + r"(_\w+| ?[(\[].{,20}?[)\]])?\W+(?!\d+([:/-]|\.\d+\.)\d)[0.,]*[1-9]",
+    re.I,
+)
 _TURN = "if these are times, turn the table so that they are a column named time_s"
 _DAY_S = 86_400
 _FEWEST_TIMES = 9  # Fewer samples could rise by chance.
@@ -22,7 +29,15 @@ _FEWEST_TIMES = 9  # Fewer samples could rise by chance.
 
 def from_text(path: str, variable: str | None) -> dict[str, Array]:
     """The arrays in a text file. `variable` is the column that will be picked, if any."""
-    table = read_table(path)
+    table, stated = read_table(path), {}
+    for found in _STATED.finditer(" and ".join(table.remarks)):
+        name = found[1].lower().replace(" ", "_")
+        why = "is in a title or a comment, which is not read; delete it, or make it a column"
+        stated[name] = replace(unreadable(Path(path), name, (), why), dtype=np.dtype(float))
+    return stated | _in_table(path, table, variable)
+
+
+def _in_table(path: str, table: Table, variable: str | None) -> dict[str, Array]:
     values, skipped = table.values, 0
     top = (
         values[0, np.isnan(values[0, :1]).sum() :]

@@ -25,7 +25,8 @@ DESCRIPTION = "|".join([RATE, SOUND_SPEED, START, TIME, RANGE, BEARING])
 REPLICA = "replica|pulse"
 
 # These may describe the recorder or, in a simulation, the target.
-_SHIFT = "(.*_)?delay|(.*_)?(time|range)_offset|start_(range|sample)|(range|sample)_start"
+SHIFT = "delay|(time|range)_offset|start_(range|sample)|(range|sample)_start"
+_DECIMATION = "(.*_)?(decim|down_?sampl).*"
 _REAL = re.compile(r"(.*[\W_])?(real|re|r|i|in_?phase)([\W_].*)?", re.I)
 _IMAGINARY = re.compile(r"(.*[\W_])?(imag|imaginary|im|i|q|quadrature)([\W_].*)?", re.I)
 # Beside samples or ranges, a dimension of time is that of the pings.
@@ -104,6 +105,16 @@ def rate_hz(arrays: Mapping[str, Array], samples: Array) -> float | None:
     return _one_value(found, "Hz", (1e-9, np.inf), "one positive value", "give --sample-rate")
 
 
+def check_no_decimation(arrays: Mapping[str, Array], samples: Array) -> None:
+    """A rate beside a decimation may be that of before it or after."""
+    for factor in _about(arrays, samples, _DECIMATION):
+        if factor.size < samples.size and (factor.read().real > 1).any():
+            raise InputError(
+                f"{samples.path}: the rate that it states may be from before {factor.name} or "
+                "after; give that of the samples as stored with --sample-rate"
+            )
+
+
 def sound_speed_m_s(arrays: Mapping[str, Array], samples: Array) -> float | None:
     """The sound speed that the file states. A vector named c may be anything."""
     found = _about(arrays, samples, SOUND_SPEED)
@@ -121,7 +132,7 @@ def start_s(arrays: Mapping[str, Array], samples: Array, by_times_s: float | Non
     remedy = "save each ping on its own"
     stated_s = _one_value(found, "s", (-LATEST_START_S, np.inf), "one time for all pings", remedy)
     if stated_s is None and by_times_s is None:
-        for shift in _about(arrays, samples, _SHIFT):
+        for shift in _about(arrays, samples, f"(.*_)?({SHIFT})"):
             if shift.read().any():
                 raise InputError(
                     f"{samples.path}: {shift.name} could shift every echo. Add t0, the time in "

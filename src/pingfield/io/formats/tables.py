@@ -35,6 +35,7 @@ class Table:
     empty_columns: the columns, from 1, that lie between others but were left out as empty.
     text_columns: the first word in each column of text.
     clocks: for those with times of day, as in "2024-05-01 12:00:00.25", seconds since midnight.
+    remarks: the lines above the numbers, and the first comments among them.
     """
 
     names: tuple[str, ...]
@@ -43,6 +44,7 @@ class Table:
     empty_columns: tuple[int, ...]
     text_columns: Mapping[int, str]
     clocks: Mapping[int, np.ndarray]
+    remarks: list[str]
     _kinds: np.ndarray = field(repr=False)
     _path: Path
     _separator: str | None
@@ -76,8 +78,9 @@ def read_table(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> Table:
         separator, first = _layout(path, lines)
         above, lines = [line.rstrip("\n") for line in lines[:first]], lines[first:]
         cells, kinds = Cells(path, separator, lines[0], first + 1), bytearray([_OTHER] * first)
+        remarks = above.copy()
         while lines:
-            _add(cells, lines, kinds)
+            _add(cells, lines, kinds, remarks)
             lines = file.readlines(BLOCK_CHARACTERS)
     values, filled, text = cells.finish()
     names = _header(above, separator, filled)
@@ -93,6 +96,7 @@ def read_table(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> Table:
         tuple(np.flatnonzero(~np.trim_zeros(filled)) + filled.argmax() + 1),
         {kept[column]: word for column, word in text.items()},
         {kept[column]: np.frombuffer(seconds) for column, seconds in cells.clocks.items()},
+        remarks,
         np.frombuffer(kinds, np.uint8),
         Path(path),
         separator,
@@ -121,8 +125,8 @@ def _layout(path: str | Path, lines: list[str]) -> tuple[str | None, int]:
     return separator, kept[first]
 
 
-def _add(cells: Cells, lines: list[str], kinds: bytearray) -> None:
-    """Add the rows among some lines to `cells`, and the kind of each line to `kinds`."""
+def _add(cells: Cells, lines: list[str], kinds: bytearray, remarks: list[str]) -> None:
+    """Sort some lines into `cells` and `remarks`, and add the kind of each line to `kinds`."""
     if cells.add_plain(lines):
         kinds += bytes([_ROW]) * len(lines)
         return
@@ -135,6 +139,7 @@ def _add(cells: Cells, lines: list[str], kinds: bytearray) -> None:
             kinds.append(_EMPTY_CELLS)
         else:
             kinds.append(_OTHER if line.strip() else _BLANK)
+            remarks += [line] * (kinds[-1] == _OTHER and len(remarks) < _MAX_TITLE_LINES)
     if rows and not cells.add_plain(list(rows.values())):
         for number, row in rows.items():
             cells.add(row, number)
