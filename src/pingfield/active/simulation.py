@@ -88,7 +88,7 @@ class PingSimulator(Settings):
         samples = delays[-1] + len(front.replica)
         paths = np.zeros(fft.next_fast_len(samples), complex)
         paths[delays] = amplitudes
-        analytic = fft.ifft(fft.fft(paths) * fft.fft(front.replica, len(paths)))[:samples]
+        analytic = fft.ifft(fft.fft(paths) * _pulse_spectrum(self, len(paths)))[:samples]
         return 2 * analytic.real + rng.normal(0, np.sqrt(self._ambient), samples)
 
     def receive(self, recording: NDArray) -> NDArray:
@@ -123,6 +123,11 @@ class PingSimulator(Settings):
 @lru_cache(maxsize=4)
 def _front_end(pulse: Pulse, sample_rate_hz: float) -> FrontEnd:
     return FrontEnd.for_pulse(pulse, sample_rate_hz, real=True)
+
+
+@lru_cache(maxsize=1)
+def _pulse_spectrum(simulator: PingSimulator, samples: int) -> NDArray:
+    return fft.fft(simulator.front_end.replica, samples)
 
 
 @lru_cache(maxsize=4)

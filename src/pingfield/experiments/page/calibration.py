@@ -1,6 +1,6 @@
 """The Pfa that real normalizers deliver, at the paper's threshold and at the calibrated one."""
 
-from itertools import product
+from itertools import islice, product
 from typing import Annotated, Self
 
 import numpy as np
@@ -18,7 +18,6 @@ from pingfield.experiments.page._design import (
     Pfa,
     Samples,
     grid,
-    highest_statistic,
     labelled,
     noise_pings,
     page_threshold,
@@ -72,13 +71,11 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
         ]
     )
     alarms = np.zeros(thresholds.shape, int)
-    screen, lowest = Screen(normalizers, samples), thresholds.min(axis=0)[..., None]
-    for noise in noise_pings(seed, parameters.pings, samples):
-        suspects = (screen.bound(noise, biases) >= lowest).any(axis=1)
-        for row in np.flatnonzero(suspects.any(axis=1)):
-            x = normalizers[row].normalize(noise[suspects[row]])
-            highest = np.array([highest_statistic(x, bias) for bias in biases])
-            alarms[:, row] += (highest >= thresholds[:, row, :, None]).sum(axis=-1)
+    screen, floors = Screen(normalizers, samples), thresholds.min(axis=0)
+    batches = noise_pings(seed, parameters.pings, samples)
+    while several := list(islice(batches, 8)):
+        highest = screen.highest(np.concatenate(several), biases, floors)
+        alarms += (highest >= thresholds[..., None]).sum(axis=-1)
 
     coords = {"rule": ["paper", "calibrated"]} | grid(parameters, "kind", "window", "design_snr_db")
     shape = [len(values) for values in coords.values()]
