@@ -34,7 +34,7 @@ def test_command_gives_the_pfa_of_a_threshold(command):
 def test_command_refuses_in_one_line(command):
     done = command("design", "--pfa", 2, "--samples", 1000)
     assert done.returncode
-    assert done.stderr.startswith("error: pfa must lie between")
+    assert done.stderr.startswith("error: --pfa must lie between")
 
 
 def test_the_usual_case_imports_only_numpy():
@@ -61,20 +61,39 @@ def test_the_papers_threshold_gives_too_many_alarms_behind_a_normalizer():
     assert pingfield.design(pfa=0.01, samples=10_000, normalizer=normalizer).threshold > ideal + 4
 
 
+def test_behind_a_wide_normalizer_the_simulated_echo_is_the_chains():
+    echo = {"threshold": 25, "samples": 3000, "duration": 5, "snr_db": 6, "false_ending": 0.05}
+    known = pingfield.design(**echo)
+    simulated = pingfield.design(**echo, normalizer="cell_averaging", window=300)
+    assert float(simulated.pd) == pytest.approx(float(known.pd), abs=0.02)
+    assert float(simulated.end_threshold) == pytest.approx(float(known.end_threshold), rel=0.08)
+
+
+def test_an_echo_that_fills_the_window_hides_itself():
+    """Plain simulation finds 2% of these echoes. With the background known it would be 70%."""
+    result = pingfield.design(pfa=1e-3, samples=10_000, window=50, duration=50, snr_db=3)
+    assert float(result.pd) == pytest.approx(0.018, abs=0.008)
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"pfa": None}, "either a pfa or a threshold"),
-        ({"threshold": 20}, "either a pfa or a threshold"),
+        ({"pfa": None}, "either pfa or threshold"),
+        ({"threshold": 20}, "either pfa or threshold"),
         ({"pfa": None, "threshold": float("nan")}, "threshold must"),
-        ({"bias": 4, "design_snr_db": 10}, "either a bias or a design SNR"),
+        ({"bias": 4, "design_snr_db": 10}, "for bias, or design_snr_db"),
         ({"bias": 1.5}, "above 2"),
         ({"bias": "dyson", "design_snr_db": 20}, "bias alone"),
         ({"log_likelihood": True, "normalizer": {}}, "neither"),
         ({"normalizer": {"windw": 5}}, "did you mean 'window'"),
         ({"snr_db": 5}, "duration"),
-        ({"bias": 4, "duration": 5}, "SNR"),
+        ({"bias": 4, "duration": 5}, "needs snr_db"),
         ({"duration": 0}, "duration must"),
+        ({"duration": 2.5}, "whole number"),
+        ({"pfa": [0.1, 0.01]}, "pfa must be one number"),
+        ({"design_snr_db": 99}, "design_snr_db must"),
+        ({"design_snr_db": -6, "window": 50}, "outlast the window"),
+        ({"window": 50, "duration": 5, "false_ending": 1e-6}, "false_ending of 0.001"),
     ],
 )
 def test_bad_options_name_their_cause(options, cause):

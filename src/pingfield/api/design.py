@@ -8,17 +8,22 @@ from contextlib import suppress
 from math import expm1, inf, log1p
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from pingfield.active import page_theory
-from pingfield.active.bias import BiasRule, page_bias
-from pingfield.active.ping_pfa import check_samples
+from pingfield.active.bias import BiasRule, noncentrality, page_bias
+from pingfield.active.ping_pfa import MAX_PFA, MAX_SAMPLES, MIN_PFA, check_samples
 from pingfield.active.updates import Linear, LogLikelihood
 from pingfield.errors import InputError
+from pingfield.progress import progress_bar
+from pingfield.streams import stream
 
 if TYPE_CHECKING:
     from pingfield.active.normalizers import Normalizer
 
 DESIGN_SNR_DB = 10.0
 _MOST_THRESHOLD = 1e6
+_ECHOES, _ECHOES_AT_ONCE, _MOST_CELLS_IN_A_PING = 10_000, 200, 20_000
 
 
 def design(
@@ -54,7 +59,7 @@ def design(
             background. The default is the paper's: a known background.
         window, guard: That normalizer's cells on each side.
         duration, snr_db: The length in samples of a steady echo, and its SNR (by default the design
-            SNR). The result then has Pd, for a known background.
+            SNR). The result then has Pd. Behind a normalizer it is simulated, to about ±0.01.
         false_ending: The chance that this echo is cut short. The result then has h₁ too.
         accuracy: Relative accuracy of the probabilities for a known background.
         as_dict: Return plain numbers.
@@ -70,40 +75,49 @@ def design(
     if sizes := {key: n for key, n in [("window", window), ("guard", guard)] if n is not None}:
         normalizer = _settings(normalizer or {}) | sizes
     if (pfa is None) == (threshold is None):
-        raise InputError("give either a pfa or a threshold")
-    check_samples(samples)
-    samples = int(samples)
-    _check_range("threshold", threshold, page_theory.MIN_THRESHOLD, _MOST_THRESHOLD)
-    _check_range("accuracy", accuracy, 1e-8, 0.1)
-    _check_range("the design SNR in dB", design_snr_db, -20, 60)
-    _check_range("the SNR in dB", snr_db, -60, 60)
-    if bias is not None and not isinstance(bias, str) and design_snr_db is not None:
-        raise InputError("give either a bias or a design SNR")
+        raise InputError("give either --pfa or --threshold")
+    _check_range("--samples", samples, 1, MAX_SAMPLES)
+    _check_range("--pfa", pfa, MIN_PFA, MAX_PFA)
+    _check_range("--threshold", threshold, page_theory.MIN_THRESHOLD, _MOST_THRESHOLD)
+    _check_range("--accuracy", accuracy, 1e-8, 0.1)
+    _check_range("--design-snr", design_snr_db, -20, 60)
+    _check_range("--duration", duration, 1, MAX_SAMPLES)
+    _check_range("--snr", snr_db, -60, 60)
+    _check_range("--false-ending", false_ending, MIN_PFA, MAX_PFA)
+    check_samples([samples, duration or 1], "each of --samples and --duration")
+    samples, numbered = int(samples), not isinstance(bias, str | None)
+    if numbered and design_snr_db is not None:
+        raise InputError("give either a number for --bias, or --design-snr")
     if log_likelihood and (bias is not None or normalizer is not None):
-        raise InputError("the log-likelihood test takes neither a bias nor a normalizer")
+        raise InputError("--log-likelihood takes neither --bias nor a normalizer")
     if duration is None and (snr_db, false_ending) != (None, None):
-        raise InputError("an SNR or a chance of a false ending needs the echo's duration")
-    if duration is not None and snr_db is None and isinstance(bias, int | float):
-        raise InputError("with a number for the bias, the echo's duration needs its SNR too")
+        raise InputError("--snr and --false-ending need the echo's --duration")
+    if duration is not None and snr_db is None and numbered:
+        raise InputError("with a number for --bias, --duration needs --snr too")
 
     design_snr_db = DESIGN_SNR_DB if design_snr_db is None else design_snr_db
     family = LogLikelihood if log_likelihood else Linear
     rule: Any = "optimal" if bias is None else bias
     tuning = design_snr_db if log_likelihood else page_bias(design_snr_db, rule)
-    noise = family(tuning)
-    if normalizer is None:
-        found = _ideal(pfa, threshold, samples, noise, accuracy)
-    else:
-        found = _calibrated(pfa, threshold, samples, tuning, normalizer)
-    names = ("bias", "threshold", "pfa", "mean_run_length")
-    result = dict(zip(names, map(float, (-noise.support()[0], *found)), strict=True))
+    noise, snr_db = family(tuning), design_snr_db if snr_db is None else snr_db
+    echo: list[float] = []
+    with progress_bar("Designing"):
+        if normalizer is None:
+            found = _ideal(pfa, threshold, samples, noise, accuracy)
+        else:
+            from pingfield.active.normalizers import Normalizer
 
-    if duration is not None:
-        signal = family(tuning, design_snr_db if snr_db is None else snr_db)
-        pd = page_theory.detection_probability(found[0], duration, noise, signal, accuracy=accuracy)
-        result["pd"] = float(pd)
-        if false_ending is not None:
-            result["end_threshold"] = page_theory.end_threshold(false_ending, duration, signal)
+            real = Normalizer.parse(_settings(normalizer), "normalizer")
+            found = _calibrated(pfa, threshold, samples, tuning, real)
+        if duration and normalizer is not None:
+            echo = _simulated_echo(found[0], tuning, real, int(duration), snr_db, false_ending)
+        elif duration:
+            signal, chance = family(tuning, snr_db), page_theory.detection_probability
+            echo = [float(chance(found[0], duration, noise, signal, accuracy=accuracy))]
+            if false_ending:
+                echo.append(page_theory.end_threshold(false_ending, duration, signal))
+    names = ("bias", "threshold", "pfa", "mean_run_length", "pd", "end_threshold")
+    result = dict(zip(names, map(float, (-noise.support()[0], *found, *echo)), strict=False))
     return result if as_dict else _as_dataset(result, samples)
 
 
@@ -112,8 +126,12 @@ def _settings(normalizer: Any) -> dict[str, Any]:
 
 
 def _check_range(name: str, value: float | None, low: float, high: float) -> None:
-    if value is not None and not low <= value <= high:
-        raise InputError(f"{name} must lie between {low:g} and {high:g} (got {value:g})")
+    if value is None:
+        return
+    if np.ndim(value) or isinstance(value, str):
+        raise InputError(f"{name} must be one number (got {value!r:.40})")
+    if not low <= value <= high:
+        raise InputError(f"{name} must lie between {low:g} and {high:g} (got {float(value):g})")
 
 
 def _ideal(
@@ -128,19 +146,56 @@ def _ideal(
 
 
 def _calibrated(
-    pfa: Any, threshold: Any, samples: int, bias: float, settings: Any
+    pfa: Any, threshold: Any, samples: int, bias: float, normalizer: "Normalizer"
 ) -> tuple[float, float, float]:
     """The same behind a normalizer. The run length is one over the ping's mean alarm rate."""
     from pingfield.active.calibration import calibrated_threshold, delivered_alarms
-    from pingfield.active.normalizers import Normalizer
+    from pingfield.active.markov.burst_model import longest_burst
 
-    normalizer = Normalizer.parse(_settings(settings), "normalizer")
     if threshold is None:
         threshold, alarms = calibrated_threshold(pfa, samples, bias, normalizer), -log1p(-pfa)
     else:
         alarms = delivered_alarms(threshold, samples, bias, normalizer)
         pfa = -expm1(-alarms)
+    if bias < page_bias(0.0) and longest_burst(threshold, bias) > normalizer.window:
+        raise InputError(
+            "below a design SNR of 0 dB, this test's false alarms outlast the window and cannot be "
+            "predicted; raise --design-snr, --bias or --window"
+        )
     return threshold, pfa, samples / alarms if alarms else inf
+
+
+def _simulated_echo(
+    threshold: float,
+    bias: float,
+    normalizer: "Normalizer",
+    duration: int,
+    snr_db: float,
+    false_ending: float | None,
+) -> list[float]:
+    """Pd and, if asked for, h₁ behind a normalizer, whose background a long echo raises."""
+    from pingfield.active.detectors import Page
+
+    margin = max(2 * normalizer.reach, 200)
+    cells, echo = duration + 2 * margin, slice(margin, margin + duration)
+    if cells > _MOST_CELLS_IN_A_PING or (false_ending or 1) * _ECHOES < 10:
+        raise InputError(
+            f"behind a normalizer the echo is simulated, for a --false-ending of {10 / _ECHOES:g} "
+            f"or more, and up to {_MOST_CELLS_IN_A_PING} cells in --duration plus four times "
+            "--window and --guard"
+        )
+    found, falls, rng = [], [], stream(0, "design")
+    for _ in range(_ECHOES // _ECHOES_AT_ONCE):
+        power = rng.exponential(2, (_ECHOES_AT_ONCE, cells))
+        power[:, echo] = rng.noncentral_chisquare(2, noncentrality(snr_db), power[:, echo].shape)
+        x = normalizer.normalize(power)
+        rises = Page(threshold=1e300, bias=bias).statistic(x)[:, margin:]
+        # As in (39), an alarm counts until the statistic is back at zero after the echo.
+        over = np.cumsum((rises == 0) & (np.arange(cells - margin) >= duration - 1), axis=1) > 0
+        found.append(((rises >= threshold) & ~over).any(axis=1))
+        falls.append(Page(threshold=1e300, bias=-bias).statistic(-x[:, echo]).max(axis=1))
+    ends = [np.quantile(falls, 1 - false_ending)] if false_ending else []
+    return [float(np.mean(found)), *(max(h, page_theory.MIN_THRESHOLD) for h in ends)]
 
 
 def _as_dataset(result: dict[str, float], samples: int) -> Any:
