@@ -3,6 +3,7 @@
 import inspect
 import io
 import re
+import subprocess
 import sys
 import time
 
@@ -12,13 +13,14 @@ import xarray as xr
 from IPython.core.formatters import DisplayFormatter
 
 import pingfield
+from pingfield import experiments
 from pingfield.api._detect_options import Options
 from pingfield.cli.keywords import keywords
 from pingfield.errors import InputError
 from pingfield.io.array_data import Reading
 from pingfield.io.netcdf import write_netcdf
 from pingfield.mfp.inference.plan import SearchPlan
-from pingfield.progress import progress_bar
+from pingfield.progress import progress_bar, workflow_bar
 
 PINGS = np.random.default_rng(0).normal(size=(3, 1000, 2)) @ [1, 1j] + 20 * (np.arange(1000) == 400)
 RESULTS = {
@@ -37,6 +39,29 @@ def test_a_result_is_drawn_and_shows_inline_even_from_its_file(label, tmp_path):
     figure = pingfield.plot(tmp_path / "result.nc", tmp_path / "result.svg")
     assert label in (tmp_path / "result.svg").read_text("utf-8")
     assert DisplayFormatter().format(figure)[0]["image/png"]
+
+
+def test_one_variable_is_drawn_and_the_receivers_depth_is_obeyed():
+    modes = pingfield.modes("pekeris", 50)
+    assert pingfield.plot(modes.phase_speed_m_s).axes[0].get_ylabel() == "Phase speed (m/s)"
+    titles = [axes.get_title("left") for axes in pingfield.plot(modes, receiver_depth_m=7.3).axes]
+    assert "Receiver at 7.3 m" in titles
+
+
+def test_a_report_gives_its_published_numbers_or_a_figure_by_name(tmp_path):
+    heading = "id,claim,published,ours,verdict,test,explanation,low,high,section\n"
+    (tmp_path / "claims.csv").write_text(heading)
+    study = experiments.load("page_detection")
+    keys = study.model(pings=0, duration=[1, 5])
+    file = tmp_path / "data/page_detection.nc"
+    write_netcdf(study.run(keys, 1), file, parameters=keys.model_dump())
+    report = tmp_path / "report.html"
+    assert "duration" in pingfield.plot(report).axes[0].get_xlabel()
+    assert "SNR" in pingfield.plot(report, figure="page/fig08").axes[0].get_xlabel()
+    with pytest.raises(InputError, match="unknown figure"):
+        pingfield.plot(report, figure="mfp/fig02")
+    (tmp_path / "claims.csv").write_text(heading + "R1,Pd,0.5,0.52,reproduced,,,0.49,0.55,mine\n")
+    assert pingfield.plot(tmp_path).axes[0].get_yticklabels()[0].get_text() == "Pd (R1)"
 
 
 def test_an_error_names_the_keyword_and_the_command_names_the_flag(tmp_path, command):
@@ -78,6 +103,18 @@ def test_a_long_call_shows_a_bar_in_a_notebook_but_not_in_a_log(notebook, monkey
     if not notebook:
         del sys.modules["ipykernel"]
     with progress_bar("locate") as progress:
-        time.sleep(1.1)
         progress(0.5)
+        time.sleep(1.6)  # The bar must appear with no further call.
     assert ("locate:  50%" in sys.stderr.getvalue()) == notebook
+
+
+def test_in_a_notebook_a_workflows_log_is_a_bar_unless_it_fails(monkeypatch):
+    monkeypatch.setattr(sys, "stderr", io.StringIO())
+    monkeypatch.setitem(sys.modules, "ipykernel", None)
+    with workflow_bar("reproduce"):
+        subprocess.run("echo '1 of 4 steps (25%) done' >&2; sleep 1.6", shell=True, check=True)
+    assert "reproduce:  25%" in sys.stderr.getvalue()
+    assert "steps" not in sys.stderr.getvalue()
+    with pytest.raises(subprocess.CalledProcessError), workflow_bar("reproduce"):
+        subprocess.run("echo the cause >&2; false", shell=True, check=True)
+    assert "the cause" in sys.stderr.getvalue()

@@ -1,5 +1,6 @@
 """`pingfield.sweep`: run one experiment over a grid of its parameters."""
 
+import shlex
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -20,8 +21,9 @@ from pingfield.pipeline.recipes import Recipe
 from pingfield.pipeline.sweeps import grid, store
 from pingfield.pipeline.sweeps.definition import METHOD_KEYS, Sweep, load_sweep
 from pingfield.pipeline.sweeps.local import compute_here
-from pingfield.progress import progress_bar
+from pingfield.progress import progress_bar, workflow_bar
 from pingfield.resources import ROOT
+from pingfield.settings import unknown
 
 
 def sweep(
@@ -46,6 +48,8 @@ def sweep(
         snakemake_args: Further options for Snakemake, such as ["--profile", "slurm"].
     """
     out, cores = Path(out), usable_cores(cores)
+    if isinstance(snakemake_args, str):
+        snakemake_args = shlex.split(snakemake_args)
     if batches is not None and batches < 1:
         raise InputError(f"batches: must be at least 1 (got {batches})")
     name, plan = _load(file)
@@ -63,7 +67,8 @@ def sweep(
                 compute_here(out, new, cores, progress)
         elif new:
             config = {"batches": store.write_batches(out, new, batches or cores)}
-            run_snakemake("workflow/sweep.smk", out, config, cores, snakemake_args)
+            with workflow_bar("Sweeping"):
+                run_snakemake("workflow/sweep.smk", out, config, cores, snakemake_args)
         data = xr.Dataset()
         if not (new and _missing(plan, out)):
             data = _joined(plan, out)
@@ -77,9 +82,12 @@ def _load(file: str | Path | Mapping[str, Any]) -> tuple[str, Sweep]:
     if isinstance(file, Mapping):
         plan = load_sweep(file, Path())
         return plan.points[0].name, plan
-    shipped = ROOT / "config" / "sweeps" / f"{Path(file).stem}.yaml"
-    by_name = str(file) == shipped.stem and shipped.exists() and not Path(file).is_file()
-    path = shipped if by_name else Path(file)
+    path = Path(file)
+    if str(file) == path.stem and not path.is_file():
+        shipped = {each.stem: each for each in sorted((ROOT / "config" / "sweeps").iterdir())}
+        if path.stem not in shipped:
+            raise InputError(f"{file}: not a file; {unknown('sweep', path.stem, shipped)}")
+        path = shipped[path.stem]
     content = read_yaml(path)
     try:
         return path.stem, load_sweep(content, path.parent)

@@ -14,7 +14,7 @@ from typing import Any, get_args
 from pingfield.errors import PingfieldError
 from pingfield.progress import progress_bar
 
-_FLAG = re.compile(r"(?<![\w/-])--[a-z][a-z-]*")
+_FLAG = re.compile(r"(?<![\w/-])(--[a-z][a-z-]*)( HZ\b)?")
 
 
 def for_python(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -22,7 +22,7 @@ def for_python(function: Callable[..., Any]) -> Callable[..., Any]:
     name, reports = function.__name__, "progress" in inspect.signature(function).parameters
 
     def translated(text: str) -> str:
-        return _FLAG.sub(lambda flag: keywords(name).get(flag[0], flag[0]), text)
+        return _FLAG.sub(lambda flag: keywords(name).get(flag[1], flag[0]), text)
 
     @wraps(function)
     def call(*arguments: Any, **options: Any) -> Any:
