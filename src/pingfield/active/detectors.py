@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 from scipy.special import i0e
 
-from pingfield.active._recursion import ECHO, STATE, advance
+from pingfield.active._echoes import ECHO, STATE
 from pingfield.active.bias import BiasRule, noncentrality, page_bias
 from pingfield.errors import InputError
 from pingfield.settings import Settings
@@ -160,6 +160,8 @@ class DetectorStream:
         return self._states["echo"][self._states["open"]]
 
     def _advance(self, x: ArrayLike, expected_snr_db: ArrayLike | None, trace: NDArray) -> NDArray:
+        from pingfield.active._recursion import advance  # The theory alone needs no numba.
+
         if np.iscomplexobj(x):
             raise InputError("a detector takes normalized power, not complex amplitudes")
         x = np.ascontiguousarray(x, float)

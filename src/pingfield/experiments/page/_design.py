@@ -12,7 +12,6 @@ from pingfield.active import page_theory
 from pingfield.active.bias import BiasRule, noncentrality, page_bias
 from pingfield.active.contract import page
 from pingfield.active.detectors import Detector
-from pingfield.active.markov.burst_model import longest_burst
 from pingfield.active.sonar_equation import MarshSchulkin
 from pingfield.settings import Settings, assumed
 from pingfield.streams import stream
@@ -99,6 +98,8 @@ def highest_statistic(x: np.ndarray, bias: float) -> np.ndarray:
 
 def echo_margin(threshold: float, bias: float) -> int:
     """Samples of noise in which the statistic settles before an echo, and returns to zero after."""
+    from pingfield.active.markov.burst_model import longest_burst  # It loads numba.
+
     return longest_burst(threshold, bias)
 
 
