@@ -29,6 +29,10 @@ __all__ = [
     "track",
 ]
 
+# glibc hands each freed array back to the system, and faults its pages in again, until it has seen
+# a larger one freed; see M_MMAP_THRESHOLD in mallopt(3). That can be a quarter of a study's time.
+bytes(31 << 20)
+
 
 def __getattr__(name: str) -> Any:
     """Import each function on first use, so that none pays for another's libraries."""
