@@ -97,7 +97,7 @@ def test_a_grid_has_the_whitened_bartlett_power_of_its_points():
     lengths = np.vecdot(replicas, np.linalg.solve(noise[0], replicas.T).T).real
     power = (abs(replicas.conj() @ weighted) ** 2).sum(1) / lengths
     power /= np.vdot(snapshots[0].T, weighted).real
-    np.testing.assert_allclose(likelihood.power(points)[:, 0], power)
+    np.testing.assert_allclose(likelihood.power(points)[:, 0], power, atol=1e-6)
     grid = grid_power(likelihood, point, ranges_m, depths_m)
     np.testing.assert_allclose(grid.ravel(), power, atol=2e-3)
 

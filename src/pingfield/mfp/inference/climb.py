@@ -71,7 +71,7 @@ def _derivatives(likelihood: Likelihood, points: np.ndarray) -> tuple[np.ndarray
     model, data = likelihood.model, likelihood.data
     count, axes = points.shape
     nudged = points[:, None] + np.r_[np.zeros((1, axes)), np.diag(model.steps)]
-    fields = model.fields(nudged.reshape(-1, axes), model.nearest(points).repeat(axes + 1))
+    fields = model.patterns(nudged.reshape(-1, axes), model.nearest(points).repeat(axes + 1))
     slope, stiffness = model.unknowns.pull(points)
     curvature = stiffness[..., None] * np.eye(axes)
     for tone, replicas in enumerate(likelihood.whitened(fields)):

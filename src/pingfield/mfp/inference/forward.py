@@ -5,7 +5,7 @@ wherever that is not accurate enough for the posterior at hand.
 """
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Self
@@ -13,7 +13,8 @@ from typing import Self
 import numpy as np
 
 from pingfield.errors import InputError
-from pingfield.mfp.inference.mode_table import ModeTable
+from pingfield.mfp.inference.mode_table import Audible, ModeTable, Places, table_depths
+from pingfield.mfp.inference.simd import LANES
 from pingfield.mfp.inference.unknowns import DEPTH, RANGE, Unknowns
 from pingfield.ocean import (
     Environment,
@@ -31,8 +32,11 @@ MAX_ANCHORS = 512
 MAX_TABLE_BYTES = 2**30
 # At first, oceans with about this many modes in all are solved across the priors.
 PRIOR_MODES = 2500
-# Terms weaker than this share of the strongest amplitude are left out.
-AUDIBLE = 5e-4
+# Refining stops after this many solves in a row whose replicas were right to this share of the
+# tolerance.
+PATIENCE, KEPT_ERROR = 3, 0.7
+# The error of a table in its own ocean, and the least phase that is feared across a prior's width.
+TABLE_ERROR, LEAST_BEND_RAD = 1e-5, 0.02
 # Slopes come from a step of this share of each prior's width.
 NUDGE = 1e-4
 # The whole field is used where trapped modes miss this much of it, or 0.25% of its power.
@@ -53,16 +57,20 @@ class ForwardModel:
         self._deepest = min(deepest_m / waters_m[0], max(1.1, deepest_m / waters_m[1]))
         self._nearest_m = max(unknowns.cores[0, RANGE] - unknowns.phones.radius_m, waters_m[0] / 2)
         self._whole = [not self._trapped_suffice(tone_hz) for tone_hz in self.frequencies_hz]
-        self._tables = [ModeTable(self._deepest) for _ in self.frequencies_hz]
+        self._tables: list[ModeTable] = []
+        self._slots = np.arange(len(self.frequencies_hz))
         self._anchors = np.empty((0, len(self.centre)))
-        self._units = unknowns.widths[unknowns.ocean]
+        self._widths = unknowns.widths[unknowns.ocean]
+        # For each anchor, the metric of distances from it, as a form in (1, the ocean's unknowns).
+        self._forms = np.empty((0, 1 + len(self._widths), 1 + len(self._widths)))
+        # The error that each solve found, over that which was foreseen.
+        self._surprises = [1.0]
         typical = self._solve(self.centre)
         self._add_anchor(self.centre, typical)
 
         rng = stream(0, "forward model")
         probes = np.tile(self.centre, (16, 1))
         probes[:, :2] = rng.uniform(unknowns.cores[0, :2], unknowns.cores[1, :2], (len(probes), 2))
-        self._units = self._linear_reach(probes)
         self.steps = self._small_steps(probes)
         """For each axis, a change that turns a replica by about 0.01 rad."""
         most = int(np.clip(PRIOR_MODES // (sum(map(len, typical)) + 1), 2, 12))
@@ -74,16 +82,14 @@ class ForwardModel:
         """A model with the same solved oceans, which `refine` can extend on its own."""
         twin = copy.copy(self)
         twin.surface_noise = self.surface_noise
-        twin._tables = [copy.copy(table) for table in self._tables]
+        twin._tables = self._tables.copy()
         return twin
 
     def only(self, tones: np.ndarray) -> Self:
         """A view of some `tones`, by number, for replicas alone: it must not be refined."""
         view = copy.copy(self)
-        view.frequencies_hz, view._tables = (
-            self.frequencies_hz[tones],
-            [self._tables[t] for t in tones],
-        )
+        view.frequencies_hz, view._slots = self.frequencies_hz[tones], np.full_like(self._slots, -1)
+        view._slots[self._tones[tones]] = np.arange(len(view.frequencies_hz))
         return view
 
     @property
@@ -98,7 +104,7 @@ class ForwardModel:
         white at a tone that has no trapped mode to carry it."""
         environment, phones = self._environment(self.centre), self.unknowns.phones
         depths_m = np.minimum(phones.depth_m, environment.water_depth_m)
-        noise = np.tile(np.eye(len(depths_m), dtype=complex), (len(self._tables), 1, 1))
+        noise = np.tile(np.eye(len(depths_m), dtype=complex), (len(self.frequencies_hz), 1, 1))
         for tone, tone_hz in enumerate(self.frequencies_hz):
             with suppress(InputError):
                 noise[tone] = surface_noise_covariance(
@@ -111,13 +117,21 @@ class ForwardModel:
 
         `anchors` (point), from `nearest`, holds each point to one expansion, as differences need.
         """
-        anchors, terms, waters_m = self._expansion(points, anchors)
-        further_m, depths_m = self.unknowns.places_m(points)
-        sources = np.stack([points[:, RANGE], points[:, DEPTH] / waters_m], axis=1)
-        phones = np.stack([further_m, depths_m / waters_m[:, None]], axis=1)
-        sums = np.array([table.fields(anchors, terms, sources, phones) for table in self._tables])
-        sums *= np.sqrt(-2j * np.pi) / self.unknowns.environment.water.density_g_cm3
-        return sums
+        anchors = self.nearest(points) if anchors is None else anchors
+        losses = np.array([table.least_loss for table in self._tables])[anchors][:, self._tones]
+        levels = np.exp(np.maximum(losses.T * points[:, RANGE], -200))
+        density = self.unknowns.environment.water.density_g_cm3
+        return self.patterns(points, anchors) * (levels * np.sqrt(-2j * np.pi) / density)[..., None]
+
+    def patterns(self, points: np.ndarray, anchors: np.ndarray | None = None) -> np.ndarray:
+        """As `fields`, but of any length and phase, and in single precision."""
+        anchors = self.nearest(points) if anchors is None else anchors
+        places = self._places(points, points[:, DEPTH, None], anchors)
+        shape = len(self.frequencies_hz), len(points), len(self.unknowns.phones.depth_m)
+        fields = np.zeros(shape, np.complex64)
+        for table, chosen in self._by_table(anchors):
+            table.add_fields(chosen, places, fields)
+        return fields
 
     def exact_fields(self, points: np.ndarray) -> np.ndarray:
         """As `fields`, from the solver and no table, all in the ocean of the first point."""
@@ -131,40 +145,96 @@ class ForwardModel:
         A source at one of `depths_m` and a range r has the replica Σₘ Sₘ Pₘ exp(−ikₘr), but for a
         factor. With phones side by side, that holds only near the range of `point`.
         """
-        (solved,), (terms,), (water_m,) = self._expansion(point[None], anchor)
-        (further_m,), (phones_m,) = self.unknowns.places_m(point[None])
-        depths, factors = np.concatenate([depths_m, phones_m]) / water_m, []
-        for table in self._tables:
-            k, shapes = table.modes(solved, terms, depths)
-            phones = shapes[len(depths_m) :] * turned(np.outer(further_m, -k.real))
-            factors.append((k, shapes[: len(depths_m)], phones))
-        return factors
+        each = self.many_factors(point[None], depths_m[None], anchor)
+        return [(k[0], sources[0], phones[0]) for k, sources, phones in each]
+
+    def many_factors(
+        self, points: np.ndarray, depths_m: np.ndarray, anchors: np.ndarray | None = None
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """The `modal_factors` of many `points`, each with its own row of `depths_m`, along a first
+        axis. Modes that carry furthest come first, and silent ones fill the ends of the rows."""
+        anchors = self.nearest(points) if anchors is None else anchors
+        places, groups = self._places(points, depths_m, anchors), self._by_table(anchors)
+        for tone in self._tones:
+            count = max(table.counts[tone] for table, _ in groups)
+            k = np.zeros((len(points), -(-count // LANES) * LANES), complex)
+            shapes = np.zeros((*places.depths.shape, k.shape[1]), np.complex64)
+            for table, chosen in groups:
+                table.modes(tone, chosen, places, k, shapes)
+            k[k == 0] = -1j
+            yield (
+                k[:, :count],
+                shapes[:, : depths_m.shape[1], :count],
+                shapes[:, depths_m.shape[1] :, :count],
+            )
 
     def nearest(self, points: np.ndarray) -> np.ndarray:
         """The solved ocean (point) from which each point is expanded."""
-        here, there = (
-            (rows - self.centre)[:, self.unknowns.ocean] / self._units
-            for rows in (points, self._anchors)
-        )
-        return (here @ there.T - np.vecdot(there, there) / 2).argmax(1)
+        return self._distances(points, self._forms).argmin(1)
 
-    def refine(self, points: np.ndarray, tolerance: np.ndarray | float, most: int) -> int:
-        """Solve the oceans of `points` in turn, and keep up to `most` whose replicas were wrong.
+    def errors(self, points: np.ndarray) -> np.ndarray:
+        """What 1 − |ĜᴴĜ′|² (tone, point) the replicas are expected to have, without a solve."""
+        return np.mean(self._surprises) * self._foreseen(points)
 
-        Wrong is 1 − |ĜᴴĜ′|² beyond `tolerance` (tone), on average. It stops after five in a row
-        that are right, and returns how many were kept.
+    def refine(
+        self, points: np.ndarray, tolerance: np.ndarray | float, most: int, spare: float = 0.0
+    ) -> int:
+        """Solve oceans of `points`, and keep up to `most` whose replicas were wrong, until no more
+        than a share `spare` are expected to be. Returns how many were kept.
+
+        Wrong is 1 − |ĜᴴĜ′|² beyond `tolerance` (tone), on average. The point that would mend the
+        most comes first, and one is solved in any case, to try the `errors`.
         """
-        before, right = len(self._anchors), 0
-        for point in points[:, None] if len(self._units) else ():
-            if len(self._anchors) - before >= most or right == 5 or self.exhausted:
+        before, right, limits = len(self._anchors), 0, np.reshape(tolerance, (-1, 1))
+        untried = np.ones(len(points), bool)
+        while len(self._widths) and untried.any() and right < PATIENCE and not self.exhausted:
+            excess = untried * (self.errors(points) / limits).mean(0)
+            mended = np.mean(excess > 1) <= spare
+            if len(self._anchors) - before >= most or (mended and not untried.all()):
                 break
+            chosen = excess.argmax() if mended else self._most_useful(points, excess)
+            point, untried[chosen] = points[[chosen]], False
             with suppress(LostModeError):
                 solved = self._solve(point[0])
-                error = mismatch(self.fields(point), self._summed(solved, point))[:, 0]
-                right = 0 if (error / tolerance).mean() > 1 else right + 1
+                error = mismatch(self.fields(point), self._summed(solved, point))
+                self._surprises = [*self._surprises, error.sum() / self._foreseen(point).sum()]
+                right = 0 if (error / limits).mean() > KEPT_ERROR else right + 1
                 if not right:
                     self._add_anchor(point[0], solved)
         return len(self._anchors) - before
+
+    def _foreseen(self, points: np.ndarray) -> np.ndarray:
+        anchors, errors = self.nearest(points), np.empty((len(self._slots), len(points)))
+        changes = (points - self._anchors[anchors])[:, self.unknowns.ocean]
+        for table, chosen in self._by_table(anchors):
+            errors[:, chosen] = table.errors(changes[chosen], points[chosen, RANGE])
+        return errors + TABLE_ERROR
+
+    def _most_useful(self, points: np.ndarray, excess: np.ndarray) -> int:
+        """The wrong point whose ocean would most lower the `excess` (point) of them all."""
+        anchors, wrong = self.nearest(points), np.flatnonzero(excess > 1)
+        metrics = self._forms[anchors[wrong], 1:, 1:]
+        now = self._distances(points, self._forms).min(1, keepdims=True)
+        then = self._distances(points, self._about(points[wrong], metrics))
+        left = excess[:, None] * np.minimum(then / (abs(now) + 1e-30), 1) ** 2
+        return wrong[np.log1p(left).sum(0).argmin()]
+
+    def _scaled(self, points: np.ndarray) -> np.ndarray:
+        """(point, term): 1, and the ocean's unknowns in units of their priors' widths."""
+        terms = np.ones((len(points), 1 + len(self._widths)))
+        terms[:, 1:] = (points - self.centre)[:, self.unknowns.ocean] / self._widths
+        return terms
+
+    def _about(self, points: np.ndarray, metrics: np.ndarray) -> np.ndarray:
+        """The forms of `_scaled` points that measure from each of `points` by its metric."""
+        shifts = np.tile(np.eye(1 + len(self._widths))[1:], (len(points), 1, 1))
+        shifts[..., 0] = -self._scaled(points)[:, 1:]
+        return shifts.mT @ metrics @ shifts
+
+    def _distances(self, points: np.ndarray, forms: np.ndarray) -> np.ndarray:
+        terms = self._scaled(points)
+        pairs = (terms[:, None] * terms[..., None]).reshape(len(terms), forms[0].size)
+        return pairs @ forms.reshape(len(forms), -1).T
 
     def _environment(self, point: np.ndarray) -> Environment:
         """Without the interface wave of a soft seabed, unless the environment sets its own limit.
@@ -220,49 +290,58 @@ class ForwardModel:
 
     def _add_anchor(self, point: np.ndarray, solved: list[Modes]) -> None:
         unknowns = self.unknowns
-        kept = [_audible(modes, self._nearest_m) for modes in solved]
+        kept = [Audible.of(modes, self._nearest_m) for modes in solved]
         if not len(self._anchors):
             self._check_size(solved, kept)
         inward = np.where(point > self.centre, -NUDGE, NUDGE)
         steps = np.diag(inward * unknowns.widths)[unknowns.ocean]
         oceans = [self._environment(point + step) for step in steps]
-        nudged = [[_nudged(modes, ocean) for ocean in oceans] for modes in solved]
-        for tone, table in enumerate(self._tables):
-            table.add(solved[tone], kept[tone], nudged[tone], steps.sum(1))
-        self._anchors = np.vstack([self._anchors, point])
+        nudged = [[modes, *(_nudged(modes, ocean) for ocean in oceans)] for modes in solved]
+        self._tables.append(ModeTable(nudged, steps.sum(1), kept, self._deepest))
+        metric = self._tables[-1].metric(max(self.centre[RANGE], self._nearest_m)) * np.outer(
+            self._widths, self._widths
+        )
+        form = self._about(point[None], metric + LEAST_BEND_RAD * np.eye(len(metric)))
+        self._anchors, self._forms = np.vstack([self._anchors, point]), np.r_[self._forms, form]
 
-    def _check_size(self, solved: list[Modes], kept: list[np.ndarray]) -> None:
-        rows = [self._tables[0].rows(*pair)[0] for pair in zip(solved, kept, strict=True)]
-        size = 8 * (1 + len(self._units)) * np.dot(rows, [len(chosen) for chosen in kept])
-        if size * (4 if len(self._units) else 1) > MAX_TABLE_BYTES:
+    def _check_size(self, solved: list[Modes], audible: list[Audible]) -> None:
+        kept = [each.numbers for each in audible]
+        rows = [len(table_depths(*pair, self._deepest)) for pair in zip(solved, kept, strict=True)]
+        size = 8 * (1 + len(self._widths)) * np.dot(rows, [len(chosen) for chosen in kept])
+        if size * (4 if len(self._widths) else 1) > MAX_TABLE_BYTES:
             raise InputError(
-                f"{sum(map(len, kept))} modes and {len(self._units)} unknowns of the ocean need "
+                f"{sum(map(len, kept))} modes and {len(self._widths)} unknowns of the ocean need "
                 f"more than the limit of {MAX_TABLE_BYTES // 2**20} MiB; use fewer or lower tones"
             )
 
-    def _expansion(
-        self, points: np.ndarray, anchors: np.ndarray | None = None
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    @property
+    def _tones(self) -> np.ndarray:
+        """The number in the tables of each of `frequencies_hz`."""
+        return self._slots.argsort()[-len(self.frequencies_hz) :]
+
+    def _by_table(self, anchors: np.ndarray) -> list[tuple[ModeTable, np.ndarray]]:
+        """Each table in use, with the numbers of its points."""
+        order, groups, start = anchors.argsort(), [], 0
+        for table, count in zip(self._tables, np.bincount(anchors).tolist(), strict=False):
+            if count:
+                groups.append((table, order[start : start + count]))
+                start += count
+        return groups
+
+    def _places(self, points: np.ndarray, sources_m: np.ndarray, anchors: np.ndarray) -> Places:
+        """Those of the sources, at depths (point, source), and then those of the phones."""
         unknowns = self.unknowns
-        anchors = self.nearest(points) if anchors is None else anchors
         changes, waters_m = points - self._anchors[anchors], unknowns.value("water_depth_m", points)
         if "water_depth_m" in unknowns.names:  # Wavenumbers are nearly linear in 1/depth².
             axis = unknowns.names.index("water_depth_m")
             ratio = 1 - changes[:, axis] / waters_m
             changes[:, axis] *= ratio * (1 + ratio) / 2
-        terms = np.ones((len(points), 1 + len(self._units)))
+        terms = np.ones((len(points), 1 + len(self._widths)))
         terms[:, 1:] = changes[:, unknowns.ocean]
-        return anchors, terms, waters_m
-
-    def _linear_reach(self, probes: np.ndarray) -> np.ndarray:
-        """Changes of the ocean's unknowns that the expansion gets about equally wrong. Its error
-        in power grows as their fourth power."""
-        unknowns, reach = self.unknowns, []
-        for step in np.diag(unknowns.widths / 4)[unknowns.ocean]:
-            moved = np.minimum(probes + step, unknowns.bounds[1])
-            error = mismatch(self.fields(moved), self.exact_fields(moved)).mean()
-            reach.append(step.sum() / (error + 1e-6) ** 0.25)
-        return np.array(reach)
+        further_m, phones_m = unknowns.places_m(points)
+        depths = np.concatenate((sources_m, phones_m), 1) / waters_m[:, None]
+        further_m = np.concatenate((np.zeros(sources_m.shape), further_m), 1)
+        return Places(terms, points[:, RANGE].astype(float), depths, further_m, self._slots)
 
     def _small_steps(self, probes: np.ndarray) -> np.ndarray:
         widths, here = self.unknowns.widths, self.fields(probes)
@@ -293,11 +372,3 @@ def _nudged(modes: Modes, environment: Environment) -> Modes:
     if isinstance(modes, WholeField):
         return modes.nudged(environment)
     return solve_modes(environment, modes.frequency_hz)
-
-
-def _audible(modes: Modes, nearest_m: float) -> np.ndarray:
-    """The numbers of the modes that carry sound through the water as far as `nearest_m`."""
-    water_m = modes.environment.water_depth_m
-    in_water = (abs(modes.shapes(water_m * np.linspace(0, 1, 24) ** 0.9)) ** 2).mean(0)
-    nepers = np.log(in_water + 1e-300) + modes.k_per_m.imag * nearest_m
-    return np.flatnonzero(nepers > nepers.max(initial=-np.inf) + np.log(AUDIBLE))

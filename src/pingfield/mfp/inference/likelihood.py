@@ -110,11 +110,18 @@ class Likelihood:
     def power(self, points: np.ndarray) -> np.ndarray:
         """The whitened Bartlett power (point, tone)."""
         powers = np.empty((len(points), self.data.tones))
+        # Single precision serves, since what is summed is the residual and not its complement.
+        turn, weights = (
+            self.basis.mT.astype(np.complex64),
+            np.ones((*self.shares.shape, 2, 2), np.float32),
+        )
+        weights[..., 0] = 1 - self.shares[..., None]
+        weights = weights.reshape(len(turn), -1, 2)
         for start in range(0, len(points), BLOCK_POINTS):
             block = slice(start, start + BLOCK_POINTS)
-            fields = self.model.fields(points[block]) @ self.basis.mT
-            energy = fields.real**2 + fields.imag**2
-            powers[block] = (np.matvec(energy, self.shares) / (energy.sum(-1) + 1e-300)).T
+            parts = (self.model.patterns(points[block]) @ turn).view(np.float32)
+            left, whole = (np.square(parts, out=parts) @ weights).T.astype(float) + 1e-36
+            powers[block] = 1 - left / whole
         return powers
 
     def of_power(self, power: np.ndarray) -> np.ndarray:

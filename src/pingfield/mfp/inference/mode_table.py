@@ -1,253 +1,276 @@
-"""One tone's modes in several oceans, tabulated so that a replica costs a few microseconds.
+"""The modes of one solved ocean, tabulated so that a replica near it costs under a microsecond.
 
-Each ocean, or anchor, stores its wavenumbers and mode shapes and their slopes with respect to the
+The table holds the wavenumbers and mode shapes of each tone, and their slopes with respect to the
 ocean's unknowns. `terms` (1, Δθ₁, Δθ₂, ...) then give the modes of an ocean nearby. Depths count
 in units of the water depth, in which the shapes hardly change with it.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from pingfield.jit import kernel
+from pingfield.mfp.inference.simd import (
+    LANES,
+    aligned_zeros,
+    filled,
+    gain,
+    inverse_root,
+    joined,
+    load,
+    load_complex,
+    phasor,
+    store,
+    total,
+)
 from pingfield.ocean import Modes
 
 # The steepest mode turns by this much between rows; cubic interpolation errs by 3e-3 of it.
 ROW_RAD = 0.6
-# Modes are padded with zeros to whole vector registers.
-LANES = 16
+# Terms weaker than this share of the strongest amplitude are left out.
+AUDIBLE = 5e-4
+# Sixteen modes of one tone: where their shapes start, and the range at which all have died away.
+BLOCK = np.dtype(
+    [(name, np.int64) for name in ("tone", "first_mode", "start", "rows", "rows_in_water")]
+    + [("reach_m", float), ("least_loss", float)]
+)
 
 
-class _Pool:
-    """A flat array that only grows. Tables that begin alike share one, until both have added."""
+class Audible(NamedTuple):
+    """The `numbers` of the modes that carry sound through the water, the range `reach_m` to which
+    each does, furthest first, and the logarithm `nepers` of its amplitude at the source."""
 
-    def __init__(self, values: np.ndarray) -> None:
-        self.values, self._end = values, 0
+    numbers: np.ndarray
+    reach_m: np.ndarray
+    nepers: np.ndarray
 
-    def with_block(self, start: int, block: np.ndarray) -> "_Pool":
-        """A pool with the values before `start`, and then `block`."""
-        pool, end = self, start + block.size
-        if start != self._end or end > len(self.values):
-            pool = _Pool(np.empty(min(8 * end, end + 2**27), self.values.dtype))
-            pool.values[:start] = self.values[:start]
-        pool.values[start:end], pool._end = block.ravel(), end
-        return pool
+    @classmethod
+    def of(cls, modes: Modes, nearest_m: float) -> "Audible":
+        depths_m = modes.environment.water_depth_m * np.linspace(0, 1, 24) ** 0.9
+        nepers = np.log((abs(modes.shapes(depths_m)) ** 2).mean(0) + 1e-300)
+        at_nearest = nepers + modes.k_per_m.imag * nearest_m
+        kept = np.flatnonzero(at_nearest > at_nearest.max(initial=-np.inf) + np.log(AUDIBLE))
+        lead, slope = nepers[kept], modes.k_per_m.imag[kept]
+        falling = np.maximum(slope - slope[:, None], 1e-300)
+        passed_m = (lead[:, None] - lead - np.log(AUDIBLE)) / falling
+        reach_m = passed_m.min(1, where=slope > slope[:, None], initial=np.inf)
+        order = np.argsort(-reach_m, kind="stable")
+        return cls(kept[order], reach_m[order], lead[order])
+
+
+def table_depths(modes: Modes, kept: np.ndarray, deepest: float) -> np.ndarray:
+    """The rows that a table of these modes needs, to reach `deepest` water depths."""
+    environment, squared = modes.environment, (modes.k_per_m[kept] ** 2).real
+    k = 2 * np.pi * modes.frequency_hz / min(environment.water.sound_speed_m_s)
+    steepest_per_m = np.sqrt(abs(k**2 - squared.min(initial=k**2)))
+    in_water = int(steepest_per_m * environment.water_depth_m / ROW_RAD) + 16
+    return np.arange(-1, int(deepest * in_water) + 3) / in_water
 
 
 class ModeTable:
-    """Modes down to `deepest` water depths. The anchors lie end to end in two flat arrays.
+    """The `audible` modes of each tone, down to `deepest` water depths.
 
-    More can be added to a shallow copy without changing this table.
+    For each tone, `solved` has the modes of the ocean itself, and then those of oceans with one
+    value changed at a time by its one of `nudges`.
     """
 
-    def __init__(self, deepest: float) -> None:
-        self._deepest = deepest
-        # For each anchor: where it starts in each array, its lanes, rows, and rows in the water.
-        self._index = np.empty((0, 5), np.int64)
-        self._ends = 0, 0
-        # k (term, part, mode), then the slopes' overlaps (term, term, mode).
-        self._waves = _Pool(np.empty(0))
-        # (row, term, part, mode) of ψ/k^¼, whose products hold the far field's 1/√k.
-        self._shapes = _Pool(np.empty(0, np.float32))
-
-    @property
-    def bytes(self) -> int:
-        return 4 * self._ends[1]
-
-    def rows(self, modes: Modes, kept: np.ndarray) -> tuple[int, int]:
-        """How many rows an anchor needs in all, and in the water."""
-        environment, squared = modes.environment, (modes.k_per_m[kept] ** 2).real
-        k = 2 * np.pi * modes.frequency_hz / min(environment.water.sound_speed_m_s)
-        steepest_per_m = np.sqrt(abs(k**2 - squared.min(initial=k**2)))
-        in_water = int(steepest_per_m * environment.water_depth_m / ROW_RAD) + 16
-        return int(self._deepest * in_water) + 4, in_water
-
-    def add(
-        self, modes: Modes, kept: np.ndarray, nudged: Sequence[Modes], nudges: np.ndarray
+    def __init__(
+        self,
+        solved: Sequence[Sequence[Modes]],
+        nudges: np.ndarray,
+        audible: Sequence[Audible],
+        deepest: float,
     ) -> None:
-        """Add an anchor with the modes numbered `kept`. Its slopes come from oceans with one value
-        `nudged` at a time."""
-        rows, in_water = self.rows(modes, kept)
-        depths = np.arange(-1, rows - 1) / in_water
-        k = np.zeros((1 + len(nudged), len(kept)), complex)
-        shapes = np.zeros((len(k), rows, len(kept)), complex)
-        k[0], shapes[0] = modes.k_per_m[kept], _tabulated(modes, depths)[:, kept]
-        for term, (other, nudge) in enumerate(zip(nudged, nudges, strict=True), start=1):
-            # A mode that is cut off by the nudge keeps no slope.
-            found = len(other) >= len(modes) or kept < len(other)
-            same = np.broadcast_to(found, kept.shape)
-            there = _tabulated(other, depths)[:, kept[same]]
-            there *= np.sign(np.vecdot(shapes[0][:, same].T, there.T).real)
-            shapes[term][:, same] = (there - shapes[0][:, same]) / nudge
-            k[term, same] = (other.k_per_m[kept[same]] - k[0, same]) / nudge
-        by_mode = shapes.transpose(2, 0, 1)
-        overlaps = (by_mode.conj() @ by_mode.mT).real.T
-        overlaps /= overlaps[0, 0] + 1e-300
-        lanes = max(1, -(-len(kept) // LANES)) * LANES
-        waves = np.zeros((len(k) * (2 + len(k)), lanes))
-        waves[:, : len(kept)] = np.concatenate([*np.stack([k.real, k.imag], 1), *overlaps])
-        waves[1, len(kept) :] = -1
-        block = np.zeros((rows, len(k), 2, lanes), np.float32)
-        block[..., 0, : len(kept)] = shapes.real.swapaxes(0, 1)
-        block[..., 1, : len(kept)] = shapes.imag.swapaxes(0, 1)
-        self._index = np.vstack([self._index, [*self._ends, lanes, rows, in_water]])
-        self._waves = self._waves.with_block(self._ends[0], waves)
-        self._shapes = self._shapes.with_block(self._ends[1], block)
-        self._ends = self._ends[0] + waves.size, self._ends[1] + block.size
+        self.counts = np.array([max(len(each.numbers), 1) for each in audible])
+        """The modes of each tone. Where there is none, one is silent."""
+        self._firsts = np.r_[0, np.cumsum(-(-self.counts // LANES))]
+        self._blocks, terms = np.zeros(self._firsts[-1], BLOCK), 1 + len(nudges)
+        # (block, term, part, mode): Re k and Im k, then the overlaps with each term's shape.
+        self._waves = aligned_zeros((len(self._blocks), terms, 2 + terms, LANES), float)
+        depths = [
+            table_depths(s[0], a.numbers, deepest) for s, a in zip(solved, audible, strict=True)
+        ]
+        rows = np.diff(self._firsts) @ [len(each) for each in depths]
+        # (block and row, term, part, mode) of ψ/k^¼, whose products hold the far field's 1/√k.
+        self._shapes = aligned_zeros((rows, terms, 2, LANES), np.float32)
+        self._bends: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
+        self.least_loss, start = np.zeros(len(solved)), 0
+        """Im k of the least attenuated mode of each tone."""
+        for tone, (kept, reach_m, nepers) in enumerate(audible):
+            k, shapes = _with_slopes(solved[tone], nudges, kept, depths[tone])
+            by_mode = shapes.transpose(2, 0, 1).copy().view(np.float32)
+            overlaps = (by_mode @ by_mode.mT).T.astype(float)
+            overlaps /= overlaps[0, 0] + 1e-300
+            waves = np.hstack([k.real[:, None], k.imag[:, None], overlaps])
+            self._bends.append((_bends(k, overlaps), nepers, k[0].imag))
+            self.least_loss[tone] = least = k[0].imag.max() if len(kept) else 0
+            for first in range(0, len(kept), LANES):
+                block, part = self._firsts[tone] + first // LANES, np.s_[..., first : first + LANES]
+                own, count, width = shapes[part].swapaxes(0, 1), len(depths[tone]), len(kept[part])
+                in_water = round(1 / depths[tone][2])
+                self._blocks[block] = tone, first, start, count, in_water, reach_m[first], least
+                self._waves[block, ..., :width] = waves[part]
+                self._shapes[start : start + count, :, 0, :width] = own.real
+                self._shapes[start : start + count, :, 1, :width] = own.imag
+                start += count
+        self.bytes = self._shapes.nbytes
+
+    def errors(self, changes: np.ndarray, ranges_m: np.ndarray) -> np.ndarray:
+        """Roughly, 1 − |ĜᴴĜ′|² (tone, point) for oceans that differ by `changes` (point, unknown).
+
+        Nearly all of it is the phase that the modes gain from the second derivative of k.
+        """
+        pairs = (changes[:, None] * changes[..., None]).reshape(len(changes), -1)
+        pairs *= ranges_m[:, None]
+        return np.array(
+            [
+                np.vecdot(_powers(nepers, loss, ranges_m), np.minimum((pairs @ bends) ** 2, 1))
+                for bends, nepers, loss in self._bends
+            ]
+        )
+
+    def metric(self, range_m: float) -> np.ndarray:
+        """A matrix (unknown, unknown) whose quadratic form is about the root of the `errors`."""
+        at_m, unknowns = np.array([range_m]), self._waves.shape[1] - 1
+        forms = [
+            bends @ _powers(nepers, loss, at_m)[0] ** 0.5 for bends, nepers, loss in self._bends
+        ]
+        return range_m * np.mean(forms, 0).reshape(unknowns, unknowns)
 
     def modes(
-        self, anchor: int, terms: np.ndarray, depths: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The wavenumbers (mode) and ψ/k^¼ (depth, mode) of one ocean."""
-        return _modes(self._waves.values, self._shapes.values, self._index[anchor], terms, depths)
+        self, tone: int, chosen: np.ndarray, places: "Places", k: np.ndarray, shapes: np.ndarray
+    ) -> None:
+        """Fill the `chosen` points of k (point, mode) and of ψ exp(−i Re k·further)/k^¼, which is
+        `shapes` (point, place, mode). Both have room for whole blocks of modes."""
+        own = slice(*self._firsts[tone : tone + 2])
+        _evaluate(self._blocks[own], self._waves[own], self._shapes, chosen, *places, k, shapes)
 
-    def fields(
-        self, anchors: np.ndarray, terms: np.ndarray, sources: np.ndarray, phones: np.ndarray
-    ) -> np.ndarray:
-        """Σ ψ(zₛ) ψ(z) exp(−ikr)/√(kr) (point, phone), each point in its own ocean.
+    def add_fields(self, chosen: np.ndarray, places: "Places", fields: np.ndarray) -> None:
+        """Add Σ ψ(zₛ) ψ(z) exp(−ikr)/√(kr), over exp(r·`least_loss`), to the `chosen` points of
+        `fields` (tone, point, phone). The source is at the first of the `places`."""
+        _evaluate(self._blocks, self._waves, self._shapes, chosen, *places, _NO_K, fields)
 
-        `sources` is (point, 2) of range and depth. `phones` is (point, 2, phone) of the range that
-        each phone adds, and its depth.
-        """
-        return _fields(
-            self._waves.values, self._shapes.values, self._index, anchors, terms, sources, phones
-        )
+
+class Places(NamedTuple):
+    """Points with `terms` (point, term) and `ranges_m` (point). Each has places (point, place) at
+    `depths`, which are `further_m` than its range. `slots` (tone) has the row of the result for
+    each tone, or −1 if it is not wanted."""
+
+    terms: np.ndarray
+    ranges_m: np.ndarray
+    depths: np.ndarray
+    further_m: np.ndarray
+    slots: np.ndarray
+
+
+_NO_K = np.empty((0, 0), complex)
+
+
+def _with_slopes(
+    solved: Sequence[Modes], nudges: np.ndarray, kept: np.ndarray, depths: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """k (term, mode) and the shapes (term, row, mode)."""
+    modes, here = solved[0], _tabulated(solved[0], depths)[:, kept]
+    k = np.zeros((len(solved), len(kept)), complex)
+    shapes = np.zeros((len(solved), *here.shape), np.complex64)
+    k[0], shapes[0] = modes.k_per_m[kept], here
+    for term, (other, nudge) in enumerate(zip(solved[1:], nudges, strict=True), start=1):
+        if len(other):  # A mode that is cut off by the nudge keeps no slope.
+            same, rate = np.minimum(kept, len(other) - 1), (kept < len(other)) / nudge
+            there = _tabulated(other, depths)[:, same]
+            shapes[term] = (there * np.sign(np.vecdot(here.T, there.T).real) - here) * rate
+            k[term] = (other.k_per_m[same] - k[0]) * rate
+    return k, shapes
+
+
+def _bends(k: np.ndarray, overlaps: np.ndarray) -> np.ndarray:
+    """The size of k's terms of second order, (pair of unknowns, mode).
+
+    By perturbation theory, a shape that turns by an angle a towards a neighbour's moves its k by
+    a² times the gap between them. The rest is the bend of k = √k², which is sharp near cut-off.
+    """
+    gaps = np.sort(abs(k[0, :, None] - np.r_[k[0], 0, 0]), 1)[:, 1:3].mean(1)
+    bends = overlaps[1:, 1:] * gaps + (k[1:, None] * k[1:].conj()).real / (2 * abs(k[0]))
+    return bends.reshape(len(bends) ** 2, k.shape[1])
+
+
+def _powers(nepers: np.ndarray, loss: np.ndarray, ranges_m: np.ndarray) -> np.ndarray:
+    """Each mode's share (range, mode) of the power."""
+    nepers = nepers + loss * ranges_m[:, None]
+    powers = np.exp(2 * (nepers - nepers.max(1, keepdims=True, initial=-1e300)))
+    return powers / powers.sum(1, keepdims=True)
 
 
 def _tabulated(modes: Modes, depths: np.ndarray) -> np.ndarray:
     """Shapes are mirrored in the surface, and held constant below the last fluid."""
     environment = modes.environment
     depths_m = np.minimum(abs(depths) * environment.water_depth_m, modes.deepest_m)
-    mirror = 1 if environment.surface == "rigid" else np.sign(depths)[:, None]
-    return modes.shapes(depths_m) * mirror / modes.k_per_m**0.25
+    shapes = modes.shapes(depths_m) * modes.k_per_m**-0.25
+    shapes[0] *= 1 if environment.surface == "rigid" else -1
+    return shapes
 
 
-@kernel(fastmath=True, inline="always")
-def _expand(waves: np.ndarray, entry: np.ndarray, terms: np.ndarray, out: np.ndarray) -> None:
-    """Fill `out` (3, mode) with Re k, Im k, and a factor for each shape.
-
-    Where two modes cross, their shapes turn into each other, and a straight line through the slope
-    would grow without limit. The factor is that of a rotation, and is 1 to first order.
-    """
-    count, lanes = len(terms), entry[2]
-    table = waves[entry[0] : entry[0] + count * (2 + count) * lanes].reshape(-1, lanes)
-    out[:2], out[2] = 0, 1
-    for term in range(count):
-        for m in range(lanes):
-            out[0, m] += terms[term] * table[2 * term, m]
-            out[1, m] += terms[term] * table[2 * term + 1, m]
-        for other in range(1, term + 1):
-            weight = terms[term] * terms[other] * (1 if other == term else 2)
-            overlaps = table[(2 + term) * count + other]
-            for m in range(lanes):
-                out[2, m] += weight * overlaps[m]
-    for m in range(lanes):
-        out[1, m] = min(out[1, m], 0.2 * table[1, m])
-        out[2, m] = 1 / np.sqrt(max(out[2, m], 1.0))
-
-
-@kernel(fastmath=True, inline="always")
-def _interpolate(
-    shapes: np.ndarray, entry: np.ndarray, terms: np.ndarray, depth: float, out: np.ndarray
-) -> None:
-    """Fill `out` (part and mode): cubic in depth for the shapes, and linear for their slopes."""
-    f, u = np.float32, np.uint64
-    row = min(max(depth * entry[4], 0.0), entry[3] - 3.001)
-    t, width = f(row - int(row)), u(2 * entry[2])
-    stride = width * u(len(terms))
-    r0 = u(entry[1]) + u(row) * stride
-    r1, r2, r3 = r0 + stride, r0 + u(2) * stride, r0 + u(3) * stride
-    w0, w1 = f(t * (t - 1) * (2 - t) / 6), f((t + 1) * (t - 1) * (t - 2) / 2)
-    w2, w3 = f((t + 1) * t * (2 - t) / 2), f((t + 1) * t * (t - 1) / 6)
-    for c in range(width):
-        near = w1 * shapes[r1 + c] + w2 * shapes[r2 + c]
-        out[c] = w0 * shapes[r0 + c] + near + w3 * shapes[r3 + c]
-    for term in range(1, len(terms)):
-        r1, r2 = r1 + width, r2 + width
-        w1, w2 = f(terms[term]) * (f(1) - t), f(terms[term]) * t
-        for c in range(width):
-            out[c] += w1 * shapes[r1 + c] + w2 * shapes[r2 + c]
-
-
-@kernel(fastmath=True)
-def _modes(
-    waves: np.ndarray, shapes: np.ndarray, entry: np.ndarray, terms: np.ndarray, depths: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    lanes = entry[2]
-    k, row = np.empty((3, lanes)), np.empty(2 * lanes, np.float32)
-    _expand(waves, entry, terms, k)
-    modes = max(1, int(np.count_nonzero(k[0])))
-    values = np.empty((len(depths), modes), np.complex64)
-    for index in range(len(depths)):
-        _interpolate(shapes, entry, terms, depths[index], row)
-        for m in range(modes):
-            values[index, m] = complex(row[m] * k[2, m], row[lanes + m] * k[2, m])
-    return k[0, :modes] + 1j * k[1, :modes], values
-
-
-@kernel(fastmath=True, inline="always")
-def _cos_sin(turns: np.float32) -> tuple[np.float32, np.float32]:
-    """Of 2π·turns, to 3e-7, by Taylor series of the half angle. Unlike libm's, it vectorizes."""
-    f = np.float32
-    x = f(np.pi) * (turns - np.floor(turns + f(0.5)))
-    y = x * x
-    c = f(1 / 40320) + y * (f(-1 / 3628800) + y * f(1 / 479001600))
-    c = f(1) + y * (f(-1 / 2) + y * (f(1 / 24) + y * (f(-1 / 720) + y * c)))
-    s = f(-1 / 5040) + y * (f(1 / 362880) + y * f(-1 / 39916800))
-    s = x * (f(1) + y * (f(-1 / 6) + y * (f(1 / 120) + y * s)))
-    return c * c - s * s, f(2) * s * c
-
-
-@kernel(fastmath=True, inline="always")
-def _fade(nepers: np.float32) -> np.float32:
-    """exp(−nepers), to 1e-5 of exp(0), and never so small as to be denormal, which is slow."""
-    f = np.float32
-    x = min(max(nepers, f(0)), f(20)) * f(-1 / 16)
-    y = f(1) + x * (f(1) + x * (f(1 / 2) + x * (f(1 / 6) + x * f(1 / 24))))
-    y *= y
-    y *= y
-    y *= y
-    return y * y
-
-
-@kernel(fastmath=True)
-def _fields(
+@kernel(fastmath=True, _nrt=False)
+def _evaluate(
+    blocks: np.ndarray,
     waves: np.ndarray,
     shapes: np.ndarray,
-    index: np.ndarray,
-    anchors: np.ndarray,
+    chosen: np.ndarray,
     terms: np.ndarray,
-    sources: np.ndarray,
-    phones: np.ndarray,
-) -> np.ndarray:
-    f, most = np.float32, index[:, 2].max()
-    fields = np.empty((len(anchors), phones.shape[2]), np.complex128)
-    k, each = np.empty((3, most)), np.empty((6, most), f)
-    source, phone = np.empty(2 * most, f), np.empty(2 * most, f)
-    for point in np.argsort(anchors, kind="mergesort"):
-        entry, weights, range_m = index[anchors[point]], terms[point], sources[point, 0]
-        lanes = np.uint64(entry[2])
-        _expand(waves, entry, weights, k)
-        _interpolate(shapes, entry, weights, sources[point, 1], source)
-        least = k[1, : entry[2]].max()
-        for m in range(lanes):
-            per_m = -k[0, m] / (2 * np.pi)
-            each[0, m], each[1, m] = per_m * range_m - np.floor(per_m * range_m), per_m
-            each[2, m] = least - k[1, m]
-            each[3, m], each[4, m] = source[m] * k[2, m] ** 2, source[lanes + m] * k[2, m] ** 2
-        level = np.exp(max(least * range_m, -200.0))
-        for number in range(phones.shape[2]):
-            _interpolate(shapes, entry, weights, phones[point, 1, number], phone)
-            further_m = f(phones[point, 0, number])
-            distance_m = max(f(range_m) + further_m, f(1))
-            real, imag = f(0), f(0)
-            for m in range(lanes):
-                size = _fade(each[2, m] * distance_m)
-                a = size * (each[3, m] * phone[m] - each[4, m] * phone[lanes + m])
-                b = size * (each[3, m] * phone[lanes + m] + each[4, m] * phone[m])
-                c, s = _cos_sin(each[0, m] + each[1, m] * further_m)
-                real += a * c - b * s
-                imag += a * s + b * c
-            scale = level * _fade(f(1) - f(least) * further_m) * np.e / np.sqrt(distance_m)
-            fields[point, number] = complex(real * scale, imag * scale)
-    return fields
+    ranges_m: np.ndarray,
+    depths: np.ndarray,
+    further_m: np.ndarray,
+    slots: np.ndarray,
+    k_out: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Both `ModeTable.modes` and, with no `k_out`, `ModeTable.add_fields`.
+
+    Where two modes cross, their shapes turn into each other, and a straight line through the slope
+    would grow without limit. So it is scaled as a rotation would be, which is 1 to first order.
+    Shapes are cubic in depth, and their slopes linear.
+    """
+    summed, count, places = len(k_out) == 0, terms.shape[1], depths.shape[1]
+    line, stride = (2 + count) * LANES, 2 * LANES * count
+    for number in range(len(blocks)):
+        block, first = blocks[number], number * count * line
+        slot = slots[block.tone]
+        for point in chosen:
+            range_m = ranges_m[point]
+            if summed and (slot < 0 or range_m >= block.reach_m):
+                continue
+            k, loss = load(waves, first), load(waves, first + LANES)
+            most_loss, length = 0.2 * loss, load(waves, first + 2 * LANES)
+            for term in range(1, count):
+                at, change = first + term * line, terms[point, term]
+                k += change * load(waves, at)
+                loss += change * load(waves, at + LANES)
+                for other in range(1, count):
+                    length += change * terms[point, other] * load(waves, at + (2 + other) * LANES)
+            loss, scale, source = min(loss, most_loss), inverse_root(max(length, 1.0)), filled(0j)
+            turns_per_m = k * (-0.5 / np.pi)
+            if not summed:
+                store(k_out, point * k_out.shape[1] + block.first_mode, joined(k, loss))
+            for place in range(places):
+                row = min(max(depths[point, place] * block.rows_in_water, 0.0), block.rows - 3.001)
+                t, at = row - int(row), (block.start + int(row) + 1) * stride
+                above, below = load_complex(shapes, at), load_complex(shapes, at + stride)
+                bend = (2 - t) * (load_complex(shapes, at - stride) - above)
+                bend += (1 + t) * (load_complex(shapes, at + 2 * stride) - below)
+                bend += (1 - 2 * t) * (below - above)
+                for term in range(1, count):
+                    at, change = at + 2 * LANES, terms[point, term]
+                    above += change * load_complex(shapes, at)
+                    below += change * load_complex(shapes, at + stride)
+                shape = (above + t * (below - above) + t * (t - 1) / 6 * bend) * scale
+                if not summed:
+                    at = (point * places + place) * out.shape[2] + block.first_mode
+                    store(out, at, shape * phasor(turns_per_m * further_m[point, place]))
+                elif place:
+                    path_m = max(range_m + further_m[point, place], 1.0)
+                    size = gain(loss * path_m - block.least_loss * range_m) * (1 / np.sqrt(path_m))
+                    heard = source * shape * size * phasor(turns_per_m * path_m)
+                    out[slot, point, place - 1] += total(heard)
+                else:
+                    source = shape

@@ -25,6 +25,8 @@ EFFECTIVE_SIZE = 300
 SIGNIFICANT = 0.01
 # The replicas' own error may cost each tone's log-likelihood this much.
 REPLICA_ERROR = 0.3
+# This share of the chains, and of points as far again beyond them, may have a greater error.
+SPARE = 0.35
 # The sea's own noise differs from Kuperman and Ingenito's by this share, however long one listens.
 SURFACE_FLAW = 0.15
 # A first match is never this close, and one tone that is must not outweigh the rest.
@@ -118,7 +120,7 @@ class Search:
         """Look again this many times, and while the fit is in doubt, until it stops paying."""
         failures = 0
         for count in range(MAX_LOOKS):
-            patience = PATIENCE if self.misfit else 3 if self._contested else self.doubtful
+            patience = PATIENCE if self.misfit else 3 if self._contested else self._modal
             if count >= least and failures >= patience:
                 break
             failures = 0 if self.look() > max(2, 0.03 * self._highest) else failures + 1
@@ -130,8 +132,14 @@ class Search:
 
     @property
     def doubtful(self) -> bool:
-        """Whether what the best fit leaves could be a source that has not been matched."""
-        return bool(self.misfit or self.noise.shares[SURFACE].mean() > 0.3)
+        """Whether what the best fit leaves could be a source that has not been matched, or it lies
+        beyond the ranges asked for, where few modes are left and they match anything well."""
+        far = self.summits.points[0, RANGE] > self.model.unknowns.cores[1, RANGE]
+        return bool(self.misfit or self._modal or far)
+
+    @property
+    def _modal(self) -> bool:
+        return bool(self.noise.shares[SURFACE].mean() > 0.3)
 
     @property
     def shortfall(self) -> float:
@@ -197,10 +205,11 @@ class Search:
             if count >= KEPT_SWEEPS and chains.effective_sizes[axes].min() >= effective_size:
                 break
             # Chains avoid oceans whose replicas are wrong, so look a little beyond them as well.
-            points, earlier = (chains.points[sweep, : 2 * most].copy() for sweep in (-1, 0))
+            points, earlier = (chains.points[sweep].copy() for sweep in (-1, 0))
             points[::2] += (points - earlier)[::2]
             points = points.clip(*self.model.unknowns.bounds)
-            self.model.refine(points, self._tolerance(likelihood, self.summits.points[0]), most)
+            tolerance = self._tolerance(likelihood, self.summits.points[0])
+            self.model.refine(points, tolerance, most, SPARE)
         starts = np.r_[self.summits.points[:1], chains.draws[[chains.heights.argmax()]]]
         return Posterior(chains, likelihood, climb(likelihood, starts, 4).points[0])
 
@@ -246,6 +255,7 @@ class Search:
         for _ in range(rounds):
             rivals = summits.points[summits.heights > summits.heights[0] - 8][:4]
             tolerance = self._tolerance(likelihood, rivals[0])
+            rivals = rivals[(self.model.errors(rivals).T / tolerance).mean(1) > 1]
             if not self.model.refine(rivals, tolerance, 2):
                 break
             summits = climb(likelihood, summits.points, 4).distinct(SUMMITS)
