@@ -213,6 +213,13 @@ def test_a_ridge_is_one_peak_and_its_interval_reaches_a_rival():
     assert best.low[0] < 1920 < 2690 < rival.low[0] < best.high[0]
 
 
+def test_the_interval_of_an_undecided_peak_reaches_even_a_small_rival():
+    places = np.repeat([[2000, 30], [2300, 30], [1200, 60]], [3000, 1900, 100], axis=0)
+    points = np.random.default_rng(0).normal(places, [5, 0.3])
+    best = find_peaks(points, points / [30, 4])[0]
+    np.testing.assert_allclose([best.low[0], best.high[1]], [1200, 60], rtol=0.003)
+
+
 def test_a_small_coverage_study(tmp_path):
     study = experiments.load("mfp_coverage")
     small = {"realizations": 4, "frequencies_hz": 175, "ranges_m": "2000:3000:20", "phones": 12}

@@ -9,6 +9,7 @@ from pingfield.errors import InputError
 from pingfield.io.environments import read_environment
 from pingfield.io.netcdf import read_netcdf
 from pingfield.io.priors import read_priors
+from pingfield.mfp.inference import inversion, localization
 from pingfield.mfp.inference.unknowns import Phones
 from pingfield.mfp.simulation import noisy_snapshots, source_spectrum
 from pingfield.ocean import pressure, solve_modes
@@ -76,6 +77,29 @@ def test_twenty_unknowns_are_recovered():
     assert result.effective_sample_size.min() > 300
     assert result.mismatch < 2.2e-3  # The noise alone leaves 21/10⁴.
     assert fitted_environment(result).water_depth_m == result.estimate.sel(name="water_depth_m")
+
+
+def test_data_that_fit_no_ocean_give_none():
+    data = recording(SHELF, [60, 110, 180])
+    result = pingfield.invert(data, SHELF, POSITION, conjugate=True)
+    assert result[["estimate", "low", "seabed_speed_m_s"]].isnull().to_dataarray().all()
+    assert "conjugate" in result.notes
+    assert "No fit is given" in pingfield.plot(result).texts[0].get_text()
+    with pytest.raises(InputError, match="no ocean fits"):
+        fitted_environment(result)
+
+
+def test_chains_that_have_not_mixed_give_no_intervals(monkeypatch):
+    monkeypatch.setattr(inversion, "RUNS", ((1, 0),))
+    data = recording(SHELF, [60, 110])
+    result = pingfield.invert(data, SHELF, POSITION)
+    np.testing.assert_allclose(result.estimate, [2137, 41.3], rtol=0.01)
+    assert result[["low", "high", "posterior_median"]].isnull().to_dataarray().all()
+    assert "did not settle" in result.notes
+    located = pingfield.locate(data, SHELF, "2000:2400:20", "30:50:1")
+    assert not located.withheld
+    monkeypatch.setattr(localization, "RUNS", ((1, 0),))
+    assert pingfield.locate(data, SHELF, "2000:2400:20", "30:50:1").withheld
 
 
 def test_the_command_on_the_workshop_case(shared, command, tmp_path):

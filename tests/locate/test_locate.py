@@ -90,7 +90,7 @@ def test_conjugated_data_are_pointed_out():
     data["pressure"] = data["pressure"].conj()
     wrong = pingfield.locate(data, **SEARCH)
     assert wrong.fits_only_conjugated
-    assert wrong.probability[0] < 0.5
+    assert np.isnan(wrong.range_m).all()
     assert "conjugate switched" in wrong.notes
     right = pingfield.locate(data, **SEARCH, conjugate=True)
     assert near(right, "range_m", 2137)
@@ -101,8 +101,20 @@ def test_a_source_beyond_the_search_is_pointed_out():
     result = pingfield.locate(recording(), **SEARCH | {"ranges_m": "1000:1500:20"})
     assert result.on_edge[0]
     assert result.outside_probability > 0.9
-    assert near(result, "range_m", 2137)
-    assert "edge of the search in range_m=1000:1500" in result.notes
+    assert result[[*INTERVAL, "source_level_db"]].isnull().to_dataarray().all()
+    assert "may be beyond 1500 m" in result.notes
+    result = pingfield.locate(recording(), **SEARCH | {"depths_m": "1:30:1"})
+    assert near(result, "depth_m", 41.3)
+    assert "edge of the search in depth_m=1:30" in result.notes
+
+
+def test_the_command_prints_no_number_where_the_position_is_withheld(command, tmp_path):
+    np.savez(tmp_path / "a.npz", **recording())
+    options = "--ranges", "1000:1500:20", "--output", "out.csv", "--figure", "out.svg"
+    done = command("locate", "a.npz", *OPTIONS, *options, cwd=tmp_path)
+    assert done.stdout == "no position is given\n"
+    table = pd.read_csv(tmp_path / "out.csv")
+    assert (table.withheld.tolist(), table.range_m.isna().all()) == ([True], True)
 
 
 def test_a_tone_may_be_cut_off_in_some_oceans():

@@ -76,8 +76,21 @@ def test_where_nothing_fits_there_is_no_position_and_no_advice():
     other = SHELF.with_values({"water_depth_m": 110, "water.sound_speed_m_s.4": 1510})
     result = pingfield.locate(recording(field(other, 2000, 33)), SHELF, "1000:3000:20", "1:70:1")
     assert not result.fits
-    assert result.probability[0] < 0.5
+    assert np.isnan(result.range_m).all()
     assert result.notes.startswith("no position fits")
+
+
+@pytest.mark.parametrize("seed", [3, 4])
+def test_two_sources_give_no_third_place(seed):
+    tones_hz, phones_m, places_m = [175, 375], np.linspace(10, 70, 24), [(2233, 44), (1687, 57)]
+    modes, rng = [solve_modes(SHELF, f) for f in tones_hz], np.random.default_rng(seed)
+    each = np.array([[pressure(m, phones_m, *place)[0, 0] for m in modes] for place in places_m])
+    each *= np.exp(2j * np.pi * rng.random((2, 2, 1))) / np.linalg.norm(each, axis=2, keepdims=True)
+    heard = 30 * each.sum(0) + complex_normal(rng, (2, 24))
+    data = {"frequency_hz": tones_hz, "depth_m": phones_m, "pressure": heard}
+    result = pingfield.locate(data, SHELF, "1000:3000:20", "1:70:1")
+    found_m = result.range_m[0], result.depth_m[0]
+    assert result.withheld or any(np.allclose(found_m, place, rtol=0.05) for place in places_m)
 
 
 def test_a_measured_covariance_whitens_a_louder_ship_away():
@@ -92,7 +105,8 @@ def test_a_measured_covariance_whitens_a_louder_ship_away():
     )
 
 
-def test_in_sound_the_bins_beside_each_tone_do_the_same(tmp_path):
+@pytest.mark.parametrize("amplitude", [25, 0])
+def test_in_sound_a_ship_is_whitened_away_and_never_taken_for_the_source(tmp_path, amplitude):
     rng, rate_hz, seconds = np.random.default_rng(2), 500, 6
     bins_hz = np.fft.rfftfreq(rate_hz * seconds, 1 / rate_hz)
     spectra = complex_normal(rng, (len(bins_hz), 16))
@@ -102,9 +116,14 @@ def test_in_sound_the_bins_beside_each_tone_do_the_same(tmp_path):
             [pressure(solve_modes(SHELF, f), PHONES_M, 1200, 6)[0, 0] for f in bins_hz[band]]
         )
         spectra[band] += 40 * ship / np.linalg.norm(ship[84]) * complex_normal(rng, (len(ship), 1))
-        spectra[bins_hz == tone_hz] += 100 * source / np.linalg.norm(source)
+        spectra[bins_hz == tone_hz] += amplitude * source / np.linalg.norm(source)
     soundfile.write(tmp_path / "array.wav", np.fft.irfft(spectra, axis=0), rate_hz, "FLOAT")
     reading = {"tones_hz": TONES_HZ, "phone_depths_m": PHONES_M}
     result = pingfield.locate(tmp_path / "array.wav", SHELF, "1000:3000:20", "1:70:1", **reading)
-    assert_found(result, 1600, 45)
-    assert result.tone_bartlett.max() < 0.6
+    if amplitude:
+        assert_found(result, 1600, 45)
+        assert result.p_value < 1e-8
+        assert result.tone_bartlett.max() < 0.3
+    else:
+        assert np.isnan(result.range_m).all()
+        assert "as loud beside the tones" in result.notes

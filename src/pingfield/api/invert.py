@@ -5,13 +5,16 @@ from typing import Any
 
 import xarray as xr
 
+from pingfield.api._steady_tones import only_steady_tones
+from pingfield.errors import InputError
 from pingfield.io.array_data import ArraySource, read_array_data
 from pingfield.io.environments import EnvironmentSource, read_case
 from pingfield.io.priors import PriorsSource, read_priors
 from pingfield.mfp.inference.forward import ForwardModel
-from pingfield.mfp.inference.inversion import invert_ocean
+from pingfield.mfp.inference.inversion import INTERVALS, invert_ocean
 from pingfield.mfp.inference.plan import sampler_stream
 from pingfield.mfp.inference.unknowns import Phones
+from pingfield.mfp.inference.verdict import blanked
 from pingfield.ocean import Environment
 
 
@@ -39,7 +42,8 @@ def invert(
         Along `name`: the best fit `estimate`, `posterior_median`, a 90% interval from `low` to
         `high`, `effective_sample_size`, and the joint `draws`. Also the best fit's `mismatch` and
         `tone_bartlett`, and the profiles `water_speed_m_s` and `seabed_speed_m_s` with their bands.
-        `fitted_environment` gives the best ocean. Read the attribute `notes`.
+        `fitted_environment` gives the best ocean. Where the fit is `withheld`, its values are NaN.
+        Read the attribute `notes`.
     """
     rng = sampler_stream(seed, "invert")
     case, recorded = read_case(environment), read_array_data(data, **reading)
@@ -51,10 +55,15 @@ def invert(
         measured_noise=recorded.noise_covariance,
         progress=progress,
     )
+    result = only_steady_tones(result, data, recorded, reading)
+    if result.withheld:
+        result = blanked(result, f"{INTERVALS}|estimate|(water|seabed)_speed_m_s")
     notes = [*case.notes, *recorded.notes, *result.notes.splitlines()]
     return result.assign_attrs(notes="\n".join(notes))
 
 
 def fitted_environment(result: xr.Dataset) -> Environment:
     """The best ocean of an inversion, for `locate`, `modes` or `write_environment`."""
+    if result.get("withheld"):
+        raise InputError("no ocean fits these data, so there is none to use; see the notes")
     return Environment.model_validate_json(result.attrs["environment"])

@@ -1,17 +1,19 @@
 """`pingfield.locate`: find a source in array data, with error bars that allow for the ocean."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import xarray as xr
 
-from pingfield.api._movement import unless_moving
+from pingfield.api._steady_tones import only_steady_tones
 from pingfield.io.array_data import ArraySource, read_array_data
 from pingfield.io.environments import EnvironmentSource, read_case
 from pingfield.mfp.inference.forward import ForwardModel
 from pingfield.mfp.inference.localization import localize
 from pingfield.mfp.inference.plan import SearchPlan, sampler_stream
 from pingfield.mfp.inference.unknowns import Phones
+from pingfield.mfp.inference.verdict import blanked
 
 
 def locate(
@@ -51,8 +53,8 @@ def locate(
         `range_high_m` and so on, the same for each uncertain value, `probability` and `on_edge`.
         Along `frequency_hz`: `source_level_db` and, where the data carry phase, `source_spectrum`.
         Also `p_value`, `fits`, `outside_probability`, the surfaces `posterior` and `bartlett`, and
-        posterior draws such as `draw_range_m`. Read the attribute `notes`: a line for each thing to
-        beware of.
+        posterior draws such as `draw_range_m`. Where the position is `withheld`, it and all that
+        follows from it are NaN. Read the attribute `notes`: a line for each thing to beware of.
     """
     rng = sampler_stream(seed, "locate")
     plan = SearchPlan.parse(
@@ -77,6 +79,9 @@ def locate(
         model_error=not exact_environment,
         progress=progress,
     )
-    result = unless_moving(result, data, recorded, reading)
+    result = only_steady_tones(result, data, recorded, reading)
+    if result.withheld:
+        placed = [str(name) for name in result if "peak" in result[name].dims and name != "on_edge"]
+        result = blanked(result.isel(peak=[0]), "|".join([*map(re.escape, placed), "source_.*"]))
     notes = [*case.notes, *recorded.notes, *result.notes.splitlines()]
     return result.assign_attrs(notes="\n".join(notes))

@@ -55,8 +55,6 @@ def invert(
     print_records(table.to_dict("records"), as_json)
     for line in result.attrs["notes"].splitlines():
         note(line)
-    if fitted:
-        write_environment(fitted_environment(result), fitted)
     if output:
         given: dict[str, Any] = {"data": file, "environment": environment, "priors": priors}
         write_output(output, result, table, given | reading, seed)
@@ -65,6 +63,8 @@ def invert(
         from pingfield.figures.invert import draw_inversion
 
         style.save(draw_inversion(result), figure)
+    if fitted:
+        write_environment(fitted_environment(result), fitted)
 
 
 def _table(result: "xr.Dataset") -> "pd.DataFrame":

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 POSITION = ("range_m", "depth_m", "range_low_m", "range_high_m", "depth_low_m", "depth_high_m")
+FLAGS = ("on_edge", "fits", "withheld", "fits_only_conjugated")
 
 
 def locate(
@@ -88,8 +89,7 @@ def _table(result: "xr.Dataset", dimension: str) -> Any:
     """A row for each peak or each tone. What holds for the whole search goes with each peak."""
     shapes = [(dimension,), ()] if dimension == "peak" else [(dimension,)]
     table = result[[name for name in result if result[name].dims in shapes]].to_dataframe()
-    flags = {name: bool for name in ("on_edge", "fits", "fits_only_conjugated") if name in table}
-    return table.astype(flags).reset_index()
+    return table.astype({name: bool for name in FLAGS if name in table}).reset_index()
 
 
 def _print_json(result: "xr.Dataset") -> None:
@@ -100,6 +100,9 @@ def _print_json(result: "xr.Dataset") -> None:
 def _print_tables(result: "xr.Dataset") -> None:
     from pingfield.mfp.inference.localization import interval_names, uncertain_names
 
+    if result.withheld:
+        print("no position is given")
+        return
     peaks = _table(result, "peak")
     best, ocean = peaks.iloc[0], []
     for name in uncertain_names(result):

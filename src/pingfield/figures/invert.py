@@ -19,6 +19,8 @@ BAND = "0.85"
 def draw_inversion(result: xr.Dataset) -> Figure:
     """Draw what `pingfield.invert` returns. Contours hold 50% and 90% of the posterior."""
     figure, _ = inversion_panels(result)
+    if result.get("withheld"):
+        figure.text(0.02, 0.98, "No fit is given: these are only the values that were tried")
     add_legend(figure, "lower center")
     return figure
 
@@ -38,7 +40,7 @@ def inversion_panels(result: xr.Dataset) -> tuple[Figure, dict[str, Axes]]:
     top, marginals = size - count, {}
     draws, names = free.draws.to_numpy(), [str(name) for name in free["name"].to_numpy()]
     ends = np.quantile(draws, [0.002, 0.998], axis=0)
-    limits = np.array([np.minimum(ends[0], free.low), np.maximum(ends[1], free.high)]).T
+    limits = np.array([np.fmin(ends[0], free.low), np.fmax(ends[1], free.high)]).T
     for row in range(count):
         for column in range(row + 1):
             axes = figure.add_subplot(grid[top + row, column])
@@ -69,7 +71,8 @@ def _label(axis: Axis, name: str | None) -> None:
 
 
 def _draw_marginal(axes: Axes, one: xr.Dataset, limits: np.ndarray) -> None:
-    axes.axvspan(one.low.item(), one.high.item(), color=BAND, linewidth=0, label="90% interval")
+    if np.isfinite(low := one.low.item()):
+        axes.axvspan(low, one.high.item(), color=BAND, linewidth=0, label="90% interval")
     density, edges = np.histogram(one.draws, BINS, tuple(limits))
     axes.stairs(density, edges, linewidth=1, label="Posterior", **style.line(0))
     axes.axvline(one.estimate.item(), color=style.COLOURS[1], linewidth=0.9, label="Best fit")

@@ -22,8 +22,11 @@ COLUMNS = 4
 def draw_localization(result: xr.Dataset) -> Figure:
     """Draw what `pingfield.locate` returns. Shaded bands are the 90% intervals."""
     figure, (bartlett, posterior), _ = localization_panels(result)
-    for axes in bartlett, posterior:
-        mark_peaks(axes, result)
+    if result.get("withheld"):
+        figure.suptitle("No position is given: these are only the places that were tried")
+    else:
+        for axes in bartlett, posterior:
+            mark_peaks(axes, result)
     add_legend(figure)
     return figure
 
@@ -97,7 +100,8 @@ def _draw_marginal(axes: Axes, best: xr.Dataset, name: str) -> None:
     draws = best[f"draw_{name}"]
     limits = np.quantile(draws, [0.005, 0.995])
     low, high = (best[end].item() for end in interval_names(name))
-    axes.axvspan(low, high, color="0.88", linewidth=0, label="90% interval")
+    if np.isfinite(low):
+        axes.axvspan(low, high, color="0.88", linewidth=0, label="90% interval")
     density, edges = np.histogram(draws, 24, tuple(limits), density=True)
     axes.stairs(density, edges, linewidth=1.1, label="Posterior", **style.line(0))
     axes.set(xlabel=quantity_label(name, 22), yticks=[])

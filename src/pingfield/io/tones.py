@@ -1,5 +1,6 @@
 """Snapshots of tones, from a recording with a channel for each phone."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from pingfield.errors import InputError
 from pingfield.io.formats.audio import open_audio
 from pingfield.io.formats.containers import MAX_BYTES
+from pingfield.io.formats.labelled import Array
 
 # Blackman and Harris's window: past four bins a loud tone leaks at −92 dB, and snapshots that
 # overlap by half are still independent (their correlation is 0.04).
@@ -14,6 +16,10 @@ WINDOW = (0.35875, -0.48829, 0.14128, -0.01168)
 MAIN_LOBE_BINS = 4
 # Noise is measured this many bins, or hertz if that is more, to either side of each tone.
 BESIDE = np.array([-11, -9, -7, -5, 5, 7, 9, 11])
+# A ship's field changes within those few hertz, so it is also measured this many times closer in.
+CLOSER = 4
+# Not so beside a tone that is this many times as loud as the noise: there it has its own skirts.
+LOUD = 10
 # Below this share of a tone's power, what lies beside it may be only its own leak.
 LEAK = 1e-7
 
@@ -55,31 +61,51 @@ def read_tones(
                 f"that takes {shortest_s:.3g} s"
             )
         starts = np.arange(first, last - length + 1, length // 2)
-        if (
-            16 * (len(tones_hz) * ((len(starts) + phones) * phones + 9 * length) + length * phones)
-            > MAX_BYTES
-        ):
+
+        def span_of(closer: int) -> int:
+            return min(max(length, round(closer * min(length, rate_hz))), last - first)
+
+        kept = len(tones_hz) * (len(starts) + phones) * phones
+        if 16 * (kept + span_of(CLOSER) * (len(BESIDE) * len(tones_hz) + phones)) > MAX_BYTES:
             raise InputError(
                 f"{path}: {len(starts)} snapshots of {length} samples pass the limit of "
                 f"{MAX_BYTES // 2**20} MiB; change --snapshot-length, or use --start and --stop"
             )
-        bin_hz = rate_hz / length
-        beside_hz = tones_hz[:, None] + BESIDE * max(bin_hz, 1)
-        clear = abs(beside_hz[..., None] - lines_hz).min(-1) >= MAIN_LOBE_BINS * bin_hz
-        clear &= (beside_hz > 0) & (beside_hz < rate_hz / 2)
-        filters = _filters(np.c_[tones_hz, beside_hz].ravel() / rate_hz, length)
+
+        def noise_beside(closer: int) -> np.ndarray:
+            """From longer snapshots, scaled to the band of the usual ones."""
+            span = span_of(closer)
+            bin_hz = rate_hz / span
+            beside_hz = tones_hz[:, None] + BESIDE * max(bin_hz, 1 / closer)
+            clear = abs(beside_hz[..., None] - lines_hz).min(-1) >= MAIN_LOBE_BINS * bin_hz
+            clear &= (beside_hz > 0) & (beside_hz < rate_hz / 2)
+            count = -(-(last - first - span) // (span // 2)) + 1
+            steps = np.linspace(first, last - span, count).astype(int)
+            noise = np.zeros((len(tones_hz), phones, phones), complex)
+            for bins in _transforms(sound, steps, span, beside_hz / rate_hz):
+                beside = np.nan_to_num(bins * clear[:, None], posinf=0, neginf=0)
+                noise += beside @ beside.conj().mT
+            return noise * span / (length * count * np.maximum(clear.sum(1), 1))[:, None, None]
+
         pressure = np.empty((len(tones_hz), len(starts), phones), complex)
-        noise = np.zeros((len(tones_hz), phones, phones), complex)
-        for index, start in enumerate(starts):
-            bins = (sound[:, start : start + length] @ filters).view(complex)
-            bins = bins.reshape(phones, len(tones_hz), -1).swapaxes(0, 1)
+        for index, bins in enumerate(_transforms(sound, starts, length, tones_hz / rate_hz)):
             pressure[:, index] = bins[..., 0]
-            beside = np.nan_to_num(bins[..., 1:] * clear[:, None], posinf=0, neginf=0)
-            noise += beside @ beside.conj().mT
-    noise /= len(starts) * np.maximum(clear.sum(1), 1)[:, None, None]
-    power = np.nan_to_num(abs(pressure) ** 2, posinf=0).mean((1, 2))
+        power = np.nan_to_num(abs(pressure) ** 2, posinf=0).mean((1, 2))
+        noise = noise_beside(1)
+        if (faint := phones * power < LOUD * np.trace(noise, 0, 1, 2).real).any():
+            noise[faint] = (noise + noise_beside(CLOSER))[faint] / 2
     delays = np.exp(np.outer(tones_hz / rate_hz, -2j * np.pi * starts))
     return pressure * delays[..., None], noise + LEAK * power[:, None, None] * np.eye(phones)
+
+
+def _transforms(
+    sound: Array, starts: np.ndarray, length: int, cycles_per_sample: np.ndarray
+) -> Iterator[np.ndarray]:
+    """(tone, phone, bin) of each snapshot, at the frequencies (tone, [bin])."""
+    filters = _filters(cycles_per_sample.ravel(), length)
+    for start in starts:
+        bins = (sound[:, start : start + length] @ filters).view(complex)
+        yield bins.reshape(len(bins), len(cycles_per_sample), -1).swapaxes(0, 1)
 
 
 def _filters(cycles_per_sample: np.ndarray, length: int) -> np.ndarray:

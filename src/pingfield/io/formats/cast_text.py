@@ -89,7 +89,7 @@ def read_cast_table(path: Path) -> Log:
     owners = {f"{name_and_unit(column.name)[0]}_qc": column for column in columns}
     owners |= {f"{split_label(column.name)[0].lower()}_qc": column for column in columns}
     for number, flags in enumerate(columns):
-        if (owner := owners.get(flags.name.lower())) and number not in table.text_columns:
+        if (owner := owners.get(name_and_unit(flags.name)[0])) and number not in table.text_columns:
             owner.values[np.isin(flags.values, BAD_FLAGS)] = np.nan
         elif _FLAGS.search(flags.name) and len(np.unique(table.words(number))) > 1:
             raise InputError(

@@ -5,11 +5,11 @@ import xarray as xr
 
 from pingfield.mfp.inference.forward import ForwardModel, unit
 from pingfield.mfp.inference.likelihood import Likelihood, unit_vectors
-from pingfield.mfp.inference.localization import DRAWS, sampling_notes, unwrapped, verdict_notes
+from pingfield.mfp.inference.localization import DRAWS, prior_notes, unwrapped, verdict_notes
 from pingfield.mfp.inference.peaks import interval
 from pingfield.mfp.inference.search import EFFECTIVE_SIZE, Progress, Search
 from pingfield.mfp.inference.unknowns import Unknowns
-from pingfield.mfp.inference.verdict import Verdict
+from pingfield.mfp.inference.verdict import Verdict, blanked, unsettled
 from pingfield.mfp.observation import Observation
 from pingfield.units import split_unit, with_units
 
@@ -18,6 +18,7 @@ RUNS = ((24, 12), (32, 12), (48, 12), (96, 12), (192, 12), (384, 12), (768, 0))
 # At the best fit the data outweigh the priors as this many snapshots would.
 BEST_FIT_WEIGHT = 30
 PROFILE_POINTS, PROFILE_DRAWS = 400, 300
+INTERVALS = "(?!prior)(.*_)?(low|high|median)(_m_s)?"
 
 
 def invert_ocean(
@@ -53,7 +54,9 @@ def invert_ocean(
     low, median, high = interval(values)
     mismatches = _mismatch(Likelihood(search.model, data).power(draws))
     size_of = dict(zip(unknowns.names, sizes, strict=True))
-    notes = verdict_notes(verdict, search) + sampling_notes(search, points, sizes.min())
+    notes = verdict_notes(verdict, search) + prior_notes(unknowns, points)
+    if rough := unsettled(search, sizes.min()):
+        notes.append(f"no intervals are given, since {rough}")
     environment = unknowns.environment_at(best).model_copy(
         update={"description": f"The best fit of an inversion. {unknowns.environment.description}"}
     )
@@ -73,6 +76,7 @@ def invert_ocean(
             "mismatch_median": np.median(mismatches),
             "p_value": verdict.p_value,
             "fits": np.int8(verdict.believed),
+            "withheld": np.int8(not verdict.fits),
             "tone_bartlett": ("frequency_hz", power),
             "degrees_of_freedom": ("frequency_hz", posterior.likelihood.exponents),
             **_profiles(unknowns, best, draws[:PROFILE_DRAWS]),
@@ -89,7 +93,7 @@ def invert_ocean(
             "environment": environment.model_dump_json(exclude_defaults=True),
         },
     )
-    return with_units(result)
+    return with_units(blanked(result, INTERVALS) if rough else result)
 
 
 def _mismatch(power: np.ndarray) -> np.ndarray:

@@ -10,16 +10,9 @@ from pingfield.mfp.inference.grids import grid_power
 from pingfield.mfp.inference.likelihood import Likelihood
 from pingfield.mfp.inference.noise import SURFACE
 from pingfield.mfp.inference.peaks import Peak, crowded_ends, find_peaks, interval
-from pingfield.mfp.inference.search import (
-    EFFECTIVE_SIZE,
-    RUNS,
-    SIGNIFICANT,
-    Posterior,
-    Progress,
-    Search,
-)
+from pingfield.mfp.inference.search import RUNS, SIGNIFICANT, Posterior, Progress, Search
 from pingfield.mfp.inference.unknowns import DEPTH, KNOWN_M, POSITION, Unknowns
-from pingfield.mfp.inference.verdict import Verdict
+from pingfield.mfp.inference.verdict import Verdict, objection
 from pingfield.mfp.observation import Observation
 from pingfield.units import split_unit, with_units
 
@@ -29,10 +22,10 @@ MISFIT = (
     "as exact; the ocean or the array differs from the model"
 )
 ADVICE = {
-    "conjugated": "the data fit only when conjugated, so their time factor is probably exp(−iωt) "
-    "and this position wrong; run again with --conjugate switched",
-    "reversed": "the data fit only with the phones in reverse order, so this position is probably "
-    "wrong; check which end of the array comes first, and --phone-depths",
+    "conjugated": "the data fit only when conjugated, so their time factor is probably exp(−iωt); "
+    "run again with --conjugate switched",
+    "reversed": "the data fit only with the phones in reverse order; check which end of the array "
+    "comes first, and --phone-depths",
     "": "no position fits: the data match no better than they do when scrambled. The ocean or the "
     "array is not as stated, the source is far outside the search, or there are several",
 }
@@ -63,14 +56,17 @@ def localize(
     draws = rng.permutation(points)[:DRAWS]
     outside = (points[:, :2] < unknowns.cores[0, :2]) | (points[:, :2] > unknowns.cores[1, :2])
     plain, size = Likelihood(search.model, data), posterior.chains.effective_sizes[:2].min()
+    if against := believed and objection(search, points, peaks[0], size):
+        notes, believed = [against], False
     if believed:
-        notes += _outside_notes(unknowns, outside) + sampling_notes(search, points, size)
+        notes += _outside_notes(unknowns, outside) + prior_notes(unknowns, points)
     result = xr.Dataset(
         {
             **_peak_variables(unknowns, peaks, outside),
             "p_value": verdict.p_value,
             "outside_probability": outside.any(1).mean(),
             "fits": np.int8(believed),
+            "withheld": np.int8(bool(against) or not verdict.fits),
             "fits_only_conjugated": np.int8(verdict.better_reading == "conjugated"),
             "effective_sample_size": size,
             "degrees_of_freedom": ("frequency_hz", posterior.likelihood.exponents),
@@ -125,29 +121,17 @@ def verdict_notes(verdict: Verdict, search: Search) -> list[str]:
     return [MISFIT] if search.misfit else []
 
 
-def sampling_notes(search: Search, points: np.ndarray, size: float) -> list[str]:
-    """Where the draws press on a prior, and whether they are too few."""
-    unknowns = search.model.unknowns
+def prior_notes(unknowns: Unknowns, points: np.ndarray) -> list[str]:
+    """Where the draws press on a prior."""
     pressed = crowded_ends(points, unknowns.bounds) & (unknowns.widths > 2 * KNOWN_M)
     pressed[:2] &= (unknowns.bounds == unknowns.cores).all(0)[:2]  # Else it counts as outside.
-    notes = [
+    return [
         f"the fit presses on {name}={low:g}:{high:g}; the truth may lie beyond it"
         for name, (low, high), crowded in zip(
             unknowns.names, unknowns.bounds.T, pressed, strict=True
         )
         if crowded and high - low != 360
     ]
-    if size < EFFECTIVE_SIZE:
-        notes.append(
-            f"the effective sample size is only {size:.0f}, so intervals and probabilities are "
-            "rough; narrow the search or the priors"
-        )
-    if search.model.exhausted:
-        notes.append(
-            "the limit on solved oceans was reached before the replicas were accurate enough; "
-            "narrow the priors"
-        )
-    return notes
 
 
 def _outside_notes(unknowns: Unknowns, outside: np.ndarray) -> list[str]:

@@ -1,6 +1,6 @@
 """Peaks and intervals of a posterior that is given by draws."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
@@ -32,7 +32,8 @@ def find_peaks(draws: np.ndarray, places: np.ndarray) -> list[Peak]:
 
     `places` (draw, 2) are their ranges and depths, in units of a sidelobe's width. The intervals of
     the first peak are those of the whole posterior, so that they stretch to any rival that cannot
-    be dismissed. Those of a rival say where the source is if that rival is right.
+    be dismissed. Unless that peak is decisive, they also reach every rival that is listed, since
+    the weights of many peaks are rough. Those of a rival hold if that rival is right.
     """
     labels = _labels(places)
     probabilities = np.bincount(labels) / len(draws)
@@ -46,6 +47,9 @@ def find_peaks(draws: np.ndarray, places: np.ndarray) -> list[Peak]:
             low, _, high = interval(draws)
         ends = np.minimum(low, median), np.maximum(high, median)
         peaks.append(Peak(float(probabilities[label]), median, *ends, own))
+    if (first := peaks[0]).probability < LEVEL:
+        spanned = np.array([first.low, first.high, *(peak.median for peak in peaks)])
+        peaks[0] = replace(first, low=spanned.min(0), high=spanned.max(0))
     return peaks
 
 

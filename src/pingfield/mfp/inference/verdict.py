@@ -1,16 +1,25 @@
-"""Whether the best fit is a source at all, and whether the data have been read the right way."""
+"""Whether the best fit is a source, the data are read the right way, and the result can stand."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import xarray as xr
 
+from pingfield.mfp.inference.peaks import LEVEL, Peak
+from pingfield.mfp.inference.sampler import CHAINS
 from pingfield.mfp.inference.search import SIGNIFICANT, Search
+from pingfield.mfp.inference.unknowns import RANGE
 
 # A reading of the data beats another if its log evidence is higher by this much.
 MARGIN = 4.0
 # The evidence is rough where the ocean is wrong. A match that leaves this share as much wins too.
 CLOSER = 0.7
+# Chains that never meet are worth one draw each, so a sample this small has not mixed.
+LEAST_SIZE = 1.5 * CHAINS
+# A range counts as outside the search when it is past an end by this factor.
+EDGE = 1.1
 
 
 @dataclass(frozen=True)
@@ -46,12 +55,54 @@ class Verdict:
         lead, other = leads.pop(name), readings[name]
         if lead - max([0, *leads.values()]) > 2 * MARGIN:
             really_fits = other.shortfall < (CLOSER if other.misfit else 1) * search.shortfall
+            near_m, far_m = search.model.unknowns.cores[:, RANGE]
+            really_fits &= near_m / EDGE <= other.summits.points[0, RANGE] <= far_m * EDGE
             if really_fits and other.significance() > -np.log(SIGNIFICANT) - 2 * np.log(p_value):
                 return cls(p_value, False, name)
         if p_value > SIGNIFICANT:  # Only noise is left, unless it has the look of a source.
             return cls(p_value, not search.misfit)
         by_chance = min(other.shortfall for other in readings.values())
         return cls(p_value, lead < -MARGIN or search.shortfall < CLOSER * by_chance)
+
+
+def objection(search: Search, points: np.ndarray, best: Peak, size: float) -> str:
+    """Why a believed fit still gives no position, or "". `points` are the draws, worth `size`."""
+    near_m, far_m = search.model.unknowns.cores[:, RANGE]
+    # Few modes reach far, so a nearer place mimics a source beyond all ranges that were tried.
+    for side, outside in (
+        (f"beyond {far_m:g}", points[:, RANGE] > far_m * EDGE),
+        (f"nearer than {near_m:g}", points[:, RANGE] < near_m / EDGE),
+    ):
+        if outside.mean() > 1 - LEVEL:
+            return (
+                f"the source may be {side} m, with probability {outside.mean():.2f}, and the "
+                "search cannot tell how much; widen it several times over"
+            )
+    # Some third place always matches two sources fairly well, and a misfit is all that shows it.
+    if search.misfit and best.probability < LEVEL:
+        return (
+            "several places match about as well, and none as well as the noise allows. There may "
+            "be more than one source, or the ocean or the array is not as stated"
+        )
+    return unsettled(search, size)
+
+
+def unsettled(search: Search, size: float) -> str:
+    """Why draws that are worth `size` give no intervals, or ""."""
+    if search.model.exhausted:
+        return "the replicas were still too rough at the limit on solved oceans; narrow the priors"
+    if size < LEAST_SIZE:
+        return (
+            f"the sampler did not settle (effective sample size {size:.0f}); add tones, or narrow "
+            "the search or the priors"
+        )
+    return ""
+
+
+def blanked(result: xr.Dataset, pattern: str) -> xr.Dataset:
+    """With NaN in the variables whose whole names match the `pattern`."""
+    names = [name for name in result if re.fullmatch(pattern, str(name))]
+    return result.assign({name: result[name].where(False) for name in names})
 
 
 def _leads(search: Search, readings: dict[str, Search]) -> dict[str, float]:

@@ -1,0 +1,64 @@
+"""What `locate` and `invert` say of a recording that is not of steady tones."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from pingfield.errors import InputError
+from pingfield.io.array_data import ArrayData
+from pingfield.io.formats.audio import AUDIO_SUFFIXES
+from pingfield.io.long_recordings import LongReading, open_long_recording
+from pingfield.mfp.inference.tracking.movement import snapshots_move, sound_moves
+from pingfield.mfp.inference.tracking.spectra import Sound
+
+WINDOW_S = 5
+MOVES = (
+    "the source moves during this recording, so no one position fits; follow it with "
+    "`pingfield track`, or locate a few seconds of it"
+)
+BROADBAND = (
+    "the best match is to a sound that is as loud beside the tones as at them, such as a ship's; "
+    "check --tones, or use a longer recording"
+)
+# A match this near the best possible is to the loudest sound, which is no tone if it keeps this
+# share of its power beside the tones.
+NEAR_BEST, BESIDE = 0.8, 0.4
+
+
+def only_steady_tones(
+    result: xr.Dataset, data: Any, recorded: ArrayData, reading: Mapping[str, Any]
+) -> xr.Dataset:
+    """The `result`, or else the same marked as withheld, with that one reason as its note."""
+    sound = isinstance(data, str | os.PathLike) and Path(data).suffix.lower() in AUDIO_SUFFIXES
+    heard = recorded.observation
+    if _sound_moves(data, reading) if sound else heard.phased and snapshots_move(heard.vectors):
+        reason = MOVES
+    elif sound and _broadband(recorded, result.tone_bartlett.to_numpy()):
+        reason = BROADBAND
+    else:
+        return result
+    cleared = {name: np.int8(0) for name in ("fits", "fits_only_conjugated") if name in result}
+    return result.assign(cleared | {"withheld": np.int8(1)}).assign_attrs(notes=reason)
+
+
+def _broadband(recorded: ArrayData, bartlett: np.ndarray) -> bool:
+    """Whether a match of this power (tone) is to a sound that is also heard beside the tones."""
+    heard, noise = recorded.observation, np.asarray(recorded.noise_covariance)
+    powers, axes = np.linalg.eigh(heard.vectors.mT @ heard.vectors.conj() / heard.snapshots)
+    floor = np.trace(noise, 0, 1, 2).real / heard.phones
+    beside = np.vecdot(axes[..., -1], np.matvec(noise, axes[..., -1])).real
+    loudest = np.mean(bartlett * powers.sum(1) / powers[:, -1]) > NEAR_BEST
+    return bool(loudest and np.mean(beside - floor > BESIDE * abs(powers[:, -1] - floor)) >= 0.5)
+
+
+def _sound_moves(data: Any, reading: Mapping[str, Any]) -> bool:
+    options = LongReading.parse({**reading, "conjugate": False, "window_s": WINDOW_S})
+    # A sound that is too short, or whose tones are too close, cannot show it.
+    with suppress(InputError), open_long_recording(data, options) as found:
+        return isinstance(found.data, Sound) and sound_moves(found.data, found.frequency_hz)
+    return False
