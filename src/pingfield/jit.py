@@ -23,7 +23,7 @@ from numba.extending import is_jitted, register_jitable
 from pingfield.caches import before_compiling, cache_folder
 
 _DAMAGE = EOFError, pickle.UnpicklingError
-_LIBRARIES = {"numba", "numpy", "scipy", *sys.stdlib_module_names}
+_LIBRARIES = {"llvmlite", "numba", "numpy", "scipy", *sys.stdlib_module_names}
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:

@@ -7,14 +7,13 @@ unknown throughout. Over a rigid or pressure-release bottom the branch point is 
 
 from typing import NamedTuple
 
-import numpy as np
-
 from pingfield.jit import inner
+from pingfield.ocean.lanes import Lanes, fused, root
 
 RIGID, PRESSURE_RELEASE, FLUID, SHEAR_RADIATES, SHEAR_TRAPPED = range(5)
 
-Jet = tuple[complex, complex, complex]
-"""A value with its first and second derivatives."""
+Jet = tuple[Lanes, Lanes, Lanes]
+"""The first three Taylor coefficients: a value, its slope, and half its second derivative."""
 
 
 class Boundaries(NamedTuple):
@@ -27,59 +26,47 @@ class Boundaries(NamedTuple):
     shear: complex = 0j
 
 
-@inner
+@inner(_nrt=False)
 def branch(ends: Boundaries) -> complex:
     """The value of k² at which w is zero."""
     return ends.shear if ends.bottom == SHEAR_TRAPPED else ends.compressional
 
 
-@inner
-def surface_state(ends: Boundaries) -> tuple[float, float]:
-    """A state (ψ, ψ′/ρ) that meets the condition at the surface."""
-    return (1.0, 0.0) if ends.surface == RIGID else (0.0, 1.0)
-
-
-@inner
-def bottom_condition(ends: Boundaries, w: complex) -> tuple[Jet, Jet]:
+@inner(_nrt=False)
+def bottom_condition(ends: Boundaries, w: Lanes) -> tuple[Jet, Jet]:
     """Jets in w of a and b, where a ψ′/ρ + b ψ = 0 at the last interface."""
-    zero, one = (0j, 0j, 0j), (1 + 0j, 0j, 0j)
-    if ends.bottom == RIGID:
-        return one, zero
-    if ends.bottom == PRESSURE_RELEASE:
-        return zero, one
-    own, per_density = (w, 1 + 0j, 0j), 1 / ends.density
-    if ends.bottom == FLUID:
-        return one, combine(per_density, own, 0.0, zero)
+    kind, per_density, zero = ends.bottom, 1 / ends.density, w * 0.0
+    nothing, one = (zero, zero, zero), (zero + 1.0, zero, zero)
+    if kind == RIGID:
+        return one, nothing
+    if kind == PRESSURE_RELEASE:
+        return nothing, one
+    own = w * per_density, zero + per_density, zero
+    if kind == FLUID:
+        return one, own
 
-    squared = (w * w + branch(ends), 2 * w, 2 + 0j)
-    if ends.bottom == SHEAR_TRAPPED:
-        root = np.sqrt(squared[0] - ends.compressional)
-    else:
-        root = 1j * np.sqrt(ends.shear - squared[0])
-    slope = divide(w, root)
-    other = (root, slope, divide(1 - slope * slope, root))
-    # Rayleigh's function, (2k² − k_s²)² − 4 k² γ_p γ_s, over k_s⁴.
-    per_shear = (divide(1 + 0j, ends.shear), 0j, 0j)
-    ratio = multiply(squared, per_shear)
-    first = combine(2.0, ratio, -1.0, one)
-    second = multiply(ratio, multiply(per_shear, multiply(own, other)))
-    rayleigh = combine(1.0, multiply(first, first), -4.0, second)
-    return rayleigh, combine(per_density, other if ends.bottom == SHEAR_TRAPPED else own, 0.0, zero)
-
-
-@inner
-def multiply(f: Jet, g: Jet) -> Jet:
-    """The jet of f g."""
-    return f[0] * g[0], f[1] * g[0] + f[0] * g[1], f[2] * g[0] + 2 * f[1] * g[1] + f[0] * g[2]
+    # The other wave's vertical wavenumber.
+    squared, trapped = fused(w, w, branch(ends)), kind == SHEAR_TRAPPED
+    other = root(squared - ends.compressional) if trapped else root(ends.shear - squared) * 1j
+    slope = w / other
+    bend = (0.5 - slope * slope * 0.5) / other
+    # Rayleigh's function over k_s⁴ is 1 + 4 k² (k² − k_s² − γ_p γ_s) / k_s⁴.
+    scale = (zero + 4.0) / (ends.shear * ends.shear)
+    rest = squared - ends.shear - w * other, w + w - other - w * slope, 1.0 - slope - w * bend
+    rayleigh = plus_product(one, (squared * scale, (w + w) * scale, scale), rest)
+    return rayleigh, (
+        other * per_density,
+        slope * per_density,
+        bend * per_density,
+    ) if trapped else own
 
 
-@inner
-def combine(a: float, f: Jet, b: float, g: Jet) -> Jet:
-    """The jet of a f + b g."""
-    return a * f[0] + b * g[0], a * f[1] + b * g[1], a * f[2] + b * g[2]
-
-
-@inner
-def divide(a: complex, b: complex) -> complex:
-    """a / b, but NaN where b is zero: numba's complex division raises."""
-    return a * b.conjugate() * (1 / (b.real * b.real + b.imag * b.imag))
+@inner(_nrt=False, forceinline=True)
+def plus_product(h: Jet, f: Jet, g: Jet) -> Jet:
+    """The jet of h + f g."""
+    (f0, f1, f2), (g0, g1, g2), (h0, h1, h2) = f, g, h
+    return (
+        fused(f0, g0, h0),
+        fused(f1, g0, fused(f0, g1, h1)),
+        fused(f2, g0, fused(f1, g1, fused(f0, g2, h2))),
+    )

@@ -11,10 +11,10 @@ import numpy as np
 from numpy.polynomial.legendre import leggauss
 
 from pingfield.errors import InputError
-from pingfield.jit import kernel
-from pingfield.ocean.boundaries import Boundaries, bottom_condition, branch, divide, surface_state
-from pingfield.ocean.lanes import fused, scaled
-from pingfield.ocean.mesh import POWERS, Complexes, Floats, Mesh, first_rows, magnitude
+from pingfield.ocean.boundaries import Boundaries, branch
+from pingfield.ocean.mesh import IDENTITY, Mesh
+from pingfield.ocean.profile import Complexes, Floats
+from pingfield.ocean.shapes import shots
 from pingfield.ocean.sheets import Sheet
 
 _TOLERANCE = 1e-4  # Of a panel's error, relative to the field.
@@ -42,6 +42,7 @@ class Cut(NamedTuple):
         octaves = np.log2(_FARTHEST * max(depth_m / nearest_m, 1))
         ranges_m = nearest_m * 2 ** np.arange(0, octaves, 1.5 if len(path) == 2 else 0.5)
         probes = np.unique(np.ceil(np.arange(1, _PROBES + 1) / _PROBES * len(mesh.transfer)))
+        at_probes = probes.astype(np.int64), np.tile(IDENTITY, (len(probes), 1, 1))
 
         def rule(starts: Complexes, widths: Complexes) -> Cut:
             w = starts[:, None] + widths[:, None] * nodes
@@ -50,7 +51,7 @@ class Cut(NamedTuple):
         def fields(starts: Complexes, widths: Complexes) -> Complexes:
             """(panels, probes, ranges): each panel's part of r p, with both depths at the probe."""
             cut = rule(starts, widths)
-            shapes = _states(*cut, probes.astype(np.int64))[:, 0].reshape(
+            shapes = shots(mesh, ends, cut.w, *at_probes, cut.dw).reshape(
                 len(probes), len(starts), -1
             )
             along = _spreading(np.sqrt(cut.squared), ranges_m).reshape(len(starts), len(nodes), -1)
@@ -87,12 +88,7 @@ class Cut(NamedTuple):
 
     def shapes(self, depths_m: Floats) -> Complexes:
         """(depths, terms), at rising depths."""
-        steps, rows = first_rows(self.mesh, depths_m)
-        edges, which = np.unique(steps, return_inverse=True)
-        states = _states(*self, edges)
-        u = (self.squared - self.mesh.centre) / self.mesh.radius
-        powers = np.vander(u, POWERS, increasing=True).T
-        return rows[:, 0] @ powers * states[which, 0] + rows[:, 1] @ powers * states[which, 1]
+        return shots(self.mesh, self.ends, self.w, *self.mesh.down_to(depths_m), self.dw)
 
     def only(self, chosen: np.ndarray) -> Self:
         """Some of the terms, by mask or by index."""
@@ -103,41 +99,3 @@ def _spreading(k: Complexes, ranges_m: Floats) -> Complexes:
     """(terms, ranges): near enough r π H₀(kr), to judge errors by."""
     phase: Any = k[:, None] * ranges_m
     return np.exp(-1j * phase) * ranges_m * np.sqrt(2 * np.pi / (abs(phase) + 0.1))
-
-
-@kernel(fastmath={"contract"})
-def _states(
-    mesh: Mesh, ends: Boundaries, w: Complexes, dw: Complexes, edges: np.ndarray
-) -> Complexes:
-    """(edges, 2, terms): ψ and ψ′/ρ at some rising edges of the steps, scaled by the quadrature."""
-    steps, transfer = len(mesh.transfer), mesh.transfer
-    states = np.empty((len(edges), 2, len(w)), np.complex128)
-    growth = np.empty(len(edges))  # From each of those edges to the next, or to the last of all.
-    for term in range(len(w)):
-        u = scaled(w[term] * w[term] + branch(ends) - mesh.centre, 1 / mesh.radius)
-        start = surface_state(ends)
-        psi, flux, passed = start[0] + 0j, start[1] + 0j, 0
-        for step in range(steps + 1):
-            if passed < len(edges) and edges[passed] == step:
-                states[passed, 0, term], states[passed, 1, term], growth[passed] = psi, flux, 1.0
-                passed += 1
-            if step == steps:
-                break
-            a = b = c = d = 0j
-            for n in range(POWERS - 1, -1, -1):
-                a, b = fused(a, u, transfer[step, 0, n]), fused(b, u, transfer[step, 1, n])
-                c, d = fused(c, u, transfer[step, 2, n]), fused(d, u, transfer[step, 3, n])
-            psi, flux = a * psi + b * flux, c * psi + d * flux
-            size = magnitude(psi) + magnitude(flux)
-            psi, flux = scaled(psi, 1 / size), scaled(flux, 1 / size)
-            if passed:
-                growth[passed - 1] *= size
-        above, below = bottom_condition(ends, w[term]), bottom_condition(ends, -w[term])
-        a, b, c, d = above[0][0], above[1][0], below[0][0], below[1][0]
-        jump = divide(a * d - c * b, (a * flux + b * psi) * (c * flux + d * psi))
-        scale = np.sqrt(jump * w[term] * dw[term] * (-1j / np.pi))
-        for edge in range(len(edges) - 1, -1, -1):
-            scale = scaled(scale, 1 / growth[edge])
-            states[edge, 0, term] *= scale
-            states[edge, 1, term] *= scale
-    return states

@@ -1,7 +1,7 @@
 """A range-independent waveguide: water, fluid sediments, and what lies below them."""
 
 from collections.abc import Iterator, Mapping
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -166,7 +166,10 @@ class Environment(Settings):
     @property
     def interfaces_m(self) -> NDArray[np.float64]:
         """Depths of the surface, the seabed and the base of each sediment."""
-        return np.cumsum([0.0, self.water_depth_m, *(s.thickness_m for s in self.sediments)])
+        return np.array(self._interfaces_m())
+
+    def _interfaces_m(self) -> list[float]:
+        return [0.0, *accumulate([self.water_depth_m, *[s.thickness_m for s in self.sediments]])]
 
     @property
     def trapping_speed_m_s(self) -> float:
@@ -182,7 +185,7 @@ class Environment(Settings):
     def profile(self, speeds_m_s: list[Any]) -> Profile:
         """The curve through `speeds_m_s`, which holds real or complex speeds for each layer."""
         depths_m = [layer.depth_m for layer in self.layers]
-        return Profile.through(self.interfaces_m, depths_m, speeds_m_s, self.interpolation)
+        return Profile.through(self._interfaces_m(), depths_m, speeds_m_s, self.interpolation)
 
     def sound_speed_m_s(self, depths_m: ArrayLike) -> NDArray[np.float64]:
         """The sound speed at each depth; NaN under a rigid or pressure-release bottom."""

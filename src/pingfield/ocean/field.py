@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from pingfield.errors import InputError
-from pingfield.ocean.mesh import Complexes
 from pingfield.ocean.modes import Modes
+from pingfield.ocean.profile import Complexes
 from pingfield.ocean.sums import exact_sum, mode_sum, smoothed_power
 from pingfield.ocean.whole_field import WholeField, probe_depths_m, solve_whole_field
 

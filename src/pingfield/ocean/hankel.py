@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pingfield.ocean.mesh import Complexes, Floats
+from pingfield.ocean.profile import Complexes, Floats
 
 _FAR = 10.0  # From this |kr| on, the series below is good to 3e-8.
 _ORDERS = np.arange(10)

@@ -13,14 +13,17 @@ from pingfield.errors import InputError
 from pingfield.ocean.boundaries import FLUID, Boundaries, branch
 from pingfield.ocean.column import Column
 from pingfield.ocean.environment import Environment, HalfSpace
-from pingfield.ocean.mesh import Complexes, Floats, Mesh, first_rows
+from pingfield.ocean.mesh import Mesh
+from pingfield.ocean.profile import Complexes, Floats
 from pingfield.ocean.regions import Region, regions
 from pingfield.ocean.roots import LostModeError, ZeroFinder
-from pingfield.ocean.shapes import shapes_at
+from pingfield.ocean.shapes import mode_shapes
 from pingfield.ocean.shooting import characteristic, lossless_guesses
 
 MAX_MODES = 10_000
 MAX_MODE_STEPS = 5e8
+SCATTER = np.cos(np.arange(2 * MAX_MODES)) + 0j
+"""Modes that nearly coincide get the same guess, and the search needs distinct ones."""
 _NO_LOSS = 1e-16  # Of k. A smaller imaginary part is rounding.
 
 
@@ -52,7 +55,7 @@ class Family(NamedTuple):
 
     def shapes(self, depths_m: Floats) -> Complexes:
         """(depths, modes), at rising depths."""
-        shapes = shapes_at(self.mesh, self.ends, self.w, *first_rows(self.mesh, depths_m))
+        shapes = mode_shapes(self.mesh, self.ends, self.w, depths_m)
         # The mesh ends at the half-space, or above it where the modes have died away.
         end_m = self.mesh.edges_m[-1]
         if (below := depths_m.searchsorted(end_m * (1 + 1e-12), "right")) < len(depths_m):
@@ -90,11 +93,13 @@ class Modes:
         Depths may reach into the sediments and into a fluid half-space.
         """
         depths, deepest_m = np.asarray(depths_m, float).ravel(), self.deepest_m
-        for depth in depths[~((depths >= 0) & (depths <= deepest_m * (1 + 1e-12)))][:1]:
-            raise InputError(f"depth {depth:g} m is outside the fluid, 0 to {deepest_m:g} m")
         order, shapes, start = depths.argsort(), np.empty((len(depths), len(self)), complex), 0
+        depths = depths[order]
+        for depth in depths[:: len(depths) - 1 or 1].tolist():  # The first and the last.
+            if not 0 <= depth <= deepest_m * (1 + 1e-12):
+                raise InputError(f"depth {depth:g} m is outside the fluid, 0 to {deepest_m:g} m")
         for family in self._families:
-            block = family.shapes(depths[order])
+            block = family.shapes(depths)
             shapes[order, start : start + block.shape[1]] = block
             start += block.shape[1]
         return shapes
@@ -109,7 +114,7 @@ def solve_modes(environment: Environment, frequency_hz: float) -> Modes:
     column = Column.of(environment, frequency_hz)
     with naming(column.frequency_hz):
         boxes = regions(environment, column.frequency_hz, column.squared)
-        families = tuple(_solve_region(region, column) for region in boxes)
+        families = tuple([_solve_region(region, column) for region in boxes])
     return Modes(environment, column.frequency_hz, wavenumbers(families), families)
 
 
@@ -124,9 +129,10 @@ def naming(frequency_hz: float) -> Iterator[None]:
 
 def wavenumbers(families: tuple[Terms, ...]) -> Complexes:
     """The k of all their terms, with Im k ≤ 0."""
-    squared = np.concatenate([np.empty(0, complex), *(family.squared for family in families)])
-    k = np.sqrt(squared.real + 1j * abs(np.minimum(squared.imag, 0))).conj()
-    k.imag[k.imag > -_NO_LOSS * k.real] = 0
+    squared = np.concatenate([family.squared for family in families] or [np.empty(0, complex)])
+    squared.imag[squared.imag >= 0.0] = -0.0
+    k = np.sqrt(squared)
+    k.imag[k.imag > -_NO_LOSS * k.real] = 0.0
     return k
 
 
@@ -151,9 +157,8 @@ def guesses(mesh: Mesh, ends: Boundaries, low: float, high: float, most: int) ->
 def _solve_region(region: Region, column: Column) -> Family:
     ends, box = region
     # An elastic bottom carries waves of its own, however silent the fluid above it.
-    mesh = column.mesh(box.clip(box.corners) ** 2, 1.01, may_stop=ends.bottom <= FLUID)
+    mesh = Mesh.over(column, box.corners_squared(), 1.01, may_stop=ends.bottom <= FLUID)
     k = np.sqrt(guesses(mesh, ends, box.left**2, box.right**2, MAX_MODES))
-    # Modes that nearly coincide get the same guess, and the search needs distinct ones.
-    apart = 1e-3j * (box.right - box.left) / (len(k) + 1) ** 2 * np.cos(np.arange(len(k)))
+    apart = 1e-3j * (box.right - box.left) / (len(k) + 1) ** 2 * SCATTER[: len(k)]
     w = zero_finder(mesh, ends).zeros(box, box.w(k + apart))
-    return Family(mesh, ends, w[np.argsort(-np.sqrt(w * w + box.branch).real)])
+    return Family(mesh, ends, w[np.sqrt(w * w + box.branch).argsort()[::-1]])

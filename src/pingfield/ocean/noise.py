@@ -7,7 +7,7 @@ from pingfield.errors import InputError
 from pingfield.ocean.attenuation import DB_PER_NEPER, thorp_db_per_km
 from pingfield.ocean.environment import Environment
 from pingfield.ocean.hankel import outgoing
-from pingfield.ocean.mesh import Complexes
+from pingfield.ocean.profile import Complexes
 from pingfield.ocean.whole_field import solve_whole_field
 
 _SHEET_WAVELENGTHS = 1e-6  # The sources' depth: so shallow that they radiate as dipoles.

@@ -1,18 +1,28 @@
 """The parts of the complex plane in which zeros are counted, and how each is cut in two."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pingfield.ocean.mesh import Complexes
+from pingfield.ocean.profile import Complexes
 
 _OFF_CENTRE = 0.4721  # Symmetry puts zeros on the centre.
+_FIRST_CHORDS = 48
 
 
-@dataclass(frozen=True)
-class Box:
+def _around_box() -> Complexes:
+    """Weights (points, 4) of a box's sides. Most points lie to the left, where modes are near."""
+    along, down = (np.arange(8) / 8) ** 1.3, np.linspace(1, -1, 15)
+    x = np.r_[along, 1, 1, along[:0:-1], 0 * down]
+    y = np.r_[0 * along, 0, np.ones(8), (1 + down * abs(down) ** 0.5) / 2]
+    return np.c_[1 - x, x, 1j * (1 - y), 1j * y]
+
+
+_AROUND_BOX = _around_box()
+
+
+class Box(NamedTuple):
     """A rectangle of the k plane, less any part where |Im k| > Re k and nothing propagates.
 
     It lies on the sheet where w = √(k² − `branch`) has a positive real part.
@@ -24,27 +34,29 @@ class Box:
     top: float
     branch: complex
 
-    @property
-    def corners(self) -> Complexes:
-        """Anticlockwise from the lower left, and the first again."""
-        across = np.array([self.left, self.right, self.right, self.left, self.left])
-        return across + 1j * np.array([self.bottom, self.bottom, self.top, self.top, self.bottom])
+    def rim(self) -> Complexes:
+        """Points anticlockwise from the lower left corner, and the first again."""
+        return _AROUND_BOX.dot(self[:4])
 
-    @staticmethod
-    def clip(k: Complexes) -> Complexes:
-        """`k`, moved up or down to where |Im k| ≤ Re k."""
-        return k.real + 1j * np.maximum(np.minimum(k.imag, k.real), -k.real)
+    def corners_squared(self) -> list[complex]:
+        """k² at the corners of what is left of the rectangle."""
+        sides = self.left, self.right
+        return [complex(x, y) ** 2 for x in sides for y in (max(self.bottom, -x), min(self.top, x))]
 
     def w(self, k: Complexes) -> Complexes:
-        """The unknown at points of this plane."""
-        k = self.clip(k)
+        """The unknown at points of this plane, once they are moved to where |Im k| ≤ Re k."""
+        if max(self.top, -self.bottom) > self.left:
+            k = k.real + 1j * k.imag.clip(-k.real, k.real)
         return np.sqrt(k * k - self.branch)
 
     def holds(self, w: Complexes) -> NDArray[np.bool_]:
         """Whether each `w` is inside."""
         k = np.sqrt(w * w + self.branch)
-        across = (self.left < k.real) & (k.real <= self.right) & (abs(k.imag) <= k.real)
-        return (w.real > 0) & across & (self.bottom < k.imag) & (k.imag <= self.top)
+        x, y = k.real, k.imag
+        inside = (self.left < x) & (x <= self.right) & (self.bottom < y) & (y <= self.top)
+        if max(self.top, -self.bottom) > self.left:
+            inside &= abs(y) <= x
+        return inside & (w.real > 0.0)
 
     def spread(self, count: int) -> Complexes:
         """Values of w evenly along the middle of the box."""
@@ -55,22 +67,27 @@ class Box:
         """Cut across the longer side."""
         if self.right - self.left > self.top - self.bottom:
             cut = self.left + _OFF_CENTRE * (self.right - self.left)
-            return replace(self, right=cut), replace(self, left=cut)
+            return self._replace(right=cut), self._replace(left=cut)
         cut = self.bottom + _OFF_CENTRE * (self.top - self.bottom)
-        return replace(self, top=cut), replace(self, bottom=cut)
+        return self._replace(top=cut), self._replace(bottom=cut)
 
     def nudged(self, squared: float) -> Self:
         """The box with its sides moved in by at least this much of k²."""
         shift = squared / self.left
-        return replace(self, left=self.left + shift, right=self.right - shift)
+        return self._replace(left=self.left + shift, right=self.right - shift)
 
 
-@dataclass(frozen=True, eq=False)
-class Polygon:
+class Polygon(NamedTuple):
     """A polygon of the w plane itself, which holds both sheets. It need not be convex."""
 
     corners: Complexes
     """Anticlockwise, and the first again."""
+
+    def rim(self) -> Complexes:
+        """The corners, with points between them."""
+        edges = len(self.corners) - 1
+        parts = max(_FIRST_CHORDS // edges, 3)
+        return np.interp(np.arange(edges * parts + 1) / parts, np.arange(edges + 1), self.corners)
 
     def w(self, points: Complexes) -> Complexes:
         """The unknown at points of this plane."""
@@ -96,7 +113,7 @@ class Polygon:
 
     def nudged(self, squared: float) -> Self:
         """The polygon, moved by about this much of k²."""
-        return replace(self, corners=self.corners + squared / abs(self.corners).max())
+        return self._replace(corners=self.corners + squared / abs(self.corners).max())
 
     def _where_positive(self, heights: NDArray[np.float64]) -> Self:
         """The part where a linear function, which has these values at the corners, is positive."""
@@ -108,7 +125,7 @@ class Polygon:
                 kept.append(a)
             if (at_a > 0) != (at_b > 0):
                 kept.append(a + (b - a) * at_a / (at_a - at_b))
-        return replace(self, corners=np.array([*kept, kept[0]]))
+        return self._replace(corners=np.array([*kept, kept[0]]))
 
 
 Outline = Box | Polygon

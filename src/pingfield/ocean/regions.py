@@ -5,11 +5,11 @@ import math
 from typing import NamedTuple
 
 from pingfield.ocean import boundaries
-from pingfield.ocean.attenuation import complex_speed
+from pingfield.ocean.attenuation import complex_speeds
 from pingfield.ocean.boundaries import Boundaries
 from pingfield.ocean.environment import Environment, HalfSpace
-from pingfield.ocean.mesh import Complexes
 from pingfield.ocean.outlines import Box
+from pingfield.ocean.profile import Complexes
 
 _KINDS = {"rigid": boundaries.RIGID, "pressure_release": boundaries.PRESSURE_RELEASE}
 _LEAST_K = 1e-5  # Of the largest k. Nearer to zero, rounding decides whether a mode propagates.
@@ -59,14 +59,14 @@ def boundaries_of(environment: Environment, frequency_hz: float) -> Boundaries:
     surface, bottom = _KINDS[environment.surface], environment.bottom
     if not isinstance(bottom, HalfSpace):
         return Boundaries(surface, _KINDS[bottom])
-    speeds = complex_speed(
+    speeds = complex_speeds(
         (bottom.sound_speed_m_s, bottom.shear_speed_m_s or 1.0),
         (bottom.attenuation_db_per_wavelength, bottom.shear_attenuation_db_per_wavelength),
         bottom.attenuation_law,
         environment.absorption,
         frequency_hz,
     )
-    k_p, k_s = (2 * math.pi * frequency_hz / speeds).tolist()
+    k_p, k_s = (2 * math.pi * frequency_hz / speed for speed in speeds)
     kind = boundaries.SHEAR_RADIATES if bottom.shear_speed_m_s else boundaries.FLUID
     return Boundaries(surface, kind, bottom.density_g_cm3, k_p**2, k_s**2)
 

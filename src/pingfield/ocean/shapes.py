@@ -3,194 +3,176 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from pingfield.jit import inner, kernel
-from pingfield.ocean.boundaries import (
-    FLUID,
-    Boundaries,
-    bottom_condition,
-    divide,
-    surface_state,
-)
-from pingfield.ocean.lanes import LANES, fused, get, padded, put, scaled
-from pingfield.ocean.mesh import POWERS, Complexes, Floats, Mesh, magnitude
+from pingfield.jit import kernel
+from pingfield.ocean.boundaries import FLUID, Boundaries, bottom_condition, branch
+from pingfield.ocean.lanes import LANES, fused, load, magnitude, root, store, where
+from pingfield.ocean.mesh import IDENTITY, POWERS, Mesh
+from pingfield.ocean.profile import Complexes, Floats
 from pingfield.ocean.roots import LostModeError
-from pingfield.ocean.shooting import mesh_variable
+from pingfield.ocean.shooting import advanced, entry, rescaled, surface_state
 
 # Gaps between modes' k², relative to the largest k².
 _CLOSE = 1e-7  # Rounding mixes such shapes a little, so they are orthogonalized.
 _COINCIDENT = 1e-11  # Rounding could give such modes one shape, so they are shot a little aside.
 _ASIDE = 3e-13
+_NONE = np.empty(0, complex)
+_PSI, _FLUX, _SCALE, _INTEGRAL = range(0, 4 * LANES, LANES)
 
 
-@kernel
-def shapes_at(
-    mesh: Mesh, ends: Boundaries, w: Complexes, steps: NDArray, rows: Complexes
-) -> Complexes:
-    """Shapes (depths, modes) of modes in order of Re k, at the depths of these `first_rows`."""
-    shapes = np.empty((len(steps), len(w)), np.complex128)
-    terms = _side_by_side(mesh.transfer)
-    start, largest = 0, mesh.centre + mesh.radius
-    while start < len(w):
-        stop, aside = start + 1, 0j
-        while stop < len(w):
-            gap = abs((w[stop] - w[stop - 1]) * (w[stop] + w[stop - 1])) / largest
-            if gap > _CLOSE:
-                break
-            if gap < _COINCIDENT:
-                aside = 1j * _ASIDE * largest
-            stop += 1
-        states = _orthonormal_states(mesh, terms, ends, w[start:stop], aside)
-        for mode in range(start, stop):
-            u, state = mesh_variable(mesh, ends, w[mode]), states[mode - start]
-            for depth, step in enumerate(steps):
-                first = second = 0j
-                for d in range(POWERS - 1, -1, -1):
-                    first = fused(first, u, rows[depth, 0, d])
-                    second = fused(second, u, rows[depth, 1, d])
-                shapes[depth, mode] = first * state[step, 0] + second * state[step, 1]
-        start = stop
+def mode_shapes(mesh: Mesh, ends: Boundaries, w: Complexes, depths_m: Floats) -> Complexes:
+    """(depths, modes), at rising depths, of modes in order of Re k."""
+    steps, matrices = mesh.down_to(depths_m)
+    shapes = shots(mesh, ends, w, steps, matrices)
+    squared, largest = w * w, mesh.centre + mesh.radius
+    gaps = abs(squared[1:] - squared[:-1])
+    if len(close := (gaps <= _CLOSE * largest).nonzero()[0]):
+        for run in np.split(close, np.flatnonzero(np.diff(close) > 1) + 1):
+            aside = 1j * _ASIDE * largest * (gaps[run].min() < _COINCIDENT * largest)
+            group = slice(run[0], run[-1] + 2)
+            for mode, state in enumerate(_orthonormal(mesh, ends, w[group], aside), run[0]):
+                first_rows = matrices[:, :2] @ _powers(mesh, ends, w[mode])
+                shapes[:, mode] = (first_rows * state[steps]).sum(1)
     return shapes
 
 
-@inner
-def _orthonormal_states(
-    mesh: Mesh, terms: Floats, ends: Boundaries, w: Complexes, aside: complex
+def shots(
+    mesh: Mesh,
+    ends: Boundaries,
+    w: Complexes,
+    edges: NDArray[np.int64],
+    matrices: Complexes,
+    dw: Complexes = _NONE,
+    explained: Complexes = _NONE,
 ) -> Complexes:
-    """States (modes, edges, 2) of one mode, or of several that nearly coincide.
+    """(edges, terms): the first rows of `matrices` times the terms' states at these edges.
+
+    A term is the normalized field of a point source at its k, which at a mode is that mode. The
+    source goes where the Green's function, less any part `explained` at each edge, is largest. Both
+    shots then run towards the mode's peak, which is the direction in which they are stable.
+
+    With `dw`, the terms are instead the points of a quadrature along a branch cut.
+    """
+    shapes = np.empty((len(edges), len(w)), complex)
+    work = np.empty((2, len(mesh.edges_m), 4 * LANES), complex)
+    disc = mesh.transfer, mesh.centre, mesh.radius
+    _shots(*disc, ends, w, dw, explained, edges, matrices, work, shapes)
+    return shapes
+
+
+@kernel(_nrt=False)
+def _shots(
+    transfer: Complexes,
+    centre: float,
+    radius: float,
+    ends: Boundaries,
+    ws: Complexes,
+    dw: Complexes,
+    explained: Complexes,
+    edges: NDArray[np.int64],
+    matrices: Complexes,
+    work: Complexes,
+    shapes: Complexes,
+) -> None:
+    last, sides = len(transfer), 1 if len(dw) else 2
+    for start in range(0, len(ws), LANES):
+        w = load(ws, (start,), LANES)
+        u, zero = fused(w, w, branch(ends) - centre) * (1 / radius), w * 0.0
+        a, b = bottom_condition(ends, w)
+        psi, flux = surface_state(ends, zero)
+        largest = magnitude(zero) - 1.0
+        source, down, up = magnitude(zero) + last, zero, zero
+        for side in range(sides):  # Downwards, then upwards.
+            if side:
+                per_u = radius / 2 / w
+                psi, flux = (a[0], a[1] * per_u, zero), (b[0], b[1] * per_u, zero)
+            for i in range(last + 1):
+                edge = last - i if side else i
+                if i:
+                    psi, flux = advanced(transfer, edge + side - 1, side, u, psi, flux)
+                psi, flux, scale = rescaled(psi, flux)
+                # ∫ ψ²/ρ dz over all that lies behind is a Wronskian with the derivative in k².
+                behind = (psi[0] * flux[1] - flux[0] * psi[1]) * (1 / radius)
+                store(work, (side, edge, _PSI), psi[0])
+                store(work, (side, edge, _FLUX), flux[0] * (1 - 2 * side))
+                store(work, (side, edge, _SCALE), scale)
+                store(work, (side, edge, _INTEGRAL), behind)
+                if side:
+                    other = load(work, (0, edge, _PSI), LANES)
+                    wronskian = fused(load(work, (0, edge, _FLUX), LANES), psi[0], other * flux[0])
+                    known = explained[edge] if len(explained) else 0j
+                    green = magnitude(other * psi[0] - wronskian * known)
+                    green = green / (magnitude(wronskian) + 1e-18)
+                    better, ratio = green > largest, other / psi[0]
+                    norm = fused(behind, ratio * ratio, load(work, (0, edge, _INTEGRAL), LANES))
+                    largest, source = where(better, green, largest), where(better, edge, source)
+                    down, up = where(better, norm, down), where(better, ratio, up)
+
+        # Each shot's factor at the source.
+        if len(dw):
+            c, d = bottom_condition(ends, zero - w)
+            both = (a[0] * flux[0] + b[0] * psi[0]) * (c[0] * flux[0] + d[0] * psi[0])
+            jump = (a[0] * d[0] - c[0] * b[0]) / both
+            down = root(jump * w * load(dw, (start,), LANES) * (-1j / np.pi))
+        else:
+            down = 1.0 / root(down)
+        for side in range(sides):  # From the source back to each end, into the first shot's place.
+            factor = at_source = down * up if side else down
+            for i in range(last + 1):
+                edge = i if side else last - i
+                factor = where(magnitude(source - edge), factor, at_source)
+                for part in (_PSI, _FLUX):
+                    own = load(work, (side, edge, part), LANES) * factor
+                    kept = where((edge > source) - side, load(work, (0, edge, part), LANES), own)
+                    store(work, (0, edge, part), kept)
+                factor = factor * load(work, (side, edge, _SCALE), LANES)
+
+        for i in range(len(edges)):
+            shape = entry(matrices, i, 0, u)[0] * load(work, (0, edges[i], _PSI), LANES)
+            slope = load(work, (0, edges[i], _FLUX), LANES)
+            store(shapes, (i, start), fused(entry(matrices, i, 1, u)[0], slope, shape))
+
+
+def _orthonormal(mesh: Mesh, ends: Boundaries, w: Complexes, aside: complex) -> list[Complexes]:
+    """The states (edges, 2) of modes that nearly coincide.
 
     Coincident modes are shot at k² + `aside`, where the Green's function holds them all. Taking
     out the part that the earlier ones explain moves each one's source to another duct.
     """
-    states = np.empty((len(w), len(mesh.transfer) + 1, 2), np.complex128)
-    explained = np.empty(len(mesh.transfer) + 1, np.complex128)
-    explained[:] = 0
-    for mode in range(len(w)):
-        shot = np.sqrt(w[mode] * w[mode] + aside) if aside else w[mode]
-        for edge in range(len(explained) if aside else 0):
-            explained[edge] = 0
-            for earlier in range(mode):
-                gap = w[earlier] * w[earlier] - shot * shot
-                explained[edge] -= divide(states[earlier, edge, 0] * states[earlier, edge, 0], gap)
-        state = states[mode]
-        matrices = _matrices(mesh, terms, ends, shot, shot)
-        _shoot(matrices, ends, shot, explained, state)
+    edges = np.arange(len(mesh.edges_m)).repeat(2)
+    both_rows = np.tile([IDENTITY, IDENTITY[[2, 3, 0, 1]]], (len(mesh.edges_m), 1, 1))
+    found: list[tuple[complex, Complexes]] = []
+    for mode in w:
+        shot, explained = mode * np.sqrt([1 + aside / mode**2]), _NONE
+        if aside and found:
+            explained = np.sum([psi[:, 0] ** 2 / (shot**2 - at**2) for at, psi in found], axis=0)
+        state = shots(mesh, ends, shot, edges, both_rows, explained=explained).reshape(-1, 2)
         removed = 0.0
-        for earlier in range(mode):
-            between = _matrices(mesh, terms, ends, w[earlier], w[mode])
-            overlap = _overlap(between, ends, w[earlier], states[earlier], w[mode], state)
-            removed += magnitude(overlap)
-            for edge in range(len(state)):
-                state[edge, 0] -= overlap * states[earlier, edge, 0]
-                state[edge, 1] -= overlap * states[earlier, edge, 1]
-        if aside:
-            matrices = _matrices(mesh, terms, ends, w[mode], w[mode])
-        scale = divide(1 + 0j, np.sqrt(_overlap(matrices, ends, w[mode], state, w[mode], state)))
-        if not magnitude(scale) * removed < 1e3:
+        for earlier in found:
+            overlap = _overlap(mesh, ends, *earlier, mode, state)
+            state, removed = state - overlap * earlier[1], removed + abs(overlap)
+        norm = np.sqrt(_overlap(mesh, ends, mode, state, mode, state))
+        if not removed < 1e3 * abs(norm):
             raise LostModeError("two modes that nearly coincide could not be told apart")
-        for edge in range(len(state)):
-            state[edge, 0] *= scale
-            state[edge, 1] *= scale
-    return states
+        found.append((mode, state / norm))
+    return [state for _, state in found]
 
 
-@inner
-def _side_by_side(transfer: Complexes) -> Floats:
-    """The steps' polynomials in blocks: for each entry, a row for each power of u."""
-    terms = np.empty((len(transfer) // LANES + 1, 8 * POWERS * LANES))
-    terms[:] = 0
-    for step in range(len(transfer)):
-        rows = terms[step // LANES]
-        for entry in range(4):
-            for n in range(POWERS):
-                put(rows, entry * POWERS + n, step % LANES, transfer[step, entry, n])
-    return terms
-
-
-@inner(fastmath={"contract"})
-def _matrices(mesh: Mesh, terms: Floats, ends: Boundaries, w1: complex, w2: complex) -> Floats:
-    """Each step's matrix at `w2` in rows 0-3, and its divided difference in k² in rows 4-7."""
-    u1, u2 = mesh_variable(mesh, ends, w1), mesh_variable(mesh, ends, w2)
-    matrices, per_radius = np.empty((len(terms), 16 * LANES)), 1 / mesh.radius
-    for block in range(len(terms)):
-        for entry in range(4):
-            first = 2 * entry * LANES
-            rows, out = terms[block, first * POWERS :], matrices[block, first:]
-            for lane in range(padded(min(len(mesh.transfer) - block * LANES, LANES))):
-                value, change = get(rows, POWERS - 1, lane), 0j
-                for n in range(POWERS - 2, -1, -1):
-                    value, change = fused(value, u2, get(rows, n, lane)), fused(change, u1, value)
-                put(out, 0, lane, value)
-                put(out, 4, lane, scaled(change, per_radius))
-    return matrices
-
-
-@inner(forceinline=True)
-def _entries(matrices: Floats, row: int, step: int) -> tuple[complex, complex, complex, complex]:
-    rows, lane = matrices[step // LANES], step % LANES
-    a, b = get(rows, row, lane), get(rows, row + 1, lane)
-    return a, b, get(rows, row + 2, lane), get(rows, row + 3, lane)
-
-
-@inner(fastmath={"contract"})
-def _shoot(
-    matrices: Floats, ends: Boundaries, w: complex, explained: Complexes, down: Complexes
-) -> None:
-    """Fill `down` with the field of a point source at this k, which at a mode is that mode.
-
-    The source goes where the Green's function, less its `explained` part, is largest. Both shots
-    then run towards the mode's peak, which is the direction in which they are stable.
-    """
-    steps, weights = len(down) - 1, bottom_condition(ends, w)
-    up, shrink = np.empty((steps + 1, 2), np.complex128), np.empty((steps, 2))
-    down[0, 0], down[0, 1] = surface_state(ends)
-    _store(up, steps, weights[0][0], -weights[1][0])
-    for step in range(steps):  # Both shots in one loop, so that the processor overlaps them.
-        (a, b, c, d), psi, flux = _entries(matrices, 0, step), down[step, 0], down[step, 1]
-        shrink[step, 0] = _store(down, step + 1, a * psi + b * flux, c * psi + d * flux)
-        back = steps - 1 - step
-        (a, b, c, d), psi, flux = _entries(matrices, 0, back), up[back + 1, 0], up[back + 1, 1]
-        shrink[back, 1] = _store(up, back, d * psi - b * flux, a * flux - c * psi)
-
-    source, largest = 0, -1.0
-    for edge in range(steps + 1):
-        wronskian = down[edge, 1] * up[edge, 0] - down[edge, 0] * up[edge, 1]
-        residue = down[edge, 0] * up[edge, 0] - explained[edge] * wronskian
-        size = magnitude(residue) / (magnitude(wronskian) + 1e-18)
-        if size > largest:
-            source, largest = edge, size
-    scale = 1 + 0j
-    for edge in range(source - 1, -1, -1):
-        scale *= shrink[edge, 0]
-        down[edge, 0], down[edge, 1] = down[edge, 0] * scale, down[edge, 1] * scale
-    scale = divide(down[source, 0], up[source, 0])
-    for edge in range(source + 1, steps + 1):
-        scale *= shrink[edge - 1, 1]
-        down[edge, 0], down[edge, 1] = up[edge, 0] * scale, up[edge, 1] * scale
-
-
-@inner(forceinline=True)
-def _store(states: Complexes, edge: int, psi: complex, flux: complex) -> float:
-    scale = 1 / (magnitude(psi) + magnitude(flux))
-    states[edge, 0], states[edge, 1] = scaled(psi, scale), scaled(flux, scale)
-    return scale
-
-
-@inner(fastmath={"contract"})
 def _overlap(
-    between: Floats, ends: Boundaries, w1: complex, first: Complexes, w2: complex, second: Complexes
+    mesh: Mesh, ends: Boundaries, w1: complex, first: Complexes, w2: complex, second: Complexes
 ) -> complex:
     """∫ ψ₁ψ₂/ρ dz, the half-space included.
 
-    On each step it equals a Wronskian with the divided difference `between` the two matrices.
+    On each step it equals a Wronskian with the divided difference between the two matrices.
     """
-    total = 0j
-    for step in range(len(first) - 1):
-        (a, b, c, d), psi, flux = _entries(between, 4, step), first[step, 0], first[step, 1]
-        if magnitude(psi) + magnitude(flux) > 1e-20:
-            total += second[step + 1, 0] * (c * psi + d * flux)
-            total -= second[step + 1, 1] * (a * psi + b * flux)
+    divided = np.convolve(_powers(mesh, ends, w1), _powers(mesh, ends, w2))[: POWERS - 1]
+    between = mesh.transfer.reshape(-1, 2, 2, POWERS)[..., 1:] @ divided / mesh.radius
+    psi, flux = (between * first[:-1, None]).sum(2).T
+    total = second[1:, 0] @ flux - second[1:, 1] @ psi
     if ends.bottom >= FLUID:
-        a, b = bottom_condition(ends, (w1 + w2) * 0.5)
-        admittance_change = divide(b[1] * a[0] - b[0] * a[1], a[0] * a[0] * (w1 + w2))
-        total += first[-1, 0] * second[-1, 0] * admittance_change
+        a, b = bottom_condition(ends, (w1 + w2) / 2)
+        total += first[-1, 0] * second[-1, 0] * (b[1] * a[0] - b[0] * a[1]) / a[0] ** 2 / (w1 + w2)
     return total
+
+
+def _powers(mesh: Mesh, ends: Boundaries, w: complex) -> Complexes:
+    return ((w * w + branch(ends) - mesh.centre) / mesh.radius) ** np.arange(POWERS)

@@ -15,9 +15,10 @@ import numpy as np
 from pingfield.ocean.boundaries import FLUID, SHEAR_TRAPPED, Boundaries, branch
 from pingfield.ocean.column import Column
 from pingfield.ocean.environment import Environment
-from pingfield.ocean.mesh import Complexes, Mesh
-from pingfield.ocean.modes import MAX_MODES, Family, guesses, zero_finder
+from pingfield.ocean.mesh import Mesh
+from pingfield.ocean.modes import MAX_MODES, SCATTER, Family, guesses, zero_finder
 from pingfield.ocean.outlines import Polygon
+from pingfield.ocean.profile import Complexes
 from pingfield.ocean.regions import boundaries_of, interface_bound
 from pingfield.ocean.shooting import characteristic
 
@@ -95,9 +96,8 @@ class Sheet(NamedTuple):
     def poles(self) -> Family:
         """Every mode on the sheet."""
         squared = guesses(self.mesh, self.ends, self.left, self.right, _MAX_POLES)
-        # Modes that nearly coincide get the same guess, and the search needs distinct ones.
         gap = (self.right - self.left) / (len(squared) + 1) ** 2
-        apart = 1e-3j * gap * (1.5 + np.cos(np.arange(len(squared))))
+        apart = 1e-3j * gap * (1.5 + SCATTER[: len(squared)])
         w = zero_finder(self.mesh, self.ends).zeros(self._outline(), self.w(squared + apart))
         across = (w * w + branch(self.ends)).real
         order = np.argsort(-across)
@@ -152,8 +152,8 @@ def sheets(
             ends = ends._replace(compressional=complex((left + right) / 2, 2 * top))
         elif ends.bottom == SHEAR_TRAPPED:
             depth -= ends.shear.imag
-        corners = np.array([complex(left, -depth), complex(right, top)])
-        return Sheet(column.mesh(corners, 1.15), ends, left, right, -depth, top)
+        corners = [complex(left, -depth), complex(right, top)]
+        return Sheet(Mesh.over(column, corners, 1.15), ends, left, right, -depth, top)
 
     fluids = max(highest, ends.compressional.real)
     left = min(lowest_k**2, ends.compressional.real if ends.bottom >= FLUID else 0) - decay**2

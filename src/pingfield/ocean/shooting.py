@@ -1,158 +1,160 @@
-"""Shooting from the surface to the bottom, for many wavenumbers side by side."""
+"""Shooting from the surface to the bottom, for several wavenumbers side by side."""
+
+import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pingfield.jit import inner, kernel
 from pingfield.ocean.boundaries import (
     PRESSURE_RELEASE,
+    RIGID,
     SHEAR_TRAPPED,
     Boundaries,
     Jet,
     bottom_condition,
     branch,
-    combine,
-    multiply,
-    surface_state,
+    plus_product,
 )
-from pingfield.ocean.lanes import LANES, fused, get, padded, put, scaled
-from pingfield.ocean.mesh import POWERS, Complexes, Mesh
+from pingfield.ocean.lanes import LANES, Lanes, fused, load, magnitude, root, store
+from pingfield.ocean.mesh import POWERS, Mesh
+from pingfield.ocean.profile import Complexes, Floats
 
-_ZERO = (0j, 0j, 0j)
-
-
-@inner
-def mesh_variable(mesh: Mesh, ends: Boundaries, w: complex) -> complex:
-    """The u of the mesh's polynomials."""
-    return (w * w + branch(ends) - mesh.centre) * (1 / mesh.radius)
+_RESCALE = 8  # Steps. No state can overflow in so few.
 
 
-@kernel
 def characteristic(mesh: Mesh, ends: Boundaries, w: Complexes) -> Complexes:
-    """The function of w that vanishes at the modes, and two derivatives: (3, len(w)).
+    """The jets (3, len(w)) of the function of w that vanishes at the modes.
 
     Each column carries an arbitrary positive factor, which keeps it from overflowing.
     """
-    jets = np.empty((3, len(w)), np.complex128)
-    lanes = np.empty(14 * LANES)
-    for start in range(0, len(w), LANES):
-        block = w[start : start + LANES]
-        lanes[:] = 0
-        for lane in range(len(block)):
-            put(lanes, 6, lane, mesh_variable(mesh, ends, block[lane]))
-            lanes[lane], lanes[6 * LANES + lane] = surface_state(ends)  # Rows 0 and 3.
-        for step in range(len(mesh.transfer)):
-            _advance(mesh.transfer[step].ravel(), lanes, padded(len(block)))
-        for lane in range(len(block)):
-            a, b = bottom_condition(ends, block[lane])
-            psi = _jet_in_w(lanes, 0, lane, block[lane], mesh.radius)
-            flux = _jet_in_w(lanes, 3, lane, block[lane], mesh.radius)
-            jet = combine(1.0, multiply(a, flux), 1.0, multiply(b, psi))
-            jets[0, start + lane], jets[1, start + lane], jets[2, start + lane] = jet
+    jets = np.empty((3, len(w)), complex)
+    _characteristic(mesh.transfer, mesh.centre, mesh.radius, ends, w, jets)
     return jets
 
 
-@inner(fastmath=True)
-def _advance(matrix: Complexes, lanes: NDArray[np.float64], count: int) -> None:
-    """One step. Rows 0-2 hold ψ's Taylor coefficients in u, rows 3-5 those of ψ′/ρ, row 6 u."""
-    for lane in range(count):
-        u = get(lanes, 6, lane)
-        psi = get(lanes, 0, lane), get(lanes, 1, lane), get(lanes, 2, lane)
-        flux = get(lanes, 3, lane), get(lanes, 4, lane), get(lanes, 5, lane)
-        top = _plus_entry_times(matrix, 0, u, psi, _plus_entry_times(matrix, 1, u, flux, _ZERO))
-        low = _plus_entry_times(matrix, 2, u, psi, _plus_entry_times(matrix, 3, u, flux, _ZERO))
-        size = abs(top[0].real) + abs(top[0].imag) + abs(low[0].real) + abs(low[0].imag)
-        scale = 1 / (size + 1e-100)
-        _put_jet(lanes, 0, lane, top, scale)
-        _put_jet(lanes, 3, lane, low, scale)
+@kernel(_nrt=False)
+def _characteristic(
+    transfer: Complexes,
+    centre: float,
+    radius: float,
+    ends: Boundaries,
+    ws: Complexes,
+    jets: Complexes,
+) -> None:
+    for start in range(0, len(ws), LANES):
+        w = load(ws, (start,), LANES)
+        u, zero = fused(w, w, branch(ends) - centre) * (1 / radius), w * 0.0
+        psi, flux = surface_state(ends, zero)
+        for step in range(len(transfer)):
+            psi, flux = advanced(transfer, step, 0, u, psi, flux)
+            if (len(transfer) - step) % _RESCALE == 1:
+                psi, flux, _ = rescaled(psi, flux)
+        (a, b), du = bottom_condition(ends, w), w * (2 / radius)  # From jets in u to jets in w.
+        psi = psi[0], psi[1] * du, fused(psi[2], du * du, psi[1] * (1 / radius))
+        flux = flux[0], flux[1] * du, fused(flux[2], du * du, flux[1] * (1 / radius))
+        value, slope, bend = plus_product(plus_product((zero, zero, zero), a, flux), b, psi)
+        store(jets, (0, start), value)
+        store(jets, (1, start), slope)
+        store(jets, (2, start), bend)
 
 
-@inner(fastmath=True, forceinline=True)
-def _plus_entry_times(matrix: Complexes, entry: int, u: complex, g: Jet, h: Jet) -> Jet:
-    """Taylor coefficients in u of a matrix entry times `g`, plus `h`."""
-    f0, f1, f2 = matrix[entry * POWERS + POWERS - 1], 0j, 0j
-    for d in range(POWERS - 2, -1, -1):
-        f0, f1, f2 = fused(f0, u, matrix[entry * POWERS + d]), fused(f1, u, f0), fused(f2, u, f1)
-    return (
-        fused(f0, g[0], h[0]),
-        fused(f1, g[0], fused(f0, g[1], h[1])),
-        fused(f2, g[0], fused(f1, g[1], fused(f0, g[2], h[2]))),
-    )
+@inner(_nrt=False, forceinline=True)
+def surface_state(ends: Boundaries, zero: Lanes) -> tuple[Jet, Jet]:
+    """Jets of a ψ and a ψ′/ρ that meet the condition at the surface."""
+    rigid = ends.surface == RIGID
+    return (zero + 1.0 * rigid, zero, zero), (zero + (1.0 - rigid), zero, zero)
 
 
-@inner(forceinline=True)
-def _put_jet(lanes: NDArray[np.float64], row: int, lane: int, jet: Jet, scale: float) -> None:
-    put(lanes, row, lane, scaled(jet[0], scale))
-    put(lanes, row + 1, lane, scaled(jet[1], scale))
-    put(lanes, row + 2, lane, scaled(jet[2], scale))
+@inner(_nrt=False, forceinline=True)
+def advanced(
+    transfer: Complexes, step: int, upwards: int, u: Lanes, psi: Jet, flux: Jet
+) -> tuple[Jet, Jet]:
+    """The jets in u of the state, one step on. Upwards, the state is (ψ, −ψ′/ρ)."""
+    zero, first = u * 0.0, 3 * upwards
+    top = plus_product((zero, zero, zero), entry(transfer, step, first, u), psi)
+    top = plus_product(top, entry(transfer, step, 1, u), flux)
+    low = plus_product((zero, zero, zero), entry(transfer, step, 2, u), psi)
+    return top, plus_product(low, entry(transfer, step, 3 - first, u), flux)
 
 
-@inner
-def _jet_in_w(lanes: NDArray[np.float64], row: int, lane: int, w: complex, radius: float) -> Jet:
-    first = get(lanes, row + 1, lane) * (2 / radius)
-    second = get(lanes, row + 2, lane) * (8 / (radius * radius))
-    return get(lanes, row, lane), first * w, first + second * w * w
+@inner(_nrt=False, forceinline=True)
+def entry(matrices: Complexes, which: int, number: int, u: Lanes) -> Jet:
+    """The jet in u of one of the four entries of a matrix."""
+    f1 = f2 = u * 0.0
+    f0 = f1 + matrices[which, number, POWERS - 1]
+    for n in range(POWERS - 2, -1, -1):
+        term = matrices[which, number, n]
+        f0, f1, f2 = fused(f0, u, term), fused(f1, u, f0), fused(f2, u, f1)
+    return f0, f1, f2
 
 
-@kernel
+@inner(_nrt=False, forceinline=True)
+def rescaled(psi: Jet, flux: Jet) -> tuple[Jet, Jet, Lanes]:
+    """The state at a size of 1, and the factor that took it there."""
+    (p0, p1, p2), (f0, f1, f2) = psi, flux
+    scale = 1.0 / (magnitude(p0) + magnitude(f0) + 1e-100)
+    return (p0 * scale, p1 * scale, p2 * scale), (f0 * scale, f1 * scale, f2 * scale), scale
+
+
 def lossless_guesses(
     mesh: Mesh, ends: Boundaries, low: float, high: float, most: int
-) -> tuple[int, NDArray[np.float64]]:
+) -> tuple[int, Floats]:
     """Without loss, how many modes have k² from `low` to `high`, and roughly, by bisection, where.
 
     If there are more than `most`, they are only counted.
     """
-    limits = np.empty(2)
-    limits[0], limits[1] = low, high
-    counts = _modes_above(mesh, ends, limits)
-    first, counted = counts[1], max(counts[0] - counts[1], 0)
-    total = counted if counted <= most else 0
-    middle, reach = np.empty(total), (high - low) / 2
-    for mode in range(total):
-        middle[mode] = low + reach
-    while reach * 30 * total * total > high - low:  # The first modes are 1/total² apart.
-        reach /= 2
-        counts = _modes_above(mesh, ends, middle)
-        for mode in range(total):
-            middle[mode] += reach if counts[mode] > first + mode else -reach
-    return counted, middle
+    counts, disc = np.zeros(2), (mesh.transfer, mesh.centre, mesh.radius, ends)
+    _bisect(*disc, np.array((low, high)), counts, 0.0, 1)
+    last, first = counts.tolist()
+    counted = max(int(last - first), 0)
+    squared = np.empty(counted if counted <= most else 0)
+    squared.fill((low + high) / 2)
+    rounds = math.ceil(math.log2(15 * counted**2 + 1))  # The first modes are 1/counted² apart.
+    _bisect(*disc, squared, np.arange(first, first + len(squared)), (high - low) / 2, rounds)
+    return counted, squared
 
 
-@inner
-def _modes_above(mesh: Mesh, ends: Boundaries, squared: NDArray[np.float64]) -> NDArray[np.int64]:
-    """Sturm's count: a mode for each zero of ψ, and one if ψ has passed the bottom's condition."""
-    counts = np.empty(len(squared), np.int64)
-    lanes = np.empty(4 * LANES)
-    lanes[:] = 0
+@kernel(_nrt=False)
+def _bisect(
+    transfer: Complexes,
+    centre: float,
+    radius: float,
+    ends: Boundaries,
+    squared: Floats,
+    counts: Floats,
+    reach: float,
+    rounds: int,
+) -> None:
+    """Move each k², by up to `reach`, to where the number of modes above it passes its count.
+
+    `counts` is left with the last numbers seen. They are Sturm's: a mode for each zero of ψ, and
+    one if ψ has passed the bottom's condition.
+    """
     for start in range(0, len(squared), LANES):
-        block = squared[start : start + LANES]
-        for lane in range(len(block)):
-            lanes[lane], lanes[LANES + lane] = surface_state(ends)
-            lanes[2 * LANES + lane] = (block[lane] - mesh.centre) / mesh.radius
-            lanes[3 * LANES + lane] = 0
-        for step in range(len(mesh.transfer)):
-            _advance_real(mesh.transfer[step].ravel(), lanes, padded(len(block)))
-        for lane in range(len(block)):
-            count = int(lanes[3 * LANES + lane])
+        middle, wanted = load(squared, (start,), LANES), load(counts, (start,), LANES)
+        count, move = wanted, reach
+        for _ in range(rounds):
+            u = (middle - centre) * (1 / radius)
+            count = zero = u * 0.0
+            psi = zero + 1.0 * (ends.surface == RIGID)
+            flux = 1.0 - psi
+            for step in range(len(transfer)):
+                a = b = c = d = zero
+                for n in range(POWERS - 3, -1, -1):  # A guess can do without the last terms.
+                    a = fused(a, u, transfer[step, 0, n].real)
+                    b = fused(b, u, transfer[step, 1, n].real)
+                    c = fused(c, u, transfer[step, 2, n].real)
+                    d = fused(d, u, transfer[step, 3, n].real)
+                below, flux = fused(a, psi, b * flux), fused(c, psi, d * flux)
+                count, psi = count + magnitude((zero > below) - (zero > psi)), below
+                if step % _RESCALE == 0:
+                    scale = 1.0 / (magnitude(psi) + magnitude(flux) + 1e-100)
+                    psi, flux = psi * scale, flux * scale
             if ends.bottom != PRESSURE_RELEASE:
-                a, b = bottom_condition(ends, np.sqrt(block[lane] - branch(ends).real + 0j))
-                psi, flux = lanes[lane], lanes[LANES + lane]
-                count += (psi * (a[0] * flux + b[0] * psi) * a[0].conjugate()).real < 0
-                count += ends.bottom == SHEAR_TRAPPED and a[0].real > 0  # The Rayleigh wave.
-            counts[start + lane] = count
-    return counts
-
-
-@inner(fastmath=True)
-def _advance_real(matrix: Complexes, lanes: NDArray[np.float64], count: int) -> None:
-    """One step. The rows hold ψ, ψ′/ρ, u, and the zeros of ψ so far."""
-    for lane in range(count):
-        psi, flux, u = lanes[lane], lanes[LANES + lane], lanes[2 * LANES + lane]
-        a = b = c = d = 0.0
-        for n in range(POWERS - 3, -1, -1):  # A guess can do without the last terms.
-            a, b = a * u + matrix[n].real, b * u + matrix[POWERS + n].real
-            c, d = c * u + matrix[2 * POWERS + n].real, d * u + matrix[3 * POWERS + n].real
-        top, low = a * psi + b * flux, c * psi + d * flux
-        scale = 1 / (abs(top) + abs(low) + 1e-100)
-        lanes[lane], lanes[LANES + lane] = top * scale, low * scale
-        lanes[3 * LANES + lane] += (top < 0) != (psi < 0)
+                of_flux, of_psi = bottom_condition(ends, root(middle - (branch(ends).real + 0j)))
+                count = count + (zero > psi * (flux + of_psi[0] / of_flux[0] * psi))
+                if ends.bottom == SHEAR_TRAPPED:  # The Rayleigh wave.
+                    count = count + (of_flux[0] > zero)
+            middle, move = fused((count > wanted) - 0.5, move, middle), move / 2
+        store(squared, (start,), middle)
+        store(counts, (start,), count)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pingfield.ocean.hankel import outgoing
-from pingfield.ocean.mesh import Complexes
+from pingfield.ocean.profile import Complexes
 
 _BLOCK = 2**21  # The most values in a factor of one matrix product.
 _INAUDIBLE = 1e-7  # Of the loudest term.

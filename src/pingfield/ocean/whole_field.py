@@ -12,6 +12,7 @@ from pingfield.ocean.boundaries import FLUID, branch
 from pingfield.ocean.column import Column
 from pingfield.ocean.cuts import Cut
 from pingfield.ocean.environment import MIN_THICKNESS_M, Environment, HalfSpace, Sediment
+from pingfield.ocean.mesh import Mesh
 from pingfield.ocean.modes import MAX_MODES, Family, Modes, Terms, naming, wavenumbers, zero_finder
 from pingfield.ocean.regions import boundaries_of
 from pingfield.ocean.roots import LostModeError
@@ -81,10 +82,10 @@ class WholeField(Modes):
         families: list[Any] = []
         parts: tuple[Any, ...] = self._families
         for part in parts:
-            disc = part.mesh.centre + part.mesh.radius * np.array([-1, 1 + 0j])
+            disc = [part.mesh.centre - part.mesh.radius, part.mesh.centre + part.mesh.radius]
             ends = boundaries_of(environment, self.frequency_hz)._replace(bottom=part.ends.bottom)
             moved = part._replace(
-                mesh=column.mesh(disc, 1), ends=ends if ends.bottom >= FLUID else part.ends
+                mesh=Mesh.over(column, disc, 1), ends=ends if ends.bottom >= FLUID else part.ends
             )
             families.append(_followed(part, moved) if isinstance(part, Family) else moved)
         k, base_m = wavenumbers(tuple(families)), extended.interfaces_m[-1]
@@ -164,7 +165,7 @@ def _followed(before: Family, moved: Family) -> Family:
         return moved
     start = np.sqrt(before.squared - branch(moved.ends))
     start *= np.copysign(1, (start * before.w.conj()).real)
-    w = zero_finder(moved.mesh, moved.ends).polish(start, np.empty(0, complex))
+    w = zero_finder(moved.mesh, moved.ends).polish(start)
     if len(w) < len(start):
         raise LostModeError("the modes could not be followed from one ocean to the next")
     from scipy.optimize import linear_sum_assignment
