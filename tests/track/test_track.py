@@ -32,6 +32,13 @@ def right(result, course):
     return ((abs(result.range_m - range_m) < 100) & (abs(result.depth_m - depth_m) < 3)).to_numpy()
 
 
+def held(result, course):
+    """(range or depth, window with a position)"""
+    given = result.dropna("time_s", subset=["range_m"])
+    truths = zip(("range", "depth"), course.at(given.time_s), strict=True)
+    return np.array([(given[f"{x}_low_m"] < m) & (m < given[f"{x}_high_m"]) for x, m in truths])
+
+
 def test_a_tow_is_followed_in_an_unknown_ocean_past_a_ship_and_through_silence(site):
     truth = {"changes": {"water_depth_m": 74.2}, "tilt_deg": 2}
     sound, done = site.sound(snr_db=12, silent_s=(60, 90), ship=site.ship, **truth), []
@@ -62,17 +69,16 @@ def test_the_oceans_uncertainty_is_in_the_intervals(site, samples, plain):
 
 
 def test_intervals_hold_and_the_track_beats_single_windows(site):
-    held, tracked, alone = [], [], []
+    holds, tracked, alone = [], [], []
     for seed in range(4):
         course = Course.passing(300, 2 + seed, 1500, 100, 20 + 10 * seed, heave_m=1)
         result = pingfield.track(site.sound(course, snr_db=-1, seed=seed), **site.options, **EXACT)
-        for name, true_m in zip(("range", "depth"), course.at(result.time_s), strict=True):
-            held += [(result[f"{name}_low_m"] < true_m) & (true_m < result[f"{name}_high_m"])]
+        holds += [*held(result, course).ravel()]
         tracked += [right(result, course)]
         alone += [
             right(result.assign(range_m=result.alone_range_m, depth_m=result.alone_depth_m), course)
         ]
-    assert 0.8 < np.mean(held) < 0.98
+    assert 0.8 < np.mean(holds) < 0.98
     assert np.mean(tracked) > 0.9 > 0.6 > np.mean(alone)
 
 
@@ -199,9 +205,32 @@ def test_locate_names_track_when_the_source_moves(site, tmp_path):
     assert not result.fits
 
 
-def test_miscalibrated_phones_widen_the_intervals(site):
+def test_unequal_phones_are_measured_and_do_not_move_the_track(site):
     sound, gains = site.sound(snr_db=20), np.random.default_rng(0).lognormal(0, 0.5, 12)
     good, poor = (pingfield.track(x, **site.options, **EXACT) for x in (sound, sound * gains))
-    assert right(poor, site.course).all()
-    widths = [(x.range_high_m - x.range_low_m).median() for x in (good, poor)]
-    assert widths[1] > 1.5 * widths[0]
+    assert good.notes == ""
+    found_db = float(poor.notes.removeprefix("the phones seem to differ by ").split()[0])
+    assert found_db == pytest.approx(np.std(20 * np.log10(gains)), abs=0.3)
+    assert held(poor, site.course).mean() > 0.8
+    assert abs(poor.depth_m - good.depth_m).max() < 0.1
+
+
+def test_a_weak_source_gets_no_position_in_its_silence_and_says_why(site):
+    course, doubtful = Course.passing(400, 3, 1500, 100, 30), 0
+    for seed in range(3):
+        sound = site.sound(course, snr_db=-4, silent_s=(200, 260), seed=seed)
+        result = pingfield.track(sound, **site.options, **EXACT)
+        assert result.range_m.sel(time_s=slice(200, 260)).isnull().all()
+        assert result.range_m.count() > 10
+        withheld = (result.present & result.range_m.isnull()).sum().item()
+        assert ("no position is given in" in result.notes) == bool(withheld)
+        doubtful += withheld
+    assert doubtful
+
+
+def test_a_source_past_the_top_speed_gets_no_position(site):
+    course = Course.passing(100, 8, 900, -100, 30)
+    sound = site.sound(course, snr_db=12)
+    result = pingfield.track(sound, **site.options, **EXACT, max_speed_m_s=5)
+    assert result.range_m.isnull().all()
+    assert "raise max_speed_m_s" in result.notes

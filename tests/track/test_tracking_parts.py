@@ -4,16 +4,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.linalg import block_diag
 
 import pingfield
 from pingfield.mfp.inference.forward import ForwardModel, mismatch
 from pingfield.mfp.inference.grids import Cells
 from pingfield.mfp.inference.tracking import doppler
-from pingfield.mfp.inference.tracking.follow import TrackPlan
-from pingfield.mfp.inference.tracking.joint import Fit, Joint
+from pingfield.mfp.inference.tracking.joint import Fit, Joint, System
 from pingfield.mfp.inference.tracking.lattice import CELL_ERROR, Lattice
 from pingfield.mfp.inference.tracking.movement import snapshots_move, sound_moves
 from pingfield.mfp.inference.tracking.moving import fields_along
+from pingfield.mfp.inference.tracking.plan import TrackPlan
 from pingfield.mfp.inference.tracking.spectra import Sound
 from pingfield.mfp.inference.tracking.windows import spans
 from pingfield.mfp.inference.unknowns import Phones
@@ -111,6 +112,36 @@ def test_the_smoother_carries_a_fix_both_ways_but_no_faster_than_the_top_speed(m
         assert smoothed.places[window, apart_m < 20].sum() < 0.5
     assert smoothed.evidence == pytest.approx(lattice.evidence(surfaces))
     assert lattice.evidence(0 * surfaces) == pytest.approx(0, abs=0.02)
+
+
+def test_smoothing_in_stretches_changes_nothing(model, monkeypatch):
+    lattice = Lattice(model, Cells.of(model), (1, 1), 10, 10, (1000, 2000))
+    surfaces = np.random.default_rng(0).normal(-1, 3, (11, *lattice.prior.shape)).astype("f")
+    whole = lattice.smooth(surfaces.copy())
+    monkeypatch.setattr("pingfield.mfp.inference.tracking.lattice.KEPT_VALUES", 1)
+    for name, values in vars(lattice.smooth(surfaces.copy())).items():
+        assert values == pytest.approx(getattr(whole, name))
+    # The chance of sounding is the slope of the evidence, as one window's likelihood is raised.
+    surfaces[4] += 0.01
+    slope = (lattice.evidence(surfaces) - whole.evidence) / 0.01
+    assert slope == pytest.approx(whole.present[4], abs=0.01)
+
+
+def test_newtons_banded_equations_are_the_dense_ones(site, model):
+    heard = doppler.listen(streamed(site.sound()[:20_000]), model.frequencies_hz, spans(model), 10)
+    joint = Joint(model, heard.windows, np.ones(4), 0, 10)
+    fit = Fit(path_of(site.course, heard.windows.time_s), model.centre, np.zeros(24), np.ones(24))
+    system = System(joint, fit, found := joint.derivatives(fit), turns=0)
+    links = np.transpose([joint.changes(x).ravel() for x in np.eye(12).reshape(12, 4, 3)])
+    matrix = links.T @ links + block_diag(*found.own[..., :3])
+    slope = found.slopes.sum(1)[:, :3].ravel() - links.T @ links @ fit.path.ravel()
+    assert system.step.ravel() == pytest.approx(np.linalg.solve(matrix, slope), abs=0.01)
+    scatter = system.scatter(20_000, np.random.default_rng(0)).reshape(-1, 12)
+    assert scatter.var(0) == pytest.approx(np.linalg.inv(matrix).diagonal(), rel=0.05)
+    # The slope of a phone's gain is that of the posterior itself.
+    up, down = (joint.moved(fit, 0, x * np.eye(24)[5]) for x in (0.02, -0.02))
+    slope = (joint.height(up) - joint.height(down)) / 0.04
+    assert found.slopes.sum((0, 1))[3 + 5] == pytest.approx(slope, rel=0.05, abs=0.2)
 
 
 def test_without_tones_the_lines_are_listed_even_under_a_ship(site):

@@ -13,8 +13,9 @@ from pingfield.io.environments import EnvironmentSource, read_case
 from pingfield.io.long_recordings import LongReading, open_long_recording
 from pingfield.mfp.inference.forward import ForwardModel
 from pingfield.mfp.inference.plan import sampler_stream
-from pingfield.mfp.inference.tracking.follow import TrackPlan, follow, follow_sound
+from pingfield.mfp.inference.tracking.follow import follow, follow_sound
 from pingfield.mfp.inference.tracking.lines import steady_lines
+from pingfield.mfp.inference.tracking.plan import TrackPlan
 from pingfield.mfp.inference.tracking.spectra import Sound
 from pingfield.mfp.inference.tracking.windows import from_snapshots, snapshot_noise
 from pingfield.mfp.inference.unknowns import Phones
@@ -68,12 +69,12 @@ def track(
 
     Returns:
         Along `time_s`, the middle of each window: `range_m`, `depth_m` and `range_rate_m_s`, with
-        90% intervals from `range_low_m` to `range_high_m` and so on, all NaN unless a source is
-        `present`; `source_probability`, `p_value`, the `probability` of the track's own peak,
-        and `alone_range_m` and `alone_depth_m`, which each window gives by itself. For the whole
-        recording: each uncertain value with its interval, `fits` and `explained_share`. The
-        surfaces are `range_posterior` and `depth_posterior`, and a sound adds `heard_hz` and
-        `spectrogram_db`. Read the attribute `notes`: a line for each thing to beware of.
+        90% intervals from `range_low_m` to `range_high_m` and so on, all NaN where there is no
+        source or its place is unsure; `source_probability`, `present`, `p_value`, the `probability`
+        of the track's own peak, and `alone_range_m` and `alone_depth_m`, which each window gives by
+        itself. For the whole recording: each uncertain value with its interval, `fits` and
+        `explained_share`. The surfaces are `range_posterior` and `depth_posterior`, and a sound
+        adds `heard_hz` and `spectrogram_db`. The attribute `notes` says what was withheld, and why.
 
         A list of lines has `frequency_hz` and more along `line`, and `spectrogram_db`.
     """

@@ -41,7 +41,7 @@ def draw_track(result: xr.Dataset) -> Figure:
         pair for axes in panels for pair in zip(*axes.get_legend_handles_labels(), strict=True)
     ]
     if keys := {label: handle for handle, label in found}:
-        figure.legend(keys.values(), keys, loc="outside lower center", ncols=5)
+        figure.legend(keys.values(), keys, loc="outside lower center", ncols=6)
     return figure
 
 
@@ -59,21 +59,20 @@ def _draw_position(axes: Axes, result: xr.Dataset, name: str) -> Any:
         cmap=ListedColormap(colormaps["Blues"](np.linspace(0.2, 0.8, 64))),
         rasterized=True,
     )
-    for middle_s in time_s[result.present == 0]:
+    given = result.range_m.notnull().to_numpy()
+    for middle_s, present in zip(time_s[~given], result.present.data[~given], strict=True):
+        label, colour = ("Too unsure", "#fbeccb") if present else ("No source", "0.92")
         span = middle_s - half_s, middle_s + half_s
-        axes.axvspan(*span, color="0.92", linewidth=0, zorder=0, label="No source")
+        axes.axvspan(*span, color=colour, linewidth=0, zorder=0, label=label)
     alone = result[f"alone_{name}_m"]
     axes.plot(time_s, alone, "x", color="0.1", mew=0.5, markersize=2.5, label="Each window alone")
     axes.plot(time_s, result[f"{name}_m"], ".-", color=TRACK, markersize=2, label="Track")
     low, high = (result[f"{name}_{end}_m"] for end in ("low", "high"))
     for end_m in low, high:
         axes.plot(time_s, end_m, "--", color=TRACK, linewidth=0.6, label="90% interval")
-    # The axes close in on where a source was heard.
-    heard = (result.present == 1).to_numpy() & bool(result.fits)
-    likely = (posterior[heard] > LEAST_PROBABILITY).any(0)
-    shown_m = (
-        np.r_[nodes_m[likely], alone[heard], low[heard], high[heard]] if heard.any() else nodes_m
-    )
+    # The axes close in on the positions that are given.
+    likely = (posterior[given] > LEAST_PROBABILITY).any(0)
+    shown_m = np.r_[nodes_m[likely], low[given], high[given]] if given.any() else nodes_m
     margin_m = 0.1 * np.ptp(shown_m) + 4 * step_m
     limits_m = max(shown_m.min() - margin_m, 0), shown_m.max() + margin_m
     axes.set(ylabel=f"{name.capitalize()} (m)", ylim=limits_m)

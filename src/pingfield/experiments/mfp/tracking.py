@@ -1,11 +1,12 @@
 """`track` on simulated tows, against each window taken alone, over SNR and speed.
 
 Each tow has its own ocean and array, drawn from the default priors, a closest approach, a silence,
-surface noise and a passing ship. The same tows are heard at each SNR and speed. A window taken
+surface noise and a passing ship. Each speed has its own tows, heard at every SNR. A window taken
 alone is given the ocean and the Doppler shifts of the track, so the comparison favours it.
 """
 
-from itertools import product
+from collections.abc import Iterator
+from functools import partial
 from typing import Annotated, Self
 
 import numpy as np
@@ -16,7 +17,8 @@ from pingfield.experiments.mfp._scenario import Distinct, Snrs, Tones
 from pingfield.io.environments import EnvironmentField
 from pingfield.mfp.inference.forward import ForwardModel
 from pingfield.mfp.inference.plan import Steps
-from pingfield.mfp.inference.tracking.follow import TrackPlan, follow_sound
+from pingfield.mfp.inference.tracking.follow import follow_sound
+from pingfield.mfp.inference.tracking.plan import TrackPlan
 from pingfield.mfp.inference.tracking.spectra import Sound
 from pingfield.mfp.inference.unknowns import Phones, Unknowns
 from pingfield.mfp.tow import Course, simulate_tow
@@ -31,13 +33,13 @@ ESTIMATES, COORDINATES = ["track", "alone"], ["range", "depth"]
 class Parameters(TrackPlan):
     realizations: int = Field(3, ge=1, le=1000)
     """Tows at each SNR and speed."""
-    snr_db: Snrs = (-6, -3, 2)
+    snr_db: Snrs = (-5, -2, 5)
     """A tone's mean power, summed over the phones, over one phone's noise in 1 Hz."""
     speed_m_s: Annotated[Several[Annotated[float, Field(ge=0, le=50)]], Distinct] = (1.5, 5)
     """The source's speed along its straight course."""
     duration_s: float = Field(300, gt=0, le=7200)
     """The length of a tow."""
-    silent_share: float = Field(0.1, ge=0, le=0.5)
+    silent_share: float = Field(0.2, ge=0, le=0.5)
     """The share of a tow for which the source is switched off."""
     window_s: float = Field(10, ge=2, le=100)
     """The time from one position to the next."""
@@ -80,44 +82,33 @@ class Parameters(TrackPlan):
 
 def simulate(parameters: Parameters, seed: int, indices: range) -> xr.Dataset:
     """The ocean and array of each tow. Its sound is large, and is made as it is needed."""
-    unknowns = parameters.priors()
-    points = [unknowns.draw(1, stream(seed, "tow ocean", index))[0] for index in indices]
-    coordinates = {"realization": indices, "unknown": unknowns.names}
-    return xr.Dataset({"truth": (("realization", "unknown"), points)}, coordinates)
+    unknowns, speeds = parameters.priors(), list(parameters.speed_m_s)
+    points = [
+        [unknowns.draw(1, stream(seed, f"ocean at {speed:g} m/s", index))[0] for speed in speeds]
+        for index in indices
+    ]
+    axes = {"realization": indices, "speed_m_s": speeds, "unknown": unknowns.names}
+    return xr.Dataset({"truth": (list(axes), points)}, axes)
 
 
 def process(parameters: Parameters, seed: int, realizations: xr.Dataset) -> xr.Dataset:
-    """Counts of windows, for each tow at each SNR and speed."""
+    """Counts of windows, for each tow at each SNR."""
     model = ForwardModel(parameters.priors(), parameters.frequencies_hz)
-    axes = {
-        "realization": realizations.realization.to_numpy(),
-        "snr_db": list(parameters.snr_db),
-        "speed_m_s": list(parameters.speed_m_s),
-    }
-    truth = realizations.truth
     tows = [
-        _tow(
-            parameters, model, truth.sel(realization=index).to_numpy(), snr_db, speed, seed, index
-        ).expand_dims(realization=[index], snr_db=[snr_db], speed_m_s=[speed])
-        for index, snr_db, speed in product(*axes.values())
+        [list(_tow(parameters, model, truth, seed)) for truth in row] for row in realizations.truth
     ]
-    return xr.merge(tows, join="outer", compat="no_conflicts")
+    axes = realizations.realization, realizations.speed_m_s, "snr_db"
+    counts = xr.combine_nested(tows, list(axes)).assign_coords(snr_db=list(parameters.snr_db))
+    return counts.transpose("realization", "snr_db", ...)
 
 
 def _tow(
-    parameters: Parameters,
-    model: ForwardModel,
-    point: np.ndarray,
-    snr_db: float,
-    speed_m_s: float,
-    seed: int,
-    index: int,
-) -> xr.Dataset:
-    rng, unknowns, duration_s = (
-        stream(seed, "tow course", index),
-        model.unknowns,
-        parameters.duration_s,
-    )
+    parameters: Parameters, model: ForwardModel, truth: xr.DataArray, seed: int
+) -> Iterator[xr.Dataset]:
+    """Its counts at each SNR."""
+    point, speed_m_s, unknowns = truth.to_numpy(), truth.speed_m_s.item(), model.unknowns
+    rng = stream(seed, f"course at {speed_m_s:g} m/s", truth.realization.item())
+    duration_s, window_s = parameters.duration_s, parameters.window_s
 
     def across(axis: int, low: float, high: float) -> float:
         return float(np.interp(rng.uniform(low, high), [0, 1], unknowns.cores[:, axis]))
@@ -126,31 +117,43 @@ def _tow(
     course = Course.passing(duration_s, speed_m_s, *nearest, across(1, 0.15, 0.85), 1)
     ship = Course.passing(duration_s, 5, across(0, 0.1, 0.8), rng.uniform(0, duration_s), 6)
     off_s, on_s = duration_s * (rng.uniform(0.1, 0.5) + np.r_[0, parameters.silent_share])
-    depths_m = unknowns.places_m(point[None])[1][0]
+    depths_m, sound_seed = unknowns.places_m(point[None])[1][0], int(rng.integers(2**62))
     rate_hz = 100 * np.ceil(max(parameters.frequencies_hz) / 40)
-    samples = simulate_tow(
+    heard = partial(
+        simulate_tow,
         unknowns.environment_at(point),
         parameters.frequencies_hz,
         depths_m,
         course,
         sample_rate_hz=rate_hz,
-        snr_db=snr_db,
-        silent_s=(off_s, on_s),
+        snr_db=0,
         surface_share=parameters.surface_share,
-        ship=ship,
         ship_db=parameters.ship_db,
         tilt_deg=np.degrees(np.arctan(unknowns.value("array_tilt_m", point) / np.ptp(depths_m))),
-        seed=int(rng.integers(2**62)),
+        seed=sound_seed,
     )
-    window_s = parameters.window_s
+    ambient = heard(silent_s=(0, np.inf))
+    sources = heard(silent_s=(off_s, on_s), ship=ship) - ambient
     starts_s = window_s * np.arange(int(duration_s / window_s))
-    sound = Sound(
-        lambda first, last: samples[first:last].T, rate_hz, len(depths_m), starts_s, window_s
-    )
-    result = follow_sound(model, sound, parameters, rng)
     sounding = (starts_s + window_s <= off_s) | (starts_s >= on_s) | (off_s == on_s)
     silent = (starts_s >= off_s) & (starts_s + window_s <= on_s)
-    found, (range_m, depth_m) = result.isel(time_s=sounding), course.at(sound.time_s[sounding])
+
+    def read(gain: float, first: int, last: int) -> np.ndarray:
+        return (ambient[first:last] + gain * sources[first:last]).T
+
+    for snr_db in parameters.snr_db:
+        sound = Sound(
+            partial(read, 10 ** (snr_db / 20)), rate_hz, len(depths_m), starts_s, window_s
+        )
+        result = follow_sound(model, sound, parameters, stream(sound_seed, "track"))
+        yield _counts(parameters, result.isel(time_s=sounding), course).assign(
+            invented=result.range_m[silent].count(), silent=silent.sum()
+        )
+
+
+def _counts(parameters: Parameters, found: xr.Dataset, course: Course) -> xr.Dataset:
+    """Of the windows in which the source sounds."""
+    range_m, depth_m = course.at(found.time_s)
     right = [
         (abs(found[f"{prefix}range_m"] - range_m) <= parameters.range_tolerance_m)
         & (abs(found[f"{prefix}depth_m"] - depth_m) <= parameters.depth_tolerance_m)
@@ -162,30 +165,31 @@ def _tow(
     ]
     counts = {
         "right": ("estimate", np.sum(right, 1)),
-        "sounding": sounding.sum(),
         "held": ("coordinate", np.sum(held, 1)),
-        "reported": found.range_m.count(),
-        "invented": result.range_m[silent].count(),
-        "silent": silent.sum(),
+        "given": found.range_m.count(),
+        "sounding": len(range_m),
     }
     return xr.Dataset(counts, {"estimate": ESTIMATES, "coordinate": COORDINATES})
 
 
 def summarize(parameters: Parameters, seed: int, outcomes: xr.Dataset) -> xr.Dataset:
-    """`pcl` is the share of the windows with a source that are right. `coverage` is the share of
-    the 90% intervals that hold the truth, and `invented` that of silent windows with a position.
+    """Of the windows with a source, `given` is the share with a position, and `pcl` the share with
+    a right one. `coverage` is the share of the 90% intervals that hold the truth, and `invented`
+    that of silent windows with a position. Each is also pooled over the speeds, as `pcl_by_snr`.
 
     The windows of a tow are far from independent, so `_low` and `_high` are the worst and best tow.
     """
     result = xr.Dataset(attrs={"realizations": parameters.realizations})
     shares = {
+        "given": ("given", "sounding"),
         "pcl": ("right", "sounding"),
-        "coverage": ("held", "reported"),
+        "coverage": ("held", "given"),
         "invented": ("invented", "silent"),
     }
     for name, (part, whole) in shares.items():
         hits, trials = outcomes[part], outcomes[whole].where(outcomes[whole] > 0)
-        result[name] = hits.sum("realization") / trials.sum("realization", min_count=1)
-        result[f"{name}_low"] = (hits / trials).min("realization")
-        result[f"{name}_high"] = (hits / trials).max("realization")
+        for key, tows in (name, ["realization"]), (f"{name}_by_snr", ["realization", "speed_m_s"]):
+            result[key] = hits.sum(tows) / trials.sum(tows, min_count=1)
+            result[f"{key}_low"] = (hits / trials).min(tows)
+            result[f"{key}_high"] = (hits / trials).max(tows)
     return result

@@ -27,6 +27,8 @@ WORTH = 0.73 * SNAPSHOTS
 # Even so, whitening leaves more of a ship at the tone than it does on average. These bins show how
 # much, and what they match above noise is taken off. They are a little way down the ship's hump.
 CONTROLS, HUMP = (-3, 3), 1.2
+# The controls bring noise of their own, which makes that of a match this many times as strong.
+NOISIER = 1.15
 # White noise of this share of the power at a tone stands for the tone's own leak.
 LEAK = 1e-3
 
@@ -86,13 +88,15 @@ def listen(
             whitenings[tone][window] = inverse / abs(inverse).max()
     tones = []
     for basis, inverses, y in zip(bases, whitenings, vectors, strict=True):
+        y /= np.sqrt(NOISIER)
         energy = np.vecdot(y, y).real.mean(1)
         excess = energy[:, 0] - energy[:, 1:].mean(1)
         tones.append(Tone(basis, inverses, y.reshape(count, PARTS, -1, len(basis)), excess))
     offsets_s = np.tile(sound.offsets_s.reshape(PARTS, -1).mean(1), (count, 1))
     counts = np.outer(vectors[0].any((1, 2, 3)), np.full(PARTS, SNAPSHOTS // PARTS))
     signs = np.tile(signs, SNAPSHOTS // PARTS)
-    windows = Windows(sound.time_s, sound.window_s, offsets_s, counts, tones, signs, HUMP)
+    taken = 1 - (1 - HUMP) / NOISIER
+    windows = Windows(sound.time_s, sound.window_s, offsets_s, counts, tones, signs, taken)
     return Heard(windows, followed * sound.bin_hz, picture)
 
 

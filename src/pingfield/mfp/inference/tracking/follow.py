@@ -1,26 +1,21 @@
 """From windows to a track: search the oceans, fit the best to the whole recording, and report."""
 
+from dataclasses import replace
+
 import numpy as np
 import xarray as xr
-from pydantic import Field
 from scipy.special import expit, softmax
 
 from pingfield.mfp.inference.forward import ForwardModel
 from pingfield.mfp.inference.grids import Cells
 from pingfield.mfp.inference.localization import ADVICE
-from pingfield.mfp.inference.plan import SearchPlan
-from pingfield.mfp.inference.tracking import report
 from pingfield.mfp.inference.tracking.doppler import listen
+from pingfield.mfp.inference.tracking.doubt import Doubt, with_flaws
 from pingfield.mfp.inference.tracking.joint import Fit, Joint
-from pingfield.mfp.inference.tracking.lattice import Lattice, Smoothed
-from pingfield.mfp.inference.tracking.oceans import (
-    CHANCE_NEPERS,
-    GOOD_FIT,
-    Candidate,
-    OceanSearch,
-    settled,
-    summits,
-)
+from pingfield.mfp.inference.tracking.lattice import Lattice
+from pingfield.mfp.inference.tracking.oceans import CHANCE_NEPERS, GOOD_FIT, OceanSearch, summits
+from pingfield.mfp.inference.tracking.plan import TrackPlan
+from pingfield.mfp.inference.tracking.report import Posterior, report
 from pingfield.mfp.inference.tracking.spectra import Sound
 from pingfield.mfp.inference.tracking.windows import Windows, spans
 from pingfield.progress import Progress
@@ -38,13 +33,8 @@ MISREAD = {
 DRAWS = 400
 # The track's own peak reaches this many cells in range and in depth.
 PEAK_CELLS = 2.5, 1.0
-
-
-class TrackPlan(SearchPlan):
-    """The extent of a search, what is uncertain, and how fast the source may go."""
-
-    max_speed_m_s: float = Field(10, gt=0, le=50)
-    """The top speed that the tracker allows."""
+# The best track's ocean has been climbed further than its rivals', so its lead counts this much.
+LEAD_SHARE = 2 / 3
 
 
 def follow_sound(
@@ -73,50 +63,50 @@ def follow(
     progress: Progress = lambda fraction: None,
 ) -> xr.Dataset:
     """The dataset that `pingfield.track` documents. The `model` is left as it is."""
-    model, cells, max_speed_m_s = model.fork(), Cells.of(model), plan.max_speed_m_s
-    search = OceanSearch(model, _loudest(windows), max_speed_m_s, rng)
-    best = search.run(LOOKS, lambda done: progress(0.5 * done))
-    objection = _objection(search, best, max_speed_m_s, rng)
-    lattice, fit = Lattice(model, cells, (2, 2), windows.length_s, max_speed_m_s), best.fit
-    for first in True, False:
-        smoothed = lattice.smooth(lattice.surfaces(windows, fit.point))
-        present = (
-            smoothed.present * expit(smoothed.evidence - CHANCE_NEPERS) * windows.counts.any(1)
-        )
-        joint = Joint(model, windows, smoothed.present, REPLICA_ERROR / windows.axes, max_speed_m_s)
-        _, fit = settled(joint, Fit(smoothed.path, fit.point), 1 if first else 2)
-        if first:
-            found = (
-                summits(joint, fit, rng) if present.max() > 0.5 and not objection else [(0.0, fit)]
-            )
-            fit = found[0][1]
-        matched = joint.matched(fit)
-        windows = windows.expecting(matched, present)
-        progress(0.9 if first else 1)
-    points, shifts, scatter = joint.draws(fit, DRAWS, rng)
-    by_point, by_path = _to_other_summits(found, points.std(0), rng)
-    points, shifts = (points + by_point).clip(*model.unknowns.bounds), shifts + by_path
-    paths, on_track = _with_rivals(fit, shifts, scatter, smoothed, lattice, cells, rng)
-    columns = {
-        "source_probability": present,
-        "present": (present > 0.5).astype(np.int8),
-        "p_value": np.exp(-smoothed.support.clip(0)),
-        "alone_range_m": smoothed.alone[:, 0],
-        "alone_depth_m": smoothed.alone[:, 1],
-    }
-    result = report.positions(
-        plan, model.unknowns, joint.within(paths), on_track, present * (not objection)
+    model, cells, speed_m_s = model.fork(), Cells.of(model), plan.max_speed_m_s
+    search = OceanSearch(model, _loudest(windows), speed_m_s, rng)
+    fit = search.run(LOOKS, lambda done: progress(0.5 * done)).fit
+    objection = _objection(search, speed_m_s, rng)
+
+    # A first pass over the whole recording settles the ocean, the phones and the source's level.
+    lattice = Lattice(model, cells, (2, 2), windows.length_s, speed_m_s)
+    smoothed = lattice.smooth(lattice.surfaces(windows, fit.point))
+    joint = Joint(model, windows, smoothed.present, REPLICA_ERROR / windows.axes, speed_m_s)
+    found = [joint.climb(replace(fit, path=smoothed.path), 3)]
+    if smoothed.evidence > CHANCE_NEPERS and not objection:
+        if len((fit := with_flaws(joint, found[0][1])).flaws):
+            fit = with_flaws(joint, joint.settled(fit)[1])
+        found = summits(joint, fit, rng)
+    windows = windows.expecting(joint.matched(fit := found[0][1]), smoothed.present)
+    progress(0.8)
+
+    # A second gives each rival's track in its own ocean, and last the best.
+    oceans, tracks = np.array([x.point for x in (*search.rivals(), fit)]), []
+    for point in oceans:
+        del smoothed  # It is large.
+        surfaces = lattice.surfaces(windows, point, fit.gains)
+        alone, smoothed = lattice.best_nodes(surfaces), lattice.smooth(surfaces)
+        tracks.append((smoothed.evidence, smoothed.present, lattice.draw(surfaces, DRAWS, rng)))
+        del surfaces
+    evidence, presents, places = map(np.array, zip(*tracks, strict=True))
+    odds = softmax(LEAD_SHARE * (evidence + model.unknowns.log_prior(oceans)))
+    present = odds @ presents * expit(evidence.max() - CHANCE_NEPERS) * windows.counts.any(1)
+    joint = replace(joint, windows=windows, present=smoothed.present)
+    _, fit = joint.settled(replace(fit, path=smoothed.path))
+    posterior = Posterior(
+        *_draws(joint, fit, found, places, odds, cells, rng),
+        present,
+        windows.explained(joint.matched(fit), present),
+        fit.gains,
     )
-    result = result.assign(
-        {name: ("time_s", values) for name, values in columns.items()}
-        | report.ocean(model.unknowns, points)
-        | {"fits": np.int8(not objection), "explained_share": windows.explained(matched, present)}
-    )
-    notes = (
-        [objection] if objection else report.notes(result, model.unknowns, points, max_speed_m_s)
+    progress(1)
+    result = report(posterior, plan, model.unknowns, objection).assign(
+        p_value=("time_s", np.exp(-smoothed.support.clip(0))),
+        alone_range_m=("time_s", alone[:, 0]),
+        alone_depth_m=("time_s", alone[:, 1]),
     )
     result = result.assign_coords(time_s=windows.time_s, frequency_hz=model.frequencies_hz)
-    return result.assign_attrs(window_s=windows.length_s, notes="\n".join(notes))
+    return result.assign_attrs(window_s=windows.length_s)
 
 
 def _loudest(windows: Windows) -> Windows:
@@ -125,17 +115,13 @@ def _loudest(windows: Windows) -> Windows:
     return windows[first : first + SEARCHED_WINDOWS]
 
 
-def _objection(
-    search: OceanSearch, best: Candidate, max_speed_m_s: float, rng: np.random.Generator
-) -> str:
+def _objection(search: OceanSearch, speed_m_s: float, rng: np.random.Generator) -> str:
     """Why a poor fit is not to be believed, if it is not. The data are searched again conjugated,
     and with the phones reversed: that shows how well a wrong model fits, unless one is right."""
-    if best.explained > GOOD_FIT:
+    if (best := search.found[0]).explained > GOOD_FIT:
         return ""
     others = {
-        how: OceanSearch(search.model.fork(), search.windows.misread(how), max_speed_m_s, rng).run(
-            1
-        )
+        how: OceanSearch(search.model.fork(), search.windows.misread(how), speed_m_s, rng).run(1)
         for how in MISREAD
     }
     worse, better = sorted(others, key=lambda how: others[how].evidence)
@@ -144,41 +130,36 @@ def _objection(
     return "" if best.beats(others[better]) else ADVICE[""]
 
 
-def _to_other_summits(
-    found: list[tuple[float, Fit]], deviations: np.ndarray, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Changes of the point (draw, axis) and of the path (draw, window, 3) that take each draw from
-    the best summit to any, in proportion to its height. `deviations` (axis) tell them apart."""
-    heights = np.array([height for height, _ in found])
-    points, paths = np.array([x.point for _, x in found]), np.array([x.path for _, x in found])
-    same = (abs(points - points[:, None]) <= 2 * deviations)[..., 2:].all(-1)
-    heights[np.triu(same, 1).any(0)] = -np.inf
-    chosen = rng.choice(len(found), DRAWS, p=softmax(heights))
-    return (points - points[0])[chosen], (paths - paths[0])[chosen]
-
-
-def _with_rivals(
+def _draws(
+    joint: Joint,
     fit: Fit,
-    shifts: np.ndarray,
-    scatter: np.ndarray,
-    smoothed: Smoothed,
-    lattice: Lattice,
+    found: list[tuple[float, Fit]],
+    places: np.ndarray,
+    odds: np.ndarray,
     cells: Cells,
     rng: np.random.Generator,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Draws (draw, window, 3), and the share (window) that lies on the track's own peak.
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Points (draw, axis) and paths (draw, window, 3), and the share (window) of them that lies on
+    the track's own peak.
 
-    The lattice says how likely each peak is, and where the rivals are. The track's own peak may be
-    far narrower than a cell, so its draws come from the fit.
+    That peak may be far narrower than a cell, so its draws come from around the `fit`, moved to
+    each of the summits `found` in proportion to its height. The lattice's `places` (ocean, draw,
+    window, 2), in oceans with these `odds`, say how likely the peak is, and where the rivals are.
+    The last ocean is that of the fit.
     """
-    paths, on_track = fit.path + scatter, np.empty(len(fit.path))
-    for window, place in enumerate(smoothed.places):
-        total = place.cumsum(dtype=float)
-        nodes = total.searchsorted(total[-1] * (np.arange(DRAWS) + rng.random()) / DRAWS)
-        indices = zip(np.unravel_index(nodes, place.shape), lattice.edges_m, strict=True)
-        drawn = np.transpose([rng.uniform(edges[i], edges[i + 1]) for i, edges in indices])
-        apart = cells.place(drawn) - cells.place(fit.path[None, window, ::2])
-        rival = (abs(apart) > PEAK_CELLS).any(1)
-        paths[rival, window, ::2], on_track[window] = drawn[rival], 1 - rival.mean()
-    paths += shifts
-    return paths, on_track
+    changes, shifts, scatter = Doubt(joint, fit).draws(DRAWS, rng)
+    summit = rng.choice(len(found), DRAWS, p=softmax([height for height, _ in found]))
+    points, paths = np.array([x.point for _, x in found]), np.array([x.path for _, x in found])
+    points, paths = (fit.point + points - points[0])[summit], (fit.path + paths - paths[0])[summit]
+    points[:, 2:] += changes[:, : len(fit.point) - 2]
+    paths += scatter
+
+    ocean = rng.choice(len(odds), DRAWS, p=odds)
+    drawn, own = places[ocean, np.arange(DRAWS)], fit.path[:, ::2]
+    # Another ocean's track is no rival where the doubt about this ocean reaches it.
+    reach = 2 * shifts[..., ::2].std(0) * (ocean < len(odds) - 1)[:, None, None]
+    apart = cells.place((drawn - (drawn - own).clip(-reach, reach)).reshape(-1, 2))
+    rival = (abs(apart.reshape(drawn.shape) - cells.place(own)) > PEAK_CELLS).any(-1)
+    paths[rival, ::2] = drawn[rival]
+    bounds = joint.model.unknowns.bounds
+    return points.clip(*bounds), (paths + shifts).clip(*joint.bounds), 1 - rival.mean(0)

@@ -6,6 +6,7 @@ import numpy as np
 
 from pingfield.mfp.inference.forward import ForwardModel
 from pingfield.mfp.inference.grids import Cells
+from pingfield.mfp.inference.tracking.doubt import Doubt
 from pingfield.mfp.inference.tracking.joint import Fit, Joint
 from pingfield.mfp.inference.tracking.lattice import CELL_ERROR, Lattice
 from pingfield.mfp.inference.tracking.windows import Windows
@@ -13,16 +14,21 @@ from pingfield.progress import Progress
 
 # Each look scans this many oceans, and climbs from the best few.
 OCEANS, CLIMBS = 32, 4
-# A look that gains little ends the search if this many climbs agree; so do this many in a row.
+# So many looks in a row that gain little end the search: one fewer if the track fits well, and
+# another if enough climbs agree on it.
 AGREED, PATIENCE = 3, 3
 # A track that explains less of the tones' energy than this is in doubt.
 GOOD_FIT = 0.9
 # Choosing the ocean can gain this much log evidence from noise alone.
 CHANCE_NEPERS = 10
+# A rival is a track whose log evidence is this near the best.
+RIVAL_NEPERS, MAX_RIVALS = 10, 3
 # In the search, the table of modes may be this wrong, as a share of a replica's energy.
 TABLE_ERROR = 0.03
-# Each hop starts from this many oceans, drawn with the likelihood raised to this power.
-RESTARTS, RIDGE_POWER, MAX_HOPS = 6, 0.01, 3
+# A climb may change a track's ranges by this factor. Hiding it cuts out this share of them.
+CORRIDOR, HIDDEN = 1.25, 0.08
+# Hops along the ridge start from oceans that fit worse by about this share, on each axis.
+RIDGE_LOSS, MAX_HOPS = 0.02, 3
 
 
 @dataclass(frozen=True)
@@ -33,11 +39,10 @@ class Candidate:
     evidence: float
     explained: float
 
-    def agrees(self, other: "Candidate") -> bool:
-        """Whether the other has much the same track, and fits nearly as well."""
-        ours, theirs = self.fit.path[:, ::2], other.fit.path[:, ::2]
-        near = np.median(abs(theirs - ours) - 0.04 * ours, 0) < 1
-        return bool(near.all() and other.evidence > self.evidence - 0.03 * abs(self.evidence) - 3)
+    def follows(self, path: np.ndarray) -> bool:
+        """Whether that is much the same track."""
+        ours = self.fit.path[:, ::2]
+        return bool((np.quantile(abs(path[:, ::2] - ours) - 0.04 * ours, 0.7, 0) < 1.5).all())
 
     def beats(self, other: "Candidate") -> bool:
         """Whether it explains clearly more, or leaves clearly less."""
@@ -54,83 +59,116 @@ class OceanSearch:
         self, model: ForwardModel, windows: Windows, max_speed_m_s: float, rng: np.random.Generator
     ) -> None:
         self.model, self.windows, self._speed_m_s, self._rng = model, windows, max_speed_m_s, rng
-        cells = Cells.of(model)
-        self._coarse, self._finer = (
-            Lattice(model, cells, fine, windows.length_s, max_speed_m_s)
-            for fine in ((1, 1), (1, 2))
-        )
+        self._cells = Cells.of(model)
         self.found: list[Candidate] = []
 
     def run(self, looks: int, progress: Progress = lambda fraction: None) -> Candidate:
-        """Look until several climbs have reached the best track, or looking stops paying."""
+        """Look until several climbs have reached the best track, or looking stops paying. One look
+        in three goes beyond the ranges that were asked for."""
+        unknowns, before, failures = self.model.unknowns, -np.inf, 0
         if len(self.model.centre) == 2:
-            return self._climbed(self.model.centre)
-        before, failures = -np.inf, 0
+            self._climb(self._lattice(2, unknowns.bounds[:, 0]), self.model.centre)
+            return self.found[0]
         for look in range(looks):
-            for count, point in enumerate(self._promising(), start=1):
-                self.found.append(self._climbed(point))
+            lattice = self._lattice(1, (unknowns.bounds if look % 3 == 1 else unknowns.cores)[:, 0])
+            for count, point in enumerate(self._promising(lattice), start=1):
+                self._climb(lattice, point)
                 progress(1 - (2 - count / CLIMBS) / 2 ** (look + 1))
-            self.found.sort(key=lambda candidate: -candidate.evidence)
-            best = self.found[0]
-            failures = 0 if best.evidence > 1.02 * before + 2 else failures + 1
-            agreed = sum(best.agrees(other) for other in self.found) >= AGREED
-            if failures >= PATIENCE or (failures and agreed and best.explained > GOOD_FIT):
+            failures = 0 if self.found[0].evidence > 1.02 * before + 2 else failures + 1
+            if failures >= PATIENCE - (self.found[0].explained > GOOD_FIT) - self._agreed():
                 break
-            before = best.evidence
+            before = self.found[0].evidence
         return self.found[0]
 
-    def _promising(self) -> np.ndarray:
+    def rivals(self) -> list[Fit]:
+        """The few that fit nearly as well as the best, each with another track."""
+        kept = self.found[:1]
+        for other in self.found:
+            near = other.evidence > kept[0].evidence - RIVAL_NEPERS
+            if near and not any(one.follows(other.fit.path) for one in kept):
+                kept.append(other)
+        return [other.fit for other in kept[1 : 1 + MAX_RIVALS]]
+
+    def _agreed(self) -> bool:
+        """Whether several climbs have reached the best track, and it fits well."""
+        if len(self.found) < AGREED or (best := self.found[0]).explained < GOOD_FIT:
+            return False
+        least = best.evidence - 0.03 * abs(best.evidence) - 3
+        return sum(x.evidence > least and best.follows(x.fit.path) for x in self.found) >= AGREED
+
+    def _lattice(self, fine: int, ranges_m: np.ndarray) -> Lattice:
+        span_m = ranges_m.min() / CORRIDOR, ranges_m.max() * CORRIDOR
+        step_s = self.windows.length_s
+        return Lattice(self.model, self._cells, (1, fine), step_s, self._speed_m_s, span_m)
+
+    def _surfaces(self, lattice: Lattice, point: np.ndarray) -> np.ndarray:
+        """A track that is agreed on is hidden, so that the search turns to its rivals."""
+        surfaces = lattice.surfaces(self.windows, point)
+        if self._agreed():
+            range_m, _, depth_m = self.found[0].fit.path.T[..., None]
+            across = abs(lattice.ranges_m - range_m) < HIDDEN * range_m
+            down = abs(lattice.depths_m - depth_m) < np.diff(self._cells.depths_m[:2])
+            surfaces[across[..., None] & down[:, None]] = surfaces.min()
+        return surfaces
+
+    def _promising(self, lattice: Lattice) -> np.ndarray:
         """The best of some new oceans. After the first look, half are changes to the best yet."""
         unknowns, rng = self.model.unknowns, self._rng
         points = unknowns.explore(OCEANS, rng)
-        if self.found:
+        if not self.found:
+            points[0] = self.model.centre
+        else:
             kept = rng.random(points[::2].shape) > 0.4
             best = [candidate.fit.point for candidate in self.found[:CLIMBS]]
             points[::2] = np.where(kept, np.resize(best, kept.shape), points[::2])
-        else:
-            points[0] = self.model.centre
         points[:, :2] = self.model.centre[:2]
-        fits = [self._coarse.evidence(self._coarse.surfaces(self.windows, x)) for x in points]
+        fits = [lattice.evidence(self._surfaces(lattice, x)) for x in points]
         return points[np.argsort(-(fits + unknowns.log_prior(points)))[:CLIMBS]]
 
-    def _climbed(self, point: np.ndarray) -> Candidate:
-        """In turn, the best path in this ocean, and the best ocean near that path."""
-        lattice, windows = self._finer, self.windows
-        for steps in 4, 3:
-            smoothed = lattice.smooth(lattice.surfaces(windows, point))
+    def _climb(self, lattice: Lattice, point: np.ndarray) -> None:
+        """In turn, the best path in this ocean, and the best ocean near that path. A track that
+        lags far behind is climbed only once."""
+        windows, log_prior = self.windows, self.model.unknowns.log_prior
+        smoothed = lattice.smooth(self._surfaces(lattice, point))
+        lattice = self._lattice(2, smoothed.path[smoothed.present >= smoothed.present.max() / 2, 0])
+        for first in True, False:
             joint = Joint(self.model, windows, smoothed.present, CELL_ERROR, self._speed_m_s)
-            fit = joint.climb(Fit(smoothed.path, point), steps)
-            point = fit.point
-            joint.refine(fit, TABLE_ERROR)
-        prior = self.model.unknowns.log_prior(np.array([point, self.model.centre]))
-        evidence = lattice.evidence(lattice.surfaces(windows, point)) + prior[0] - prior[1]
-        return Candidate(fit, evidence, windows.explained(joint.matched(fit), smoothed.present))
+            _, fit = joint.climb(Fit(smoothed.path, point), 3)
+            smoothed = lattice.smooth(lattice.surfaces(windows, point := fit.point))
+            if self.found and smoothed.evidence < 0.8 * self.found[0].evidence - RIVAL_NEPERS:
+                break
+            if first:
+                joint.refine(fit, TABLE_ERROR)
+        evidence = smoothed.evidence + log_prior(point) - log_prior(self.model.centre)
+        explained = windows.explained(joint.matched(fit), joint.present)
+        self.found.append(Candidate(fit, float(evidence), explained))
+        self.found.sort(key=lambda candidate: -candidate.evidence)
 
 
 def summits(joint: Joint, fit: Fit, rng: np.random.Generator) -> list[tuple[float, Fit]]:
-    """The heights and fits of the summits around `fit`, best first.
+    """The heights and fits of the distinct summits around `fit`, best first.
 
     Nearly the same track fits several oceans, such as seabeds in which different modes resonate. So
-    the climb starts again from oceans far along the ridge, with the track moved to suit.
+    the climb starts again from oceans far along the ridge.
     """
-    found = [settled(joint, fit, 2)]
+    found = [joint.settled(fit)]
     for _ in range(MAX_HOPS if len(fit.point) > 2 else 0):
-        height, best = found[0]
-        points, shifts, _ = joint.draws(best, RESTARTS, rng, RIDGE_POWER)
-        starts = map(Fit, joint.within(best.path + shifts), points)
-        tried = sorted((settled(joint, start, 1) for start in starts), key=lambda x: -x[0])
-        found += [settled(joint, start, 2) for _, start in tried[:2]]
+        height, doubt = found[0][0], Doubt(joint, found[0][1])
+
+        def is_new(fit: Fit, known: list[tuple[float, Fit]], doubt: Doubt = doubt) -> bool:
+            return all((abs(fit.shared - x.shared) > 2 * doubt.deviations).any() for _, x in known)
+
+        # The better the data, the more summits they tell apart.
+        nepers = max(height, 100)
+        for start in doubt.along_ridge(
+            min(1 / (2 * RIDGE_LOSS * nepers), 0.02), int(np.log2(nepers / 25)), rng
+        ):
+            joint.refine(start, TABLE_ERROR)
+            reached, end = joint.climb(start, 3)
+            if reached > (0.98 * height - RIVAL_NEPERS if is_new(end, found) else height + 1):
+                found.append(joint.settled(end))
         found.sort(key=lambda x: -x[0])
+        found = [x for index, x in enumerate(found) if is_new(x[1], found[:index])]
         if found[0][0] < height + 2:
             break
     return found
-
-
-def settled(joint: Joint, fit: Fit, rounds: int) -> tuple[float, Fit]:
-    """In turn, solve the ocean of `fit` and climb. Also returns the height reached."""
-    for _ in range(rounds):
-        joint.refine(fit)
-        fit = joint.climb(fit, 3)
-    if rounds > 1:
-        joint.refine(fit)
-    return joint.height(fit), fit

@@ -1,39 +1,62 @@
-"""What `track` reports of its draws: intervals, surfaces, and what to beware of."""
+"""What `track` reports of its draws: the positions that it can stand behind, and why not others."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import xarray as xr
 
 from pingfield.mfp.inference.localization import interval_names
 from pingfield.mfp.inference.peaks import crowded_ends, interval
-from pingfield.mfp.inference.plan import SearchPlan
 from pingfield.mfp.inference.tracking.oceans import GOOD_FIT
+from pingfield.mfp.inference.tracking.plan import TrackPlan
 from pingfield.mfp.inference.unknowns import Unknowns
 
 MAX_NODES = 1000
+# A window is given a position if a source sounds in it with at least this chance, and is on the
+# track's own peak with at least this.
+SURELY_PRESENT, SURELY_ON_TRACK = 0.98, 0.8
+WEAK = "; try more tones, a longer --window or a lower --max-speed"
 
 
-def positions(
-    plan: SearchPlan,
-    unknowns: Unknowns,
-    paths: np.ndarray,
-    on_track: np.ndarray,
-    present: np.ndarray,
-) -> xr.Dataset:
-    """From draws of `paths` (draw, window, 3). A window has a position only if a source is more
-    likely `present` than not."""
-    places_m, shown = paths[..., ::2], np.where(present > 0.5, 1, np.nan)
+@dataclass(frozen=True)
+class Posterior:
+    """Draws of `points` (draw, axis) and `paths` (draw, window, 3). For each window, the share that
+    is `on_track`, and the chance that a source is `present`. The share of the tones' energy that is
+    `explained`, and the phones' complex `gains`."""
+
+    points: np.ndarray
+    paths: np.ndarray
+    on_track: np.ndarray
+    present: np.ndarray
+    explained: float
+    gains: np.ndarray
+
+
+def report(found: Posterior, plan: TrackPlan, unknowns: Unknowns, objection: str) -> xr.Dataset:
+    """An `objection` withholds every position, and so does a track that is held back by the top
+    speed. The ocean is withheld if they all are."""
+    present, places_m = found.present > 0.5, found.paths[..., ::2]
+    given = (found.present > SURELY_PRESENT) & (found.on_track > SURELY_ON_TRACK)
+    fast = abs(np.median(found.paths[:, given, 1], 0)) > 0.95 * plan.max_speed_m_s
+    if not objection and fast.sum() > 0.1 * given.sum():
+        objection = (
+            f"no position is given: the track presses on the top speed of {plan.max_speed_m_s:g} "
+            "m/s; raise --max-speed"
+        )
+    given &= not objection
+    shown = np.where(given, 1, np.nan)
     outside = shown * (places_m != places_m.clip(*unknowns.cores[:, :2])).any(-1).mean(0)
     columns = {
         key: shown * values
         for axis, name in ((0, "range_m"), (2, "depth_m"), (1, "range_rate_m_s"))
-        for key, values in _summary(name, paths[..., axis]).items()
+        for key, values in _summary(name, found.paths[..., axis]).items()
     }
     columns |= {
-        "probability": shown * on_track,
+        "probability": np.where(present & (not objection), found.on_track, np.nan),
         "outside_probability": outside,
         "on_edge": (outside > 0.1).astype(np.int8),
+        "source_probability": found.present,
+        "present": present.astype(np.int8),
     }
     result = xr.Dataset({name: ("time_s", values) for name, values in columns.items()})
     for name, nodes_m, draws_m in zip(
@@ -41,48 +64,55 @@ def positions(
     ):
         grid = f"grid_{name}_m"
         result[grid] = nodes_m = nodes_m[:: -(-len(nodes_m) // MAX_NODES)]
-        result[f"{name}_posterior"] = ("time_s", grid), _shares(draws_m, nodes_m, present)
-    return result
-
-
-def ocean(unknowns: Unknowns, points: np.ndarray) -> dict[str, Any]:
-    """Each uncertain value, with its interval and its draws."""
-    variables: dict[str, Any] = {}
+        shares = _shares(draws_m, nodes_m, found.present * (not objection))
+        result[f"{name}_posterior"] = ("time_s", grid), shares
+    points = found.points if given.any() else np.nan * found.points
     for name, values in zip(unknowns.names[2:], points.T[2:], strict=True):
-        variables |= {**_summary(name, values), f"draw_{name}": ("draw", values)}
-    return variables
+        result = result.assign({**_summary(name, values), f"draw_{name}": ("draw", values)})
+    notes = [objection] if objection else _withheld(found, given)
+    if given.any():
+        notes += _cautions(found, unknowns, outside)
+    result = result.assign(fits=np.int8(not objection), explained_share=found.explained)
+    return result.assign_attrs(notes="\n".join(notes))
 
 
-def notes(
-    result: xr.Dataset, unknowns: Unknowns, points: np.ndarray, max_speed_m_s: float
-) -> list[str]:
-    """Of a track that is believed."""
-    if not (heard := int(result.present.sum())):
+def _withheld(found: Posterior, given: np.ndarray) -> list[str]:
+    if not (present := found.present > 0.5).any():
         return ["no source was found in any window"]
+    unsure = present & (found.present <= SURELY_PRESENT)
+    reasons = {
+        "the source is too weak to be sure that it sounds": unsure,
+        "the source is too weak to rule out other places": present & ~unsure & ~given,
+    }
+    return [
+        f"no position is given in {where.sum()} of {len(where)} windows, where {reason}{WEAK}"
+        for reason, where in reasons.items()
+        if where.any()
+    ]
+
+
+def _cautions(found: Posterior, unknowns: Unknowns, outside: np.ndarray) -> list[str]:
     lines = []
-    if (explained := float(result.explained_share)) < GOOD_FIT:
+    gain_db, phase_deg = np.std(20 * np.log10(abs(found.gains))), np.angle(found.gains, True).std()
+    if gain_db > 1 or phase_deg > 7:
         lines.append(
-            f"the track explains only {explained:.0%} of the tones' energy; the ocean or the array "
-            "differs from the model, or some tones belong to another source"
+            f"the phones seem to differ by {gain_db:.1f} dB in gain and {phase_deg:.0f}° in phase; "
+            "the track allows for that"
         )
-    if result.p_value[result.present == 1].median() > 0.05:
+    if found.explained < GOOD_FIT:
         lines.append(
-            "the source is so weak that the track may be on a wrong peak, and its intervals too "
-            "narrow; try more tones, a longer --window or a lower --max-speed"
+            f"the track explains only {found.explained:.0%} of the tones' energy; the ocean or the "
+            "array differs from the model, or some tones belong to another source"
         )
-    if count := int((result.outside_probability > 0.5).sum()):
+    if count := int((outside > 0.5).sum()):
         lines.append(f"the source is beyond the search in {count} windows; widen the search")
-    if (abs(result.range_rate_m_s) > 0.95 * max_speed_m_s).sum() > 0.1 * heard:
-        lines.append(
-            f"the track presses on the top speed of {max_speed_m_s:g} m/s; raise --max-speed"
-        )
-    ends = zip(
-        unknowns.names, unknowns.bounds.T, crowded_ends(points, unknowns.bounds), strict=True
-    )
+    crowded = crowded_ends(found.points, unknowns.bounds)
     return lines + [
         f"the fit presses on {name}={low:g}:{high:g}; the truth may lie beyond it"
-        for name, (low, high), crowded in list(ends)[2:]
-        if crowded
+        for name, low, high, pressed in list(
+            zip(unknowns.names, *unknowns.bounds, crowded, strict=True)
+        )[2:]
+        if pressed
     ]
 
 

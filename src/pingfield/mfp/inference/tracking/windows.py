@@ -23,7 +23,7 @@ MAX_WINDOWS = 20_000
 # The replicas' span is taken to all but this share of their energy.
 SPAN_LOSS = 2e-3
 # The weakest source looked for has this squared deflection in one window.
-WEAKEST = 7.0
+WEAKEST = 3.0
 # The windows near by tell what s to expect, up to this value.
 NEAR_WINDOWS, MOST_EXPECTED = 31, 2.0
 # The level of the whitened noise is known to about this share.
@@ -41,11 +41,14 @@ class Tone:
     vectors: np.ndarray
     excess: np.ndarray
 
+    def __getitem__(self, rows: slice) -> Self:
+        return type(self)(self.basis, self.whitening[rows], self.vectors[rows], self.excess[rows])
+
     def replicas(self, fields: np.ndarray) -> np.ndarray:
         """Unit replicas (window, ..., axis) from `fields` (window, ..., phone)."""
         flat = fields.reshape(len(fields), -1, fields.shape[-1])
         whitened = flat @ (self.whitening @ self.basis).mT
-        whitened /= np.sqrt(np.vecdot(whitened, whitened).real[..., None]) + 1e-15
+        whitened *= 1 / (np.sqrt(np.vecdot(whitened, whitened).real[..., None]) + 1e-15)
         return whitened.reshape(*fields.shape[:-1], -1)
 
 
@@ -70,13 +73,13 @@ class Windows:
         return len(self.time_s)
 
     def __getitem__(self, rows: slice) -> Self:
-        tones = [
-            Tone(x.basis, x.whitening[rows], x.vectors[rows], x.excess[rows]) for x in self.tones
-        ]
-        expected = None if self.expected is None else self.expected[rows]
-        parts = self.offsets_s[rows], self.counts[rows]
-        return type(self)(
-            self.time_s[rows], self.length_s, *parts, tones, self.signs, self.taken, expected
+        return replace(
+            self,
+            time_s=self.time_s[rows],
+            offsets_s=self.offsets_s[rows],
+            counts=self.counts[rows],
+            tones=[tone[rows] for tone in self.tones],
+            expected=None if self.expected is None else self.expected[rows],
         )
 
     @property
