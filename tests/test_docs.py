@@ -21,7 +21,7 @@ EXAMPLE = re.compile(r"^```(python|bash)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?",
 SAMPLER = re.compile(r"pingfield[ .](locate|invert|track)\b|gibbs\.sample")
 NUMBER = r"-?\d+(?:\.\d*)?(?:e[-+]?\d+)?"
 ELLIPSES = "...", "…"
-KNOWN_STALE = re.compile(r"must be 5.7 dB stronger|18.9   1125.0")  # In detect.md and files.md.
+KNOWN_STALE = re.compile(r"must be 5.7 dB stronger")  # In detect.md.
 
 
 def examples(page):

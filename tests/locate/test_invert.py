@@ -71,6 +71,7 @@ def test_twenty_unknowns_are_recovered():
     expected = np.array([true.get(name, 0) for name in priors])
     assert list(result["name"]) == list(priors)
     assert len(priors) == 20
+    assert list(result.unit.sel(name=[f"{SPEED}.0", "bottom.density_g_cm3"])) == ["m/s", "g/cm3"]
     assert ((result.low <= expected) & (expected <= result.high)).sum() >= 15
     widths = result.high - result.low
     assert (widths.sel(name=["array_bow_m", f"{SPEED}.0"]) < [0.3, 25]).all()

@@ -13,7 +13,7 @@ ELBA_URL = (
     f"ce891804bcbc5a3fb36d95cda2bcb4c54b7ec1c8/examples/snaprd/{ELBA_NAME}"
 )
 ELBA_SHA256 = "7efc956a314d29cff8243adf7d560b0a35cecae1c50682e07aac4b4d81722f04"
-YELLOW_SHARK_FILES = ("data.npz", "start.yaml", "priors.yaml")
+CASE_FILES = ("data.npz", "start.yaml", "priors.yaml")
 
 
 def elba_at_hand() -> Path | None:
@@ -41,10 +41,17 @@ def fetch_elba() -> Path:
     return path
 
 
-def yellow_shark_at_hand() -> Path | None:
-    """The folder of the Yellow Shark trial under `PINGFIELD_DATA`. It cannot be downloaded."""
-    folder = _elba_path().parent / "yellow_shark"
-    return folder if all((folder / name).is_file() for name in YELLOW_SHARK_FILES) else None
+def case_at_hand(case: str) -> bool:
+    """Whether `PINGFIELD_DATA` holds this case for `invert`. None can be downloaded."""
+    return all((_elba_path().parent / case / name).is_file() for name in CASE_FILES)
+
+
+def case_files(case: str) -> list[Path]:
+    """Its data, its starting ocean and its priors."""
+    if not case_at_hand(case):
+        files = ", ".join(CASE_FILES)
+        raise InputError(f"set PINGFIELD_DATA to a folder with measured/{case}/ and {files}")
+    return [_elba_path().parent / case / name for name in CASE_FILES]
 
 
 def _elba_path() -> Path:

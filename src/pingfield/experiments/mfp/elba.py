@@ -50,6 +50,10 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
     integrated, exact = results[0], results[1].isel(peak=0, drop=True)
     kept = [name for name in exact if str(name).startswith(("range", "depth", "tone"))]
     result = integrated.assign({f"fixed_{name}": exact[name] for name in kept})
+    for end in "", "_low", "_high":
+        rows = [[one[f"{axis}{end}_m"].item(0) for axis in NOMINAL_M] for one in results]
+        labels = {"ocean": list(POSTERIORS), "coordinate": list(NOMINAL_M)}
+        result[f"located_m{end}"] = xr.DataArray(rows, labels)
     for axis, nominal_m in NOMINAL_M.items():
         holds = result[f"{axis}_low_m"][0] <= nominal_m <= result[f"{axis}_high_m"][0]
         result[f"nominal_{axis}_m"], result[f"holds_nominal_{axis}"] = nominal_m, int(holds)

@@ -2,23 +2,17 @@
 
 import xarray as xr
 
-from pingfield.errors import InputError
-from pingfield.io.array_data import read_array_data
-from pingfield.io.environments import read_environment
-from pingfield.io.measured import YELLOW_SHARK_FILES, yellow_shark_at_hand
-from pingfield.io.priors import read_priors
-from pingfield.mfp.inference.forward import ForwardModel
-from pingfield.mfp.inference.inversion import invert_ocean
-from pingfield.mfp.inference.unknowns import Phones
+from pingfield.experiments.mfp._inverted import inverted
+from pingfield.io.measured import case_at_hand
 from pingfield.settings import Settings, Several
-from pingfield.streams import stream
 
 TARGET = "measured"
-KNOWN_M = {
+KNOWN = {
     "nominal_range_m": 9026.0,
     "nominal_depth_m": 69.0,
     "saga_range_m": 8953.0,
     "saga_depth_m": 67.9,
+    "saga_mismatch": 0.196,
 }
 
 
@@ -28,15 +22,8 @@ class Parameters(Settings):
 
 
 def at_hand() -> bool:
-    return bool(yellow_shark_at_hand())
+    return case_at_hand("yellow_shark")
 
 
 def run(parameters: Parameters, seed: int) -> xr.Dataset:
-    if not (folder := yellow_shark_at_hand()):
-        files = ", ".join(YELLOW_SHARK_FILES)
-        raise InputError(f"set PINGFIELD_DATA to a folder with measured/yellow_shark/ and {files}")
-    data, start, priors = (folder / name for name in YELLOW_SHARK_FILES)
-    recorded = read_array_data(data, tones_hz=parameters.tones_hz)
-    unknowns = read_priors(priors, read_environment(start), Phones.at(recorded.depth_m))
-    model = ForwardModel(unknowns, recorded.frequency_hz)
-    return invert_ocean(model, recorded.observation, stream(seed, "yellow shark")).assign(KNOWN_M)
+    return inverted("yellow_shark", parameters.tones_hz, seed).assign(KNOWN)

@@ -102,7 +102,8 @@ def _mismatch(power: np.ndarray) -> np.ndarray:
 
 
 def _unit(name: str) -> str:
-    return split_unit(name.rstrip(".0123456789"))[1]
+    stem, _, point = name.rpartition(".")
+    return split_unit(stem if point.isdecimal() else name)[1]
 
 
 def _profiles(unknowns: Unknowns, best: np.ndarray, draws: np.ndarray) -> dict[str, tuple]:

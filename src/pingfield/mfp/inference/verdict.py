@@ -18,7 +18,7 @@ MARGIN = 4.0
 CLOSER = 0.7
 # Chains that never meet are worth one draw each, so a sample this small has not mixed.
 LEAST_SIZE = 1.5 * CHAINS
-# A range counts as outside the search when it is past an end by this factor.
+# A range is clearly not another, or an end of the search, when they differ by this factor.
 EDGE = 1.1
 
 
@@ -79,7 +79,11 @@ def objection(search: Search, points: np.ndarray, best: Peak, size: float) -> st
                 "search cannot tell how much; widen it several times over"
             )
     # Some third place always matches two sources fairly well, and a misfit is all that shows it.
-    if search.misfit and best.probability < LEVEL:
+    # Peaks along the ridge on which range makes up for water depth count as one place.
+    reach_m = (EDGE - 1) * np.r_[
+        best.median[RANGE], search.model.unknowns.environment.water_depth_m
+    ]
+    if search.misfit and (abs(points - best.median)[:, :2] < reach_m).all(1).mean() < LEVEL:
         return (
             "several places match about as well, and none as well as the noise allows. There may "
             "be more than one source, or the ocean or the array is not as stated"
