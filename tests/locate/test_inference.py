@@ -12,6 +12,8 @@ from pingfield import experiments
 from pingfield.figures import style
 from pingfield.figures.mfp.coverage import coverage
 from pingfield.io.environments import read_environment
+from pingfield.jit import kernel
+from pingfield.mfp.inference import simd
 from pingfield.mfp.inference.climb import climb
 from pingfield.mfp.inference.forward import ForwardModel, mismatch
 from pingfield.mfp.inference.grids import grid_power
@@ -84,6 +86,44 @@ def test_refining_a_fork_reaches_its_tolerance_and_leaves_the_model_alone():
     fork.refine(points, np.array([1e-4]), 30)
     assert mismatch(fork.fields(points), exact).mean() < 1e-4 < mismatch(before, exact).mean()
     np.testing.assert_array_equal(model.fields(points), before)
+
+
+def test_the_error_of_a_replica_is_foreseen_without_a_solve():
+    model = model_of(WATER | {"sediments.0.sound_speed_m_s": (1530, 1610)}, (375,))
+    points = model.unknowns.draw(40, np.random.default_rng(0))
+    exact = np.concatenate([model.exact_fields(point[None]) for point in points], 1)
+    found, foreseen = np.log10([mismatch(model.fields(points), exact), model.errors(points)])[:, 0]
+    assert np.corrcoef(found, foreseen)[0, 1] > 0.8
+    assert np.mean(abs(found - foreseen) < 1) > 0.8
+
+
+def test_modes_that_have_died_away_are_not_missed():
+    """From sources above the thermocline too, which the least attenuated modes do not reach."""
+    model = model_of({"range_m": (200, 60_000)}, (900, 60))
+    points = np.array([[r, z] for r in np.geomspace(200, 60_000, 12) for z in (5, 20, 60)])
+    exact, fields = model.exact_fields(points), model.fields(points)
+    assert (np.linalg.norm(fields - exact, axis=-1) < 0.01 * np.linalg.norm(exact, axis=-1)).all()
+    np.testing.assert_array_equal(model.only(np.array([1])).fields(points), fields[1:])
+
+
+@kernel
+def _waves(turns, nepers, factors, out):
+    wave = simd.phasor(simd.load(turns, 0)) * simd.gain(simd.load(nepers, 0))
+    simd.store(out, 0, wave)
+    simd.store(out, simd.LANES, 2 * simd.load_packed(factors, 0) * 1j)
+    return simd.total(wave)
+
+
+@settings(max_examples=20, deadline=None)
+@given(st.integers(0, 2**32))
+def test_vectors_in_kernels_agree_with_numpy(seed):
+    rng, out = np.random.default_rng(seed), np.empty((2, simd.LANES), np.complex64)
+    turns, nepers = rng.uniform([[-1e5], [-30]], [[1e5], [0]], (2, simd.LANES))
+    factors = (complex_normal(rng, (simd.LANES,)) * 10.0 ** rng.integers(-20, 20)).astype("c8")
+    total = _waves(turns, nepers, simd.packed(factors), out)
+    np.testing.assert_allclose(out[0], np.exp(2j * np.pi * turns + nepers), atol=1e-5)
+    np.testing.assert_allclose(out[1], 2j * factors, rtol=4e-3)
+    assert total == pytest.approx(out[0].sum(), abs=1e-5)
 
 
 def test_a_grid_has_the_whitened_bartlett_power_of_its_points():
@@ -223,8 +263,11 @@ def test_the_interval_of_an_undecided_peak_reaches_even_a_small_rival():
 def test_a_small_coverage_study(tmp_path):
     study = experiments.load("mfp_coverage")
     small = {"realizations": 4, "frequencies_hz": 175, "ranges_m": "2000:3000:20", "phones": 12}
-    small |= {"array_snr_db": 30, "errors": "tilt", "noises": None}
+    small |= {"array_snr_db": 30, "errors": "tilt", "noises": None, "other_realizations": 1}
     result = study.run(study.model.parse(small), 1)
     held = result.coverage.sel(coordinate="range")
     assert held.sel(posterior="integrated") >= 3 / 4 > held.sel(posterior="fixed")
+    # Only one case is tilted, and the interval of a single success starts at 2.5%.
+    lows = result.coverage_by_error_low.sel(coordinate="depth")
+    assert lows.sel(error="tilt") <= 0.0251 < lows.sel(error="none")
     style.save(coverage.draw(result), tmp_path / "coverage.png")

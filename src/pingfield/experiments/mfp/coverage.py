@@ -5,6 +5,7 @@ and its tilt by up to 1°, all uniformly, which is not the shape of the priors o
 `errors` is then added in turn. The fields come from the solver, and `locate` is told none of this.
 """
 
+from functools import lru_cache
 from typing import Literal, Self
 
 import numpy as np
@@ -27,18 +28,23 @@ from pingfield.settings import Several, assumed
 from pingfield.streams import stream
 
 TARGET = "extras"
-CHUNK = 20
+CHUNK = 50
 COORDINATES = ["range", "depth"]
 LEVELS = np.arange(1, 10) / 10
 P_VALUES = np.array([0.01, 0.02, 0.05, 0.1, 0.2, 0.5])
 NO_POSITION = {"effective_size": np.nan, "fits": 0} | {
-    name: np.zeros(2) for name in ("held", "width_m", "error_m", "share_below")
+    name: np.full(2, np.nan) for name in ("held", "width_m", "error_m", "share_below")
 }
+
+# Several cases of a realization share its ocean.
+_solved = lru_cache(64)(solve_whole_field)
 
 
 class Parameters(SearchPlan):
-    realizations: int = Field(200, ge=1, le=20_000)
-    """Simulated cases of each kind."""
+    realizations: int = Field(300, ge=1, le=20_000)
+    """Simulated cases with the usual errors, with the ocean taken as exact, and of white noise."""
+    other_realizations: int = Field(200, ge=1, le=20_000)
+    """How many of those are also run in each of the other kinds."""
     array_snr_db: float = Field(20, ge=-30, le=60)
     """The least ‖μG‖²/2σ² at each tone of each snapshot."""
     snr_spread_db: float = Field(10, ge=0, le=60)
@@ -101,24 +107,32 @@ class Parameters(SearchPlan):
         sources = ["none", *dict.fromkeys(self.errors or ()), "fixed", "weak"]
         return sources, ["white", *dict.fromkeys(self.noises or ())]
 
+    def count(self, case: str) -> int:
+        """The realizations in which this kind of case is run, which are the first."""
+        main = case in ("none", "fixed", "white")
+        return min(self.realizations, self.realizations if main else self.other_realizations)
+
     def all_defaults(self) -> Unknowns:
         plan = self.model_copy(update={"uncertain": {}, "exact_environment": False})
         return plan.unknowns(self.environment, self.array)
 
 
 def simulate(parameters: Parameters, seed: int, indices: range) -> xr.Dataset:
-    (sources, noises), truths, recordings = parameters.cases, [], []
-    for index in indices:
+    (sources, noises), usual, truths = parameters.cases, _usual_errors(parameters), []
+    shape = len(parameters.frequencies_hz), parameters.snapshots, parameters.phones
+    recordings = np.full((len(indices), len(sources + noises), *shape), np.nan, complex)
+    for index, heard in zip(indices, recordings, strict=True):
         rng = stream(seed, "coverage case", index)
-        usual = _usual_errors(parameters)
         point = usual.draw(1, rng)[0]
-        values = {name: float(usual.value(name, point)) for name in usual.beliefs}
         snr_db = parameters.array_snr_db + parameters.snr_spread_db * rng.random()
         truths.append(point[:2])
-        recordings.append(
-            [_source(parameters, usual, values, case, snr_db, seed, index) for case in sources]
-            + [_noise(parameters, usual, point, case, seed, index) for case in noises]
-        )
+        for number, case in enumerate(sources + noises):
+            if index < parameters.count(case):
+                heard[number] = (
+                    _source(parameters, usual, point, case, snr_db, seed, index)
+                    if case in sources
+                    else _noise(parameters, usual, point, case, seed, index)
+                )
     return xr.Dataset(
         {
             "truth_m": (("realization", "coordinate"), truths),
@@ -152,14 +166,15 @@ def _usual_errors(parameters: Parameters) -> Unknowns:
 def _source(
     parameters: Parameters,
     usual: Unknowns,
-    values: dict[str, float],
+    point: np.ndarray,
     case: str,
     snr_db: float,
     seed: int,
     index: int,
 ) -> np.ndarray:
     rng = stream(seed, f"coverage {case.replace('fixed', 'none')}", index)
-    point, sign = np.array([values[name] for name in usual.names]), rng.choice([-1, 1])
+    values = {name: float(usual.value(name, point)) for name in usual.beliefs}
+    sign = rng.choice([-1, 1])
     environment, phones = usual.environment_at(point), usual.phones
     tilt_deg = np.degrees(np.arctan(values.get("array_tilt_m", 0) / np.ptp(phones.depth_m)))
     wrong: dict[str, Belief] = {name: Prior.uniform(0, 0) for name in usual.names[:2]}
@@ -176,7 +191,7 @@ def _source(
     environment = Unknowns(environment, phones, wrong).environment_at(np.zeros(2))
     depths_m = np.maximum(phones.depth_m + values.get("array_offset_m", 0), 0)
     reach_m = point[0] / 2, max(depths_m.max(), point[1])
-    solved = [solve_whole_field(environment, f, *reach_m) for f in parameters.frequencies_hz]
+    solved = [_solved(environment, f, *reach_m) for f in parameters.frequencies_hz]
     field = np.array(
         [pressure(tone, depths_m, point[0], point[1], tilt_deg)[0, 0] for tone in solved]
     )
@@ -214,6 +229,9 @@ def process(parameters: Parameters, seed: int, realizations: xr.Dataset) -> xr.D
         given = realizations.sel(realization=index)
         truth_m, cases = given.truth_m.to_numpy(), []
         for case, heard in zip(given.case.to_numpy(), given.pressure.to_numpy(), strict=True):
+            if index >= parameters.count(case):
+                cases.append(NO_POSITION | {"p_value": np.nan})
+                continue
             exact = case == "fixed" or parameters.exact_environment
             model, data = models[int(case == "fixed")], Observation.from_snapshots(heard)
             rng = stream(seed, f"coverage search {case}", int(index))
@@ -251,12 +269,13 @@ def _outcome(result: xr.Dataset, truth_m: np.ndarray) -> dict:
 
 
 def summarize(parameters: Parameters, seed: int, outcomes: xr.Dataset) -> xr.Dataset:
-    count, (sources, noises) = outcomes.sizes["realization"], parameters.cases
+    sources, noises = parameters.cases
+    outcomes = outcomes.assign(cases=outcomes.p_value.count("realization"))
     levels = xr.DataArray(LEVELS, {"level": LEVELS})
     p_values = xr.DataArray(P_VALUES, {"significance": P_VALUES})
 
     def intervals(cases: xr.Dataset, suffix: str = "") -> dict[str, xr.DataArray]:
-        inside = abs(cases.share_below - 0.5) <= levels / 2
+        inside, count = abs(cases.share_below - 0.5) <= levels / 2, cases.cases
         return {
             **proportion(f"coverage{suffix}", cases.held.sum("realization"), count),
             **proportion(f"coverage_at_level{suffix}", inside.sum("realization"), count),
@@ -267,18 +286,23 @@ def summarize(parameters: Parameters, seed: int, outcomes: xr.Dataset) -> xr.Dat
         }
 
     both = outcomes.sel(case=["none", "fixed"]).rename(case="posterior")
-    alarms = (outcomes.p_value.sel(case=noises).rename(case="noise") <= p_values).sum("realization")
-    detections = (outcomes.p_value.sel(case="weak", drop=True) <= SIGNIFICANT).sum("realization")
+    noise, weak = (
+        outcomes.sel(case=noises).rename(case="noise"),
+        outcomes.sel(case="weak", drop=True),
+    )
+    alarms = (noise.p_value <= p_values).sum("realization")
+    detections = (weak.p_value <= SIGNIFICANT).sum("realization")
     return xr.Dataset(
         {
             **intervals(both.assign_coords(posterior=["integrated", "fixed"])),
             **intervals(outcomes.sel(case=sources[:-2]).rename(case="error"), "_by_error"),
-            **proportion("pfa", alarms.sel(noise="white", drop=True), count),
-            **proportion("pfa_by_noise", alarms, count),
-            **proportion("pd", detections, count),
+            **proportion("pfa", alarms.sel(noise="white", drop=True), parameters.realizations),
+            **proportion("pfa_by_noise", alarms, noise.cases),
+            **proportion("pd", detections, weak.cases),
         },
         attrs={
-            "realizations": count,
+            "realizations": parameters.realizations,
+            "other_realizations": parameters.count("weak"),
             "array_snr_db": parameters.array_snr_db,
             "snr_spread_db": parameters.snr_spread_db,
         },

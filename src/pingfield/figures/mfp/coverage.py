@@ -45,7 +45,8 @@ def coverage(mfp_coverage: xr.Dataset) -> Figure:
     noise.set(xlabel="Significance level", ylabel="Share of cases called a source")
     noise.legend(loc="upper left")
     drawn.legend(*positions[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
-    cases, low_db = mfp_coverage.attrs["realizations"], mfp_coverage.attrs["array_snr_db"]
+    counts = {mfp_coverage.attrs[key] for key in ("realizations", "other_realizations")}
+    cases, low_db = " or ".join(map(str, sorted(counts))), mfp_coverage.attrs["array_snr_db"]
     snr = f"{low_db:g} to {low_db + mfp_coverage.attrs['snr_spread_db']:g} dB"
     style.label_stand_in(
         drawn, f"{cases} simulated cases of each kind, at {snr} array SNR per tone"

@@ -9,8 +9,9 @@ from pingfield.mfp.inference.likelihood import Likelihood
 
 # Each step tries these multiples of a start's damping, and keeps the best.
 DAMPINGS = np.array([0.05, 1, 20])
-# A start has arrived when its log posterior gains less than this.
-ARRIVED = 0.03
+# A start stops when a step gains less than this in log posterior, plus this share of the way that
+# it has yet to go to match the best.
+ARRIVED, PACE = 0.03, 0.05
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,8 @@ def climb(likelihood: Likelihood, starts: np.ndarray, steps: int) -> Summits:
         points[moving[gain > 0]] = trials[best][gain > 0]
         heights[moving] += gain.clip(0)
         dampings[moving] = np.where(gain > 0, tried[best], 20 * tried[-1]).clip(1e-9)
-        moving = moving[(gain > ARRIVED) | ((gain <= 0) & (tried[-1] < 1))]
+        enough = ARRIVED + PACE * (heights.max() - heights[moving])
+        moving = moving[(gain > enough) | ((gain <= 0) & (tried[-1] < 1))]
         if not len(moving):
             break
     order = np.argsort(-heights)
@@ -70,20 +72,20 @@ def _derivatives(likelihood: Likelihood, points: np.ndarray) -> tuple[np.ndarray
     """The gradient of the log posterior (point, axis), and Fisher's curvature."""
     model, data = likelihood.model, likelihood.data
     count, axes = points.shape
-    nudged = points[:, None] + np.r_[np.zeros((1, axes)), np.diag(model.steps)]
+    nudged = points[:, None] + np.eye(axes + 1, axes, -1) * model.steps
     fields = model.patterns(nudged.reshape(-1, axes), model.nearest(points).repeat(axes + 1))
-    slope, stiffness = model.unknowns.pull(points)
-    curvature = stiffness[..., None] * np.eye(axes)
-    for tone, replicas in enumerate(likelihood.whitened(fields)):
-        replicas = replicas.reshape(count, axes + 1, -1)
-        here, there = replicas[:, :1], replicas[:, 1:]
-        # Only the change across the replica counts, not that of its phase.
-        overlap = np.vecdot(here, there)[..., None] + 1e-150
-        changes = ((there / overlap - here) / model.steps[:, None]).view(float)
-        weighted = here[:, 0] * likelihood.shares[tone]
-        power = np.vecdot(here[:, 0], weighted).real
-        rate = 2 * likelihood.exponents[tone] * likelihood.slopes(power)
-        signal = np.maximum(power - (1 - power) / (data.phones - 1), 0)
-        slope += rate[:, None] * np.matvec(changes, weighted.view(float))
-        curvature += (rate * signal)[:, None, None] * (changes @ changes.mT)
-    return slope, curvature
+    replicas = likelihood.whitened(fields).reshape(data.tones, count, axes + 1, -1)
+    here, there = replicas[:, :, 0], replicas[:, :, 1:]
+    weighted = here * likelihood.shares[:, None]
+    power = np.vecdot(here, weighted).real
+    rate = 2 * likelihood.exponents[:, None] * likelihood.slopes(power)
+    signal = np.maximum(power - (1 - power) / (data.phones - 1), 0)
+    # Only the change across the replica counts, not that of its phase.
+    there *= 1 / (np.vecdot(here[:, :, None], there)[..., None] + 1e-150)
+    there -= here[:, :, None]
+    changes = there.view(float)
+    slope = (rate[..., None] * np.matvec(changes, weighted.view(float))).sum(0) / model.steps
+    curvature = ((rate * signal)[..., None, None] * (changes @ changes.mT)).sum(0)
+    pull, stiffness = model.unknowns.pull(points)
+    curvature = curvature / np.outer(model.steps, model.steps) + stiffness[..., None] * np.eye(axes)
+    return slope + pull, curvature

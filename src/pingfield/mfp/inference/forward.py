@@ -13,6 +13,7 @@ from typing import Self
 import numpy as np
 
 from pingfield.errors import InputError
+from pingfield.mfp.inference.anchors import Anchors
 from pingfield.mfp.inference.mode_table import Audible, ModeTable, Places, table_depths
 from pingfield.mfp.inference.simd import LANES
 from pingfield.mfp.inference.unknowns import DEPTH, RANGE, Unknowns
@@ -35,8 +36,6 @@ PRIOR_MODES = 2500
 # Refining stops after this many solves in a row whose replicas were right to this share of the
 # tolerance.
 PATIENCE, KEPT_ERROR = 3, 0.7
-# The error of a table in its own ocean, and the least phase that is feared across a prior's width.
-TABLE_ERROR, LEAST_BEND_RAD = 1e-5, 0.02
 # Slopes come from a step of this share of each prior's width.
 NUDGE = 1e-4
 # The whole field is used where trapped modes miss this much of it, or 0.25% of its power.
@@ -57,12 +56,9 @@ class ForwardModel:
         self._deepest = min(deepest_m / waters_m[0], max(1.1, deepest_m / waters_m[1]))
         self._nearest_m = max(unknowns.cores[0, RANGE] - unknowns.phones.radius_m, waters_m[0] / 2)
         self._whole = [not self._trapped_suffice(tone_hz) for tone_hz in self.frequencies_hz]
-        self._tables: list[ModeTable] = []
-        self._slots = np.arange(len(self.frequencies_hz))
-        self._anchors = np.empty((0, len(self.centre)))
-        self._widths = unknowns.widths[unknowns.ocean]
-        # For each anchor, the metric of distances from it, as a form in (1, the ocean's unknowns).
-        self._forms = np.empty((0, 1 + len(self._widths), 1 + len(self._widths)))
+        self._anchors, self._free = Anchors(unknowns), len(self.centre[unknowns.ocean])
+        # The row of each of the tables' tones in a result, or −1 if `only` has left it out.
+        self._slots = self._tones = np.arange(len(self.frequencies_hz))
         # The error that each solve found, over that which was foreseen.
         self._surprises = [1.0]
         typical = self._solve(self.centre)
@@ -82,20 +78,20 @@ class ForwardModel:
         """A model with the same solved oceans, which `refine` can extend on its own."""
         twin = copy.copy(self)
         twin.surface_noise = self.surface_noise
-        twin._tables = self._tables.copy()
         return twin
 
     def only(self, tones: np.ndarray) -> Self:
         """A view of some `tones`, by number, for replicas alone: it must not be refined."""
         view = copy.copy(self)
-        view.frequencies_hz, view._slots = self.frequencies_hz[tones], np.full_like(self._slots, -1)
-        view._slots[self._tones[tones]] = np.arange(len(view.frequencies_hz))
+        view.frequencies_hz, view._tones = self.frequencies_hz[tones], self._tones[tones]
+        view._slots = np.full_like(self._slots, -1)
+        view._slots[view._tones] = np.arange(len(view._tones))
         return view
 
     @property
     def exhausted(self) -> bool:
         """Whether no more oceans may be solved."""
-        size = sum(table.bytes for table in self._tables)
+        size = sum(table.bytes for table in self._anchors.tables)
         return len(self._anchors) >= MAX_ANCHORS or size > MAX_TABLE_BYTES
 
     @cached_property
@@ -118,7 +114,9 @@ class ForwardModel:
         `anchors` (point), from `nearest`, holds each point to one expansion, as differences need.
         """
         anchors = self.nearest(points) if anchors is None else anchors
-        losses = np.array([table.least_loss for table in self._tables])[anchors][:, self._tones]
+        losses = np.array([table.least_loss for table in self._anchors.tables])[anchors][
+            :, self._tones
+        ]
         levels = np.exp(np.maximum(losses.T * points[:, RANGE], -200))
         density = self.unknowns.environment.water.density_g_cm3
         return self.patterns(points, anchors) * (levels * np.sqrt(-2j * np.pi) / density)[..., None]
@@ -129,7 +127,7 @@ class ForwardModel:
         places = self._places(points, points[:, DEPTH, None], anchors)
         shape = len(self.frequencies_hz), len(points), len(self.unknowns.phones.depth_m)
         fields = np.zeros(shape, np.complex64)
-        for table, chosen in self._by_table(anchors):
+        for table, chosen in self._anchors.groups(anchors):
             table.add_fields(chosen, places, fields)
         return fields
 
@@ -154,27 +152,24 @@ class ForwardModel:
         """The `modal_factors` of many `points`, each with its own row of `depths_m`, along a first
         axis. Modes that carry furthest come first, and silent ones fill the ends of the rows."""
         anchors = self.nearest(points) if anchors is None else anchors
-        places, groups = self._places(points, depths_m, anchors), self._by_table(anchors)
-        for tone in self._tones:
+        places, groups = self._places(points, depths_m, anchors), self._anchors.groups(anchors)
+        for tone in self._tones.tolist():
             count = max(table.counts[tone] for table, _ in groups)
             k = np.zeros((len(points), -(-count // LANES) * LANES), complex)
             shapes = np.zeros((*places.depths.shape, k.shape[1]), np.complex64)
             for table, chosen in groups:
                 table.modes(tone, chosen, places, k, shapes)
             k[k == 0] = -1j
-            yield (
-                k[:, :count],
-                shapes[:, : depths_m.shape[1], :count],
-                shapes[:, depths_m.shape[1] :, :count],
-            )
+            sources, phones = shapes[:, : depths_m.shape[1]], shapes[:, depths_m.shape[1] :]
+            yield k[:, :count], sources[..., :count], phones[..., :count]
 
     def nearest(self, points: np.ndarray) -> np.ndarray:
         """The solved ocean (point) from which each point is expanded."""
-        return self._distances(points, self._forms).argmin(1)
+        return self._anchors.nearest(points)
 
     def errors(self, points: np.ndarray) -> np.ndarray:
         """What 1 − |ĜᴴĜ′|² (tone, point) the replicas are expected to have, without a solve."""
-        return np.mean(self._surprises) * self._foreseen(points)
+        return np.mean(self._surprises) * self._anchors.errors(points)
 
     def refine(
         self, points: np.ndarray, tolerance: np.ndarray | float, most: int, spare: float = 0.0
@@ -187,54 +182,25 @@ class ForwardModel:
         """
         before, right, limits = len(self._anchors), 0, np.reshape(tolerance, (-1, 1))
         untried = np.ones(len(points), bool)
-        while len(self._widths) and untried.any() and right < PATIENCE and not self.exhausted:
+        while self._free and untried.any() and right < PATIENCE and not self.exhausted:
             excess = untried * (self.errors(points) / limits).mean(0)
             mended = np.mean(excess > 1) <= spare
             if len(self._anchors) - before >= most or (mended and not untried.all()):
                 break
-            chosen = excess.argmax() if mended else self._most_useful(points, excess)
+            borderline = int(np.where(excess > 1, -1, excess).argmax())
+            chosen = borderline if mended else self._anchors.most_useful(points, excess)
             point, untried[chosen] = points[[chosen]], False
             with suppress(LostModeError):
                 solved = self._solve(point[0])
                 error = mismatch(self.fields(point), self._summed(solved, point))
-                self._surprises = [*self._surprises, error.sum() / self._foreseen(point).sum()]
+                self._surprises = [
+                    *self._surprises,
+                    error.sum() / self._anchors.errors(point).sum(),
+                ]
                 right = 0 if (error / limits).mean() > KEPT_ERROR else right + 1
                 if not right:
                     self._add_anchor(point[0], solved)
         return len(self._anchors) - before
-
-    def _foreseen(self, points: np.ndarray) -> np.ndarray:
-        anchors, errors = self.nearest(points), np.empty((len(self._slots), len(points)))
-        changes = (points - self._anchors[anchors])[:, self.unknowns.ocean]
-        for table, chosen in self._by_table(anchors):
-            errors[:, chosen] = table.errors(changes[chosen], points[chosen, RANGE])
-        return errors + TABLE_ERROR
-
-    def _most_useful(self, points: np.ndarray, excess: np.ndarray) -> int:
-        """The wrong point whose ocean would most lower the `excess` (point) of them all."""
-        anchors, wrong = self.nearest(points), np.flatnonzero(excess > 1)
-        metrics = self._forms[anchors[wrong], 1:, 1:]
-        now = self._distances(points, self._forms).min(1, keepdims=True)
-        then = self._distances(points, self._about(points[wrong], metrics))
-        left = excess[:, None] * np.minimum(then / (abs(now) + 1e-30), 1) ** 2
-        return wrong[np.log1p(left).sum(0).argmin()]
-
-    def _scaled(self, points: np.ndarray) -> np.ndarray:
-        """(point, term): 1, and the ocean's unknowns in units of their priors' widths."""
-        terms = np.ones((len(points), 1 + len(self._widths)))
-        terms[:, 1:] = (points - self.centre)[:, self.unknowns.ocean] / self._widths
-        return terms
-
-    def _about(self, points: np.ndarray, metrics: np.ndarray) -> np.ndarray:
-        """The forms of `_scaled` points that measure from each of `points` by its metric."""
-        shifts = np.tile(np.eye(1 + len(self._widths))[1:], (len(points), 1, 1))
-        shifts[..., 0] = -self._scaled(points)[:, 1:]
-        return shifts.mT @ metrics @ shifts
-
-    def _distances(self, points: np.ndarray, forms: np.ndarray) -> np.ndarray:
-        terms = self._scaled(points)
-        pairs = (terms[:, None] * terms[..., None]).reshape(len(terms), forms[0].size)
-        return pairs @ forms.reshape(len(forms), -1).T
 
     def _environment(self, point: np.ndarray) -> Environment:
         """Without the interface wave of a soft seabed, unless the environment sets its own limit.
@@ -291,52 +257,37 @@ class ForwardModel:
     def _add_anchor(self, point: np.ndarray, solved: list[Modes]) -> None:
         unknowns = self.unknowns
         kept = [Audible.of(modes, self._nearest_m) for modes in solved]
-        if not len(self._anchors):
+        if not self._anchors:
             self._check_size(solved, kept)
         inward = np.where(point > self.centre, -NUDGE, NUDGE)
         steps = np.diag(inward * unknowns.widths)[unknowns.ocean]
         oceans = [self._environment(point + step) for step in steps]
         nudged = [[modes, *(_nudged(modes, ocean) for ocean in oceans)] for modes in solved]
-        self._tables.append(ModeTable(nudged, steps.sum(1), kept, self._deepest))
-        metric = self._tables[-1].metric(max(self.centre[RANGE], self._nearest_m)) * np.outer(
-            self._widths, self._widths
-        )
-        form = self._about(point[None], metric + LEAST_BEND_RAD * np.eye(len(metric)))
-        self._anchors, self._forms = np.vstack([self._anchors, point]), np.r_[self._forms, form]
+        table = ModeTable(nudged, steps.sum(1), kept, self._deepest)
+        self._anchors = self._anchors.with_table(point, table)
 
     def _check_size(self, solved: list[Modes], audible: list[Audible]) -> None:
         kept = [each.numbers for each in audible]
         rows = [len(table_depths(*pair, self._deepest)) for pair in zip(solved, kept, strict=True)]
-        size = 8 * (1 + len(self._widths)) * np.dot(rows, [len(chosen) for chosen in kept])
-        if size * (4 if len(self._widths) else 1) > MAX_TABLE_BYTES:
+        size = 4 * (2 + self._free) * np.dot(rows, [len(chosen) for chosen in kept])
+        if size * (4 if self._free else 1) > MAX_TABLE_BYTES:
             raise InputError(
-                f"{sum(map(len, kept))} modes and {len(self._widths)} unknowns of the ocean need "
+                f"{sum(map(len, kept))} modes and {self._free} unknowns of the ocean need "
                 f"more than the limit of {MAX_TABLE_BYTES // 2**20} MiB; use fewer or lower tones"
             )
-
-    @property
-    def _tones(self) -> np.ndarray:
-        """The number in the tables of each of `frequencies_hz`."""
-        return self._slots.argsort()[-len(self.frequencies_hz) :]
-
-    def _by_table(self, anchors: np.ndarray) -> list[tuple[ModeTable, np.ndarray]]:
-        """Each table in use, with the numbers of its points."""
-        order, groups, start = anchors.argsort(), [], 0
-        for table, count in zip(self._tables, np.bincount(anchors).tolist(), strict=False):
-            if count:
-                groups.append((table, order[start : start + count]))
-                start += count
-        return groups
 
     def _places(self, points: np.ndarray, sources_m: np.ndarray, anchors: np.ndarray) -> Places:
         """Those of the sources, at depths (point, source), and then those of the phones."""
         unknowns = self.unknowns
-        changes, waters_m = points - self._anchors[anchors], unknowns.value("water_depth_m", points)
+        changes, waters_m = (
+            points - self._anchors.points[anchors],
+            unknowns.value("water_depth_m", points),
+        )
         if "water_depth_m" in unknowns.names:  # Wavenumbers are nearly linear in 1/depth².
             axis = unknowns.names.index("water_depth_m")
             ratio = 1 - changes[:, axis] / waters_m
             changes[:, axis] *= ratio * (1 + ratio) / 2
-        terms = np.ones((len(points), 1 + len(self._widths)))
+        terms = np.ones((len(points), 1 + self._free), np.float32)
         terms[:, 1:] = changes[:, unknowns.ocean]
         further_m, phones_m = unknowns.places_m(points)
         depths = np.concatenate((sources_m, phones_m), 1) / waters_m[:, None]

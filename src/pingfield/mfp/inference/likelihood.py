@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Self
 
 import numpy as np
-from scipy.special import betaincc, gammaln, logsumexp
+from scipy.special import betainc, betaincc, gammaln, logsumexp
 
 from pingfield.mfp.inference.forward import ForwardModel, unit
 from pingfield.mfp.inference.unknowns import DEPTH, RANGE
@@ -105,7 +105,7 @@ class Likelihood:
 
     def whitened(self, fields: np.ndarray) -> np.ndarray:
         """Unit replicas (tone, point, axis) in the `basis`, from `fields` (tone, point, phone)."""
-        return unit(fields @ self.basis.mT)
+        return unit((fields @ self.basis.mT.astype(fields.dtype)).astype(complex))
 
     def power(self, points: np.ndarray) -> np.ndarray:
         """The whitened Bartlett power (point, tone)."""
@@ -141,7 +141,7 @@ class Likelihood:
         Each tone's power is then Beta(J, J(L−1)), and Fisher's rule joins the tones.
         """
         power = np.minimum(self.power(points), 1 - RESIDUAL_FLOOR)
-        each = betaincc(snapshots, snapshots * (self.data.phones - 1), power)
+        each = betainc(snapshots * (self.data.phones - 1), snapshots, 1 - power)
         total = -np.log(np.maximum(each, 1e-300)).sum(1, keepdims=True) + 1e-300
         orders = np.arange(self.data.tones)
         return total[:, 0] - logsumexp(orders * np.log(total) - gammaln(orders + 1), axis=1)

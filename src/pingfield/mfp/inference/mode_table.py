@@ -20,6 +20,8 @@ from pingfield.mfp.inference.simd import (
     joined,
     load,
     load_complex,
+    load_packed,
+    packed,
     phasor,
     store,
     total,
@@ -47,16 +49,18 @@ class Audible(NamedTuple):
 
     @classmethod
     def of(cls, modes: Modes, nearest_m: float) -> "Audible":
-        depths_m = modes.environment.water_depth_m * np.linspace(0, 1, 24) ** 0.9
-        nepers = np.log((abs(modes.shapes(depths_m)) ** 2).mean(0) + 1e-300)
+        depths_m = modes.environment.water_depth_m * np.linspace(0, 1, 24)[1:] ** 0.9
+        powers = abs(modes.shapes(depths_m)) ** 2 + 1e-300
+        nepers = np.log(powers.mean(0))
         at_nearest = nepers + modes.k_per_m.imag * nearest_m
         kept = np.flatnonzero(at_nearest > at_nearest.max(initial=-np.inf) + np.log(AUDIBLE))
-        lead, slope = nepers[kept], modes.k_per_m.imag[kept]
-        falling = np.maximum(slope - slope[:, None], 1e-300)
-        passed_m = (lead[:, None] - lead - np.log(AUDIBLE)) / falling
-        reach_m = passed_m.min(1, where=slope > slope[:, None], initial=np.inf)
-        order = np.argsort(-reach_m, kind="stable")
-        return cls(kept[order], reach_m[order], lead[order])
+        # (range, source, mode). A source above a duct is heard by modes that are weak on average.
+        marks_m, heard = nearest_m * 1.3 ** np.arange(24), (np.log(powers) + nepers)[:, kept] / 2
+        heard = heard + marks_m[:, None, None] * modes.k_per_m.imag[kept]
+        alive = (heard > heard.max(2, keepdims=True, initial=-np.inf) + np.log(AUDIBLE)).any(1)
+        reach_m = np.where(alive, np.r_[marks_m[1:], np.inf][:, None], nearest_m).max(0)
+        order = np.lexsort((-modes.k_per_m.imag[kept], -reach_m))
+        return cls(kept[order], reach_m[order], nepers[kept[order]])
 
 
 def table_depths(modes: Modes, kept: np.ndarray, deepest: float) -> np.ndarray:
@@ -92,8 +96,9 @@ class ModeTable:
             table_depths(s[0], a.numbers, deepest) for s, a in zip(solved, audible, strict=True)
         ]
         rows = np.diff(self._firsts) @ [len(each) for each in depths]
-        # (block and row, term, part, mode) of ψ/k^¼, whose products hold the far field's 1/√k.
-        self._shapes = aligned_zeros((rows, terms, 2, LANES), np.float32)
+        # (block and row, part, mode): Re and Im of ψ/k^¼, whose products hold the far field's
+        # 1/√k, and then its slopes. Those are `packed`, since reading them takes most of the time.
+        self._shapes = aligned_zeros((rows, 1 + terms, LANES), np.float32)
         self._bends: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
         self.least_loss, start = np.zeros(len(solved)), 0
         """Im k of the least attenuated mode of each tone."""
@@ -105,14 +110,13 @@ class ModeTable:
             waves = np.hstack([k.real[:, None], k.imag[:, None], overlaps])
             self._bends.append((_bends(k, overlaps), nepers, k[0].imag))
             self.least_loss[tone] = least = k[0].imag.max() if len(kept) else 0
-            for first in range(0, len(kept), LANES):
-                block, part = self._firsts[tone] + first // LANES, np.s_[..., first : first + LANES]
-                own, count, width = shapes[part].swapaxes(0, 1), len(depths[tone]), len(kept[part])
-                in_water = round(1 / depths[tone][2])
+            parts = np.r_[shapes[:1].real, shapes[:1].imag, packed(shapes[1:])].swapaxes(0, 1)
+            count, in_water = len(parts), round(1 / depths[tone][2])
+            for block, first in enumerate(range(0, len(kept), LANES), self._firsts[tone]):
+                own, width = np.s_[..., first : first + LANES], min(LANES, len(kept) - first)
                 self._blocks[block] = tone, first, start, count, in_water, reach_m[first], least
-                self._waves[block, ..., :width] = waves[part]
-                self._shapes[start : start + count, :, 0, :width] = own.real
-                self._shapes[start : start + count, :, 1, :width] = own.imag
+                self._waves[block, ..., :width] = waves[own]
+                self._shapes[start : start + count, :, :width] = parts[own]
                 start += count
         self.bytes = self._shapes.nbytes
 
@@ -190,7 +194,9 @@ def _bends(k: np.ndarray, overlaps: np.ndarray) -> np.ndarray:
     By perturbation theory, a shape that turns by an angle a towards a neighbour's moves its k by
     a² times the gap between them. The rest is the bend of k = √k², which is sharp near cut-off.
     """
-    gaps = np.sort(abs(k[0, :, None] - np.r_[k[0], 0, 0]), 1)[:, 1:3].mean(1)
+    order = np.argsort(k[0].real)
+    near = np.pad(k[0, order], 2)[np.add.outer(order.argsort(), [0, 1, 3, 4])]
+    gaps = np.sort(abs(near - k[0, :, None]))[:, :2].mean(1)
     bends = overlaps[1:, 1:] * gaps + (k[1:, None] * k[1:].conj()).real / (2 * abs(k[0]))
     return bends.reshape(len(bends) ** 2, k.shape[1])
 
@@ -232,7 +238,7 @@ def _evaluate(
     Shapes are cubic in depth, and their slopes linear.
     """
     summed, count, places = len(k_out) == 0, terms.shape[1], depths.shape[1]
-    line, stride = (2 + count) * LANES, 2 * LANES * count
+    line, stride = (2 + count) * LANES, (1 + count) * LANES
     for number in range(len(blocks)):
         block, first = blocks[number], number * count * line
         slot = slots[block.tone]
@@ -246,8 +252,10 @@ def _evaluate(
                 at, change = first + term * line, terms[point, term]
                 k += change * load(waves, at)
                 loss += change * load(waves, at + LANES)
-                for other in range(1, count):
-                    length += change * terms[point, other] * load(waves, at + (2 + other) * LANES)
+                turn = change * load(waves, at + (2 + term) * LANES)
+                for other in range(1, term):
+                    turn += 2 * terms[point, other] * load(waves, at + (2 + other) * LANES)
+                length += change * turn
             loss, scale, source = min(loss, most_loss), inverse_root(max(length, 1.0)), filled(0j)
             turns_per_m = k * (-0.5 / np.pi)
             if not summed:
@@ -260,9 +268,9 @@ def _evaluate(
                 bend += (1 + t) * (load_complex(shapes, at + 2 * stride) - below)
                 bend += (1 - 2 * t) * (below - above)
                 for term in range(1, count):
-                    at, change = at + 2 * LANES, terms[point, term]
-                    above += change * load_complex(shapes, at)
-                    below += change * load_complex(shapes, at + stride)
+                    slope, change = at + (1 + term) * LANES, terms[point, term]
+                    above += change * load_packed(shapes, slope)
+                    below += change * load_packed(shapes, slope + stride)
                 shape = (above + t * (below - above) + t * (t - 1) / 6 * bend) * scale
                 if not summed:
                     at = (point * places + place) * out.shape[2] + block.first_mode

@@ -7,6 +7,7 @@ mixture itself unchanged, so the better it fits, the longer the steps that are a
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import softmax
@@ -33,15 +34,16 @@ class Chains:
         """(draw, axis)"""
         return self.points.reshape(-1, self.points.shape[-1])
 
-    @property
+    @cached_property
     def effective_sizes(self) -> np.ndarray:
         """For each axis, how many independent draws would give its mean rank as well.
 
         It comes from the scatter of the chains' means, so chains that never meet count once each.
         """
         sweeps, chains, _ = self.points.shape
-        ranks = self.draws.argsort(0).argsort(0).reshape(self.points.shape)
-        sizes = chains * ranks.var((0, 1)) / (ranks.mean(0).var(0, ddof=1) + 1e-300)
+        order, ranks = self.draws.T.copy().argsort(), np.arange(sweeps * chains, dtype=float)
+        means = np.array([np.bincount(row % chains, ranks) for row in order]) / sweeps
+        sizes = chains * ranks.var() / (means.var(1, ddof=1) + 1e-300)
         return np.minimum(sizes, sweeps * chains)
 
 
@@ -80,25 +82,26 @@ def _run(
     count, axes = points.shape
     points, heights, rows = points.copy(), log_density(points), np.arange(count)
     guessed, shares, distances = mixture.shares(points)
-    kept, stepped = [], 0
-    for sweep in range(sweeps):
-        jumps = np.less(rng.random(count), JUMP_SHARE)
-        odds = np.where(jumps[:, None], mixture.weights, shares).cumsum(1)
-        chosen = (odds[:, :-1] < rng.random((count, 1))).sum(1)
-        # A Student variable is a Gaussian one of random size, drawn here given the point.
-        spread = FREEDOM + np.where(jumps, 0, distances[rows, chosen])
-        sizes = np.sqrt(spread / rng.chisquare(FREEDOM + axes * ~jumps))
-        steps = np.where(jumps, 1, np.minimum(stride * 3 ** rng.uniform(-1, 1, count), 1))
+    kept, stepped, shape = [], 0, (sweeps, count)
+    jumps, picks = rng.random(shape) < JUMP_SHARE, rng.random((*shape, 1))
+    steps = np.where(jumps, 1, np.minimum(stride * 3 ** rng.uniform(-1, 1, shape), 1))
+    # A Student variable is a Gaussian one of random size, which is drawn given the point.
+    sizes = steps / np.sqrt(rng.chisquare(FREEDOM + axes * ~jumps))
+    stays, bars = np.sqrt(1 - steps**2)[..., None], -rng.standard_exponential(shape)
+    for sweep, jumping in enumerate(jumps):
+        odds = np.where(jumping[:, None], mixture.weights, shares).cumsum(1)
+        chosen = np.minimum((odds < picks[sweep]).sum(1), len(mixture.weights) - 1)
+        size = sizes[sweep] * np.sqrt(FREEDOM + ~jumping * distances[rows, chosen])
         means = mixture.means[chosen]
-        tried = means + np.sqrt(1 - steps**2)[:, None] * (points - means)
-        tried += (steps * sizes)[:, None] * mixture.scatter(chosen, rng)
+        tried = means + stays[sweep] * (points - means)
+        tried += size[:, None] * mixture.scatter(chosen, rng)
         reached, there = log_density(tried), mixture.shares(tried)
-        taken = reached - there[0] - heights + guessed > -rng.standard_exponential(count)
+        taken = np.flatnonzero(reached - there[0] - heights + guessed > bars[sweep])
         for old, new in zip(
             (points, heights, guessed, shares, distances), (tried, reached, *there), strict=True
         ):
             old[taken] = new[taken]
-        stepped += int(np.sum(taken & ~jumps))
+        stepped += int(np.count_nonzero(~jumping[taken]))
         if (sweeps - 1 - sweep) % -(-sweeps // KEPT_SWEEPS) == 0:
             kept.append((points.copy(), heights.copy()))
     accepted = stepped / (sweeps * count * (1 - JUMP_SHARE))

@@ -31,6 +31,8 @@ SPARE = 0.35
 SURFACE_FLAW = 0.15
 # A first match is never this close, and one tone that is must not outweigh the rest.
 FIRST_FLOOR = 0.2
+# The noise is fitted again if climbing in it has gained more log posterior than this.
+SAME_FIT = 2.0
 # The sweeps of each run of the chains, and the oceans that may be solved after it.
 RUNS = ((16, 8), (24, 4), (64, 4), (128, 8), (256, 4), (512, 0))
 
@@ -106,7 +108,9 @@ class Search:
         for _ in range(2):
             self._fit_noise(starts[0])
             self.summits = self._settled(self.likelihood, np.r_[starts, self._found[:4]], 2)
-            starts = self.summits.points
+            before, starts = self.likelihood.log_posterior(starts[:1])[0], self.summits.points
+            if self.summits.heights[0] - before < SAME_FIT and not self.misfit:
+                break
         before, self._highest = self._highest, max(self._highest, summits.heights[0])
         return float(self._highest - before)
 
@@ -121,6 +125,8 @@ class Search:
         failures = 0
         for count in range(MAX_LOOKS):
             patience = PATIENCE if self.misfit else 3 if self._contested else self._modal
+            if len(self.model.centre) == 2:  # With no other ocean to try, one look is thorough.
+                patience = min(patience, 1)
             if count >= least and failures >= patience:
                 break
             failures = 0 if self.look() > max(2, 0.03 * self._highest) else failures + 1

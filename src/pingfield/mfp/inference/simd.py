@@ -31,6 +31,12 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     return spare[-spare.ctypes.data % 64 // spare.itemsize :][: math.prod(shape)].reshape(shape)
 
 
+def packed(values: np.ndarray) -> np.ndarray:
+    """Each complex64, to 0.4%, in the bits of one float32: the upper halves of its two parts."""
+    real, imaginary = (part.view(np.uint32) + 0x8000 >> 16 for part in (values.real, values.imag))
+    return (real << 16 | imaginary).view(np.float32)
+
+
 class _Vector(types.Type):
     def __init__(self, real: Any, parts: int) -> None:
         self.real, self.parts = real, parts
@@ -69,6 +75,7 @@ def _primitive(result: Callable[..., Any], key: Any = None) -> Callable[..., Any
         pairs = (_Vector, types.Number), (types.Number, _Vector), (_Vector, _Vector)
         for kinds in pairs if key else [[types.VarArg(types.Any)]]:
             lower_builtin(Typing.key, *kinds)(lower)
+        vars(write)["code"] = _unpacked, _partwise, _product, _extreme  # For the cache's key.
         return write
 
     return register
@@ -175,6 +182,15 @@ def load(builder: Any, start: Any) -> Parts:
 def load_complex(builder: Any, start: Any) -> Parts:
     """As `load`, of sixteen real parts and the sixteen imaginary parts that follow them."""
     return load(builder, start) + load(builder, builder.gep(start, [ir.IntType(32)(LANES)]))
+
+
+@_primitive(lambda array, index: _Vector(types.float32, 2))
+def load_packed(builder: Any, start: Any) -> Parts:
+    """As `load`, of complex numbers that have been `packed`."""
+    (floats,) = load(builder, start)
+    bits = builder.bitcast(floats, ir.VectorType(ir.IntType(32), LANES))
+    halves = builder.and_(bits, bits.type(0xFFFF0000)), builder.shl(bits, bits.type(16))
+    return [builder.bitcast(half, floats.type) for half in halves]
 
 
 @_primitive(lambda array, index, value: types.none)

@@ -100,11 +100,11 @@ class Unknowns:
 
     def log_prior(self, points: np.ndarray) -> np.ndarray:
         """The log density (...) of `points` (..., axis), which is −∞ outside the `bounds`."""
-        beyond = points - np.clip(points, *self.cores)
-        tails = np.log1p((beyond / self._scales) ** 2 / 2).sum(-1)
-        density = (beyond != 0) @ np.log(self._levels) - 1.5 * tails - np.log(self.widths).sum()
-        inside = ((points >= self.bounds[0]) & (points <= self.bounds[1])).all(-1)
-        return np.where(inside, density, -np.inf)
+        beyond = points - np.minimum(np.maximum(points, self.cores[0]), self.cores[1])
+        tails = np.log1p(beyond**2 * (0.5 / self._scales**2))
+        each = (beyond != 0) * np.log(self._levels) - 1.5 * tails - np.log(self.widths)
+        each[~((points >= self.bounds[0]) & (points <= self.bounds[1]))] = -np.inf
+        return each @ np.ones(len(self.names))
 
     def pull(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The slope of `log_prior`, and a curvature that stands for it in Newton's method."""
@@ -129,9 +129,12 @@ class Unknowns:
     def places_m(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """How much further than `range_m` each phone is from the source, and its depth; both are
         (point, phone)."""
-        bearing, offset_m, tilt_m, bow_m = (self.value(name, points)[:, None] for name in GEOMETRY)
-        further_m = tilt_m * self._lean + bow_m * (1 - 4 * self._lean**2)
+        offset_m, tilt_m = (self.value(name, points)[:, None] for name in GEOMETRY[1:3])
+        further_m = tilt_m * self._lean
+        if "array_bow_m" in self.beliefs:
+            further_m += self.value("array_bow_m", points)[:, None] * (1 - 4 * self._lean**2)
         if "bearing_deg" in self.beliefs:
+            bearing = self.value("bearing_deg", points)[:, None]
             (x_m, y_m), range_m = self.phones.across_m, points[:, [RANGE]]
             east_m, north_m = (range_m * part(np.radians(bearing)) for part in (np.sin, np.cos))
             further_m += np.hypot(east_m - x_m, north_m - y_m) - range_m
