@@ -94,7 +94,7 @@ def _table(result: "xr.Dataset") -> "pd.DataFrame":
 def _print_tables(result: "xr.Dataset", table: "pd.DataFrame") -> None:
     from pingfield.mfp.inference.localization import interval_names, uncertain_names
 
-    places = dict.fromkeys(POSITION, 1) | {"range_rate_m_s": 2, "source_probability": 2}
+    places = dict.fromkeys(POSITION, 1) | {"range_rate_m_s": 2, "source_probability": 3}
     text = {name: table[name].map(f"{{:.{count}f}}".format) for name, count in places.items()}
     shown = table[["time_s"]].round(3).assign(**text).replace("nan", "-")
     print_records(shown.to_dict("records"), False, digits=14)

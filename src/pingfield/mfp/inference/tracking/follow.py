@@ -10,7 +10,7 @@ from pingfield.mfp.inference.forward import ForwardModel
 from pingfield.mfp.inference.grids import Cells
 from pingfield.mfp.inference.localization import ADVICE
 from pingfield.mfp.inference.tracking.doppler import listen
-from pingfield.mfp.inference.tracking.doubt import Doubt, with_flaws
+from pingfield.mfp.inference.tracking.doubt import Doubt, misfit, with_flaws
 from pingfield.mfp.inference.tracking.joint import Fit, Joint
 from pingfield.mfp.inference.tracking.lattice import Lattice
 from pingfield.mfp.inference.tracking.oceans import CHANCE_NEPERS, GOOD_FIT, OceanSearch, summits
@@ -33,8 +33,9 @@ MISREAD = {
 DRAWS = 400
 # The track's own peak reaches this many cells in range and in depth.
 PEAK_CELLS = 2.5, 1.0
-# The best track's ocean has been climbed further than its rivals', so its lead counts this much.
-LEAD_SHARE = 2 / 3
+# Rivals are climbed less far than the best, and where one is found, others are missed. So the best
+# one's lead in log evidence counts only this much.
+LEAD_SHARE = 1 / 3
 
 
 def follow_sound(
@@ -97,6 +98,7 @@ def follow(
         *_draws(joint, fit, found, places, odds, cells, rng),
         present,
         windows.explained(joint.matched(fit), present),
+        misfit(joint, fit),
         fit.gains,
     )
     progress(1)

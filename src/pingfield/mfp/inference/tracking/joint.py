@@ -82,6 +82,11 @@ class Joint:
     def _weights(self) -> np.ndarray:
         return self.present[:, None] * self.windows.weights(self.error)[0]
 
+    @property
+    def heard(self) -> float:
+        """About what a right replica adds to the log-likelihood."""
+        return float(np.vdot(self._weights, self.windows.snapshots * self.windows.snr))
+
     def changes(self, path: np.ndarray) -> np.ndarray:
         """(window − 1, 3)"""
         return np.hstack([path[:-1], path[1:]]) @ self.links.T
@@ -101,8 +106,7 @@ class Joint:
     def refine(self, fit: Fit, error: float | None = None) -> None:
         """Solve the ocean of `fit` if, along its path, the tables miss more than this share of a
         replica's energy: by default, more than the data could show."""
-        heard = np.vdot(self._weights, self.windows.snapshots * self.windows.snr)
-        error = error or TABLE_NEPERS / (heard + 1)
+        error = error or TABLE_NEPERS / (self.heard + 1)
         point = np.r_[np.quantile(fit.path[:, 0], 0.8), np.median(fit.path[:, 2]), fit.point[2:]]
         self.model.refine(point[None], np.full(len(self.windows.tones), error), 1)
 

@@ -26,19 +26,17 @@ def fields_along(
     A mode of group speed u left the source when its range was less by vr/u, which turns the mode by
     vr·k/u. That is much the same for all modes, but the rest would bias the ocean.
     """
-    cases = [
-        model.modal_factors(x, path[:, 2], anchor) for x, path in zip(points, paths, strict=True)
-    ]
+    factors = model.many_factors(points, paths[..., 2], anchor.repeat(len(points)))
     range_m, rate_m_s = paths[..., :1], paths[..., 1:2]
     ranges_m = np.maximum(range_m + rate_m_s * offsets_s, 1)[..., None]
-    for tone_hz, factors in zip(model.frequencies_hz, zip(*cases, strict=True), strict=True):
-        k, sources, phones = (np.array(each)[:, None] for each in zip(*factors, strict=True))
-        lag = np.interp(k[0, 0].real, *_dispersion(model.unknowns.environment, tone_hz))
-        travel = turned(ranges_m * (rate_m_s[..., None] * lag - k.real[:, None]))
+    for tone_hz, (k, sources, phones) in zip(model.frequencies_hz, factors, strict=True):
+        lag = np.interp(k[0].real, *_dispersion(model.unknowns.environment, tone_hz))
+        k = k[:, None, None]
+        travel = turned(ranges_m * (rate_m_s[..., None] * lag - k.real))
         # The floor keeps out denormal numbers, which are slow.
-        decay = (k.imag - k.imag.max())[:, None].astype(np.float32) * ranges_m.astype(np.float32)
-        travel *= np.exp(np.maximum(decay, -20)) * sources[:, 0, :, None]
-        fields = travel.reshape(len(k), -1, k.shape[-1]) @ phones[:, 0].mT
+        decay = (k.imag - k.imag.max()).astype(np.float32) * ranges_m.astype(np.float32)
+        travel *= np.exp(np.maximum(decay, -20)) * sources[:, :, None]
+        fields = travel.reshape(len(k), -1, k.shape[-1]) @ phones.mT
         yield fields.swapaxes(0, 1).reshape(*offsets_s.shape, len(k), -1)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from pingfield.mfp.inference.forward import ForwardModel
 from pingfield.mfp.inference.grids import Cells
-from pingfield.mfp.inference.tracking.doubt import Doubt
+from pingfield.mfp.inference.tracking.doubt import Doubt, misfit
 from pingfield.mfp.inference.tracking.joint import Fit, Joint
 from pingfield.mfp.inference.tracking.lattice import CELL_ERROR, Lattice
 from pingfield.mfp.inference.tracking.windows import Windows
@@ -14,11 +14,10 @@ from pingfield.progress import Progress
 
 # Each look scans this many oceans, and climbs from the best few.
 OCEANS, CLIMBS = 32, 4
-# So many looks in a row that gain little end the search: one fewer if the track fits well, and
-# another if enough climbs agree on it.
-AGREED, PATIENCE = 3, 3
-# A track that explains less of the tones' energy than this is in doubt.
-GOOD_FIT = 0.9
+# A track is agreed on once this many climbs have reached it.
+AGREED = 3
+# A track that explains less of the tones' energy than this is in doubt, as is one with this misfit.
+GOOD_FIT, SUSPECT_MISFIT = 0.9, 0.02
 # Choosing the ocean can gain this much log evidence from noise alone.
 CHANCE_NEPERS = 10
 # A rival is a track whose log evidence is this near the best.
@@ -28,14 +27,16 @@ TABLE_ERROR = 0.03
 # A climb may change a track's ranges by this factor. Hiding it cuts out this share of them.
 CORRIDOR, HIDDEN = 1.25, 0.08
 # Hops along the ridge start from oceans that fit worse by about this share, on each axis.
-RIDGE_LOSS, MAX_HOPS = 0.02, 3
+RIDGE_LOSS, MAX_HOPS = 0.03, 3
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A `fit`, the log `evidence` of its ocean, and the share of the tones' energy `explained`."""
+    """A `fit`, the chance (window) that a source is `present`, the log `evidence` of its ocean, and
+    the share of the tones' energy `explained`."""
 
     fit: Fit
+    present: np.ndarray
     evidence: float
     explained: float
 
@@ -71,11 +72,11 @@ class OceanSearch:
             return self.found[0]
         for look in range(looks):
             lattice = self._lattice(1, (unknowns.bounds if look % 3 == 1 else unknowns.cores)[:, 0])
-            for count, point in enumerate(self._promising(lattice), start=1):
+            for count, point in enumerate(self._promising(lattice, look), start=1):
                 self._climb(lattice, point)
                 progress(1 - (2 - count / CLIMBS) / 2 ** (look + 1))
             failures = 0 if self.found[0].evidence > 1.02 * before + 2 else failures + 1
-            if failures >= PATIENCE - (self.found[0].explained > GOOD_FIT) - self._agreed():
+            if failures and failures >= self._patience():
                 break
             before = self.found[0].evidence
         return self.found[0]
@@ -88,6 +89,16 @@ class OceanSearch:
             if near and not any(one.follows(other.fit.path) for one in kept):
                 kept.append(other)
         return [other.fit for other in kept[1 : 1 + MAX_RIVALS]]
+
+    def _patience(self) -> int:
+        """How many looks in a row must gain little."""
+        best = self.found[0]
+        joint = Joint(self.model, self.windows, best.present, CELL_ERROR, self._speed_m_s)
+        if best.explained < GOOD_FIT or misfit(joint, best.fit) > SUSPECT_MISFIT:
+            return 4
+        if best.evidence < CHANCE_NEPERS / 2:
+            return 2
+        return 1 + (not self._agreed()) + bool(self.rivals())
 
     def _agreed(self) -> bool:
         """Whether several climbs have reached the best track, and it fits well."""
@@ -111,17 +122,28 @@ class OceanSearch:
             surfaces[across[..., None] & down[:, None]] = surfaces.min()
         return surfaces
 
-    def _promising(self, lattice: Lattice) -> np.ndarray:
-        """The best of some new oceans. After the first look, half are changes to the best yet."""
+    def _promising(self, lattice: Lattice, look: int) -> np.ndarray:
+        """The best of some new oceans. In the second look, half are changes to the best yet. Later
+        ones try one value at a time far out in its prior, on the arrays that fitted best."""
         unknowns, rng = self.model.unknowns, self._rng
-        points = unknowns.explore(OCEANS, rng)
-        if not self.found:
-            points[0] = self.model.centre
+        best = [candidate.fit.point for candidate in self.found[:CLIMBS]]
+        if far := look > 1 and look % 3 != 1:
+            points = unknowns.draw(2 * OCEANS, rng, 6)
+            array = slice(unknowns.ocean.start)
+            points[::2, array] = np.resize(best, points[::2].shape)[:, array]
+            for axis, rows in enumerate(np.array_split(points, points.shape[1] - 2), start=2):
+                shares = (np.arange(len(rows)) + rng.random()) / len(rows)
+                rows[:, axis] = unknowns.priors[axis].quantile(shares, 0.25)
         else:
-            kept = rng.random(points[::2].shape) > 0.4
-            best = [candidate.fit.point for candidate in self.found[:CLIMBS]]
-            points[::2] = np.where(kept, np.resize(best, kept.shape), points[::2])
+            points = unknowns.explore(OCEANS, rng)
+            if look:
+                kept = rng.random(points[::2].shape) > 0.4
+                points[::2] = np.where(kept, np.resize(best, kept.shape), points[::2])
+            else:
+                points[0] = self.model.centre
         points[:, :2] = self.model.centre[:2]
+        if far:
+            self.model.refine(points, 3 * TABLE_ERROR, 2 * CLIMBS)
         fits = [lattice.evidence(self._surfaces(lattice, x)) for x in points]
         return points[np.argsort(-(fits + unknowns.log_prior(points)))[:CLIMBS]]
 
@@ -141,7 +163,7 @@ class OceanSearch:
                 joint.refine(fit, TABLE_ERROR)
         evidence = smoothed.evidence + log_prior(point) - log_prior(self.model.centre)
         explained = windows.explained(joint.matched(fit), joint.present)
-        self.found.append(Candidate(fit, float(evidence), explained))
+        self.found.append(Candidate(fit, joint.present, float(evidence), explained))
         self.found.sort(key=lambda candidate: -candidate.evidence)
 
 
@@ -159,10 +181,8 @@ def summits(joint: Joint, fit: Fit, rng: np.random.Generator) -> list[tuple[floa
             return all((abs(fit.shared - x.shared) > 2 * doubt.deviations).any() for _, x in known)
 
         # The better the data, the more summits they tell apart.
-        nepers = max(height, 100)
-        for start in doubt.along_ridge(
-            min(1 / (2 * RIDGE_LOSS * nepers), 0.02), int(np.log2(nepers / 25)), rng
-        ):
+        nepers = max(height, 400)
+        for start in doubt.along_ridge(0.5 / RIDGE_LOSS / nepers, int(np.log2(nepers / 100)), rng):
             joint.refine(start, TABLE_ERROR)
             reached, end = joint.climb(start, 3)
             if reached > (0.98 * height - RIVAL_NEPERS if is_new(end, found) else height + 1):

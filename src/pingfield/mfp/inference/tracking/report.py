@@ -13,8 +13,12 @@ from pingfield.mfp.inference.unknowns import Unknowns
 
 MAX_NODES = 1000
 # A window is given a position if a source sounds in it with at least this chance, and is on the
-# track's own peak with at least this.
-SURELY_PRESENT, SURELY_ON_TRACK = 0.98, 0.8
+# track's own peak with at least this. Any less lets a weak track run on through a silence.
+SURELY_PRESENT, SURELY_ON_TRACK = 0.998, 0.9
+# An ocean is not believed at a limit where its prior is this much lower than in its core.
+UNLIKELY = 0.02
+# A track with a greater misfit may be on a wrong peak, in an ocean that the search has missed.
+MOST_MISFIT = 0.1
 WEAK = "; try more tones, a longer --window or a lower --max-speed"
 
 
@@ -22,27 +26,22 @@ WEAK = "; try more tones, a longer --window or a lower --max-speed"
 class Posterior:
     """Draws of `points` (draw, axis) and `paths` (draw, window, 3). For each window, the share that
     is `on_track`, and the chance that a source is `present`. The share of the tones' energy that is
-    `explained`, and the phones' complex `gains`."""
+    `explained`, the `misfit` as `doubt` has it, and the phones' complex `gains`."""
 
     points: np.ndarray
     paths: np.ndarray
     on_track: np.ndarray
     present: np.ndarray
     explained: float
+    misfit: float
     gains: np.ndarray
 
 
 def report(found: Posterior, plan: TrackPlan, unknowns: Unknowns, objection: str) -> xr.Dataset:
-    """An `objection` withholds every position, and so does a track that is held back by the top
-    speed. The ocean is withheld if they all are."""
+    """An `objection` withholds every position. The ocean is withheld if they all are."""
     present, places_m = found.present > 0.5, found.paths[..., ::2]
     given = (found.present > SURELY_PRESENT) & (found.on_track > SURELY_ON_TRACK)
-    fast = abs(np.median(found.paths[:, given, 1], 0)) > 0.95 * plan.max_speed_m_s
-    if not objection and fast.sum() > 0.1 * given.sum():
-        objection = (
-            f"no position is given: the track presses on the top speed of {plan.max_speed_m_s:g} "
-            "m/s; raise --max-speed"
-        )
+    objection = objection or _held_back(found, given, plan, unknowns)
     given &= not objection
     shown = np.where(given, 1, np.nan)
     outside = shown * (places_m != places_m.clip(*unknowns.cores[:, :2])).any(-1).mean(0)
@@ -76,6 +75,26 @@ def report(found: Posterior, plan: TrackPlan, unknowns: Unknowns, objection: str
     return result.assign_attrs(notes="\n".join(notes))
 
 
+def _held_back(found: Posterior, given: np.ndarray, plan: TrackPlan, unknowns: Unknowns) -> str:
+    """The objection, if any, to a track that could not go where the data lead."""
+    fast = abs(np.median(found.paths[..., 1], 0)[given]) > 0.95 * plan.max_speed_m_s
+    if fast.sum() > 0.1 * given.sum():
+        return (
+            f"no position is given: the track presses on the top speed of {plan.max_speed_m_s:g} "
+            "m/s; raise --max-speed"
+        )
+    if found.misfit > MOST_MISFIT:
+        return (
+            f"no position is given: the best track misses {min(found.misfit, 1):.0%} of the sound "
+            "or more, so the ocean or the array is far from what is stated; check the environment "
+            "and --phone-depths"
+        )
+    for line, height in _pressed(found, unknowns):
+        if height < UNLIKELY:
+            return f"no position is given: {line}; check the environment, or widen --uncertain"
+    return ""
+
+
 def _withheld(found: Posterior, given: np.ndarray) -> list[str]:
     if not (present := found.present > 0.5).any():
         return ["no source was found in any window"]
@@ -106,12 +125,18 @@ def _cautions(found: Posterior, unknowns: Unknowns, outside: np.ndarray) -> list
         )
     if count := int((outside > 0.5).sum()):
         lines.append(f"the source is beyond the search in {count} windows; widen the search")
-    crowded = crowded_ends(found.points, unknowns.bounds)
-    return lines + [
-        f"the fit presses on {name}={low:g}:{high:g}; the truth may lie beyond it"
-        for name, low, high, pressed in list(
-            zip(unknowns.names, *unknowns.bounds, crowded, strict=True)
-        )[2:]
+    return lines + [f"{line}; the truth may lie beyond it" for line, _ in _pressed(found, unknowns)]
+
+
+def _pressed(found: Posterior, unknowns: Unknowns) -> list[tuple[str, float]]:
+    """Each value of the ocean that crowds a limit, and its prior there over that in the core."""
+    # A Gaussian whose peak is at a limit, or past it, has its mean within 1.3 deviations of it.
+    near = abs(found.points.mean(0) - unknowns.bounds).min(0) < 1.5 * found.points.std(0)
+    crowded = near & crowded_ends(found.points, unknowns.bounds)
+    values = zip(unknowns.names, unknowns.priors, found.points.T, crowded, strict=True)
+    return [
+        (f"the fit presses on {name}={prior.low:g}:{prior.high:g}", prior.shape(draws).mean())
+        for name, prior, draws, pressed in list(values)[2:]
         if pressed
     ]
 

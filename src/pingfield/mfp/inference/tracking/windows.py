@@ -27,7 +27,7 @@ WEAKEST = 3.0
 # The windows near by tell what s to expect, up to this value.
 NEAR_WINDOWS, MOST_EXPECTED = 31, 2.0
 # The level of the whitened noise is known to about this share.
-LEVEL_ERROR = 0.05
+LEVEL_ERROR = 0.03
 
 
 @dataclass(frozen=True)
