@@ -12,7 +12,7 @@ from scipy.optimize import brentq
 
 from pingfield.errors import InputError
 from pingfield.io.environments import read_environment
-from pingfield.ocean import Environment, pressure, roots, solve_modes
+from pingfield.ocean import Environment, pressure, regions, roots, solve_modes
 from pingfield.ocean import modes as modes_module
 
 
@@ -278,6 +278,19 @@ def test_elastic_bottoms_and_their_interface_waves(speed, shear_speed, frequency
         ours = k[(left < k.real) & (k.real < right) & (k.imag > -depth)]
         assert len(ours) == turns(dispersion, left, right, depth)
         assert np.all(abs(dispersion(ours)) < 0.1 * abs(dispersion(ours + 1e-9)))
+
+
+@pytest.mark.parametrize("shear_speed", [100, 400, 1000, 2000])
+def test_the_list_over_a_solid_does_not_depend_on_how_far_the_search_reaches(
+    shear_speed, monkeypatch
+):
+    """Slow shear gives the Rayleigh function a root that loses 20 dB per wavelength."""
+    ocean, box = waveguide(60, 1500, medium(3000, 2, 0.2, shear_speed_m_s=shear_speed)), regions.Box
+    expected = solve_modes(ocean, 40).k_per_m
+    monkeypatch.setattr(
+        regions, "Box", lambda left, right, _, *rest: box(left, right, -right, *rest)
+    )
+    np.testing.assert_allclose(solve_modes(ocean, 40).k_per_m, expected, rtol=1e-9)
 
 
 def test_shapes_over_a_fast_solid_are_the_residues_of_the_greens_function():

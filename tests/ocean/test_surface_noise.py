@@ -42,6 +42,11 @@ def test_it_is_the_wavenumber_integral_over_sand_and_mud(bottom, frequency_hz):
     np.testing.assert_allclose(surface_noise_covariance(*given), integral(*given), atol=5e-3)
 
 
+def test_a_phone_just_under_the_surface_hears_the_sources_above_it():
+    given = ocean_over(1800, 1.8, 0.5), 400, np.array([0.16, 1, 25]), np.zeros(3), np.zeros(3)
+    np.testing.assert_allclose(surface_noise_covariance(*given), integral(*given), atol=2e-3)
+
+
 def test_with_no_seabed_it_is_cron_and_shermans():
     """Dipoles over an endless sea. The second phone is under the first, the third beside it."""
     ocean, gap = ocean_over(1500, 1, 0, water_loss=0), 2 * np.pi * 300 / 1500 * 2
@@ -64,6 +69,7 @@ def test_it_is_a_covariance(name):
         (([5, 6], [1, 2, 3]), "for each phone"),
         (([],), "at least one"),
         ((-1,), "above the surface"),
+        (([0.1, 20],), "start at 0.12 m"),
     ],
 )
 def test_bad_places_are_refused(places, message):

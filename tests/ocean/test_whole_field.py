@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.polynomial.legendre import leggauss
-from scipy.special import jv
+from scipy.special import hankel2, jv
 
 from pingfield.api import _detect_tuning as tuning
 from pingfield.errors import InputError
@@ -18,6 +18,7 @@ from pingfield.ocean import (
     transmission_loss,
     trapped_modes_suffice,
 )
+from pingfield.ocean.roots import LostModeError
 
 BANDS_M = (20, 100), (100, 500), (500, 2000), (2000, 5000)
 PHONES_M = np.array([5.0, 25, 55, 75, 100])
@@ -191,6 +192,41 @@ def test_nudged_terms_give_the_slope_of_the_field(ocean):
     np.testing.assert_allclose(nudged.k_per_m, whole.k_per_m, rtol=0.02)
     change = integral(other, 100, *grid) - integral(ocean, 100, *grid)
     assert error((pressure(nudged, *grid) - pressure(whole, *grid))[:, 0], change) < 0.01
+
+
+@pytest.mark.parametrize("density", [1, 2])
+def test_a_nudge_that_brings_in_a_mode_is_refused_and_the_opposite_one_is_right(density):
+    """Under a rigid surface, a seabed of the water's speed has a mode exactly at its cut-off."""
+    ocean, grid = (
+        ocean_over(medium(1500, density), surface="rigid"),
+        (PHONES_M[:-1], [300, 900], 36),
+    )
+    slower, faster = (ocean.with_values({"bottom.sound_speed_m_s": c}) for c in (1499.99, 1500.01))
+    whole = solve_whole_field(ocean, 100, 300)
+    with pytest.raises(LostModeError, match="branch cut"):
+        whole.nudged(faster)
+    change = integral(slower, 100, *grid) - integral(ocean, 100, *grid)
+    found = pressure(whole.nudged(slower), *grid) - pressure(whole, *grid)
+    assert error(found[:, 0], change) < 0.1
+
+
+def test_a_seabed_that_hardly_reflects_can_still_be_nudged():
+    ocean, grid = ocean_over(medium(1490, 1, 0.1)), (PHONES_M[:-1], [200, 900], 36)
+    other, whole = ocean.with_values({"water_depth_m": 100.01}), solve_whole_field(ocean, 100, 200)
+    change = integral(other, 100, *grid) - integral(ocean, 100, *grid)
+    found = pressure(whole.nudged(other), *grid) - pressure(whole, *grid)
+    assert error(found[:, 0], change) < 0.05
+
+
+def test_a_lossless_duct_is_refused_at_a_cut_off_and_right_beside_it():
+    duct, grid = ocean_over("pressure_release"), (PHONES_M[:-1], [50, 200], 36)
+    with pytest.raises(InputError, match="at 75 Hz: a mode is exactly at its cut-off"):
+        solve_whole_field(duct, 75, 50)
+    vertical = np.arange(1, 60) * np.pi / 100
+    k = np.sqrt((2 * np.pi * 75.00001 / 1500) ** 2 - vertical**2 + 0j).conj()
+    shapes = np.sin(np.outer(vertical, grid[0])) * np.sin(36 * vertical)[:, None] / 50
+    expected = -1j * np.pi * hankel2(0, np.outer(grid[1], k)) @ shapes
+    assert error(pressure(solve_whole_field(duct, 75.00001, 50), *grid)[:, 0], expected) < 1e-4
 
 
 def test_trapped_modes_suffice_only_far_out_over_a_fast_seabed():

@@ -16,6 +16,7 @@ from pingfield.ocean.mesh import IDENTITY, Mesh
 from pingfield.ocean.profile import Complexes, Floats
 from pingfield.ocean.shapes import shots
 from pingfield.ocean.sheets import Sheet
+from pingfield.ocean.shooting import characteristic
 
 _TOLERANCE = 1e-4  # Of a panel's error, relative to the field.
 _MAX_NODES = 40_000
@@ -89,6 +90,18 @@ class Cut(NamedTuple):
     def shapes(self, depths_m: Floats) -> Complexes:
         """(depths, terms), at rising depths."""
         return shots(self.mesh, self.ends, self.w, *self.mesh.down_to(depths_m), self.dw)
+
+    def surely_suits(self, moved: Self) -> bool:
+        """Whether these points are as good for an ocean that hardly differs.
+
+        They may not be if the cut is bent, so that terms cancel, or if the nearest mode moves by
+        much of its distance, as the slope of log f shows.
+        """
+        if len(self.w) and np.ptp(np.angle(self.w)) > 1e-6:
+            return False
+        w = np.concatenate(([0], self.w, -self.w))
+        (f, df, _), (g, dg, _) = (characteristic(cut.mesh, cut.ends, w) for cut in (self, moved))
+        return bool((abs(dg * f - df * g) <= 0.1 * abs(df * g)).all())
 
     def only(self, chosen: np.ndarray) -> Self:
         """Some of the terms, by mask or by index."""

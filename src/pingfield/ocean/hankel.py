@@ -14,7 +14,6 @@ def outgoing(k: Complexes, ranges_m: Floats) -> Complexes:
 
     Hankel's series in 1/(kr) is a matrix product, and many times quicker than SciPy's function.
     """
-    k = np.where(k == 0, 1e-12, k)  # At cut-off, a waveguide with no loss resonates without limit.
     by_term = np.vander(1 / k, len(_SERIES), increasing=True) * np.sqrt(-2j * np.pi / k)[:, None]
     values = ranges_m ** (-0.5 - _ORDERS) @ (by_term * _SERIES).T
     values *= np.exp(ranges_m * (-1j * k))

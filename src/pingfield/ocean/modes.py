@@ -109,7 +109,7 @@ def solve_modes(environment: Environment, frequency_hz: float) -> Modes:
     """Every trapped mode. Raises `LostModeError` rather than return fewer than it counted.
 
     A mode is trapped if its phase speed ω/Re k lies within the environment's limits and below its
-    `trapping_speed_m_s`.
+    `trapping_speed_m_s`, unless slow shear waves take more than 5.5 dB per wavelength from it.
     """
     column = Column.of(environment, frequency_hz)
     with naming(column.frequency_hz):
@@ -155,10 +155,12 @@ def guesses(mesh: Mesh, ends: Boundaries, low: float, high: float, most: int) ->
 
 
 def _solve_region(region: Region, column: Column) -> Family:
-    ends, box = region
+    ends, box, most_loss = region
     # An elastic bottom carries waves of its own, however silent the fluid above it.
     mesh = Mesh.over(column, box.corners_squared(), 1.01, may_stop=ends.bottom <= FLUID)
     k = np.sqrt(guesses(mesh, ends, box.left**2, box.right**2, MAX_MODES))
     apart = 1e-3j * (box.right - box.left) / (len(k) + 1) ** 2 * SCATTER[: len(k)]
     w = zero_finder(mesh, ends).zeros(box, box.w(k + apart))
-    return Family(mesh, ends, w[np.sqrt(w * w + box.branch).argsort()[::-1]])
+    k = np.sqrt(w * w + box.branch)
+    order = k.argsort()[::-1]
+    return Family(mesh, ends, w[order[k.imag[order] >= -most_loss]])

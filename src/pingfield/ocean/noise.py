@@ -8,7 +8,7 @@ from pingfield.ocean.attenuation import DB_PER_NEPER, thorp_db_per_km
 from pingfield.ocean.environment import Environment
 from pingfield.ocean.hankel import outgoing
 from pingfield.ocean.profile import Complexes
-from pingfield.ocean.whole_field import solve_whole_field
+from pingfield.ocean.whole_field import least_range_m, solve_whole_field
 
 _SHEET_WAVELENGTHS = 1e-6  # The sources' depth: so shallow that they radiate as dipoles.
 _FADE_NEPERS = 4.4  # At the nearest range solved for. Terms that die faster than this fade out.
@@ -42,15 +42,24 @@ def surface_noise_covariance(
         raise InputError("the frequency must be positive, and no phone above the surface")
     wavelength_m = environment.water.sound_speed_m_s[0] / frequency_hz
     # The sound of the sources overhead varies over the depth of a phone, or over its Fresnel zone.
-    shallowest_m = max(depths.min(), environment.interfaces_m[-1] / 200)
+    base_m = max(environment.interfaces_m[-1], depths.max())
+    # A phone in a pressure-release surface hears nothing.
+    shallowest_m = depths.min(initial=base_m, where=(depths > 0) | (environment.surface == "rigid"))
     nearest_m = 0.4 * min(shallowest_m, np.sqrt(shallowest_m * wavelength_m))
+    zone_m = least_range_m(base_m) / 0.4
+    if shallowest_m < (least_m := max(zone_m, zone_m**2 / wavelength_m)):
+        raise InputError(
+            f"a phone at {shallowest_m:g} m is too near the sources of surface noise; in a "
+            f"waveguide this deep, start at {1.05 * least_m:.2g} m or more"
+        )
     whole = solve_whole_field(environment, frequency_hz, nearest_m, depths.max())
     least_loss = thorp_db_per_km(frequency_hz) / 1000 / DB_PER_NEPER
     k = whole.k_per_m.real + 1j * np.minimum(whole.k_per_m.imag, -least_loss)
     # A sum that ends smoothly converges right under a source too.
     fading = np.exp(-((k.imag * nearest_m / _FADE_NEPERS) ** 4))
     sheet_m = _SHEET_WAVELENGTHS * wavelength_m
-    heard = whole.shapes(depths) * whole.shapes(sheet_m) * fading
+    shapes = whole.shapes(np.append(depths, sheet_m))
+    heard = shapes[:-1] * shapes[-1] * fading
     blocks = np.array_split(k, len(k) // 256 + 1)
     partners = np.hstack([heard.conj() @ (1 / (m**2 - k.conj()[:, None] ** 2)) for m in blocks])
 

@@ -13,7 +13,7 @@ from pingfield.ocean.profile import Complexes
 
 _KINDS = {"rigid": boundaries.RIGID, "pressure_release": boundaries.PRESSURE_RELEASE}
 _LEAST_K = 1e-5  # Of the largest k. Nearer to zero, rounding decides whether a mode propagates.
-_SHEAR_LEAK = 0.1  # The most |Im k| / k that is sought on account of radiated shear waves.
+_SHEAR_LEAK = 0.1  # A mode that loses more |Im k| / k than this to shear waves is not trapped.
 
 
 class Region(NamedTuple):
@@ -21,6 +21,8 @@ class Region(NamedTuple):
 
     ends: Boundaries
     box: Box
+    most_loss: float
+    """A mode in the box is trapped if its |Im k| is no greater."""
 
 
 class _Span(NamedTuple):
@@ -47,10 +49,11 @@ def regions(environment: Environment, frequency_hz: float, squared: Complexes) -
         left = max(span.left, lowest_k, _LEAST_K * peak)
         right = min(span.right, highest_k, peak + 0.1 * (peak - left))
         if left < right:
-            margin = 0.15 * (right - left)
-            depth = min(loss / (2 * left), math.sqrt(loss / 2)) + max(margin, span.leak)
+            margin, absorbed = 0.15 * (right - left), min(loss / (2 * left), math.sqrt(loss / 2))
+            depth = absorbed + max(margin, span.leak)
             box = Box(left, right, -depth, margin, boundaries.branch(span.ends))
-            found.append(Region(span.ends, box))
+            radiates = span.ends.bottom == boundaries.SHEAR_RADIATES
+            found.append(Region(span.ends, box, absorbed + span.leak if radiates else math.inf))
     return found
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pingfield.errors import InputError
+from pingfield.ocean.attenuation import DB_PER_NEPER
 from pingfield.ocean.boundaries import FLUID, branch
 from pingfield.ocean.column import Column
 from pingfield.ocean.cuts import Cut
@@ -17,8 +18,10 @@ from pingfield.ocean.modes import MAX_MODES, Family, Modes, Terms, naming, waven
 from pingfield.ocean.regions import boundaries_of
 from pingfield.ocean.roots import LostModeError
 from pingfield.ocean.sheets import NEPERS, sheets
+from pingfield.ocean.sums import exact_sum
 
-_LEAKY_REACH = 0.2  # Of the water depth. A mode that dies away within it is not listed.
+_LEAKY_NEPERS = 600 / DB_PER_NEPER  # A mode that loses more in one water depth is not listed.
+_CUT_OFF = 1e-11  # Of a mesh's radius. A smaller k² is mostly rounding.
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,8 +76,8 @@ class WholeField(Modes):
     def nudged(self, environment: Environment) -> Self:
         """The same terms, one for one, in an ocean that hardly differs: for finite differences.
 
-        A shape may change its sign. The quadrature is kept, so the nudge must be too small to
-        carry a mode across a cut. Raises `LostModeError` if the modes cannot be followed.
+        A shape may change its sign. Raises `LostModeError` if there are no such terms, as when the
+        nudge carries a mode across a cut.
         """
         below_m = self.deepest_m - self.environment.interfaces_m[-1]
         extended = _extended(environment, environment.interfaces_m[-1] + below_m)
@@ -89,9 +92,11 @@ class WholeField(Modes):
             )
             families.append(_followed(part, moved) if isinstance(part, Family) else moved)
         k, base_m = wavenumbers(tuple(families)), extended.interfaces_m[-1]
-        return type(self)(
-            environment, self.frequency_hz, k, tuple(families), self.nearest_m, base_m
-        )
+        new = type(self)(environment, self.frequency_hz, k, tuple(families), self.nearest_m, base_m)
+        pairs = zip(parts, families, strict=True)
+        if any(isinstance(part, Cut) and not part.surely_suits(moved) for part, moved in pairs):
+            _check_change(self, new)
+        return new
 
 
 def solve_whole_field(
@@ -106,8 +111,7 @@ def solve_whole_field(
     if not 0 < nearest_m < math.inf:
         raise InputError("ranges must be positive and finite")
     extended = _extended(environment, deepest_m)
-    # Modes that die away without propagating are about π / depth apart.
-    if nearest_m < (least_m := NEPERS * extended.interfaces_m[-1] / math.pi / MAX_MODES):
+    if nearest_m < (least_m := least_range_m(extended.interfaces_m[-1])):
         raise InputError(
             f"a range of {nearest_m:g} m is too near the source; in a waveguide this deep, "
             f"start at {1.05 * least_m:.2g} m or more"
@@ -117,6 +121,11 @@ def solve_whole_field(
         found = sheets(extended, column, nearest_m)
         poles = tuple(sheet.poles() for sheet in found)
         k = wavenumbers(poles)
+        if not found[0].has_cut and (abs(k * k) < _CUT_OFF * found[0].mesh.radius).any():
+            raise InputError(
+                "a mode is exactly at its cut-off, where a waveguide with no loss resonates and "
+                "the field is infinite; change the frequency a little, or give the water some loss"
+            )
         cuts = [Cut.along(sheet, k, nearest_m) for sheet in found if sheet.has_cut]
     families: tuple[Terms, ...] = (*poles, *cuts)
     k, base_m = wavenumbers(families), extended.interfaces_m[-1]
@@ -127,21 +136,29 @@ def solve_leaky_modes(environment: Environment, frequency_hz: float) -> Modes:
     """The modes within the phase-speed limits that are too fast to be trapped, slowest first.
 
     They lose sound to the half-space, and grow with depth in it. Without an upper limit, none.
+    One that loses over 600 dB in a range of one water depth does not count.
     """
     column, omega = Column.of(environment, frequency_hz), 2 * math.pi * frequency_hz
     fastest = environment.max_phase_speed_m_s or 0
     if fastest <= environment.trapping_speed_m_s:
         return Modes(environment, column.frequency_hz, np.empty(0, complex), ())
+    most_loss = _LEAKY_NEPERS / environment.water_depth_m
     with naming(column.frequency_hz):
-        reach_m = _LEAKY_REACH * environment.water_depth_m
-        poles = [sheet.poles() for sheet in sheets(environment, column, reach_m, omega / fastest)]
+        found = sheets(environment, column, NEPERS / most_loss, omega / fastest)
+        poles = [sheet.poles() for sheet in found]
     slowest = max(environment.trapping_speed_m_s, environment.min_phase_speed_m_s or 0)
     families = []
     for family in poles:
         k = wavenumbers((family,))
-        inside = (omega / fastest < k.real) & (k.real <= omega / slowest) & (-k.imag <= k.real)
+        inside = (omega / fastest < k.real) & (k.real <= omega / slowest)
+        inside &= -k.imag <= np.minimum(k.real, most_loss)
         families.append(family.only(np.flatnonzero(inside)[np.argsort(-k.real[inside])]))
     return Modes(environment, column.frequency_hz, wavenumbers(tuple(families)), tuple(families))
+
+
+def least_range_m(depth_m: float) -> float:
+    """The nearest that a field may start. Modes that only die away are about π / depth apart."""
+    return NEPERS * depth_m / math.pi / MAX_MODES
 
 
 def probe_depths_m(environment: Environment) -> NDArray[np.float64]:
@@ -157,6 +174,26 @@ def _extended(environment: Environment, deepest_m: float) -> Environment:
     values = {key: value for key, value in bottom if not key.startswith("shear")}
     layer = Sediment.parse(values | {"thickness_m": max(thickness_m, MIN_THICKNESS_M)})
     return environment.model_copy(update={"sediments": (*environment.sediments, layer)})
+
+
+def _check_change(before: WholeField, after: WholeField) -> None:
+    """Compare the change in the field with that between two new solutions."""
+    ranges_m = before.nearest_m * 3.0 ** np.arange(4)
+    depths_m = probe_depths_m(before.environment)[2::4]
+
+    def summed(terms: WholeField) -> NDArray[np.complex128]:
+        shapes = terms.shapes(depths_m)
+        return exact_sum(terms.k_per_m, ranges_m, shapes, shapes, complex) * ranges_m[:, None, None]
+
+    first, second = (
+        summed(solve_whole_field(each.environment, each.frequency_hz, each.nearest_m))
+        for each in (before, after)
+    )
+    error, change, size = map(
+        np.linalg.norm, (summed(after) - summed(before) - (second - first), second - first, first)
+    )
+    if not error <= 0.05 * change + 1e-6 * size:
+        raise LostModeError("a mode meets a branch cut between one ocean and the next")
 
 
 def _followed(before: Family, moved: Family) -> Family:

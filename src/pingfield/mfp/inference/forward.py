@@ -321,5 +321,7 @@ def turned(angles_rad: np.ndarray) -> np.ndarray:
 
 def _nudged(modes: Modes, environment: Environment) -> Modes:
     if isinstance(modes, WholeField):
-        return modes.nudged(environment)
+        with suppress(LostModeError):  # Then there is no slope, and `refine` makes up for it.
+            return modes.nudged(environment)
+        return modes
     return solve_modes(environment, modes.frequency_hz)
