@@ -68,10 +68,12 @@ def _against_peers(path: Path, peers: dict[str, Callable]) -> Iterator[Ratio]:
         runs["pykrak at rmax=0"] = _pykrak(path, replace(case, max_range_m=0))
     for name, theirs in runs.items():
         with redirect_stdout(None):
-            found, seconds = theirs(), cpu_seconds(theirs, repeats=3, warm=False)
+            found = theirs()
+            # In turns, so that both sides meet the same load.
+            turns = [(cpu_seconds(theirs, 3, False), cpu_seconds(ours, 3, False)) for _ in range(8)]
         assert abs(found[0] - k[0]) < 1e-3, "the peer solved another problem"
         label = f"{path.stem}, {len(k)} modes, against {name} (finds {len(found)})"
-        yield Ratio(label, seconds, cpu_seconds(ours), target=2)
+        yield Ratio(label, *np.min(turns, axis=0), target=2)
 
 
 def _load_pelagic(path: Path, solver: str) -> Any:
