@@ -12,7 +12,7 @@ page_clutter: {k_shape: [3, 30, 10000], pings: 200}
 page_comparison: {pings: 300, false_alarms: 50}
 page_clutter_comparison: {pings: 150, false_alarms: 30, samples: 500}
 page_suppression: {clutter_snr_db: [10, 14, 18], pings: 40}
-page_detect: {scene: [rayleigh, k 1, k 3 + texture 10, step 10], pings_per_file: [1, 50], cells: 1000, pfa: 0.1, pings: 100, echo_cells: 5, echo_pings: 6}
+page_detect: {scene: [rayleigh, k 1, k 3 + texture 10, step 10], pings_per_file: [1, 50], cells: 1000, pfa: 0.1, pings: 100, echo_scene: [rayleigh, k 1], echo_cells: 5, echo_pings: 50}
 
 # 340 realizations is the fewest that resolve the paper's Pfa of 0.003.
 mfp_localization: {realizations: 340, iterations: 200, burn_in: 50, range_step_m: 100, depth_from_m: 4, depth_step_m: 4}

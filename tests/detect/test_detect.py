@@ -68,6 +68,15 @@ def test_the_sphere_and_the_seabed_are_separate_echoes(shared, bandwidth_hz):
     assert np.sum((starts_m > 12) & (stops_m < 13)) == 1
 
 
+def test_the_sphere_and_the_seabed_are_found_wherever_the_cells_fall(shared):
+    ping, replica = (
+        np.load(shared / f"measured/sphere_{name}.npy") for name in ("ping", "replica")
+    )
+    for shift in range(12):
+        echoes = detect(ping[shift:], replica=replica, sample_rate_hz=125e3, bandwidth_hz=80e3)
+        assert np.histogram(echoes.range_m, [5.6, 6.2, 12, 13])[0][::2].all()
+
+
 @pytest.mark.parametrize(
     "options",
     [
@@ -118,6 +127,20 @@ def test_the_sidelobes_of_an_unknown_pulse_are_no_echoes():
     delays = 1000 + np.linspace(0, 1, 20)[:, None]
     pings = white(20, 2000) + 300 * np.sinc(np.arange(2000) - delays)
     assert_starts(detect(pings, sample_rate_hz=100), delays[:, 0] / 100)
+
+
+@given(st.floats(300, 2200), st.floats(40, 110), st.sampled_from([1, 4]))
+def test_a_loud_echos_sidelobes_do_not_pass_for_a_narrow_band(delay, snr_db, spacing):
+    echo = 10 ** (snr_db / 20) * np.sinc(np.arange(2500 * spacing) / spacing - delay)
+    echoes = detect(resample(white(2500), len(echo)) + echo, sample_rate_hz=spacing)
+    assert echoes.cell_rate_hz == pytest.approx(1, abs=0.12)
+    assert np.abs(echoes.peak_s - delay).min() < 1
+
+
+def test_a_click_does_not_widen_the_band():
+    ping = resample(white(2500), 10_000)
+    ping[5000] = 1e4
+    assert detect(ping, sample_rate_hz=4).cell_rate_hz == pytest.approx(1, abs=0.12)
 
 
 def test_fades_seldom_split_a_strong_spread_echo():

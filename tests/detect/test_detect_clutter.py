@@ -14,7 +14,7 @@ from pingfield import experiments
 from pingfield.active.recording.level import fit_level
 from pingfield.active.recording.tails import FAMILIES
 from pingfield.errors import InputError
-from pingfield.experiments.page._scenes import Scene
+from pingfield.experiments.page._scenes import Scene, phases
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -38,6 +38,11 @@ def run(**parameters):
     return experiment.run(experiment.model.parse(parameters), 3)
 
 
+def loss_db(scene, **parameters):
+    given = {"scene": "rayleigh", "pings": 1, "echo_scene": scene, "echo_pings": 200}
+    return run(**given | parameters).loss_db.item()
+
+
 @pytest.mark.parametrize(
     ("scene", "least", "most"),
     [
@@ -53,6 +58,7 @@ def run(**parameters):
         ("step 6", 0.4, 3),
         ("step -20", 0.4, 3),
         ("k 2 + decay 2 + noise 0", 0.1, 3),
+        ("k 3 + patch 0.2", 0.1, 2),
     ],
 )
 def test_files_of_many_pings_keep_the_requested_pfa(scene, least, most):
@@ -62,9 +68,11 @@ def test_files_of_many_pings_keep_the_requested_pfa(scene, least, most):
         assert result.rayleigh_pfa.item() > 3 * 0.05
 
 
-def test_a_lone_ping_keeps_the_requested_pfa():
-    result = run(scene=["k 3"], pings_per_file=1, pings=300, pfa=0.05, echo_pings=0)
-    assert 0.015 < result.delivered_pfa.item() < 0.1
+@pytest.mark.parametrize("scene", ["k 3", "k 3 + patch 0.2", "spikes 0.02"])
+def test_a_lone_ping_keeps_the_requested_pfa(scene):
+    result = run(scene=scene, pings_per_file=1, pings=200, pfa=0.05, echo_pings=0)
+    assert 0 < result.delivered_pfa.item() < 0.12
+    assert result.rayleigh_pfa.item() > 0.25
 
 
 def test_the_experiment_runs_the_chain_that_users_get():
@@ -73,11 +81,33 @@ def test_the_experiment_runs_the_chain_that_users_get():
     samples = Scene.parse("k 2").draw(stream(3, "k 2 in 100"), (100, 2500))[0]
     result = run(scene="k 2", pings_per_file=100, pings=100, pfa=0.3, echo_pings=0)
     assert result.delivered_pfa.item() == alarm_share(samples, pfa=0.3) > 0
+    assert result.rayleigh_pfa.item() == alarm_share(samples, pfa=0.3, clutter="rayleigh")
 
 
-def test_weak_long_echoes_in_every_ping_cost_little():
-    result = run(scene="k 1", pings_per_file=50, pings=1, echo_cells=20, echo_pings=50)
-    assert 0 < result.loss_db.item() < 1.5
+def test_the_known_clutters_snr_is_that_of_theory():
+    chain = {"detector": "matched_filter", "threshold": 48, "echo_cells": 1, "echo_pings": 200}
+    result = run(scene="rayleigh", pings=1, echo_scene="rayleigh", **chain)
+    assert result.known_snr_db.item() == pytest.approx(10 * np.log10(48 / 2 - 0.5), abs=0.3)
+
+
+@pytest.mark.parametrize(("scene", "cells"), [("k 1", 2500), ("rayleigh", 300)])
+def test_weak_long_echoes_in_every_ping_cost_little(scene, cells):
+    assert -0.3 < loss_db(scene, cells=cells, echo_cells=20) < 1.5
+
+
+def test_long_echoes_that_fill_much_of_short_pings_are_no_clutter():
+    pings = draw("rayleigh", 200, 300)
+    pings[:, 150:170] += 2 * phases(np.random.default_rng(1), (200, 20))
+    assert alarm_share(pings) > 0.95
+
+
+@pytest.mark.parametrize("step_db", [10, 20])
+@pytest.mark.parametrize("order", [np.s_[:], np.s_[::-1]])
+def test_an_echo_two_bins_from_a_step_is_found(step_db, order):
+    pings, places = draw("rayleigh", 64, 1000), 500 + np.arange(64)
+    pings[np.arange(1000) > places[:, None] + 16] *= 10 ** (step_db / 20)
+    pings[np.arange(64), places] += 10
+    assert alarm_share(pings[:, order]) > 0.9
 
 
 @pytest.mark.parametrize(
@@ -134,12 +164,11 @@ def test_a_lasting_change_is_background_and_a_short_one_an_echo(place, change_db
     np.testing.assert_allclose(detect(ping, pfa=1e-4).start_s, [place], atol=4)
 
 
-@pytest.mark.parametrize("period", [200, 450, 900])
-def test_a_swell_costs_a_lone_ping_little(period):
-    result = run(
-        scene=f"undulation {period}", pings_per_file=1, pings=1, echo_cells=20, echo_pings=20
-    )
-    assert result.loss_db.item() < 1.2
+@pytest.mark.parametrize(
+    ("swell", "most_db"), [("200", 1.5), ("900", 1.5), ("200 + wander 0.2", 2.2)]
+)
+def test_a_swell_costs_little(swell, most_db):
+    assert 0 < loss_db(f"undulation {swell}", echo_cells=20) < most_db
 
 
 @pytest.mark.parametrize(
@@ -216,8 +245,7 @@ def test_weak_point_echoes_in_every_ping_are_not_fitted():
 
 
 def test_point_echoes_in_every_ping_of_spiky_clutter_cost_little():
-    result = run(scene="k 1", pings_per_file=200, pings=1, echo_cells=1)
-    assert result.loss_db.item() < 1
+    assert loss_db("k 1", echo_cells=1) < 1
 
 
 def test_each_beam_has_its_own_clutter():

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import ceil
 from typing import Any, Self
 
@@ -75,18 +75,7 @@ class FrontEnd:
     @cached_property
     def ratio(self) -> tuple[int, int]:
         """So many cells for so many samples. Both numbers make fast FFTs."""
-        spacing = self.sample_rate_hz / self.bandwidth_hz
-
-        def rank(pair: tuple[int, int]) -> tuple[bool, float]:
-            error = abs(pair[1] / pair[0] / spacing - 1)
-            return error > 1e-9 or pair[1] > 4096, max(error, 2e-3)
-
-        pairs = [
-            (cells, nearest(round(cells * spacing)))
-            for cells in sorted({fft.next_fast_len(count) for count in range(1, 129)})
-            for nearest in (fft.next_fast_len, fft.prev_fast_len)
-        ]
-        return min(pairs, key=rank)
+        return _fast_ratio(self.sample_rate_hz / self.bandwidth_hz)
 
     @property
     def spacing(self) -> float:
@@ -179,6 +168,20 @@ class FrontEnd:
             edge_hz = max((room_hz - band_hz / 2) / (2 * _EDGE_DEVIATIONS), band_hz / 256)
             half_hz = room_hz - _EDGE_DEVIATIONS * edge_hz
         return centre_hz - half_hz, centre_hz + half_hz, edge_hz
+
+
+@lru_cache(maxsize=64)
+def _fast_ratio(spacing: float) -> tuple[int, int]:
+    def rank(pair: tuple[int, int]) -> tuple[bool, float]:
+        error = abs(pair[1] / pair[0] / spacing - 1)
+        return error > 1e-9 or pair[1] > 4096, max(error, 2e-3)
+
+    pairs = [
+        (cells, nearest(round(cells * spacing)))
+        for cells in sorted({fft.next_fast_len(count) for count in range(1, 129)})
+        for nearest in (fft.next_fast_len, fft.prev_fast_len)
+    ]
+    return min(pairs, key=rank)
 
 
 def filter_bank(

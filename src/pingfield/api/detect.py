@@ -10,7 +10,7 @@ from pingfield import own
 from pingfield.active.recording.cells import Cells
 from pingfield.active.recording.contacts import contacts
 from pingfield.active.recording.doppler import Bank
-from pingfield.active.recording.independence import MISMATCH
+from pingfield.active.recording.matching import MISMATCH
 from pingfield.active.recording.scan import Scan
 from pingfield.active.recording.thresholds import PageTest
 from pingfield.api._detect_cells import cells_of

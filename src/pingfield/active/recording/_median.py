@@ -6,6 +6,9 @@ import numpy as np
 def nan_median(values: np.ndarray) -> np.ndarray:
     """`numpy.nanmedian` along the last axis, but quick, and silent where all are NaN."""
     ordered = np.sort(values)
-    count = np.count_nonzero(ordered == ordered, axis=-1, keepdims=True)
-    middle = np.concatenate([np.maximum(count - 1, 0) // 2, count // 2], axis=-1)
-    return np.take_along_axis(ordered, middle, axis=-1).mean(axis=-1)
+    rows, size = ordered.reshape(-1, ordered.shape[-1]), ordered.shape[-1]
+    medians = (rows[:, (size - 1) // 2] + rows[:, size // 2]) / 2
+    if len(short := np.flatnonzero(np.isnan(rows[:, -1]))):
+        count = size - np.isnan(rows[short]).sum(axis=1)
+        medians[short] = (rows[short, (count - 1) // 2] + rows[short, count // 2]) / 2
+    return medians.reshape(ordered.shape[:-1])

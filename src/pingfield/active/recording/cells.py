@@ -12,7 +12,6 @@ from scipy import fft
 
 from pingfield.active.frontend import FrontEnd, filter_bank
 from pingfield.active.recording._median import nan_median
-from pingfield.jit import kernel
 
 BLOCK_SAMPLES = 2**19
 """About how many samples are in memory at once."""
@@ -47,7 +46,7 @@ class Cells:
         """That of a target at rest."""
         return self.bank[len(self.bank) // 2]
 
-    @property
+    @cached_property
     def rows(self) -> int:
         return self.samples.shape[0]
 
@@ -55,12 +54,12 @@ class Cells:
     def pings(self) -> int:
         return self.rows // self.beams
 
-    @property
+    @cached_property
     def count(self) -> int:
         """Cells in each ping."""
         return self.front.cell_count(self.samples.shape[1])
 
-    @property
+    @cached_property
     def full_count(self) -> int:
         """Cells in each ping that neither its end nor the blanking weakens."""
         covered = np.cumsum(self._energy)
@@ -114,7 +113,7 @@ class Cells:
         block = self.samples[rows, period * per : period * per + length]
         block = np.array(block, float if front.real else complex, order="C")
         block[:, : max(round(self.blank_s * front.sample_rate_hz) - period * per, 0)] = np.nan
-        gaps = _mark_missing(block.view(float), 1 if front.real else 2, run)
+        gaps = _mark_missing(block, run)
         if front.real:  # A converter's offset would be a step at each gap and end.
             block -= nan_median(block[:, :: block.shape[1] // 128 + 1])[:, None]
         edges = np.arange(start, stop + len(self._energy)) * front.spacing
@@ -163,24 +162,20 @@ class Amplitudes:
         return np.sqrt(self.power[key], dtype=float)
 
 
-@kernel
-def _mark_missing(parts: np.ndarray, width: int, run: int) -> bool:
-    """Put NaN in missing samples, which are `width` numbers each; return whether there are any."""
-    found = False
-    for ping in parts:
-        since, rail = 0, -1.0
-        for at in range(0, len(ping) + 1, width):
-            last = at + width - 1
-            if at < len(ping):
-                if ping[at] == ping[since] and ping[last] == ping[since + width - 1] and at:
-                    continue
-                if not abs(ping[at]) + abs(ping[last]) < _LARGEST_SAMPLE:
-                    ping[at], ping[last], found = np.nan, np.nan, True
-            if at - since >= run * width:
-                if rail < 0:
-                    for part in ping:
-                        rail = abs(part) if rail < abs(part) < _LARGEST_SAMPLE else rail
-                if width == 1 or max(abs(ping[since]), abs(ping[since + 1])) <= 0.99 * rail:
-                    ping[since:at], found = np.nan, True
-            since = at
-    return found
+def _mark_missing(block: np.ndarray, run: int) -> bool:
+    """Put NaN in the missing samples of `block` (row, sample); return whether there are any."""
+    parts = block.view(float)
+    found = not -_LARGEST_SAMPLE < parts.min(initial=0) <= parts.max(initial=0) < _LARGEST_SAMPLE
+    if found:
+        block[~(abs(block) < _LARGEST_SAMPLE)] = np.nan
+    repeats = np.zeros(block.size + 1, bool)
+    np.equal(block[:, 1:], block[:, :-1], out=repeats[:-1].reshape(block.shape)[:, 1:])
+    spans = np.flatnonzero(repeats[1:] != repeats[:-1]).reshape(-1, 2)
+    spans = spans[spans[:, 1] - spans[:, 0] + 1 >= run]
+    if len(spans) and np.iscomplexobj(block):
+        held, rails = block.ravel()[spans[:, 0]], np.fmax.reduce(abs(parts), axis=1)
+        highest = np.maximum(abs(held.real), abs(held.imag))
+        spans = spans[highest <= 0.99 * rails[spans[:, 0] // block.shape[1]]]
+    for first, last in spans.tolist():
+        block.ravel()[first : last + 1] = np.nan
+    return found or bool(len(spans))

@@ -12,7 +12,6 @@ from scipy.special import expit, gammaincc
 from pingfield.active.bias import NOISE_MEAN, page_bias
 from pingfield.active.detectors import AhPage
 from pingfield.active.recording.tails import RAYLEIGH, Tail, fit_tail
-from pingfield.jit import kernel
 
 _DOUBLINGS = 8
 RUNS = 2 ** np.arange(_DOUBLINGS + 1)
@@ -20,8 +19,9 @@ RUNS = 2 ** np.arange(_DOUBLINGS + 1)
 
 _CLIPPED_SURPRISE = 3.0  # An echo's cells count for no more than this in a correlation.
 _INDEPENDENCE = 5.0  # The log odds of independent cells, beforehand.
-# Marks likely echoes: noise sets it off once in 10,000 cells.
-_SUSPECT = AhPage(threshold=14, end_threshold=14)
+# Marks likely echoes, and is tuned to weak, long ones, since those would pass for clutter.
+_SUSPECT = AhPage(threshold=17, end_threshold=10, design_snr_db=3)
+_SUSPECT_CELL = 10.0  # No x counts for more, or it would take the clutter's spikes for echoes.
 _SHORTEST_SUSPECT = 4
 _LOUD = 100.0  # So many cells this far over the level are an echo in any clutter.
 
@@ -37,26 +37,23 @@ class Clutter:
     inflation: np.ndarray
 
     @classmethod
-    def fit(cls, ratio: np.ndarray, guard: int) -> Self:
-        """Fit `ratio` (ping, cell), power over level, in which NaN marks missing cells.
+    def fit(cls, logs: np.ndarray, guard: int) -> Self:
+        """Fit `logs` (ping, cell) of power over level, in which NaN marks missing cells.
 
         A first fit finds the likely echoes. The next leaves them out, with `guard` cells.
         """
-        logs = np.log(ratio)
-        tail = fit_tail(logs)
-        x = NOISE_MEAN * tail.surprise_at(logs)
-        clutter = cls(tail, _inflation(x))
+        stride = logs.size // 5000 | 1  # The first needs few cells.
+        clutter = cls(fit_tail(logs.ravel()[::stride]), np.ones(len(RUNS)))
+        x = NOISE_MEAN * clutter.tail.surprise_at(logs)
         # Long echoes look like clinging cells, so the first search assumes that none cling.
-        quiet, assumed = x, replace(clutter, inflation=np.ones(len(RUNS)))
         for _ in range(2):
-            quiet = _without_echoes(x, assumed, guard)
-            assumed = clutter if quiet is x else replace(clutter, inflation=_inflation(quiet))
-            if assumed.independent:
+            quiet = _without_echoes(x, clutter, guard)
+            clutter = replace(clutter, inflation=_inflation(quiet))
+            if clutter.independent:
                 break
-        if quiet is x and assumed.independent:
+        if quiet is x and clutter.independent and stride == 1:
             return clutter
-        weight = 1 / assumed.inflation[_DOUBLINGS // 2]  # Cells that cling together tell less.
-        return replace(assumed, tail=fit_tail(np.where(np.isnan(quiet), np.nan, logs), weight))
+        return replace(clutter, tail=fit_tail(logs[quiet == quiet], clutter.weight))
 
     @classmethod
     def rayleigh(cls) -> Self:
@@ -66,6 +63,11 @@ class Clutter:
     @property
     def independent(self) -> bool:
         return self.inflation[-1] == 1
+
+    @property
+    def weight(self) -> float:
+        """What a cell is worth in a fit. Those that cling together tell less."""
+        return 1 / self.inflation[_DOUBLINGS // 2]
 
     def mapped(self, ratio: np.ndarray) -> np.ndarray:
         """x (7) of the Rayleigh cell that is as rare as each `ratio` is in this clutter."""
@@ -112,9 +114,7 @@ class Clutter:
 
 def _without_echoes(x: np.ndarray, clutter: Clutter, guard: int) -> np.ndarray:
     """x with NaN in and beside each likely echo of several cells; x itself if it has none."""
-    echoes = clutter.search(_SUSPECT, x)
-    echoes = echoes[echoes["stop"] - echoes["start"] + 1 >= _SHORTEST_SUSPECT]
-    return _without(x, echoes, guard)
+    return _without(x, clutter.search(_SUSPECT, np.minimum(x, _SUSPECT_CELL)), guard)
 
 
 def without_loud_echoes(ratio: np.ndarray, guard: int) -> np.ndarray:
@@ -129,8 +129,8 @@ def without_loud_echoes(ratio: np.ndarray, guard: int) -> np.ndarray:
     )
 
 
-def _without(cells: np.ndarray, echoes: np.ndarray, guard: int) -> np.ndarray:
-    quiet = cells.copy() if len(echoes) else cells
+def _without(x: np.ndarray, echoes: np.ndarray, guard: int) -> np.ndarray:
+    quiet = x.copy() if len(echoes) else x
     for ping, start, stop in echoes[["ping", "start", "stop"]].tolist():
         quiet[ping, max(start - guard, 0) : stop + guard + 1] = np.nan
     return quiet
@@ -138,35 +138,12 @@ def _without(cells: np.ndarray, echoes: np.ndarray, guard: int) -> np.ndarray:
 
 def _inflation(x: np.ndarray) -> np.ndarray:
     """Doubling a sum's length multiplies its inflation by 1 + the correlation of its halves."""
-    correlations, pairs = _correlations(x, NOISE_MEAN * _CLIPPED_SURPRISE, _DOUBLINGS)
-    correlations = correlations.clip(0, 1)
+    sums = np.minimum(x, NOISE_MEAN * _CLIPPED_SURPRISE, dtype=np.float32)
+    sums = sums[sums == sums]  # The pings lie end to end.
+    sums -= sums.sum() / max(len(sums), 1)
+    pairs, correlations = len(sums) // RUNS[:-1], np.zeros(_DOUBLINGS)
+    for doubling in range(_DOUBLINGS):
+        correlations[doubling] = max(sums[1:] @ sums[:-1], 0) / (sums @ sums + 1e-30)
+        sums = sums[:-1:2] + sums[1::2]
     belief = expit(pairs @ correlations**2 / 2 - _INDEPENDENCE)
     return np.cumprod(np.append(1, 1 + correlations * belief * (belief > 0.1)))
-
-
-@kernel
-def _correlations(x: np.ndarray, most: float, doublings: int) -> tuple[np.ndarray, np.ndarray]:
-    """The correlation of neighbouring sums of 1, 2, 4, ... cells, and the number of such pairs."""
-    total = count = 0.0
-    for value in x.ravel():
-        if value == value:
-            total, count = total + min(value, most), count + 1
-    products, squares, pairs = np.zeros((3, doublings))
-    sums = np.empty(x.shape[1])
-    for row in x:
-        length = 0
-        for value in row:
-            sums[length] = min(value, most) - total / count
-            length += value == value
-        for doubling in range(doublings):
-            product = square = 0.0
-            for at in range(length - 1):
-                product += sums[at] * sums[at + 1]
-                square += sums[at] ** 2 + sums[at + 1] ** 2
-            products[doubling] += product
-            squares[doubling] += square / 2
-            pairs[doubling] += max(length - 1, 0)
-            length //= 2
-            for at in range(length):
-                sums[at] = sums[2 * at] + sums[2 * at + 1]
-    return products / np.maximum(squares, 1e-300), pairs

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pingfield.jit import kernel
+from pingfield.jit import inner, kernel
 
 
 def contacts(echoes: np.ndarray, bearings_deg: np.ndarray | None, slip: float = 0.0) -> np.ndarray:
@@ -19,9 +19,9 @@ def contacts(echoes: np.ndarray, bearings_deg: np.ndarray | None, slip: float = 
         near = np.eye(echoes["beam"].max(initial=0) + 1, dtype=bool)
     else:
         near = _neighbours(bearings_deg)
-    groups = _groups(
-        *(echoes[name].copy() for name in ("ping", "beam", "channel")), starts, stops, near
-    )
+    groups, lanes = np.arange(len(echoes)), [echoes[name].copy() for name in ("beam", "channel")]
+    if np.any(lanes):
+        _join(echoes["ping"].copy(), *lanes, starts, stops, near, groups)
     by_strength = np.argsort(-echoes["power"], kind="stable")
     strongest = echoes[by_strength[np.unique(groups[by_strength], return_index=True)[1]]]
     return strongest[np.lexsort((strongest["beam"], strongest["peak_at"], strongest["ping"]))]
@@ -35,16 +35,16 @@ def _neighbours(bearings_deg: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _groups(
+def _join(
     pings: np.ndarray,
     beams: np.ndarray,
     channels: np.ndarray,
     starts: np.ndarray,
     stops: np.ndarray,
     near: np.ndarray,
-) -> np.ndarray:
-    """A label for each echo, by union–find. They come in order of ping and start."""
-    parents = np.arange(len(pings))
+    parents: np.ndarray,
+) -> None:
+    """Give each group's echoes one parent, by union–find. They come in order of ping and start."""
     for one in range(len(pings)):
         for other in range(one + 1, len(pings)):
             if pings[other] != pings[one] or starts[other] > stops[one]:
@@ -54,10 +54,9 @@ def _groups(
                 parents[_root(parents, other)] = _root(parents, one)
     for one in range(len(pings)):
         parents[one] = _root(parents, one)
-    return parents
 
 
-@kernel(inline="always")
+@inner
 def _root(parents: np.ndarray, at: int) -> int:
     while parents[at] != at:
         parents[at] = parents[parents[at]]

@@ -13,10 +13,8 @@ from scipy import fft
 from pingfield.active.frontend import FrontEnd
 from pingfield.active.recording._median import nan_median
 from pingfield.active.recording.cells import BLOCK_SAMPLES, FULL_COVERAGE, Cells
+from pingfield.active.recording.matching import MISMATCH, band_of
 from pingfield.errors import InputError
-
-MISMATCH = 1.25
-"""Bandwidths within this factor of each other count as the same."""
 
 _MEASURED_CELLS = 2**15
 _MEASURED_SAMPLES = 2**22
@@ -24,20 +22,37 @@ _PLACES = 16
 _HIGHEST_ORDER = 16
 _SEGMENT = 64
 _ECHO_CONTRAST = 2.0  # A segment with this many times its background's power holds an echo.
-_TONE_CONTRAST = 30.0  # A spectral line this far above the bins around it is a tone.
+_CONTRAST = 30.0  # Of a tone over the bins around it, and of an echo's skirts over the ping.
 _MOST_TONES = 8
 
 
-def background_band(cells: Cells) -> tuple[float, float | None]:
-    """The centre and width in Hz of the band that the background of the cells fills.
+def _filled_band(cells: Cells) -> tuple[float, float | None]:
+    """The centre and width in Hz of the band that the cells fill: that of their background.
 
-    The width is the cell rate over Σ|ρ|², and None if the correlation ρ does not die away.
+    The sidelobes of a loud echo lie at the band's edges, and would pass for a narrow background.
+    So an echo that has such skirts gives the band itself, if the two disagree. A click has none.
     """
-    pieces = _without_tones(_excerpts(cells, 2 * _MEASURED_CELLS)[0])
-    rate_hz, length = cells.front.cell_rate_hz, pieces.shape[1]
+    runs, rate_hz = _excerpts(cells, 2 * _MEASURED_CELLS)[0], cells.front.cell_rate_hz
+    runs = _without_tones(runs)
+    centre_hz, width_hz = _background_band(runs, rate_hz)
+    if width_hz == rate_hz:
+        return centre_hz, width_hz
+    power = np.nan_to_num(abs(runs) ** 2)
+    run, peak = np.unravel_index(power.argmax(), power.shape)
+    echo_centre_hz, echo_hz = band_of(np.nan_to_num(runs[run]), rate_hz)
+    beside = peak + np.outer([-1, 1], np.arange(4, 16) * rate_hz / echo_hz).astype(int)
+    skirts = np.median(power[run].take(beside, mode="wrap"), axis=1).min()
+    agree = width_hz and 1 / MISMATCH < echo_hz / width_hz < 1.1
+    if not agree and skirts > _CONTRAST * nan_median(abs(runs[run]) ** 2):
+        return (echo_centre_hz, echo_hz) if 1.1 * echo_hz < rate_hz else (0.0, rate_hz)
+    return centre_hz, width_hz
+
+
+def _background_band(runs: np.ndarray, rate_hz: float) -> tuple[float, float | None]:
+    """The width is the cell rate over Σ|ρ|², and None if the correlation ρ does not die away."""
     segment, centre_hz = _SEGMENT, 0.0
     while True:  # Levelling shortens the correlation, unless the segments are much longer.
-        segments = _levelled(pieces, segment)
+        segments = _levelled(runs, segment)
         if not len(segments):
             return centre_hz, None if segment > _SEGMENT else rate_hz
         size = segments.shape[1]
@@ -52,7 +67,7 @@ def background_band(cells: Cells) -> tuple[float, float | None]:
             return centre_hz, rate_hz
         if 16 * spacing <= size:
             return centre_hz, float(rate_hz / max(spacing, 1))
-        if segment >= length:
+        if segment >= runs.shape[1]:
             return centre_hz, None
         segment *= 2
 
@@ -62,7 +77,7 @@ def decimated(cells: Cells, bandwidth_hz: float | None) -> Cells:
     rate_hz = cells.front.sample_rate_hz
     fastest_hz = rate_hz / _repeats(cells)
     probe = replace(cells, bank=(replace(cells.front, bandwidth_hz=fastest_hz),))
-    centre_hz, filled_hz = background_band(probe)
+    centre_hz, filled_hz = _filled_band(probe)
     if filled_hz is None:
         if bandwidth_hz is None:
             raise InputError(
@@ -94,17 +109,18 @@ def _whitened(front: FrontEnd, runs: np.ndarray) -> FrontEnd:
     if not len(segments):
         return front
     highest = min(_HIGHEST_ORDER, segments.shape[1] // 4)
-    lagged = sliding_window_view(segments, highest + 1, axis=1)[..., ::-1].reshape(-1, highest + 1)
-    count = len(lagged)
-    covariance = lagged.conj().T @ lagged / count + 1e-6 * np.eye(highest + 1)
-    filters = [
-        np.linalg.inv(covariance[: order + 1, : order + 1])[:, 0] for order in range(highest + 1)
-    ]
-    errors = 1 / np.array([taps[0].real for taps in filters])
+    lagged = sliding_window_view(segments, highest + 1, axis=1).reshape(-1, highest + 1)
+    count, parts = len(lagged), lagged.view(float)
+    sums = parts.T @ parts / count  # Of real and imaginary parts, which is far quicker.
+    covariance = sums[::2, ::2] + sums[1::2, 1::2] + 1j * (sums[1::2, ::2] - sums[::2, 1::2])
+    covariance += 1e-6 * np.eye(highest + 1)
+    # Row k of the inverse of Cholesky's factor is the filter of order k, reversed.
+    factor = np.linalg.cholesky(covariance)
+    errors = factor.diagonal().real ** 2
     order = np.argmin(count * np.log(errors) + np.arange(highest + 1) * np.log(count))
     if not order:
         return front
-    return replace(front, whitener=filters[order] * np.sqrt(errors[order] * errors[0]))
+    return replace(front, whitener=np.linalg.inv(factor)[order, order::-1] * errors[0] ** 0.5)
 
 
 def _repeats(cells: Cells) -> int:
@@ -125,7 +141,7 @@ def _excerpts(cells: Cells, wanted: int) -> np.ndarray:
     # Multiples of the golden ratio spread evenly, however many of them turn out to be needed.
     spread = (np.arange(16 * _PLACES) * 0.6180339887 % 1 * groups * len(along)).astype(int)
     runs, whole = [], 0
-    for place in dict.fromkeys(spread):
+    for place in dict.fromkeys(spread.tolist()):
         ping, start = place // len(along) * rows, along[place % len(along)]
         values, coverage = cells.read(slice(ping, ping + rows), start, start + length)
         runs.append(np.where(coverage >= FULL_COVERAGE, values, np.nan))
@@ -144,7 +160,7 @@ def _without_tones(runs: np.ndarray) -> np.ndarray:
         density = (np.abs(spectra) ** 2).sum(axis=0)
         peak = density.argmax()
         around = density.take(peak + np.arange(-16, 17), mode="wrap")
-        if density[peak] <= _TONE_CONTRAST * np.median(around):
+        if density[peak] <= _CONTRAST * np.median(around):
             break
         # Jacobsen's interpolation gives the frequency between the bins.
         below, at, above = spectra.take(peak + np.arange(-1, 2), axis=1, mode="wrap").T
@@ -171,9 +187,12 @@ def _levelled(runs: np.ndarray, segment: int) -> np.ndarray:
     segments = runs[:, : runs.shape[1] // segment * segment].reshape(len(runs), -1, segment)
     power = np.abs(segments) ** 2
     level, background = power.mean(axis=-1), nan_median(power) / np.log(2)
-    beside = np.pad(background, ((0, 0), (1, 1)), constant_values=np.nan)
-    background = np.fmin(background, np.fmax(beside[:, :-2], beside[:, 2:]))
-    loud = np.pad(level > _ECHO_CONTRAST * background, ((0, 0), (1, 1)))
-    quiet = (level > 0) & ~sliding_window_view(loud, 3, axis=1).any(axis=-1)
+    beside = np.full_like(background, np.nan)
+    beside[:, 1:] = background[:, :-1]
+    beside[:, :-1] = np.fmax(beside[:, :-1], background[:, 1:])
+    loud = level > _ECHO_CONTRAST * np.fmin(background, beside)
+    quiet = (level > 0) & ~loud
+    quiet[:, 1:] &= ~loud[:, :-1]
+    quiet[:, :-1] &= ~loud[:, 1:]
     kept = quiet if quiet.any() else level > 0
     return segments[kept] / np.sqrt(level[kept, None])

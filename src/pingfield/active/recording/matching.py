@@ -8,8 +8,10 @@ from scipy import fft
 
 from pingfield.active.frontend import FrontEnd
 from pingfield.active.pulses import MAX_REPLICA_SAMPLES, Pulse
-from pingfield.active.recording.independence import MISMATCH
 from pingfield.errors import InputError
+
+MISMATCH = 1.25
+"""Bandwidths within this factor of each other count as the same."""
 
 
 def for_described(pulse: Pulse, sample_rate_hz: float, real: bool) -> FrontEnd:

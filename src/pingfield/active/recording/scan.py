@@ -9,12 +9,12 @@ import numpy as np
 
 from pingfield.active.normalizers import normalized
 from pingfield.active.recording import sidelobes
-from pingfield.active.recording.background import fit_background
 from pingfield.active.recording.cells import Cells
 from pingfield.active.recording.chain import Chain
+from pingfield.active.recording.clutter import Clutter
+from pingfield.active.recording.level import fit_level
 from pingfield.active.recording.thresholds import FunctionTest, PageTest, threshold_rule
-from pingfield.active.recording.zones import Zone
-from pingfield.jit import kernel
+from pingfield.active.recording.zones import Zone, fit_zones
 
 BLOCK_CELLS = 2**17
 """About how many cells of one beam and channel share a fit of the clutter."""
@@ -36,8 +36,8 @@ ExpectedSnr = Callable[[np.ndarray, np.ndarray], np.ndarray]
 class Block:
     """Some pings and cells of one beam and channel, and the `echoes` that peak in them.
 
-    `power` and `level` are (ping, cell), and NaN where the cell is missing. The `zones` count
-    their pings and cells from the block's first.
+    `power`, `level` and the normalized power `x` are (ping, cell), and `power` is NaN where the
+    cell is missing. The `zones` count their pings and cells from the block's first.
     """
 
     first_ping: int
@@ -46,6 +46,7 @@ class Block:
     channel: int
     power: np.ndarray
     level: np.ndarray
+    x: np.ndarray
     zones: list[Zone]
     echoes: np.ndarray
 
@@ -65,7 +66,7 @@ class Scan:
     def __iter__(self) -> Iterator[Block]:
         cells, beams, channels = self.cells, self.cells.beams, len(self.cells.bank)
         size = min(BLOCK_CELLS, _HELD_CELLS // (beams * channels))
-        halo = _HALO_WINDOWS * self.chain.window + len(self._sidelobes)
+        halo = _HALO_WINDOWS * self.chain.window + sidelobes.reach(cells.front)
         groups = _shares(cells.pings, max(size // cells.count, 1))
         parts = _shares(cells.count, max(size, 8 * halo))
         for (ping, end), (start, stop) in product(groups, parts):
@@ -73,7 +74,7 @@ class Scan:
             values, coverage = cells.read(slice(ping * beams, end * beams), low, high)
             for channel, beam in product(range(channels), range(beams)):
                 lane = values[channel, beam::beams], coverage[beam::beams]
-                power, level, zones, echoes = self._search(*lane, channel, low)
+                arrays, zones, echoes = self._search(*lane, channel, low)
                 echoes = echoes[(start <= echoes["peak_at"]) & (echoes["peak_at"] < stop)]
                 echoes["ping"] += ping
                 echoes["beam"], echoes["channel"] = beam, channel
@@ -82,12 +83,13 @@ class Scan:
                     replace(z, start=max(z.start - cut, 0), stop=max(z.stop - cut, 0))
                     for z in zones
                 ]
-                yield Block(ping, start, beam, channel, power[own], level[own], zones, echoes)
+                power, level, x = (each[own] for each in arrays)
+                yield Block(ping, start, beam, channel, power, level, x, zones, echoes)
 
     def _search(
         self, values: np.ndarray, coverage: np.ndarray, channel: int, first: int
-    ) -> tuple[np.ndarray, np.ndarray, list[Zone], np.ndarray]:
-        """Power, level, zones and echoes of the cells (ping, cell) from number `first` on."""
+    ) -> tuple[list[np.ndarray], list[Zone], np.ndarray]:
+        """Power, level and x; zones; and echoes of the cells (ping, cell) from `first` on."""
         cells = self.cells
         power = values.real**2 + values.imag**2
         power[np.isnan(coverage) | (power == 0)] = np.nan
@@ -95,10 +97,9 @@ class Scan:
         # narrower in band, and at full level would raise alarms.
         restored = power / coverage
         rarity = np.log(cells.full_count * len(cells.bank) / self.chain.pfa)
-        background = fit_background(restored, self.chain, rarity)
-        level, zones = background.level, background.zones
+        level, guarded, zones = _background(restored, self.chain, rarity)
 
-        x = normalized(power, background.guarded * cells.transient_gain(channel, coverage))
+        x = normalized(power, guarded * cells.transient_gain(channel, coverage))
         # Only a cell that raises an alarm by itself has sidelobes removed, so no ping loses one.
         strong = x >= 2 * max(zone.clutter.ratio_at(self.test.alone) for zone in zones)
         if strong.any():
@@ -112,7 +113,7 @@ class Scan:
         echoes["power"], echoes["snr"] = power[peaks], power[peaks] / level[peaks]
         for name in "start", "stop", "peak_at":
             echoes[name] += first
-        return power, level, zones, echoes
+        return [power, level, x], zones, echoes
 
     def _echoes_in(self, zone: Zone, x: np.ndarray, expected_db: np.ndarray | None) -> np.ndarray:
         """Those that peak in the zone. They may reach a window beyond it."""
@@ -122,8 +123,8 @@ class Scan:
         found = self.test.echoes(zone.clutter.mapped(x / 2), zone.clutter, expected_db)
         echoes = np.zeros(len(found), FOUND)
         echoes["ping"] = zone.pings[found["ping"]]
-        echoes["start"], echoes["stop"] = first + found["start"], first + found["stop"]
-        echoes["peak_at"] = first + _peaks(x, *(found[k].copy() for k in ("ping", "start", "stop")))
+        for name in "start", "stop", "peak_at":
+            echoes[name] = first + found[name]
         return echoes[(zone.start <= echoes["peak_at"]) & (echoes["peak_at"] < zone.stop)]
 
     @cached_property
@@ -131,18 +132,20 @@ class Scan:
         return sidelobes.envelope(self.cells.front)
 
 
+def _background(
+    power: np.ndarray, chain: Chain, rarity: float
+) -> tuple[np.ndarray, np.ndarray, list[Zone]]:
+    """The level of `power` (ping, cell), the same with a margin for its doubt, and the clutter."""
+    level, guarded = fit_level(power, chain.window, rarity)
+    if chain.normalizer != "fitted":
+        sliding = chain.windows.background(power / level)
+        level, guarded = level * sliding, guarded * sliding
+    if chain.clutter == "rayleigh":
+        return level, guarded, [Zone(np.arange(len(power)), 0, power.shape[1], Clutter.rayleigh())]
+    return level, guarded, fit_zones(power / level, chain.window, chain.guard)
+
+
 def _shares(count: int, most: int) -> list[tuple[int, int]]:
     """Start and stop of equal shares, so that none is too small for a fit."""
     shares = -(-count // most)
     return list(pairwise(count * share // shares for share in range(shares + 1)))
-
-
-@kernel
-def _peaks(x: np.ndarray, pings: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-    peaks = starts.copy()
-    for echo, ping in enumerate(pings):
-        highest = 0.0
-        for cell in range(starts[echo], stops[echo] + 1):
-            if x[ping, cell] > highest:
-                peaks[echo], highest = cell, x[ping, cell]
-    return peaks

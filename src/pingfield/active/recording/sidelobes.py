@@ -16,25 +16,30 @@ _FLANK = 5  # Cells on each side that show what a cell lies among.
 _RIPPLE = 3.0  # How far the sidelobes of an unknown pulse may stand above the lower flank.
 
 
+def reach(front: FrontEnd) -> int:
+    """How many cells the sidelobes may spread to each side."""
+    cells = ceil((len(front.replica) + front.margin) / front.spacing) + 2
+    return cells if len(front.replica) > 1 else max(cells, _UNKNOWN_PULSE_REACH)
+
+
 def envelope(front: FrontEnd) -> np.ndarray:
     """The most power that a point echo leaves d cells from its strongest, as a share of that.
 
     Without a replica, that of an untapered band is assumed. The main lobe, d < 2, is zero.
     """
-    reach = ceil((len(front.replica) + front.margin) / front.spacing) + 2
-    periods = reach // front.ratio[0] + 2
+    shares = np.zeros(reach(front))
+    periods = ceil((len(front.replica) + front.margin) / front.ratio[1]) + 4
     size = fft.next_fast_len(2 * periods * front.ratio[1] + len(front.replica))
     spectrum = fft.fft(np.pad(front.replica, (periods * front.ratio[1], 0)), size)
     centre = front.centre_hz / front.sample_rate_hz
     cycles_per_sample = (fft.fftfreq(size) - centre + 0.5) % 1 - 0.5 + centre
-    shares = np.zeros(reach)
     for delay in np.arange(_DELAYS) / _DELAYS * front.spacing:
         echo = fft.ifft(spectrum * np.exp(-2j * np.pi * cycles_per_sample * delay))
         power = np.abs(front(echo.real if front.real else echo)) ** 2
         distance = np.abs(np.arange(len(power)) - power.argmax())
-        np.maximum.at(shares, distance[distance < reach], power[distance < reach] / power.max())
+        near = distance < len(shares)
+        np.maximum.at(shares, distance[near], power[near] / power.max())
     if len(front.replica) == 1:
-        shares = np.pad(shares, (0, max(_UNKNOWN_PULSE_REACH - reach, 0)))
         shares = np.maximum(shares, 0.25 / (np.arange(len(shares)) - 0.5) ** 2)
     shares[2:-1] = np.maximum(shares[2:-1], shares[3:])
     shares[3:] = np.maximum(shares[3:], shares[2:-1])
@@ -55,41 +60,43 @@ def suppress(
     and are believed only as far as the flanks bear them out.
     """
     certain = len(shares) if len(front.replica) > 1 else len(front.whitener)
-    _suppress(x, power, sources, shares, certain)
+    pings, places = np.nonzero(sources)
+    bounds = np.searchsorted(pings, np.arange(len(x) + 1))
+    _suppress(x, power, sources, places.copy(), bounds, shares, certain)
 
 
 @kernel
 def _suppress(
-    x: np.ndarray, power: np.ndarray, sources: np.ndarray, shares: np.ndarray, certain: int
+    x: np.ndarray,
+    power: np.ndarray,
+    sources: np.ndarray,
+    places: np.ndarray,
+    bounds: np.ndarray,
+    shares: np.ndarray,
+    certain: int,
 ) -> None:
-    for ping in range(len(x)):
-        row, places = power[ping], np.flatnonzero(sources[ping])
-        first = end = 0
-        for cell in range(len(row)):
-            while end < len(places) and places[end] < cell + len(shares):
+    """The sources of ping p are at the `places` from `bounds[p]` to `bounds[p + 1]`."""
+    for ping in range(x.shape[0]):
+        first = end = bounds[ping]
+        for cell in range(x.shape[1]):
+            while end < bounds[ping + 1] and places[end] < cell + shares.size:
                 end += 1
-            while first < end and places[first] <= cell - len(shares):
+            while first < end and places[first] <= cell - shares.size:
                 first += 1
-            if first == end or not x[ping, cell] > NOISE_MEAN:
-                continue
-            before, after = row[max(cell - _FLANK, 0) : cell], row[cell + 1 : cell + 1 + _FLANK]
-            flank = min(_highest(before, row[cell]), _highest(after, row[cell]))
-            known = guessed = 0.0
-            for source in places[first:end]:
-                if row[source] > 4 * max(row[cell], flank):
-                    leak = sources[ping, source] * shares[abs(cell - source)]
-                    if abs(cell - source) <= certain:
-                        known += leak
-                    else:
-                        guessed += leak
-            leaked = known + min(guessed, _RIPPLE * flank)
-            left = max(1 - np.sqrt(leaked / row[cell]), 0) ** 2
-            x[ping, cell] = max(x[ping, cell] * left, NOISE_MEAN)
-
-
-@kernel(inline="always")
-def _highest(power: np.ndarray, default: float) -> float:
-    highest = 0.0
-    for value in power:
-        highest = value if value > highest else highest
-    return highest if highest else default
+            if (first < end) & (x[ping, cell] > NOISE_MEAN):
+                own, before, after, known, guessed = power[ping, cell], 0.0, 0.0, 0.0, 0.0
+                for step in range(1, _FLANK + 1):
+                    if cell >= step:
+                        before = np.fmax(before, power[ping, cell - step])
+                    if cell + step < x.shape[1]:
+                        after = np.fmax(after, power[ping, cell + step])
+                flank = np.fmin(before or own, after or own)
+                for at in range(first, end):
+                    source, distance = places[at], abs(cell - places[at])
+                    if power[ping, source] > 4 * np.fmax(own, flank):
+                        leak = sources[ping, source] * shares[distance]
+                        known += leak * (distance <= certain)
+                        guessed += leak * (distance > certain)
+                leaked = known + np.fmin(guessed, _RIPPLE * flank)
+                left = np.fmax(1 - np.sqrt(leaked / own), 0.0)
+                x[ping, cell] = np.fmax(x[ping, cell] * left * left, NOISE_MEAN)

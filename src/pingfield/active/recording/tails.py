@@ -22,7 +22,9 @@ _ANCHOR = 16  # The anchor's place in `GRID`.
 _SHAPES = 100
 _FITTED_CELLS = 2500  # The fit begins where this many cells or more lie above,
 _LOWEST_ANCHOR = 0.5  # or else a little below the median.
-FITTED_SURPRISE = 8.0  # It ends at the strongest cell in 3000, which may be an echo.
+# A fit to that many ends where one cell would raise an alarm. One to ten times as many can end
+# sooner, and must, since a weak target in every ping would otherwise shape it.
+HIGHEST_SURPRISE, COMMON_SURPRISE = 12.5, 8.0
 _NUDGE = 0.02  # Nepers, for derivatives with respect to the scale.
 
 
@@ -42,6 +44,10 @@ def _mixture(power: np.ndarray, share: np.ndarray, ratio: np.ndarray) -> np.ndar
     return -np.logaddexp(np.log1p(-share) - power, np.log(share) - power / ratio)
 
 
+def _partly_k(power: np.ndarray, shape: np.ndarray, share: np.ndarray) -> np.ndarray:
+    return -np.logaddexp(np.log1p(-share) - power, np.log(share) - _k(power, shape))
+
+
 @dataclass(frozen=True)
 class Family:
     """`surprise(power, *shapes)`, each shape's values for its candidates, and its prior odds."""
@@ -59,13 +65,17 @@ FAMILIES = {
     "lognormal": Family(lambda p, shape: -log_ndtr(-np.log(p) / shape), [_shapes(0.3, 3.5)], 3),
     "lognormal texture": Family(_lognormal_texture, [_shapes(0.25, 2.5)], 12),
     "Pareto": Family(lambda p, shape: shape * np.log1p(p / shape), [_shapes(10, 1)], 1),
+    "partly K": Family(
+        _partly_k, np.meshgrid(np.geomspace(0.3, 4, 9), np.geomspace(0.03, 0.7, 9)), 2
+    ),
     # In a few cells a mixture looks like echoes, so it needs the evidence of many.
     "Rayleigh mixture": Family(
-        _mixture, np.meshgrid(np.geomspace(0.015, 0.3, 14), np.geomspace(2.5, 12, 14)), 1e-3
+        _mixture, np.meshgrid(np.geomspace(0.015, 0.3, 14), np.geomspace(2.5, 12, 14)), 0.3
     ),
 }
-"""The shape is the amplitude's for Weibull, the deviation of ln(power) or ln(texture) if lognormal,
-and the share of stronger cells in a mixture, whose second shape is their mean power."""
+"""The shape is the amplitude's for Weibull, and the deviation of ln(power) or ln(texture) if
+lognormal. "partly K" is K in a share of the cells, its second shape. A mixture's shapes are the
+share of stronger cells and their mean power."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +89,9 @@ class Tail:
 
     def surprise_at(self, logs: np.ndarray) -> np.ndarray:
         """The surprise of cells with these `logs` of power."""
-        return _looked_up(logs, self.origin + GRID[0], self.surprise)
+        values = np.empty(logs.shape)
+        _look_up(logs.ravel(), self.origin + GRID[0], self.surprise, values.ravel())
+        return values
 
     def power_at(self, surprise: float) -> float:
         """The power that has this surprise."""
@@ -95,40 +107,42 @@ def fit_tail(logs: np.ndarray, weight: float = 1.0) -> Tail:
     NaN is missing. The strongest cells have no say, not even by their number, since they may be
     echoes. The result is the posterior predictive: it is heavier where the cells leave more doubt.
     """
-    stride = logs.size // 2**14 | 1
-    sample = logs.ravel()[::stride]
-    sample = np.sort(sample[~np.isnan(sample)])
-    if not len(sample):
+    logs = np.sort(logs[logs == logs].astype(np.float32))
+    if not len(logs):
         return RAYLEIGH
-    fit = partial(_fitted, sample=sample, weight=weight)
-    body = fit(sample, _LOWEST_ANCHOR, fit(sample, _LOWEST_ANCHOR, None))
+    body = _fitted(logs, weight, _LOWEST_ANCHOR, _fitted(logs, weight, _LOWEST_ANCHOR, None))
     # The more cells there are, the further up the fit can begin, and the less it rests on a family.
-    anchor = np.floor(np.log(len(sample) * stride / _FITTED_CELLS))
+    anchor = np.floor(np.log(len(logs) / _FITTED_CELLS))
     if anchor < _LOWEST_ANCHOR:
         return body
     # A tail alone fits several families as well as each other, so the name is that of the whole.
-    return replace(fit(logs, anchor, body), family=body.family, shape=body.shape)
+    return replace(_fitted(logs, weight, anchor, body), family=body.family, shape=body.shape)
 
 
-def _fitted(
-    logs: np.ndarray, anchor: float, rough: Tail | None, sample: np.ndarray, weight: float
-) -> Tail:
-    """The tail above the surprise `anchor`, whose power a sorted `sample` of the `logs` gives.
+def _fitted(logs: np.ndarray, weight: float, anchor: float, rough: Tail | None) -> Tail:
+    """The tail of sorted `logs` above the surprise `anchor`.
 
     A `rough` fit, or else Rayleigh's tail, says where the strongest cells begin.
     """
+    count = len(logs)
+    highest = np.interp(
+        np.log10(count / _FITTED_CELLS), [0, 1], [HIGHEST_SURPRISE, COMMON_SURPRISE]
+    )
     if rough:  # Echoes would pull the anchor up.
-        sample = sample[: np.searchsorted(sample, np.log(rough.power_at(FITTED_SURPRISE))) + 1]
-    origin = float(sample[int(-np.expm1(-anchor) * len(sample))])
+        count = int(np.searchsorted(logs, np.float32(np.log(rough.power_at(highest)))))
+    origin = float(logs[int(-np.expm1(-anchor) * count)])
     surprise = rough.surprise_at(origin + GRID) if rough else anchor * np.exp(GRID)
-    top = np.clip(np.searchsorted(surprise, FITTED_SURPRISE), _ANCHOR + 2, len(GRID) - 1)
-    return Tail(origin, *_predictive(weight * _histogram(logs, origin), int(top), anchor))
+    # Beyond the common cells it stops short of the two strongest, so no lone echo hides itself.
+    second = np.searchsorted(GRID, logs[-2:][0] - origin) - 1
+    top = np.clip(second, *np.searchsorted(surprise, [COMMON_SURPRISE, highest]))
+    top = int(np.clip(top, _ANCHOR + 2, len(GRID) - 1))
+    below = np.searchsorted(logs, (origin + GRID[_ANCHOR : top + 1]).astype(np.float32))
+    return Tail(origin, *_predictive(weight * np.diff(below, prepend=0), top, anchor))
 
 
 def _predictive(counts: np.ndarray, top: int, anchor: float) -> tuple[np.ndarray, str, float]:
-    """From `counts[k]` cells between `GRID[k - 1]` and `GRID[k]`, from the anchor up to `top`."""
+    """From the `counts` of cells below the anchor, and in each step of `GRID` up to `top`."""
     names, shapes, log_prior, logs, slopes, log_chances, log_below = _library(anchor)
-    counts = np.append(counts[: _ANCHOR + 1].sum(), counts[_ANCHOR + 1 : top + 1])
     lower, at, upper = log_chances[..., : len(counts)] @ counts - counts.sum() * log_below[..., top]
     # Each candidate's scale is integrated out, by Laplace's method. The anchor all but fixes it, so
     # a large shift or gain is only the parabola's error.
@@ -150,27 +164,14 @@ def _predictive(counts: np.ndarray, top: int, anchor: float) -> tuple[np.ndarray
 
 
 @kernel
-def _histogram(logs: np.ndarray, origin: float) -> np.ndarray:
-    """Counts up to the first point of the grid, from there up to the next, and so on."""
-    counts = np.zeros(len(GRID) + 1)
-    for value in logs.ravel():
-        if value == value:
-            counts[int(min(max((value - origin - GRID[0]) / STEP + 1, 0), len(GRID)))] += 1
-    return counts
-
-
-@kernel
-def _looked_up(logs: np.ndarray, first: float, table: np.ndarray) -> np.ndarray:
+def _look_up(logs: np.ndarray, first: float, table: np.ndarray, values: np.ndarray) -> None:
     """`table` between its entries. It falls to zero before them, and goes on after them."""
-    values = np.empty(logs.size)
-    for i, value in enumerate(logs.ravel()):
-        place = (value - first) / STEP
-        if place >= 0:
-            at = int(min(place, len(table) - 2))
-            values[i] = table[at] + (place - at) * (table[at + 1] - table[at])
-        else:
-            values[i] = table[0] / (1 + first - value)
-    return values.reshape(logs.shape)
+    for i in range(logs.size):
+        place = (logs[i] - first) / STEP
+        inside = place if place > 0 else 0.0
+        at = np.uint32(inside if inside < table.size - 2 else table.size - 2)
+        value = table[at] + (inside - at) * (table[at + 1] - table[at])
+        values[i] = value / (1 + (inside - place) * STEP)
 
 
 @cache
@@ -179,6 +180,8 @@ def _library(anchor: float) -> tuple[np.ndarray, ...]:
     and at three scales the log chance of each bin from the anchor on, and of all up to each."""
     names, shapes, priors, rows = [], [], [], []
     for number, (name, family) in enumerate(FAMILIES.items()):
+        if name == "partly K" and anchor == _LOWEST_ANCHOR:  # Few cells cannot rule it out.
+            continue
         table = _table(name)
         for shape, row in zip(family.shapes[0].flat, table, strict=True):
             names.append(number)

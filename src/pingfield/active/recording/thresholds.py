@@ -63,8 +63,10 @@ class FunctionTest:
 
     def echoes(self, x: np.ndarray, clutter: Clutter, expected_db: np.ndarray | None) -> np.ndarray:
         """As `Detector.detect`."""
-        statistic = contract.statistic_of(self.function, np.nan_to_num(x))
-        return MatchedFilter(threshold=0.5).detect(statistic >= self._threshold_in(clutter))
+        x = np.nan_to_num(x)
+        heights = 1 + x  # The peak is that of x, whatever the function does to it.
+        alarms = contract.statistic_of(self.function, x) >= self._threshold_in(clutter)
+        return MatchedFilter(threshold=0.5).detect(alarms * heights)
 
     def _threshold_in(self, clutter: Clutter) -> float:
         steps = np.round(np.log(clutter.inflation) / log(_INFLATION_STEP))
