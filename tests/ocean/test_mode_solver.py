@@ -335,7 +335,7 @@ def test_a_mode_that_cannot_be_found_raises(monkeypatch):
 
 @pytest.mark.parametrize(
     ("frequency_hz", "message"),
-    [(0, "frequency must"), (np.nan, "frequency must"), (2e5, "modes on"), (9e6, "slices")],
+    [(0, "frequency must"), (np.nan, "frequency must"), (2e5, "modes on"), (9e6, "steps in depth")],
 )
 def test_impossible_frequencies_are_refused(frequency_hz, message):
     with pytest.raises(InputError, match=message):

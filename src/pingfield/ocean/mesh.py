@@ -60,7 +60,7 @@ class Mesh(NamedTuple):
         np.add.accumulate((pieces_m[1:] - pieces_m[:-1]) * vertical_k, out=phases[1:])
         if not (steps := (total := phases.item(-1)) / _STEP_RAD) <= MAX_STEPS:
             raise InputError(
-                f"the waveguide needs {steps:.3g} slices in depth, past the limit of {MAX_STEPS}; "
+                f"the waveguide needs {steps:.3g} steps in depth, past the limit of {MAX_STEPS}; "
                 "lower the frequency or narrow the phase-speed limits"
             )
         steps, end_m = math.ceil(steps), pieces_m.item(-1)
@@ -130,12 +130,8 @@ def _carry(
                     c1, c2, c3, h = cubics[piece, 1], cubics[piece, 2], cubics[piece, 3], end - t
                     c0 = cubics[piece, 0] + t * (c1 + t * (c2 + t * c3))
                     per_c0 = divide(1 + 0j, c0)
-                    c1, c2, c3 = (
-                        (c1 + t * (2 * c2 + 3 * t * c3)) * per_c0,
-                        c2 + 3 * t * c3,
-                        c3 * per_c0,
-                    )
-                    c2 *= per_c0
+                    c1 = (c1 + t * (2 * c2 + 3 * t * c3)) * per_c0
+                    c2, c3 = (c2 + 3 * t * c3) * per_c0, c3 * per_c0
                     s1, s2, s3, t = size(c1), 2 * size(c2), 3 * size(c3), end
                     while h * (s1 + h * (s2 + h * s3)) > _SLICE_CHANGE and h > 1e-9 * end:
                         h /= 2
