@@ -97,6 +97,17 @@ def test_the_error_of_a_replica_is_foreseen_without_a_solve():
     assert np.mean(abs(found - foreseen) < 1) > 0.8
 
 
+def test_a_mode_that_appears_is_found_though_no_slope_shows_it():
+    ocean = read_environment("pekeris")
+    spans = {"range_m": (3000, 3500), "bottom.sound_speed_m_s": (1600, 1900)}
+    model = model_of(spans, (120,), ocean)
+    points = model.unknowns.draw(40, np.random.default_rng(0))
+    exact = np.concatenate([model.exact_fields(point[None]) for point in points], 1)
+    model.refine(points, 1e-4, 40)
+    assert not model.predictable
+    assert np.mean(mismatch(model.fields(points), exact) > 1e-4) <= 0.1
+
+
 def test_modes_that_have_died_away_are_not_missed():
     """From sources above the thermocline too, which the least attenuated modes do not reach."""
     model = model_of({"range_m": (200, 60_000)}, (900, 60))

@@ -35,7 +35,9 @@ MAX_TABLE_BYTES = 2**30
 PRIOR_MODES = 2500
 # Refining stops after this many solves in a row whose replicas were right to this share of the
 # tolerance.
-PATIENCE, KEPT_ERROR = 3, 0.7
+PATIENCE, KEPT_ERROR = 5, 0.7
+# An error this many times that foreseen has a cause which no slope shows, such as a new mode.
+UNFORESEEN = 10
 # Slopes come from a step of this share of each prior's width.
 NUDGE = 1e-4
 # The whole field is used where trapped modes miss this much of it, or 0.25% of its power.
@@ -167,6 +169,11 @@ class ForwardModel:
         """The solved ocean (point) from which each point is expanded."""
         return self._anchors.nearest(points)
 
+    @property
+    def predictable(self) -> bool:
+        """Whether the `errors` have been near enough to those of every solve so far."""
+        return max(self._surprises) < UNFORESEEN
+
     def errors(self, points: np.ndarray) -> np.ndarray:
         """What 1 − |ĜᴴĜ′|² (tone, point) the replicas are expected to have, without a solve."""
         return np.mean(self._surprises) * self._anchors.errors(points)
@@ -178,17 +185,21 @@ class ForwardModel:
         than a share `spare` are expected to be. Returns how many were kept.
 
         Wrong is 1 − |ĜᴴĜ′|² beyond `tolerance` (tone), on average. The point that would mend the
-        most comes first, and one is solved in any case, to try the `errors`.
+        most comes first. One is solved in any case, to try the `errors`; unless the model is
+        `predictable`, only solves count.
         """
         before, right, limits = len(self._anchors), 0, np.reshape(tolerance, (-1, 1))
         untried = np.ones(len(points), bool)
         while self._free and untried.any() and right < PATIENCE and not self.exhausted:
             excess = untried * (self.errors(points) / limits).mean(0)
             mended = np.mean(excess > 1) <= spare
-            if len(self._anchors) - before >= most or (mended and not untried.all()):
+            enough = (mended and not untried.all()) or right * spare > 1
+            if len(self._anchors) - before >= most or (enough and self.predictable):
                 break
-            borderline = int(np.where(excess > 1, -1, excess).argmax())
-            chosen = borderline if mended else self._anchors.most_useful(points, excess)
+            if mended or right > 2:  # Try the most doubtful: of those said to be right, or of all.
+                chosen = int(np.where(mended & (excess > 1) | ~untried, -1, excess).argmax())
+            else:
+                chosen = self._anchors.most_useful(points, excess)
             point, untried[chosen] = points[[chosen]], False
             with suppress(LostModeError):
                 solved = self._solve(point[0])

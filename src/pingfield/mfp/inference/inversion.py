@@ -14,7 +14,7 @@ from pingfield.mfp.observation import Observation
 from pingfield.units import split_unit, with_units
 
 # The sweeps of each run of the chains, and the oceans that may be solved after it.
-RUNS = ((24, 12), (32, 12), (48, 12), (96, 12), (192, 12), (384, 12), (768, 0))
+RUNS = ((24, 24), (32, 24), (48, 24), (96, 24), (192, 24), (384, 24), (768, 0))
 # At the best fit the data outweigh the priors as this many snapshots would.
 BEST_FIT_WEIGHT = 30
 PROFILE_POINTS, PROFILE_DRAWS = 400, 300

@@ -25,8 +25,9 @@ EFFECTIVE_SIZE = 300
 SIGNIFICANT = 0.01
 # The replicas' own error may cost each tone's log-likelihood this much.
 REPLICA_ERROR = 0.3
-# This share of the chains, and of points as far again beyond them, may have a greater error.
-SPARE = 0.35
+# This share of the chains, half of them moved as far again, may have a greater error. A position
+# hardly feels it, unless the fit is poor. The ocean's own values do.
+SPARE_FOR_POSITION, SPARE = 0.4, 0.15
 # The sea's own noise differs from Kuperman and Ingenito's by this share, however long one listens.
 SURFACE_FLAW = 0.15
 # A first match is never this close, and one tone that is must not outweigh the rest.
@@ -34,7 +35,7 @@ FIRST_FLOOR = 0.2
 # The noise is fitted again if climbing in it has gained more log posterior than this.
 SAME_FIT = 2.0
 # The sweeps of each run of the chains, and the oceans that may be solved after it.
-RUNS = ((16, 8), (24, 4), (64, 4), (128, 8), (256, 4), (512, 0))
+RUNS = ((16, 16), (24, 16), (64, 8), (128, 8), (256, 4), (512, 0))
 
 
 @dataclass(frozen=True)
@@ -205,6 +206,7 @@ class Search:
     ) -> Posterior:
         """Sample until these `axes` have the `effective_size`, or the `runs` are used up."""
         likelihood, sweeps = self.likelihood, iter(count for count, _ in runs)
+        spare = SPARE_FOR_POSITION if axes == slice(2) and not self.misfit else SPARE
         sampling = sample(likelihood.log_posterior, self._guide(), sweeps, self.rng)
         for run, (chains, (count, most)) in enumerate(zip(sampling, runs, strict=True)):
             progress((run + 1) / len(runs))
@@ -215,7 +217,7 @@ class Search:
             points[::2] += (points - earlier)[::2]
             points = points.clip(*self.model.unknowns.bounds)
             tolerance = self._tolerance(likelihood, self.summits.points[0])
-            self.model.refine(points, tolerance, most, SPARE)
+            self.model.refine(points, tolerance, most, spare)
         starts = np.r_[self.summits.points[:1], chains.draws[[chains.heights.argmax()]]]
         return Posterior(chains, likelihood, climb(likelihood, starts, 4).points[0])
 
@@ -259,9 +261,13 @@ class Search:
         """Climb, solve the oceans of the summits that could be the best, and climb again."""
         summits = climb(likelihood, starts, 5).distinct(SUMMITS)
         for _ in range(rounds):
-            rivals = summits.points[summits.heights > summits.heights[0] - 8][:4]
+            rivals, behind = summits.points[:4], summits.heights[0] - summits.heights[:4]
             tolerance = self._tolerance(likelihood, rivals[0])
-            rivals = rivals[(self.model.errors(rivals).T / tolerance).mean(1) > 1]
+            # The further behind a summit is, the more wrong its replica must be to matter. A search
+            # that has had to look again takes no such chance.
+            matters = (self.model.errors(rivals).T / tolerance).mean(1) > 1 + behind
+            matters |= self._looks > 2 or not self.model.predictable
+            rivals = rivals[matters & (behind < 8)]
             if not self.model.refine(rivals, tolerance, 2):
                 break
             summits = climb(likelihood, summits.points, 4).distinct(SUMMITS)
