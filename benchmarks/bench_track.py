@@ -50,6 +50,5 @@ def measure() -> Iterator[Ratio]:
     yield Ratio(
         "track command: ten runs against ten times the sound", 10 * short_s, long_s, 10 / 11
     )
-    yield Ratio(
-        "track command: memory, in MiB, against ten times the sound", short_mib, long_mib, 1 / 1.5
-    )
+    name = "track command: memory against ten times the sound"
+    yield Ratio(name, short_mib, long_mib, 1 / 1.5, "MiB")

@@ -14,6 +14,7 @@ class Ratio:
     baseline_s: float
     ours_s: float
     target: float | None = None
+    unit: str = "s"
 
     @property
     def value(self) -> float:
@@ -22,7 +23,7 @@ class Ratio:
     def __str__(self) -> str:
         met = "met" if self.target and self.value >= self.target else "MISSED"
         goal = f"target {self.target:.3g}, {met}" if self.target else ""
-        times = f"{self.baseline_s:10.4g} s {self.ours_s:10.4g} s"
+        times = f"{self.baseline_s:10.4g} {self.unit} {self.ours_s:10.4g} {self.unit}"
         return f"{self.name:68} {times} {self.value:8.3g}x  {goal}"
 
 

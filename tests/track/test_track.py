@@ -92,8 +92,9 @@ def test_no_track_is_invented_in_noise_or_on_a_ship(site, ship_db):
     assert result.notes == "no source was found in any window"
 
 
-def test_reversed_phones_give_advice_and_no_track(site):
-    result = pingfield.track(site.sound(snr_db=20)[:, ::-1], **site.options, **EXACT)
+@pytest.mark.parametrize(("snr_db", "options"), [(20, EXACT), (3, {})])
+def test_reversed_phones_give_advice_and_no_track(site, snr_db, options):
+    result = pingfield.track(site.sound(snr_db=snr_db)[:, ::-1], **site.options, **options)
     assert "reverse order" in result.notes
     assert not result.fits
     assert result.range_m.isnull().all()

@@ -144,6 +144,23 @@ def test_newtons_banded_equations_are_the_dense_ones(site, model):
     assert found.slopes.sum((0, 1))[3 + 5] == pytest.approx(slope, rel=0.05, abs=0.2)
 
 
+def test_the_differences_have_converged_along_the_ridge_of_range_and_ocean(site):
+    """A slow source, for which the ridge is the least curved."""
+    plan = TrackPlan(ranges_m=(800, 3000, 20), depths_m=(1, 72, 1))
+    model = ForwardModel(plan.unknowns(site.ocean, Phones.at(site.phones_m)), site.tones_hz)
+    course = Course.passing(40, 0, 2500, 0, 30)
+    sound = streamed(site.sound(course, snr_db=40))
+    windows = doppler.listen(sound, model.frequencies_hz, spans(model), 10).windows
+    joint, variances = Joint(model, windows, np.ones(4), 0, 10), []
+    fit = Fit(path_of(course, windows.time_s), model.centre)
+    for steps in model.steps, model.steps / 3:
+        model.steps = steps
+        system = System(joint, fit, joint.derivatives(fit))
+        range_m = system.follows[:, 0].mean(0)
+        variances += [range_m @ np.linalg.solve(system.curvature + joint.pull(fit)[1], range_m)]
+    assert variances[0] == pytest.approx(variances[1], rel=0.1)
+
+
 def test_without_tones_the_lines_are_listed_even_under_a_ship(site):
     lines = pingfield.track(site.sound(snr_db=18, ship=site.ship), sample_rate_hz=500)
     assert lines.frequency_hz.to_numpy() == pytest.approx(site.tones_hz, abs=0.4)

@@ -13,8 +13,9 @@ LABELS = {"track": "Track", "alone": "Each window alone"}
 def tracking(mfp_tracking: xr.Dataset) -> Figure:
     """What a motion prior gains. Each simulated tow has its own ocean and array, a closest
     approach, a silence, surface noise and a ship. The panels show the share of the windows with a
-    source whose position is right, at each speed. A window taken alone is given the ocean and the
-    Doppler shifts that `track` has found. Bars run from the worst tow to the best."""
+    source whose position is right, at each speed; one that `track` withholds is not. A window taken
+    alone is given the ocean and the Doppler shifts that `track` has found. Bars run from the worst
+    tow to the best."""
     speeds = mfp_tracking.speed_m_s.to_numpy()
     drawn, (row,) = style.panels(1, len(speeds), wide=len(speeds) > 1, sharey=True, squeeze=False)
     for axes, speed in zip(row, speeds, strict=True):

@@ -36,6 +36,8 @@ PEAK_CELLS = 2.5, 1.0
 # Rivals are climbed less far than the best, and where one is found, others are missed. So the best
 # one's lead in log evidence counts only this much.
 LEAD_SHARE = 1 / 3
+# A wrong peak that hides the right one can gain this much log evidence for each unknown.
+WRONG_NEPERS = 3.5
 
 
 def follow_sound(
@@ -67,15 +69,17 @@ def follow(
     model, cells, speed_m_s = model.fork(), Cells.of(model), plan.max_speed_m_s
     search = OceanSearch(model, _loudest(windows), speed_m_s, rng)
     fit = search.run(LOOKS, lambda done: progress(0.5 * done)).fit
-    objection = _objection(search, speed_m_s, rng)
 
     # A first pass over the whole recording settles the ocean, the phones and the source's level.
     lattice = Lattice(model, cells, (2, 2), windows.length_s, speed_m_s)
     smoothed = lattice.smooth(lattice.surfaces(windows, fit.point))
     joint = Joint(model, windows, smoothed.present, REPLICA_ERROR / windows.axes, speed_m_s)
     found = [joint.climb(replace(fit, path=smoothed.path), 3)]
+    fit = with_flaws(joint, found[0][1])
+    # A wrong track makes the phones look flawed too.
+    objection = _objection(search, speed_m_s, rng) if len(fit.flaws) or search.doubtful() else ""
     if smoothed.evidence > CHANCE_NEPERS and not objection:
-        if len((fit := with_flaws(joint, found[0][1])).flaws):
+        if len(fit.flaws):
             fit = with_flaws(joint, joint.settled(fit)[1])
         found = summits(joint, fit, rng)
     windows = windows.expecting(joint.matched(fit := found[0][1]), smoothed.present)
@@ -94,12 +98,11 @@ def follow(
     present = odds @ presents * expit(evidence.max() - CHANCE_NEPERS) * windows.counts.any(1)
     joint = replace(joint, windows=windows, present=smoothed.present)
     _, fit = joint.settled(replace(fit, path=smoothed.path))
+    points, paths, on_track = _draws(joint, fit, found, places, odds, cells, rng)
+    on_track *= expit(evidence.max() - WRONG_NEPERS * len(fit.point))
+    explained = windows.explained(joint.matched(fit), present)
     posterior = Posterior(
-        *_draws(joint, fit, found, places, odds, cells, rng),
-        present,
-        windows.explained(joint.matched(fit), present),
-        misfit(joint, fit),
-        fit.gains,
+        points, paths, on_track, present, explained, misfit(joint, fit), fit.gains
     )
     progress(1)
     result = report(posterior, plan, model.unknowns, objection).assign(
@@ -120,8 +123,7 @@ def _loudest(windows: Windows) -> Windows:
 def _objection(search: OceanSearch, speed_m_s: float, rng: np.random.Generator) -> str:
     """Why a poor fit is not to be believed, if it is not. The data are searched again conjugated,
     and with the phones reversed: that shows how well a wrong model fits, unless one is right."""
-    if (best := search.found[0]).explained > GOOD_FIT:
-        return ""
+    best = search.found[0]
     others = {
         how: OceanSearch(search.model.fork(), search.windows.misread(how), speed_m_s, rng).run(1)
         for how in MISREAD
@@ -129,7 +131,7 @@ def _objection(search: OceanSearch, speed_m_s: float, rng: np.random.Generator) 
     worse, better = sorted(others, key=lambda how: others[how].evidence)
     if others[better].beats(best) and others[better].beats(others[worse]):
         return MISREAD[better]
-    return "" if best.beats(others[better]) else ADVICE[""]
+    return "" if best.explained > GOOD_FIT or best.beats(others[better]) else ADVICE[""]
 
 
 def _draws(

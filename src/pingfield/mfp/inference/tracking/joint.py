@@ -25,7 +25,9 @@ BLOCK_WINDOWS = 64
 ARRIVED = 0.1
 # The table of modes may be so wrong that the whole recording's fit loses this much.
 TABLE_NEPERS = 0.1
-GAIN_STEP = 0.02
+# Differences take this share of the model's steps, and this step of a phone's gain. Longer ones
+# would give the ridge on which range and ocean trade off a curvature that it does not have.
+STEP_SHARE, GAIN_STEP = 0.1, 0.004
 
 
 @dataclass(frozen=True)
@@ -158,7 +160,7 @@ class Joint:
 
     def derivatives(self, fit: Fit, anchor: np.ndarray | None = None) -> "Derivatives":
         """By finite differences of the replicas."""
-        windows, steps = self.windows, self.model.steps
+        windows, steps = self.windows, STEP_SHARE * self.model.steps
         steps = np.insert(steps, 1, 2 * steps[0] / windows.length_s)
         nudges = np.r_[np.zeros((1, len(steps))), np.diag(steps)]
         paths, points = fit.path + nudges[:, None, :3], fit.point + np.delete(nudges, 1, 1)

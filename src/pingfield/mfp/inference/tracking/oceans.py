@@ -47,7 +47,7 @@ class Candidate:
 
     def beats(self, other: "Candidate") -> bool:
         """Whether it explains clearly more, or leaves clearly less."""
-        more = self.evidence > 1.2 * max(other.evidence, CHANCE_NEPERS)
+        more = self.evidence > 1.1 * max(other.evidence, CHANCE_NEPERS)
         return more or (
             self.evidence > other.evidence and 1 - other.explained > 1.5 * (1.01 - self.explained)
         )
@@ -90,13 +90,17 @@ class OceanSearch:
                 kept.append(other)
         return [other.fit for other in kept[1 : 1 + MAX_RIVALS]]
 
-    def _patience(self) -> int:
-        """How many looks in a row must gain little."""
+    def doubtful(self) -> bool:
+        """Whether the best track leaves more than noise."""
         best = self.found[0]
         joint = Joint(self.model, self.windows, best.present, CELL_ERROR, self._speed_m_s)
-        if best.explained < GOOD_FIT or misfit(joint, best.fit) > SUSPECT_MISFIT:
+        return best.explained < GOOD_FIT or misfit(joint, best.fit) > SUSPECT_MISFIT
+
+    def _patience(self) -> int:
+        """How many looks in a row must gain little."""
+        if self.doubtful():
             return 4
-        if best.evidence < CHANCE_NEPERS / 2:
+        if self.found[0].evidence < CHANCE_NEPERS / 2:
             return 2
         return 1 + (not self._agreed()) + bool(self.rivals())
 
