@@ -10,7 +10,6 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
-from scipy.special import i0e
 
 from pingfield.active._echoes import ECHO, STATE
 from pingfield.active.bias import BiasRule, noncentrality, page_bias
@@ -101,6 +100,8 @@ class Page(Detector):
             if isinstance(self.bias, float):  # Any number, since x may be other data than power.
                 return x, self.bias
             return x, page_bias(design_snr_db, self.bias)
+        from scipy.special import i0e
+
         delta = noncentrality(design_snr_db)
         argument = np.sqrt(np.where(np.isfinite(x), x, 0.0)) * np.sqrt(delta)
         return argument + np.log(i0e(argument)), delta / 2
