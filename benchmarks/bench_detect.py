@@ -69,6 +69,13 @@ def measure():
         cpu_seconds(function()(spiky), 3),
         0.67,
     )
+    swell = cells * np.exp(0.35 * np.sin(np.arange(cells.shape[1]) / 32))
+    yield Ratio(
+        "detect(), 200 pings: a flat level against a swell",
+        cpu_seconds(function()(cells), 3),
+        cpu_seconds(function()(swell), 3),
+        0.67,
+    )
     for name, pulse in BANKS.items():
         bank = function(max_speed_m_s=10, **pulse)(minute)
         channels = bank().doppler_channels

@@ -21,7 +21,6 @@ EXAMPLE = re.compile(r"^```(python|bash)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?",
 SAMPLER = re.compile(r"pingfield[ .](locate|invert|track)\b|gibbs\.sample")
 NUMBER = r"-?\d+(?:\.\d*)?(?:e[-+]?\d+)?"
 ELLIPSES = "...", "…"
-KNOWN_STALE = re.compile(r"must be 5.7 dB stronger")  # In detect.md.
 
 
 def examples(page):
@@ -75,7 +74,7 @@ def test_the_examples_print_what_is_shown(page, tmp_path, monkeypatch, request):
     for language, code, shown in examples(page):
         sampled |= bool(SAMPLER.search(code))
         printed = output_of(language, code, namespace)
-        if shown and not KNOWN_STALE.search(shown) and not matches(shown, printed, sampled):
+        if shown and not matches(shown, printed, sampled):
             stale.append(f"{page.name} shows\n{shown}but its example prints\n{printed}")
     if stale:
         pytest.fail("\n".join(stale), pytrace=False)

@@ -164,9 +164,7 @@ def test_a_lasting_change_is_background_and_a_short_one_an_echo(place, change_db
     np.testing.assert_allclose(detect(ping, pfa=1e-4).start_s, [place], atol=4)
 
 
-@pytest.mark.parametrize(
-    ("swell", "most_db"), [("200", 1.5), ("900", 1.5), ("200 + wander 0.2", 2.2)]
-)
+@pytest.mark.parametrize(("swell", "most_db"), [("200", 1), ("900", 1), ("200 + wander 0.2", 2.2)])
 def test_a_swell_costs_little(swell, most_db):
     assert 0 < loss_db(f"undulation {swell}", echo_cells=20) < most_db
 

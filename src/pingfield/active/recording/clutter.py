@@ -22,8 +22,7 @@ _INDEPENDENCE = 5.0  # The log odds of independent cells, beforehand.
 # Marks likely echoes, and is tuned to weak, long ones, since those would pass for clutter.
 _SUSPECT = AhPage(threshold=17, end_threshold=10, design_snr_db=3)
 _SUSPECT_CELL = 10.0  # No x counts for more, or it would take the clutter's spikes for echoes.
-_SHORTEST_SUSPECT = 4
-_LOUD = 100.0  # So many cells this far over the level are an echo in any clutter.
+_LOUD_CELLS, _LOUD = 4, 100.0  # So many cells this far over the level are an echo in any clutter.
 
 
 @dataclass(frozen=True)
@@ -120,13 +119,11 @@ def _without_echoes(x: np.ndarray, clutter: Clutter, guard: int) -> np.ndarray:
 def without_loud_echoes(ratio: np.ndarray, guard: int) -> np.ndarray:
     """`ratio` with NaN at echoes so loud and long that their skirts would bend a first fit."""
     loud = ratio > _LOUD
-    if np.count_nonzero(loud) < _SHORTEST_SUSPECT:
+    if np.count_nonzero(loud) < _LOUD_CELLS:
         return ratio
     echoes, before = _SUSPECT.detect(NOISE_MEAN * ratio), np.cumsum(loud, axis=1)
     first, last = ((echoes["ping"], echoes[end]) for end in ("start", "stop"))
-    return _without(
-        ratio, echoes[before[last] - before[first] + loud[first] >= _SHORTEST_SUSPECT], guard
-    )
+    return _without(ratio, echoes[before[last] - before[first] + loud[first] >= _LOUD_CELLS], guard)
 
 
 def _without(x: np.ndarray, echoes: np.ndarray, guard: int) -> np.ndarray:

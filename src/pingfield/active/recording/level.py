@@ -41,12 +41,14 @@ def fit_level(power: np.ndarray, window: int, rarity: float) -> tuple[np.ndarray
         return kept / (max(lasting, scatter) * variances)
 
     # A first fit takes the bins that may be background. A swell's crests need wider limits.
-    beyond = _from_neighbours(logs, -(-window // width)) / np.sqrt(noise)
-    swell = find_swell(logs, (beyond <= 2 * _OUTLIER) / noise, edges, window / width)
-    beyond[swell.pings] /= 2
+    reach, limits = -(-window // width), _OUTLIER * np.sqrt(noise)
+    apart = _from_neighbours(logs, reach)
+    swell = find_swell(logs, (apart <= 2 * limits) / noise, edges, window / width)
     waves, doubt = swell.rough()
     calm = logs - waves.mean(axis=0)
-    weights = weights_of(calm, beyond <= _OUTLIER)
+    if len(swell.pings):
+        apart[swell.pings] = _from_neighbours(calm[swell.pings], reach)
+    weights = weights_of(calm, apart <= limits)
     lines = fit_lines(calm, weights, edges, window)[0].mean(axis=0)
 
     # The second takes those that agree with the first.

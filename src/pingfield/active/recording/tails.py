@@ -124,10 +124,8 @@ def _fitted(logs: np.ndarray, weight: float, anchor: float, rough: Tail | None) 
 
     A `rough` fit, or else Rayleigh's tail, says where the strongest cells begin.
     """
-    count = len(logs)
-    highest = np.interp(
-        np.log10(count / _FITTED_CELLS), [0, 1], [HIGHEST_SURPRISE, COMMON_SURPRISE]
-    )
+    count, decades = len(logs), np.log10(len(logs) / _FITTED_CELLS)
+    highest = np.interp(decades, [0, 1], [HIGHEST_SURPRISE, COMMON_SURPRISE])
     if rough:  # Echoes would pull the anchor up.
         count = int(np.searchsorted(logs, np.float32(np.log(rough.power_at(highest)))))
     origin = float(logs[int(-np.expm1(-anchor) * count)])

@@ -59,7 +59,7 @@ def _draw_losses(axes: Axes, data: xr.Dataset) -> None:
             )
     axes.axhline(0, color=style.GREY, linestyle="-", lw=0.7)
     axes.set_ylabel("Loss of sensitivity (dB)")
-    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=len(sizes))
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
 
 
 def _pings(count: int) -> str:
