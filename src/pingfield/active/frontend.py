@@ -144,9 +144,12 @@ class FrontEnd:
                 gain = ndtr((bins * bin_hz - low_hz) / edge_hz)
                 gain -= ndtr((bins * bin_hz - high_hz) / edge_hz)
             matched = fft.fft(np.pad(self.replica, (margin, 0)), length)[bins % length].conj()
-            delay = np.exp(-2j * np.pi * (bins * bin_hz - self.centre_hz) / self.cell_rate_hz)
-            whitened = np.polyval(self.whitener[::-1], delay)
-            self._responses[size, margin] = bins[0], matched * gain * whitened / self.spacing
+            if len(self.whitener) > 1:
+                delay = np.exp(-2j * np.pi * (bins * bin_hz - self.centre_hz) / self.cell_rate_hz)
+                gain = gain * np.polyval(self.whitener[::-1], delay)
+            else:
+                gain = gain * self.whitener[0]
+            self._responses[size, margin] = bins[0], matched * (gain / self.spacing)
         return self._responses[size, margin]
 
     @cached_property
@@ -209,9 +212,15 @@ def filter_bank(
             output = output.reshape(*block.shape[:-1], -1)
         output = output[..., start - first * cells : stop - first * cells]
         if front.centre_hz:
-            turns = np.arange(start, stop) * (front.centre_hz / front.cell_rate_hz)
-            output *= np.exp(-2j * np.pi * turns)
+            output *= tone(-front.centre_hz / front.cell_rate_hz, start, stop)
         yield output
+
+
+def tone(cycles: float, start: int, stop: int) -> np.ndarray:
+    """exp(2πi `cycles` n) for n from `start` to `stop`, as products, which are far quicker."""
+    coarse, fine = np.arange(start, stop, 128), np.arange(128)
+    products = np.outer(np.exp(2j * np.pi * cycles * coarse), np.exp(2j * np.pi * cycles * fine))
+    return products.ravel()[: stop - start]
 
 
 def _padded(samples: Any, start: int, stop: int) -> np.ndarray:

@@ -101,7 +101,7 @@ def _run(
     cells, echoes, summary, tested, done = scan.cells, [], ClutterSummary(scan.test.alone), 0, 0
     for block in scan:
         echoes.append(block.echoes)
-        present = block.power / block.level > 0
+        present = block.x > 0
         for zone in block.zones:
             if count := int(np.count_nonzero(present[zone.pings, zone.start : zone.stop])):
                 summary.add(zone.clutter, count)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
-from pingfield.active.frontend import FrontEnd
+from pingfield.active.frontend import FrontEnd, tone
 from pingfield.active.pulses import MAX_REPLICA_SAMPLES, Pulse
 from pingfield.errors import InputError
 
@@ -118,16 +118,16 @@ def moved(
     if not 2 <= count <= MAX_REPLICA_SAMPLES:
         raise InputError(f"the replica is {count} samples; it must be 2 to {MAX_REPLICA_SAMPLES}")
     if abs(new_rate_hz / rate_hz - 1) * count > 0.01:
-        from scipy.signal import czt
+        from scipy.signal import zoom_fft
 
         size = fft.next_fast_len(2 * len(replica))
-        baseband = replica * np.exp(-2j * np.pi * centre_hz / rate_hz * np.arange(len(replica)))
+        baseband = replica * tone(-centre_hz / rate_hz, 0, len(replica))
         frequencies_hz = fft.fftshift(fft.fftfreq(size, 1 / rate_hz))
         kept = abs(frequencies_hz) <= min(new_rate_hz / 2, widest_hz)
         spectrum, frequencies_hz = fft.fftshift(fft.fft(baseband, size))[kept], frequencies_hz[kept]
-        replica = czt(spectrum, count, np.exp(2j * np.pi * rate_hz / size / new_rate_hz))
+        replica = zoom_fft(spectrum, [0, -count * rate_hz / size], count, fs=new_rate_hz)
         shift_hz += centre_hz + frequencies_hz[0]
-    return replica * np.exp(2j * np.pi * shift_hz / new_rate_hz * np.arange(len(replica)))
+    return replica * tone(shift_hz / new_rate_hz, 0, len(replica))
 
 
 def carrier_remains(samples: Any, front: FrontEnd, carrier_hz: float) -> bool:
