@@ -12,8 +12,6 @@ from pingfield import experiments
 from pingfield.figures import style
 from pingfield.figures.mfp.coverage import coverage
 from pingfield.io.environments import read_environment
-from pingfield.jit import kernel
-from pingfield.mfp.inference import simd
 from pingfield.mfp.inference.climb import climb
 from pingfield.mfp.inference.forward import ForwardModel, mismatch
 from pingfield.mfp.inference.grids import grid_power
@@ -115,26 +113,6 @@ def test_modes_that_have_died_away_are_not_missed():
     exact, fields = model.exact_fields(points), model.fields(points)
     assert (np.linalg.norm(fields - exact, axis=-1) < 0.01 * np.linalg.norm(exact, axis=-1)).all()
     np.testing.assert_array_equal(model.only(np.array([1])).fields(points), fields[1:])
-
-
-@kernel
-def _waves(turns, nepers, factors, out):
-    wave = simd.phasor(simd.load(turns, 0)) * simd.gain(simd.load(nepers, 0))
-    simd.store(out, 0, wave)
-    simd.store(out, simd.LANES, 2 * simd.load_packed(factors, 0) * 1j)
-    return simd.total(wave)
-
-
-@settings(max_examples=20, deadline=None)
-@given(st.integers(0, 2**32))
-def test_vectors_in_kernels_agree_with_numpy(seed):
-    rng, out = np.random.default_rng(seed), np.empty((2, simd.LANES), np.complex64)
-    turns, nepers = rng.uniform([[-1e5], [-30]], [[1e5], [0]], (2, simd.LANES))
-    factors = (complex_normal(rng, (simd.LANES,)) * 10.0 ** rng.integers(-20, 20)).astype("c8")
-    total = _waves(turns, nepers, simd.packed(factors), out)
-    np.testing.assert_allclose(out[0], np.exp(2j * np.pi * turns + nepers), atol=1e-5)
-    np.testing.assert_allclose(out[1], 2j * factors, rtol=4e-3)
-    assert total == pytest.approx(out[0].sum(), abs=1e-5)
 
 
 def test_a_grid_has_the_whitened_bartlett_power_of_its_points():

@@ -8,7 +8,7 @@ unknown throughout. Over a rigid or pressure-release bottom the branch point is 
 from typing import NamedTuple
 
 from pingfield.jit import inner
-from pingfield.ocean.lanes import Lanes, fused, root
+from pingfield.lanes import Lanes, fused, root
 
 RIGID, PRESSURE_RELEASE, FLUID, SHEAR_RADIATES, SHEAR_TRAPPED = range(5)
 

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from pingfield.errors import InputError
 from pingfield.jit import inner, kernel
+from pingfield.lanes import Lanes, any_above, fused, load, magnitude, raised, store
 from pingfield.ocean.column import Column
-from pingfield.ocean.lanes import Lanes, any_above, fused, load, magnitude, raised, store
 from pingfield.ocean.profile import Complexes, Floats
 
 MAX_STEPS = 250_000

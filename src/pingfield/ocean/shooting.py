@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from pingfield.jit import inner, kernel
+from pingfield.lanes import Lanes, fused, load, magnitude, root, store
 from pingfield.ocean.boundaries import (
     PRESSURE_RELEASE,
     RIGID,
@@ -15,10 +16,10 @@ from pingfield.ocean.boundaries import (
     branch,
     plus_product,
 )
-from pingfield.ocean.lanes import LANES, Lanes, fused, load, magnitude, root, store
 from pingfield.ocean.mesh import POWERS, Mesh
 from pingfield.ocean.profile import Complexes, Floats
 
+LANES = 8  # Wavenumbers that are shot at once.
 _RESCALE = 8  # Steps. No state can overflow in so few.
 
 

@@ -14,8 +14,7 @@ import numpy as np
 
 from pingfield.errors import InputError
 from pingfield.mfp.inference.anchors import Anchors
-from pingfield.mfp.inference.mode_table import Audible, ModeTable, Places, table_depths
-from pingfield.mfp.inference.simd import LANES
+from pingfield.mfp.inference.mode_table import LANES, Audible, ModeTable, Places, table_depths
 from pingfield.mfp.inference.unknowns import DEPTH, RANGE, Unknowns
 from pingfield.ocean import (
     Environment,

@@ -8,21 +8,22 @@ import numpy as np
 
 from pingfield.errors import InputError
 from pingfield.jit import kernel
-from pingfield.mfp.inference.forward import ForwardModel, turned
-from pingfield.mfp.inference.likelihood import Likelihood
-from pingfield.mfp.inference.simd import (
-    LANES,
+from pingfield.lanes import (
     aligned_zeros,
     energy,
     filled,
+    fused,
     gain,
     load,
-    load_complex,
+    load_split,
     phasor,
     store,
 )
+from pingfield.mfp.inference.forward import ForwardModel, turned
+from pingfield.mfp.inference.likelihood import Likelihood
 from pingfield.mfp.inference.unknowns import DEPTH, RANGE
 
+LANES = 16  # Ranges that are summed at once.
 MAX_CELLS = 2**21
 # A look covers the search this many times, or fewer where its replicas would pass this number.
 LAYERS, LOOK_REPLICAS = 256, 12 * 2**20
@@ -231,24 +232,27 @@ def _bartlett(
     line, second = 2 * LANES, work.size // 2
     for point in range(points):
         for block in range(ranges // LANES):
-            range_m, modes = load(ranges_m, point * ranges + block * LANES), counts[point, block]
+            range_m, modes = (
+                load(ranges_m, point * ranges + block * LANES, LANES),
+                counts[point, block],
+            )
             for mode in range(modes):
                 wave = k[point, mode]
                 travel = phasor(range_m * (wave.real * (-0.5 / np.pi))) * gain(range_m * wave.imag)
                 store(work, second + mode * line, travel)
             for depth in range(depths):
                 for mode in range(modes):
-                    travel = load_complex(work, second + mode * line)
+                    travel = load_split(work, second + mode * line, LANES)
                     store(work, mode * line, travel * sources[point, depth, mode])
-                matched, whole = filled(0.0), filled(1e-30)
+                matched, whole = filled(0.0, LANES), filled(1e-30, LANES)
                 for axis in range(0, len(shares), 4):
-                    a = b = c = d = filled(0j)
+                    a = b = c = d = filled(0j, LANES)
                     for mode in range(modes):
-                        amplitude = load_complex(work, mode * line)
-                        a += amplitude * heard[point, axis, mode]
-                        b += amplitude * heard[point, axis + 1, mode]
-                        c += amplitude * heard[point, axis + 2, mode]
-                        d += amplitude * heard[point, axis + 3, mode]
+                        amplitude = load_split(work, mode * line, LANES)
+                        a = fused(amplitude, heard[point, axis, mode], a)
+                        b = fused(amplitude, heard[point, axis + 1, mode], b)
+                        c = fused(amplitude, heard[point, axis + 2, mode], c)
+                        d = fused(amplitude, heard[point, axis + 3, mode], d)
                     matched += shares[axis] * energy(a) + shares[axis + 1] * energy(b)
                     matched += shares[axis + 2] * energy(c) + shares[axis + 3] * energy(d)
                     whole += energy(a) + energy(b) + energy(c) + energy(d)

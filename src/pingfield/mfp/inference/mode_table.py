@@ -11,23 +11,23 @@ from typing import NamedTuple
 import numpy as np
 
 from pingfield.jit import kernel
-from pingfield.mfp.inference.simd import (
-    LANES,
+from pingfield.lanes import (
     aligned_zeros,
     filled,
     gain,
     inverse_root,
-    joined,
     load,
-    load_complex,
     load_packed,
+    load_split,
     packed,
     phasor,
     store,
     total,
+    where,
 )
 from pingfield.ocean import Modes
 
+LANES = 16  # Modes in a block.
 # The steepest mode turns by this much between rows; cubic interpolation errs by 3e-3 of it.
 ROW_RAD = 0.6
 # Terms weaker than this share of the strongest amplitude are left out.
@@ -246,31 +246,31 @@ def _evaluate(
             range_m = ranges_m[point]
             if summed and (slot < 0 or range_m >= block.reach_m):
                 continue
-            k, loss = load(waves, first), load(waves, first + LANES)
-            most_loss, length = 0.2 * loss, load(waves, first + 2 * LANES)
+            k, loss = load(waves, first, LANES), load(waves, first + LANES, LANES)
+            most_loss, length = 0.2 * loss, load(waves, first + 2 * LANES, LANES)
             for term in range(1, count):
                 at, change = first + term * line, terms[point, term]
-                k += change * load(waves, at)
-                loss += change * load(waves, at + LANES)
-                turn = change * load(waves, at + (2 + term) * LANES)
+                k += change * load(waves, at, LANES)
+                loss += change * load(waves, at + LANES, LANES)
+                turn = change * load(waves, at + (2 + term) * LANES, LANES)
                 for other in range(1, term):
-                    turn += 2 * terms[point, other] * load(waves, at + (2 + other) * LANES)
+                    turn += 2 * terms[point, other] * load(waves, at + (2 + other) * LANES, LANES)
                 length += change * turn
-            loss, scale, source = min(loss, most_loss), inverse_root(max(length, 1.0)), filled(0j)
-            turns_per_m = k * (-0.5 / np.pi)
+            loss, source = where(loss > most_loss, most_loss, loss), filled(0j, LANES)
+            scale, turns_per_m = inverse_root(where(length > 1, length, 1)), k * (-0.5 / np.pi)
             if not summed:
-                store(k_out, point * k_out.shape[1] + block.first_mode, joined(k, loss))
+                store(k_out, point * k_out.shape[1] + block.first_mode, k + 1j * loss)
             for place in range(places):
                 row = min(max(depths[point, place] * block.rows_in_water, 0.0), block.rows - 3.001)
                 t, at = row - int(row), (block.start + int(row) + 1) * stride
-                above, below = load_complex(shapes, at), load_complex(shapes, at + stride)
-                bend = (2 - t) * (load_complex(shapes, at - stride) - above)
-                bend += (1 + t) * (load_complex(shapes, at + 2 * stride) - below)
+                above, below = load_split(shapes, at, LANES), load_split(shapes, at + stride, LANES)
+                bend = (2 - t) * (load_split(shapes, at - stride, LANES) - above)
+                bend += (1 + t) * (load_split(shapes, at + 2 * stride, LANES) - below)
                 bend += (1 - 2 * t) * (below - above)
                 for term in range(1, count):
                     slope, change = at + (1 + term) * LANES, terms[point, term]
-                    above += change * load_packed(shapes, slope)
-                    below += change * load_packed(shapes, slope + stride)
+                    above += change * load_packed(shapes, slope, LANES)
+                    below += change * load_packed(shapes, slope + stride, LANES)
                 shape = (above + t * (below - above) + t * (t - 1) / 6 * bend) * scale
                 if not summed:
                     at = (point * places + place) * out.shape[2] + block.first_mode
