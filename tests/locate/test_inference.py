@@ -12,6 +12,7 @@ from pingfield import experiments
 from pingfield.figures import style
 from pingfield.figures.mfp.coverage import coverage
 from pingfield.io.environments import read_environment
+from pingfield.mfp.inference import grids, mode_table
 from pingfield.mfp.inference.climb import climb
 from pingfield.mfp.inference.forward import ForwardModel, mismatch
 from pingfield.mfp.inference.grids import grid_power
@@ -113,6 +114,27 @@ def test_modes_that_have_died_away_are_not_missed():
     exact, fields = model.exact_fields(points), model.fields(points)
     assert (np.linalg.norm(fields - exact, axis=-1) < 0.01 * np.linalg.norm(exact, axis=-1)).all()
     np.testing.assert_array_equal(model.only(np.array([1])).fields(points), fields[1:])
+
+
+@pytest.mark.parametrize(("phones", "tones_hz"), [(2, (3, 120)), (5, (165, 175)), (17, (360, 3))])
+def test_kernels_stay_within_their_arrays(monkeypatch, phones, tones_hz):
+    """Run by NumPy, which checks each index. 3 Hz has no mode, and the others have from under
+    one block of them to over two."""
+    changes = {"bottom": "rigid", "sediments": [], "max_phase_speed_m_s": 5000}
+    ocean = read_environment(SHELF.model_dump() | changes)
+    spans = {"range_m": (1500, 3500), "depth_m": (0, 71)} | WATER
+    beliefs = {name: Prior.uniform(*span) for name, span in spans.items()}
+    unknowns = Unknowns(ocean, Phones.at(np.linspace(70, 1, phones)), beliefs)
+    model, rng = ForwardModel(unknowns, tones_hz), np.random.default_rng(0)
+    data = Observation.from_snapshots(complex_normal(rng, (2, 3, phones)))
+    likelihood = Likelihood(model, data, np.tile(np.eye(phones), (2, 1, 1)))
+    points, grid = unknowns.bounds, (np.linspace(1500, 3500, phones + 15), np.r_[0.0, 40, 500])
+    compiled = model.patterns(points), grid_power(likelihood, points[0], *grid)
+    plain = mode_table._evaluate.py_func
+    monkeypatch.setattr(mode_table, "_evaluate", lambda a, *more: plain(a.view(np.recarray), *more))
+    monkeypatch.setattr(grids, "_bartlett", grids._bartlett.py_func)
+    np.testing.assert_allclose(model.patterns(points), compiled[0], rtol=1e-3, atol=1e-6)
+    np.testing.assert_allclose(grid_power(likelihood, points[0], *grid), compiled[1], atol=1e-4)
 
 
 def test_a_grid_has_the_whitened_bartlett_power_of_its_points():

@@ -112,9 +112,10 @@ class ModeTable:
             self.least_loss[tone] = least = k[0].imag.max() if len(kept) else 0
             parts = np.r_[shapes[:1].real, shapes[:1].imag, packed(shapes[1:])].swapaxes(0, 1)
             count, in_water = len(parts), round(1 / depths[tone][2])
-            for block, first in enumerate(range(0, len(kept), LANES), self._firsts[tone]):
+            for block, first in enumerate(range(0, self.counts[tone], LANES), self._firsts[tone]):
                 own, width = np.s_[..., first : first + LANES], min(LANES, len(kept) - first)
-                self._blocks[block] = tone, first, start, count, in_water, reach_m[first], least
+                furthest_m = reach_m[own].max(initial=0)
+                self._blocks[block] = tone, first, start, count, in_water, furthest_m, least
                 self._waves[block, ..., :width] = waves[own]
                 self._shapes[start : start + count, :, :width] = parts[own]
                 start += count
