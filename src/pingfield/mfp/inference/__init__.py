@@ -1,8 +1,8 @@
 """One engine for `locate` and `invert`: named unknowns, forward model, likelihood and sampler.
 
 - `priors` say what is believed of each of the `unknowns`, and a `plan` holds those of `locate`.
-- The `forward` model gives the replica of any point, from the `mode_table` of one of the solved
-  oceans, or `anchors`. Its kernel, and that of `grids`, work on `pingfield.lanes`.
+- The `forward` model gives the replica of any point, from the `mode_table` of one of the oceans
+  that the `solver` has solved, or `anchors`.
 - The `likelihood` whitens data and replicas by the `noise` that is fitted to the data.
 - The `search` scans `grids`, `climb`s to the summits, and starts the `sampler` from a `mixture`.
 - The `verdict` says whether that is a source. `localization` reports its `peaks`, and `inversion`

@@ -12,24 +12,14 @@ from typing import Self
 
 import numpy as np
 
-from pingfield.errors import InputError
 from pingfield.mfp.inference.anchors import Anchors
-from pingfield.mfp.inference.mode_table import LANES, Audible, ModeTable, Places, table_depths
+from pingfield.mfp.inference.mode_table import LANES, Places
+from pingfield.mfp.inference.solver import MAX_TABLE_BYTES, Solver
 from pingfield.mfp.inference.unknowns import DEPTH, RANGE, Unknowns
-from pingfield.ocean import (
-    Environment,
-    Modes,
-    WholeField,
-    solve_modes,
-    solve_whole_field,
-    surface_noise_covariance,
-    trapped_modes_suffice,
-)
 from pingfield.ocean.roots import LostModeError
 from pingfield.streams import stream
 
 MAX_ANCHORS = 512
-MAX_TABLE_BYTES = 2**30
 # At first, oceans with about this many modes in all are solved across the priors.
 PRIOR_MODES = 2500
 # Refining stops after this many solves in a row whose replicas were right to this share of the
@@ -37,10 +27,6 @@ PRIOR_MODES = 2500
 PATIENCE, KEPT_ERROR = 5, 0.7
 # An error this many times that foreseen has a cause which no slope shows, such as a new mode.
 UNFORESEEN = 10
-# Slopes come from a step of this share of each prior's width.
-NUDGE = 1e-4
-# The whole field is used where trapped modes miss this much of it, or 0.25% of its power.
-SHORTFALL = 0.05
 
 
 class ForwardModel:
@@ -51,19 +37,15 @@ class ForwardModel:
 
     def __init__(self, unknowns: Unknowns, frequencies_hz: Sequence[float] | np.ndarray) -> None:
         self.unknowns, self.frequencies_hz = unknowns, np.array(frequencies_hz, float)
-        self.centre = unknowns.cores.mean(0)
-        waters_m = unknowns.value("water_depth_m", unknowns.bounds)
-        deepest_m = max(unknowns.bounds[1, DEPTH], unknowns.places_m(unknowns.bounds)[1].max())
-        self._deepest = min(deepest_m / waters_m[0], max(1.1, deepest_m / waters_m[1]))
-        self._nearest_m = max(unknowns.cores[0, RANGE] - unknowns.phones.radius_m, waters_m[0] / 2)
-        self._whole = [not self._trapped_suffice(tone_hz) for tone_hz in self.frequencies_hz]
+        self.centre, self._solver = unknowns.cores.mean(0), Solver(unknowns, self.frequencies_hz)
         self._anchors, self._free = Anchors(unknowns), len(self.centre[unknowns.ocean])
         # The row of each of the tables' tones in a result, or −1 if `only` has left it out.
         self._slots = self._tones = np.arange(len(self.frequencies_hz))
         # The error that each solve found, over that which was foreseen.
-        self._surprises = [1.0]
-        typical = self._solve(self.centre)
-        self._add_anchor(self.centre, typical)
+        self._surprises: tuple[float, ...] = (1.0,)
+        typical = self._solver.solve(self.centre)
+        table = self._solver.table(self.centre, typical, first=True)
+        self._anchors = self._anchors.with_table(self.centre, table)
 
         rng = stream(0, "forward model")
         probes = np.tile(self.centre, (16, 1))
@@ -99,15 +81,7 @@ class ForwardModel:
     def surface_noise(self) -> np.ndarray:
         """The covariance (tone, phone, phone) of surface noise in the most likely ocean. It is
         white at a tone that has no trapped mode to carry it."""
-        environment, phones = self._environment(self.centre), self.unknowns.phones
-        depths_m = np.minimum(phones.depth_m, environment.water_depth_m)
-        noise = np.tile(np.eye(len(depths_m), dtype=complex), (len(self.frequencies_hz), 1, 1))
-        for tone, tone_hz in enumerate(self.frequencies_hz):
-            with suppress(InputError):
-                noise[tone] = surface_noise_covariance(
-                    environment, tone_hz, depths_m, *phones.across_m
-                )
-        return noise
+        return self._solver.surface_noise()
 
     def fields(self, points: np.ndarray, anchors: np.ndarray | None = None) -> np.ndarray:
         """Replicas (tone, point, phone): the pressure of a source in water that gives 1 at 1 m.
@@ -115,10 +89,8 @@ class ForwardModel:
         `anchors` (point), from `nearest`, holds each point to one expansion, as differences need.
         """
         anchors = self.nearest(points) if anchors is None else anchors
-        losses = np.array([table.least_loss for table in self._anchors.tables])[anchors][
-            :, self._tones
-        ]
-        levels = np.exp(np.maximum(losses.T * points[:, RANGE], -200))
+        losses = np.array([table.least_loss[self._tones] for table in self._anchors.tables])
+        levels = np.exp(np.maximum(losses[anchors].T * points[:, RANGE], -200))
         density = self.unknowns.environment.water.density_g_cm3
         return self.patterns(points, anchors) * (levels * np.sqrt(-2j * np.pi) / density)[..., None]
 
@@ -134,7 +106,7 @@ class ForwardModel:
 
     def exact_fields(self, points: np.ndarray) -> np.ndarray:
         """As `fields`, from the solver and no table, all in the ocean of the first point."""
-        return self._summed(self._solve(points[0]), points)
+        return self._solver.fields(self._solver.solve(points[0]), points)
 
     def modal_factors(
         self, point: np.ndarray, depths_m: np.ndarray, anchor: np.ndarray | None = None
@@ -201,98 +173,20 @@ class ForwardModel:
                 chosen = self._anchors.most_useful(points, excess)
             point, untried[chosen] = points[[chosen]], False
             with suppress(LostModeError):
-                solved = self._solve(point[0])
-                error = mismatch(self.fields(point), self._summed(solved, point))
-                self._surprises = [
-                    *self._surprises,
-                    error.sum() / self._anchors.errors(point).sum(),
-                ]
+                solved = self._solver.solve(point[0])
+                error = mismatch(self.fields(point), self._solver.fields(solved, point))
+                self._surprises += (error.sum() / self._anchors.errors(point).sum(),)
                 right = 0 if (error / limits).mean() > KEPT_ERROR else right + 1
                 if not right:
-                    self._add_anchor(point[0], solved)
+                    table = self._solver.table(point[0], solved)
+                    self._anchors = self._anchors.with_table(point[0], table)
         return len(self._anchors) - before
-
-    def _environment(self, point: np.ndarray) -> Environment:
-        """Without the interface wave of a soft seabed, unless the environment sets its own limit.
-
-        At half the speed of sound it fades by 47 dB in each of its wavelengths above the seabed. It
-        is costly to find, and the search would have to resolve it.
-        """
-        environment = self.unknowns.environment_at(point)
-        slowest_m_s = min(min(layer.sound_speed_m_s) for layer in environment.layers)
-        limit_m_s = environment.min_phase_speed_m_s or slowest_m_s / 2
-        return environment.model_copy(update={"min_phase_speed_m_s": limit_m_s})
-
-    def _trapped_suffice(self, tone_hz: float) -> bool:
-        """In the oceans at both ends of the priors' cores.
-
-        An environment may ask to leave out the steeper of its trapped modes. That is obeyed, unless
-        the direct path from the nearest range could be steeper still.
-        """
-        stated = self.unknowns.environment
-        if (limit_m_s := stated.max_phase_speed_m_s or np.inf) < stated.trapping_speed_m_s:
-            slant = np.hypot(1, stated.water_depth_m / self._nearest_m)
-            if slant * min(stated.water.sound_speed_m_s) < limit_m_s:
-                return True
-        return all(
-            trapped_modes_suffice(
-                solve_modes(self._environment(point), tone_hz), self._nearest_m, None, SHORTFALL
-            )
-            for point in np.unique(self.unknowns.cores, axis=0)
-        )
-
-    def _solve(self, point: np.ndarray) -> list[Modes]:
-        environment = self._environment(point)
-        deepest_m = self._deepest * environment.water_depth_m
-        return [
-            solve_whole_field(environment, tone_hz, self._nearest_m, deepest_m).beyond(0, 5e-3)
-            if whole
-            else solve_modes(environment, tone_hz)
-            for tone_hz, whole in zip(self.frequencies_hz, self._whole, strict=True)
-        ]
-
-    def _summed(self, solved: list[Modes], points: np.ndarray) -> np.ndarray:
-        further_m, phones_m = self.unknowns.places_m(points)
-        ranges_m = np.maximum(points[:, [RANGE]] + further_m, 1)[..., None]
-        depths_m, fields = np.c_[points[:, DEPTH], phones_m], []
-        for modes in solved:
-            shapes = modes.shapes(depths_m.clip(0, modes.deepest_m)).reshape(*depths_m.shape, -1)
-            phase = modes.k_per_m * ranges_m
-            fields.append(
-                (shapes[:, :1] * shapes[:, 1:] * np.exp(-1j * phase) / phase**0.5).sum(-1)
-            )
-        density = self.unknowns.environment.water.density_g_cm3
-        return np.array(fields) * np.sqrt(-2j * np.pi) / density
-
-    def _add_anchor(self, point: np.ndarray, solved: list[Modes]) -> None:
-        unknowns = self.unknowns
-        kept = [Audible.of(modes, self._nearest_m) for modes in solved]
-        if not self._anchors:
-            self._check_size(solved, kept)
-        inward = np.where(point > self.centre, -NUDGE, NUDGE)
-        steps = np.diag(inward * unknowns.widths)[unknowns.ocean]
-        oceans = [self._environment(point + step) for step in steps]
-        nudged = [[modes, *(_nudged(modes, ocean) for ocean in oceans)] for modes in solved]
-        table = ModeTable(nudged, steps.sum(1), kept, self._deepest)
-        self._anchors = self._anchors.with_table(point, table)
-
-    def _check_size(self, solved: list[Modes], audible: list[Audible]) -> None:
-        kept = [each.numbers for each in audible]
-        rows = [len(table_depths(*pair, self._deepest)) for pair in zip(solved, kept, strict=True)]
-        size = 4 * (2 + self._free) * np.dot(rows, [len(chosen) for chosen in kept])
-        if size * (4 if self._free else 1) > MAX_TABLE_BYTES:
-            raise InputError(
-                f"{sum(map(len, kept))} modes and {self._free} unknowns of the ocean need "
-                f"more than the limit of {MAX_TABLE_BYTES // 2**20} MiB; use fewer or lower tones"
-            )
 
     def _places(self, points: np.ndarray, sources_m: np.ndarray, anchors: np.ndarray) -> Places:
         """Those of the sources, at depths (point, source), and then those of the phones."""
         unknowns = self.unknowns
-        changes, waters_m = (
-            points - self._anchors.points[anchors],
-            unknowns.value("water_depth_m", points),
-        )
+        changes = points - self._anchors.points[anchors]
+        waters_m = unknowns.value("water_depth_m", points)
         if "water_depth_m" in unknowns.names:  # Wavenumbers are nearly linear in 1/depth².
             axis = unknowns.names.index("water_depth_m")
             ratio = 1 - changes[:, axis] / waters_m
@@ -327,11 +221,3 @@ def turned(angles_rad: np.ndarray) -> np.ndarray:
     """exp(i·angles) in single precision, which is many times quicker."""
     angles = (angles_rad - 2 * np.pi * np.rint(angles_rad / (2 * np.pi))).astype(np.float32)
     return np.cos(angles) + 1j * np.sin(angles)
-
-
-def _nudged(modes: Modes, environment: Environment) -> Modes:
-    if isinstance(modes, WholeField):
-        with suppress(LostModeError):  # Then there is no slope, and `refine` makes up for it.
-            return modes.nudged(environment)
-        return modes
-    return solve_modes(environment, modes.frequency_hz)
