@@ -22,8 +22,9 @@ HEAD = """# Python reference
 
 `make reference` writes this page from the docstrings. Each command is a function of the same name,
 and each of its options is a keyword that ends in its unit: `--sample-rate` is `sample_rate_hz`.
-Bad input raises `pingfield.errors.InputError`, which is a `ValueError`. A long call shows a
-progress bar on a terminal or in a notebook, unless you give it a `progress` function of your own.
+Bad input raises `pingfield.errors.InputError`, which is a `ValueError`; a file that cannot be
+opened raises Python's own `OSError`. A long call shows a progress bar on a terminal or in a
+notebook. Where a function takes `progress`, you can give it a function of your own in its place.
 """
 KEYWORDS = {"detect": Options, "locate": Reading}
 MODULES = {
@@ -86,7 +87,9 @@ def module(name):
     lazy = {key: getattr(found, key) for key in getattr(found, "__all__", ())}
     for key, value in (lazy | vars(found)).items():
         own = key in getattr(found, "__all__", ()) or getattr(value, "__module__", "") == name
-        public = key[0] != "_" and (inspect.isfunction(value) or inspect.isclass(value))
+        public = key[0] != "_" and (
+            inspect.isfunction(inspect.unwrap(value)) or inspect.isclass(value)
+        )
         if own and public and key in manual_words() and value.__doc__:
             yield row(f"`{call(value)}`", value.__doc__.partition("\n\n")[0])
     yield ""

@@ -32,12 +32,18 @@ _MOST_ROUNDS = 30
 
 @lru_cache(maxsize=1024)
 def calibrated_threshold(
-    pfa: float, samples: int, bias: float, normalizer: Normalizer, cells: int = CELLS
+    pfa: float,
+    samples: int,
+    bias: float,
+    normalizer: Normalizer,
+    cells: int = CELLS,
+    unchecked: bool = False,
 ) -> float:
     """The threshold h₀ at which a ping of Rayleigh noise has an alarm with chance `pfa`.
 
     The ping has `samples` cells, its ends included, and the update is x − `bias`. The same
-    arguments always give the same threshold.
+    arguments always give the same threshold. `unchecked` gives one even where it is known to be
+    unreliable, for a study that measures by how much.
     """
     ideal = page_theory.threshold(pfa, samples, page_bias(0.0, bias), accuracy=0.01)
     study = _Study(ideal, int(samples), bias, normalizer)
@@ -52,7 +58,10 @@ def calibrated_threshold(
         level += step
         if size == cells and abs(step) <= _REACH:
             level = ideal_level + (level - ideal_level) * study.share
-            return max(float(np.exp(level) - bias), page_theory.MIN_THRESHOLD)
+            threshold = max(float(np.exp(level) - bias), page_theory.MIN_THRESHOLD)
+            if not unchecked:
+                _check_bursts(threshold, bias, normalizer)
+            return threshold
         size = cells if abs(step) <= _REACH else cells // 8
     raise study.failure()
 
@@ -62,11 +71,20 @@ def delivered_alarms(
 ) -> float:
     """−ln(1 − Pfa) at `threshold`: the mean number of false alarms in a ping, if they are rare."""
     study = _Study(threshold, int(samples), page_bias(0.0, bias), normalizer)
+    _check_bursts(threshold, bias, normalizer)
     rate = 1 / page_theory.mean_run_length(threshold, bias, accuracy=0.01)
     pfa = page_theory.false_alarm_probability(threshold, samples, bias, accuracy=0.01)
     ideal = -np.log1p(-pfa) if pfa < 0.9 else rate * samples
     simulated = np.exp(study.log_alarms(np.log(threshold + bias), cells, pooled=True)[-1])
     return float(simulated**study.share * ideal ** (1 - study.share))
+
+
+def _check_bursts(threshold: float, bias: float, normalizer: Normalizer) -> None:
+    if bias < page_bias(0.0) and longest_burst(threshold, bias) > normalizer.window:
+        raise InputError(
+            "below a design SNR of 0 dB, this test's false alarms outlast the window and cannot be "
+            "predicted; raise --design-snr or --window"
+        )
 
 
 class _Study:

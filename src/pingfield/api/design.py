@@ -150,18 +150,12 @@ def _calibrated(
 ) -> tuple[float, float, float]:
     """The same behind a normalizer. The run length is one over the ping's mean alarm rate."""
     from pingfield.active.calibration import calibrated_threshold, delivered_alarms
-    from pingfield.active.markov.burst_model import longest_burst
 
     if threshold is None:
         threshold, alarms = calibrated_threshold(pfa, samples, bias, normalizer), -log1p(-pfa)
     else:
         alarms = delivered_alarms(threshold, samples, bias, normalizer)
         pfa = -expm1(-alarms)
-    if bias < page_bias(0.0) and longest_burst(threshold, bias) > normalizer.window:
-        raise InputError(
-            "below a design SNR of 0 dB, this test's false alarms outlast the window and cannot be "
-            "predicted; raise --design-snr, --bias or --window"
-        )
     return threshold, pfa, samples / alarms if alarms else inf
 
 

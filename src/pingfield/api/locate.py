@@ -22,7 +22,7 @@ def locate(
     ranges_m: Sequence[float] | str,
     depths_m: Sequence[float] | str,
     *,
-    uncertain: Mapping[str, Sequence[float] | str] | None = None,
+    uncertain: Mapping[str, Sequence[float] | str] | Sequence[str] | None = None,
     exact_environment: bool = False,
     seed: int = 0,
     progress: Callable[[float], None] = lambda fraction: None,

@@ -64,11 +64,13 @@ def modes(
     case = read_case(environment)
     if frequency_hz is None and not case.frequencies_hz:
         raise InputError("give a frequency (--frequency HZ); only a .env file brings its own")
-    frequencies = _axis(frequency_hz, case.frequencies_hz, "frequency_hz")
+    frequencies = _axis(frequency_hz, case.frequencies_hz, "frequency_hz", positive=True)
     if max_range_m is not None:
         if ranges_m is not None:
             raise InputError("give ranges_m or max_range_m, not both")
-        ranges_m = max_range_m * np.arange(1, 501) / 500
+        ranges_m = (
+            _axis(max_range_m, (), "max_range_m", positive=True)[-1] * np.arange(1, 501) / 500
+        )
     grid = None
     if field or any(given is not None for given in (depths_m, source_depths_m, ranges_m)):
         grid = field_grid(case, source_depths_m, ranges_m, depths_m)
@@ -104,7 +106,9 @@ def modes(
     )
 
 
-def _axis(given: ArrayLike | None, default: ArrayLike, name: str) -> NDArray[np.float64]:
+def _axis(
+    given: ArrayLike | None, default: ArrayLike, name: str, positive: bool = False
+) -> NDArray[np.float64]:
     """The distinct values, in rising order."""
     try:
         values = np.unique(np.asarray(default if given is None else given, float))
@@ -112,6 +116,9 @@ def _axis(given: ArrayLike | None, default: ArrayLike, name: str) -> NDArray[np.
         raise InputError(f"{name}: expected numbers, not {str(given)[:60]!r}") from None
     if not len(values):
         raise InputError(f"{name}: give at least one value")
+    if not (np.isfinite(values).all() and values[0] >= 0) or (positive and not values[0]):
+        least = "positive" if positive else "0 or more,"
+        raise InputError(f"{name}: must be {least} and finite (got {str(given)[:60]})")
     return values
 
 
@@ -125,7 +132,7 @@ def field_grid(
     depths = np.clip(case.receiver_depths_m or np.arange(1, 201) / 200 * water_m, 0, base_m)
     return (
         _axis(sources_m, sources, "source_depths_m"),
-        _axis(ranges_m, np.arange(1, 501) / 5 * water_m, "ranges_m"),
+        _axis(ranges_m, np.arange(1, 501) / 5 * water_m, "ranges_m", positive=True),
         _axis(depths_m, depths, "depths_m"),
     )
 

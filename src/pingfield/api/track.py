@@ -35,7 +35,7 @@ def track(
     phone_depths_m: ArrayLike | str | None = None,
     max_speed_m_s: float = 10.0,
     window_s: float = 10.0,
-    uncertain: Mapping[str, Sequence[float] | str] | None = None,
+    uncertain: Mapping[str, Sequence[float] | str] | Sequence[str] | None = None,
     exact_environment: bool = False,
     sample_rate_hz: float | None = None,
     start_s: float = 0.0,

@@ -6,7 +6,6 @@ from pingfield.cli import array_options as array
 from pingfield.cli.destinations import check_destinations, write_output
 from pingfield.cli.options import FigureOption, JsonOption, OutputOption, option
 from pingfield.cli.output import note, print_records
-from pingfield.errors import InputError
 from pingfield.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -53,7 +52,7 @@ def locate(
         "environment": environment,
         "ranges_m": ranges_m,
         "depths_m": depths_m,
-        "uncertain": uncertain_spans(uncertain or []),
+        "uncertain": uncertain,
         "exact_environment": exact_environment,
         **array.reading(locals()),
     }
@@ -71,18 +70,6 @@ def locate(
         from pingfield.figures.locate import draw_localization
 
         style.save(draw_localization(result), figure)
-
-
-def uncertain_spans(options: list[str]) -> dict[str, str]:
-    spans = {}
-    for given in options:
-        name, equals, span = map(str.strip, given.partition("="))
-        if not equals:
-            raise InputError(f"--uncertain: expected NAME=LOW:HIGH (got {given!r})")
-        if name in spans:
-            raise InputError(f"--uncertain: {name} is given twice")
-        spans[name] = span
-    return spans
 
 
 def _table(result: "xr.Dataset", dimension: str) -> Any:

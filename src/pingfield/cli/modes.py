@@ -26,7 +26,7 @@ def modes(
         list[float] | None,
         option("--frequency HZ", "Repeatable. By default, those in the .env file."),
     ] = None,
-    source_depth: Annotated[
+    source_depths_m: Annotated[
         float | None, option("--source-depth M", "By default, the file's or mid-water.", _FIELD)
     ] = None,
     receiver_depth: Annotated[
@@ -42,22 +42,26 @@ def modes(
 ) -> None:
     """List the normal modes of a waveguide; draw their shapes and the transmission loss."""
     netcdf = bool(output and output.suffix.lower() == ".nc")
-    if not (netcdf or figure) and (source_depth, max_range_m) != (None, None):
+    if not (netcdf or figure) and (source_depths_m, max_range_m) != (None, None):
         raise InputError("--source-depth and --max-range need --figure or --output FILE.nc")
     if receiver_depth is not None and not figure:
         raise InputError("--receiver-depth needs --figure")
+    if not 0 <= (receiver_depth or 0) < float("inf"):
+        raise InputError(f"--receiver-depth: must be 0 or more, and finite (got {receiver_depth})")
     from pingfield.api.modes import field_grid, modes
     from pingfield.io.environments import read_case
 
     check_destinations(output, figure, environment)
     solve = partial(modes, environment, frequency_hz or None)
-    solve_field = partial(solve, field=True, source_depths_m=source_depth, max_range_m=max_range_m)
+    solve_field = partial(
+        solve, field=True, source_depths_m=source_depths_m, max_range_m=max_range_m
+    )
     with progress_bar("Solving") as progress:
         result = (solve_field if netcdf else solve)(progress=progress)
     values = json.loads(result.attrs["environment"])
     if figure:
         if receiver_depth is None:
-            receiver_depth = field_grid(read_case(environment), source_depth, None, None)[0][0]
+            receiver_depth = field_grid(read_case(environment), source_depths_m, None, None)[0][0]
         _draw(solve_field, values["water_depth_m"], receiver_depth, figure)
     table = result[COLUMNS].to_dataframe(["frequency_hz", "mode"]).dropna().reset_index()
     if output:

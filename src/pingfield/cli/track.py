@@ -7,7 +7,7 @@ import typer
 
 from pingfield.cli import array_options as array
 from pingfield.cli.destinations import check_destinations, write_output
-from pingfield.cli.locate import POSITION, uncertain_spans
+from pingfield.cli.locate import POSITION
 from pingfield.cli.options import FigureOption, JsonOption, OutputOption, option
 from pingfield.cli.output import note, print_records
 from pingfield.progress import progress_bar
@@ -59,7 +59,7 @@ def track(
 ) -> None:
     """Follow a moving source of tones through a whole recording, learning the ocean on the way."""
     options = {name: value for name, value in locals().items() if name not in _OWN_PARAMETERS}
-    options["uncertain"] = uncertain_spans(uncertain or [])
+    options["uncertain"] = uncertain
     check_destinations(output, figure, environment, file)
     from pingfield.api.track import track
 

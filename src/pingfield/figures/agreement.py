@@ -49,6 +49,10 @@ def _draw_rows(axes: Axes, claims: Sequence[Claim]) -> dict[str, Any]:
     labels = [shorten(f"{claim.claim} ({claim.id.partition('-')[0]})", 70) for claim in claims]
     axes.set_yticks(rows, labels, parse_math=False)
     axes.set_ylim(len(claims) - 0.3, -0.7)
-    axes.set_xlabel("Difference from the published value (%)" if relative else "Value")
+    axes.set_xlabel(
+        "Difference from the published value (%)"
+        if relative
+        else "Value, with the band that would agree"
+    )
     axes.grid(axis="y", color="0.92", linewidth=0.5)
     return handles

@@ -126,7 +126,9 @@ def _curves(axes: Axes, view: xr.Dataset, name: str, x: str, series: str | None)
 def _image(axes: Axes, values: xr.DataArray, everything: xr.DataArray) -> QuadMesh:
     y, x = (values[dim] for dim in values.dims)
     limits = float(everything.min()), float(everything.max())
-    norm = (LogNorm if _scale(everything, factor=50) == "log" else Normalize)(*limits)
+    chance_of_success = str(everything.name).startswith(("pd", "pcl"))
+    logarithmic = _scale(everything, factor=50) == "log" and not chance_of_success
+    norm = (LogNorm if logarithmic else Normalize)(*limits)
     axes.set_yscale(_scale(y))
     return axes.pcolormesh(x, y, values, norm=norm, shading="nearest", rasterized=True)
 
@@ -153,6 +155,7 @@ def _slices(data: xr.Dataset, dim: str | None, most: int) -> list[xr.Dataset]:
 def _label(name: str) -> str:
     quantity, unit = split_unit(name)
     words = " ".join(_CAPITALS.get(word, word) for word in quantity.replace(".", "_").split("_"))
+    unit = "samples" if quantity == "duration" and unit == "1" else unit
     return words[0].upper() + words[1:] + ("" if unit == "1" else f" ({unit})")
 
 

@@ -148,7 +148,7 @@ def chosen_tones(held_hz: np.ndarray, wanted_hz: tuple[float, ...] | None, name:
     if errors.min(1).max() > 0.01:
         held = np.array2string(held_hz, precision=2, threshold=20, max_line_width=999)
         missing_hz = wanted_hz[errors.min(1).argmax()]
-        raise InputError(f"{name}: no tone within 1% of {missing_hz:g} Hz; it holds {held}")
+        raise InputError(f"--tones: no tone within 1% of {missing_hz:g} Hz; {name} holds {held}")
     return np.unique(errors.argmin(1))
 
 
@@ -157,7 +157,7 @@ def working_phones(
 ) -> tuple[np.ndarray, list[str]]:
     """Which phones to use: not those skipped, silent, missing, or far louder than the rest."""
     if max(skipped, default=0) > len(depth_m):
-        raise InputError(f"cannot skip phone {max(skipped)} of {len(depth_m)}")
+        raise InputError(f"--skip-phones: cannot skip phone {max(skipped)} of {len(depth_m)}")
     with np.errstate(over="ignore"):
         powers = abs(values) ** 2 if phased else abs(values.diagonal(0, 1, 2))[:, None]
     power = np.where(np.isfinite(powers), powers, 0).sum(1)

@@ -1,5 +1,6 @@
 """The Pfa that real normalizers deliver, at the paper's threshold and at the calibrated one."""
 
+from functools import partial
 from itertools import islice, product
 from typing import Annotated, Self
 
@@ -64,10 +65,11 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
         Normalizer(kind=kind, window=window, guard=parameters.guard)
         for kind, window in product(parameters.kind, parameters.window)
     ]
+    calibrated = partial(calibrated_threshold, pfa, samples, unchecked=True)
     thresholds = np.array(
         [
             [[page_threshold(pfa, samples, b) for b in biases] for _ in normalizers],
-            [[calibrated_threshold(pfa, samples, b, each) for b in biases] for each in normalizers],
+            [[calibrated(b, each) for b in biases] for each in normalizers],
         ]
     )
     alarms = np.zeros(thresholds.shape, int)

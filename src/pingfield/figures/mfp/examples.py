@@ -27,7 +27,8 @@ DEEPEST_DB = -370  # Where single precision ends.
 @figure("mfp/fig01")
 def site(mfp_examples: xr.Dataset) -> Figure:
     """The waveguide, the vertical array and the depth of the source. The paper's own profile was
-    not available, so this one stands in for it.
+    not available, so this one stands in for it. The source and the phones are placed by depth
+    alone; the upper axis applies only to the profile.
     """
     fig, axes = style.panels(height_in=3.4)
     draw_environment(axes, Environment.model_validate_json(mfp_examples.environment))
@@ -114,7 +115,7 @@ def phases(mfp_examples: xr.Dataset) -> Figure:
 def sidelobes(mfp_examples: xr.Dataset) -> Figure:
     """The Bartlett surface (15) beside the Gibbs and exact posteriors, for the first realization.
     The chain visits only the likeliest cells. The exact posterior, drawn down to its median, still
-    has sidelobes.
+    has sidelobes. Each panel has its own colour scale.
     """
     case = mfp_examples.sel(example="low")
     names = ["bartlett", "gibbs", "exact"]
@@ -125,6 +126,8 @@ def sidelobes(mfp_examples: xr.Dataset) -> Figure:
             _draw_bartlett(axes, surface, case.source_m)
         elif name == "gibbs":
             _draw_posterior(axes, surface, case.source_m, FLOOR_DB)
+            visited = f"The chain visits {int((surface > 0).sum())} of {surface.size} cells"
+            axes.text(0.98, 0.04, visited, transform=axes.transAxes, ha="right", size=7)
         else:
             _draw_landscape(axes, surface, case.source_m)
         mark_estimate(axes, *case.estimate_m.sel(processor=name).to_numpy())

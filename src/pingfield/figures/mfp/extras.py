@@ -44,7 +44,7 @@ def mixing(mfp_mixing: xr.Dataset) -> Figure:
     stuck.set(xlabel="SNR (dB)", ylabel="Share of chains that are stuck")
     draw_processors(located, data, "pcl", "snr_db", labels=labels)
     located.set(xlabel="SNR (dB)", ylabel=PCL)
-    diagnostics = f"R-hat ≤ {float(data.r_hat.max()):.3f}, ESS ≥ {float(data.ess.min()):.0f}"
+    diagnostics = f"worst R-hat {float(data.r_hat.max()):.2f}, ESS {float(data.ess.min()):.0f}"
     titles = [
         f"{float(data.snr_db[0]):g} dB: {diagnostics}",
         f"{data.iterations} or {data.iterations * data.lengthening} iterations",

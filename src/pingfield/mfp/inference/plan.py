@@ -36,6 +36,21 @@ def _parts(form: str) -> BeforeValidator:
     return BeforeValidator(split)
 
 
+def _by_name(value: Any) -> Any:
+    """Accept the command's form too: one "NAME=LOW:HIGH", or a list of them."""
+    if not isinstance(value, str | list | tuple):
+        return value
+    spans = {}
+    for given in [value] if isinstance(value, str) else value:
+        name, equals, span = map(str.strip, str(given).partition("="))
+        if not equals:
+            raise ValueError(f"expected NAME=LOW:HIGH (got {given!r})")
+        if name in spans:
+            raise ValueError(f"{name} is given twice")
+        spans[name] = span
+    return spans
+
+
 def _from_grid(value: Any) -> Any:
     if not (isinstance(value, range) or hasattr(value, "dtype")) or np.ndim(value) != 1:
         return value
@@ -120,7 +135,7 @@ class SearchPlan(Settings):
     """From, to, and the step of the surfaces."""
     depths_m: Steps
     """From, to, and the step of the surfaces."""
-    uncertain: dict[str, Limits] = {}  # noqa: RUF012 (pydantic copies it)
+    uncertain: Annotated[dict[str, Limits], BeforeValidator(_by_name)] = {}  # noqa: RUF012
     """Low and high ends, by name, in place of the defaults or beside them."""
     exact_environment: bool = False
     """Take all that `uncertain` does not name as exact."""
