@@ -61,7 +61,9 @@ def detect(
         given = given.model_copy(update={"sound_speed_m_s": samples.sound_speed_m_s})
         cells, bank = cells_of(samples, replica, given)
         if trace_ping is not None and not 0 <= trace_ping < cells.pings:
-            raise InputError(f"no ping {trace_ping}; they count from 0 to {cells.pings - 1}")
+            raise InputError(
+                f"--figure-ping: no ping {trace_ping}; they count from 0 to {cells.pings - 1}"
+            )
         # A continuous recording is cut at its transmissions.
         start_s, tuning = 0.0 if given.ping_interval_s else samples.start_s, None
         if given.source_level_db is not None or environment is not None:

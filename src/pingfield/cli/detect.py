@@ -14,7 +14,7 @@ from pingfield.progress import progress_bar
 
 _FILE, _PULSE, _BACKGROUND, _TEST = "Recording", "Pulse", "Background", "Detector"
 _SST = "Signal-strength tuning (SST)"
-_OWN_PARAMETERS = ("file", "output", "figure", "figure_ping", "as_json")
+_OWN_PARAMETERS = ("file", "output", "figure", "trace_ping", "as_json")
 
 
 def detect(
@@ -134,7 +134,7 @@ def detect(
     ] = None,
     output: OutputOption = None,
     figure: FigureOption = None,
-    figure_ping: Annotated[int, typer.Option(metavar="N", help="The ping to draw.")] = 0,
+    trace_ping: Annotated[int, option("--figure-ping N", "The ping to draw.")] = 0,
     as_json: JsonOption = False,
 ) -> None:
     """Find the echoes in a recording, at a stated rate of false alarms."""
@@ -145,8 +145,9 @@ def detect(
     from pingfield.api.detect import detect
 
     with progress_bar("Detecting") as progress:
-        trace_ping = figure_ping if figure else None
-        result = detect(file, trace_ping=trace_ping, progress=progress, **options)
+        result = detect(
+            file, trace_ping=trace_ping if figure else None, progress=progress, **options
+        )
     table = result.drop_dims(set(result.dims) - {"echo"}).to_dataframe()
     decimals = max(math.ceil(math.log10(result.attrs["cell_rate_hz"])), 0) + 1
     places = {"start_s": decimals, "stop_s": decimals, "peak_s": decimals, "peak_snr_db": 1}

@@ -52,7 +52,7 @@ def _draw_rows(axes: Axes, claims: Sequence[Claim]) -> dict[str, Any]:
     axes.set_xlabel(
         "Difference from the published value (%)"
         if relative
-        else "Value, with the band that would agree"
+        else "Value, and the span that agrees with ours"
     )
     axes.grid(axis="y", color="0.92", linewidth=0.5)
     return handles
