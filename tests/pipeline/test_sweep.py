@@ -83,7 +83,9 @@ def test_a_bad_sweep_is_refused_before_anything_is_written(tmp_path, axes, messa
 
 @pytest.mark.parametrize("path", sorted((ROOT / "config/sweeps").iterdir()), ids=lambda p: p.stem)
 def test_the_shipped_sweeps_are_valid(path):
-    assert len(load_sweep(read_yaml(path), path.parent).points) >= 10
+    plan = load_sweep(read_yaml(path), path.parent)
+    different = {point.fingerprint for point in plan.points}
+    assert len(different) == np.prod([len(values) for values in plan.labels.values()])
 
 
 @given(st.integers(-50, 50), st.integers(0, 40), st.integers(1, 9))
