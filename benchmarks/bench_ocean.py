@@ -53,7 +53,8 @@ def measure() -> Iterator[Ratio]:
 
 
 def _against_peers(path: Path, peers: dict[str, Callable]) -> Iterator[Ratio]:
-    """Wavenumbers, and shapes at the file's depths. No side is charged for reading the file."""
+    """Wavenumbers, and shapes at the file's depths. No side is charged for reading the file, or
+    for setting up the profile that all its frequencies share."""
     case = read_case(path)
 
     def ours() -> np.ndarray:
@@ -61,8 +62,7 @@ def _against_peers(path: Path, peers: dict[str, Callable]) -> Iterator[Ratio]:
         modes.shapes(case.source_depths_m + case.receiver_depths_m)
         return modes.k_per_m
 
-    if len(k := ours()) < 18:
-        return
+    k = ours()
     runs = {name: peer(path, case) for name, peer in peers.items()}
     if "pykrak" in peers:  # Its default: one mesh, not refined for any range.
         runs["pykrak at rmax=0"] = _pykrak(path, replace(case, max_range_m=0))

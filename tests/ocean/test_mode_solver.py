@@ -340,3 +340,15 @@ def test_a_mode_that_cannot_be_found_raises(monkeypatch):
 def test_impossible_frequencies_are_refused(frequency_hz, message):
     with pytest.raises(InputError, match=message):
         solve_modes(LOSSLESS, frequency_hz)
+
+
+@pytest.mark.parametrize(
+    "loss", [{}, {"absorption": "thorp"}, {"attenuation_law": {"reference_hz": 50, "exponent": 2}}]
+)
+def test_a_tones_modes_do_not_depend_on_the_tone_solved_before(loss):
+    fields = read_environment("hudson_canyon").model_dump()
+    (fields if "absorption" in loss else fields["sediments"][0]).update(loss)
+    ocean = read_environment(fields)
+    solve_modes(ocean, 50)
+    after, fresh = (solve_modes(each, 300).k_per_m for each in (ocean, read_environment(fields)))
+    np.testing.assert_array_equal(after, fresh)

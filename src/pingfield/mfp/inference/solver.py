@@ -70,8 +70,8 @@ class Solver:
         if first:
             self._check_size(solved, [each.numbers for each in kept], len(steps))
         oceans = [self._environment(point + step) for step in steps]
-        nudged = [[modes, *(_nudged(modes, ocean) for ocean in oceans)] for modes in solved]
-        return ModeTable(nudged, steps.sum(1), kept, self._deepest)
+        nudged = [[_nudged(modes, ocean) for modes in solved] for ocean in oceans]
+        return ModeTable(list(zip(solved, *nudged, strict=True)), steps.sum(1), kept, self._deepest)
 
     def surface_noise(self) -> np.ndarray:
         """As `ForwardModel.surface_noise`."""
