@@ -26,6 +26,7 @@ from pingfield.lanes.vectors import (
     call,
     compiled,
     multiply,
+    parts_of,
     real_of,
     shuffled,
     widest,
@@ -57,21 +58,21 @@ def _span(array: Any, index: Index, width: int) -> np.ndarray:
 
 def _floats(builder: Any, place: Any, like: Any, parts: int) -> tuple[Any, Any, Any]:
     """For a masked load or store of `parts` floats a lane: address, alignment and mask."""
-    (start, inside), vector = place, ir.VectorType(like.element, like.count * parts)
+    (start, inside, _), vector = place, ir.VectorType(like.element, like.count * parts)
     inside = shuffled(builder, inside, inside, [n // parts for n in range(vector.count)])
     return builder.bitcast(start, vector.as_pointer()), INDEX(4), inside
 
 
 def _load(builder: Any, place: Any, width: Parts) -> Parts:
-    like, parts = width[0].type, len(getattr(place[0].type.pointee, "elements", [0]))
+    like, parts = width[0].type, place[2]
     vector = ir.VectorType(like.element, like.count * parts)
     flat = call(builder, "masked.load", *_floats(builder, place, like, parts), vector(None))
     return [shuffled(builder, flat, flat, range(i, vector.count, parts)) for i in range(parts)]
 
 
 def _loaded(array: Any, _: Any, width: Any, parts: int = 0) -> Vector | None:
-    parts = parts or 1 + isinstance(array.dtype, types.Complex)
-    return Vector(real_of(array.dtype), width.literal_value, parts) if array.layout == "C" else None
+    kind = Vector(real_of(array.dtype), width.literal_value, parts or parts_of(array.dtype))
+    return kind if array.layout == "C" else None
 
 
 @compiled(_load, _loaded)
@@ -86,7 +87,7 @@ def load(array: Any, index: Index, width: int) -> Lanes:
 
 
 def _load_split(builder: Any, place: Any, width: Parts) -> Parts:
-    second = builder.gep(place[0], [INDEX(width[0].type.count)]), place[1]
+    second = builder.gep(place[0], [INDEX(width[0].type.count)]), *place[1:]
     return _load(builder, place, width) + _load(builder, second, width)
 
 
@@ -111,7 +112,7 @@ def load_packed(array: Any, index: Index, width: int) -> Lanes:
 
 
 def _store(builder: Any, place: Any, value: Parts) -> None:
-    like, parts = value[0].type, len(getattr(place[0].type.pointee, "elements", [0]))
+    like, parts = value[0].type, place[2]
     order = np.arange(max(parts, len(value)) * like.count).reshape(parts, -1).T.ravel()
     flat = shuffled(builder, value[0], (*value, like(None))[1], order.tolist())
     floats = _floats(builder, place, like, len(order) // like.count)
@@ -131,11 +132,7 @@ def store(array: Any, index: Index, value: Lanes) -> None:
     span[:] = value[: len(span)]
 
 
-def _filled(number: Any, width: Any) -> Vector:
-    return Vector(types.float32, width.literal_value, 1 + isinstance(number, types.Complex))
-
-
-@compiled(lambda builder, number, width: number, _filled)
+@compiled(lambda _, x, n: x, lambda x, n: Vector(types.float32, n.literal_value, parts_of(x)))
 def filled(number: complex, width: int) -> Lanes:
     """Copies of a number, in single precision."""
     return np.ones(width, np.float32) * number
@@ -209,10 +206,8 @@ def any_above(value: Lanes, limit: float) -> bool:
 
 
 def _total(builder: Any, value: Parts) -> Parts:
-    zero = value[0].type.element(-0.0)
-    return [
-        call(builder, "vector.reduce.fadd", zero, x, result=zero.type, fast=True) for x in value
-    ]
+    name, zero = "vector.reduce.fadd", value[0].type.element(-0.0)
+    return [call(builder, name, zero, part, result=zero.type, fast=True) for part in value]
 
 
 @compiled(_total, lambda value: types.complex64)

@@ -34,9 +34,8 @@ class _Model(models.PrimitiveModel):
 
 def widest(*kinds: Any, parts: int = 0, real: Any = None) -> Vector | None:
     """The type of the lanes among `kinds`, complex if any of them is, but for what is stated."""
-    both = any(isinstance(kind, types.Complex) or getattr(kind, "parts", 1) > 1 for kind in kinds)
     like = next((kind for kind in kinds if isinstance(kind, Vector)), None)
-    return like and Vector(real or like.real, like.width, parts or 1 + both)
+    return like and Vector(real or like.real, like.width, parts or max(map(parts_of, kinds)))
 
 
 def compiled(emit: Any, returns: Any = widest, patterns: Any = None) -> Any:
@@ -83,20 +82,25 @@ def _parts(context: Any, builder: Any, like: Vector, kind: Any, value: Any) -> P
 
 def _place(
     context: Any, builder: Any, width: int, kind: Any, array: Any, index_kind: Any, index: Any
-) -> tuple[Any, Any]:
-    """The address of an element, and which of `width` lanes from there on may be touched."""
-    fields = context.make_array(kind)(context, builder, array)
+) -> tuple[Any, Any, int]:
+    """An element's address, which lanes from there on may be touched, and its number of parts."""
+    fields, parts = context.make_array(kind)(context, builder, array), parts_of(kind.dtype)
     if isinstance(index_kind, types.Integer):
-        return builder.gep(fields.data, [index]), ir.VectorType(ir.IntType(1), width)(1)
+        return builder.gep(fields.data, [index]), ir.VectorType(ir.IntType(1), width)(1), parts
     index, shape = (cgutils.unpack_tuple(builder, each) for each in (index, fields.shape))
     start = cgutils.get_item_pointer2(context, builder, fields.data, shape, None, "C", index)
     left = _spread(builder, builder.sub(shape[-1], index[-1]), width)
-    return start, builder.icmp_signed("<", left.type(list(range(width))), left)
+    return start, builder.icmp_signed("<", left.type(list(range(width))), left), parts
 
 
 def _spread(builder: Any, value: Any, width: int) -> Any:
     one = builder.insert_element(ir.VectorType(value.type, 1)(None), value, INDEX(0))
     return shuffled(builder, one, one, [0] * width)
+
+
+def parts_of(kind: Any) -> int:
+    """2 for a complex number or complex lanes, else 1."""
+    return getattr(kind, "parts", 1 + isinstance(kind, types.Complex))
 
 
 def real_of(kind: Any) -> Any:

@@ -232,10 +232,8 @@ def _bartlett(
     line, second = 2 * LANES, work.size // 2
     for point in range(points):
         for block in range(ranges // LANES):
-            range_m, modes = (
-                load(ranges_m, point * ranges + block * LANES, LANES),
-                counts[point, block],
-            )
+            range_m = load(ranges_m, point * ranges + block * LANES, LANES)
+            modes = counts[point, block]
             for mode in range(modes):
                 wave = k[point, mode]
                 travel = phasor(range_m * (wave.real * (-0.5 / np.pi))) * gain(range_m * wave.imag)
