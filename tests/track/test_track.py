@@ -61,6 +61,20 @@ def test_a_tow_is_followed_in_an_unknown_ocean_past_a_ship_and_through_silence(s
     assert done[-1] == 1
 
 
+def test_an_ocean_at_the_limit_of_its_prior_is_tracked_and_allowed_for(site):
+    """The array hangs 5.5 m and 7 m higher than stated, and the search stops at 5 m."""
+    sound = site.sound(snr_db=12)
+    result, far = (
+        pingfield.track(sound, **site.options | {"phone_depths_m": site.phones_m + wrong_m})
+        for wrong_m in (5.5, 7)
+    )
+    assert "presses on array_offset_m" in result.notes
+    assert right(result, site.course).all()
+    assert held(result, site.course).mean() > 0.8
+    assert "widen uncertain" in far.notes
+    assert far.range_m.isnull().all()
+
+
 def test_the_oceans_uncertainty_is_in_the_intervals(site, samples, plain):
     uncertain = {"water_depth_m": (71, 75), "array_offset_m": (-2, 2)}
     wide = pingfield.track(samples, **site.options, **EXACT, uncertain=uncertain)

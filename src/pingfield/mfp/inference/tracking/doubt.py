@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 
 from pingfield.mfp.inference.mixture import Mixture
+from pingfield.mfp.inference.priors import Prior
 from pingfield.mfp.inference.sampler import sample
 from pingfield.mfp.inference.tracking.joint import FREEDOM, Derivatives, Fit, Joint, System
 
@@ -99,7 +100,7 @@ class Doubt:
         curvature = curvature[ocean, ocean] - curvature[ocean, flaws] @ follows
 
         def log_density(changes: np.ndarray) -> np.ndarray:
-            prior = self._joint.model.unknowns.log_prior(point + np.pad(changes, ((0, 0), (2, 0))))
+            prior = _log_prior(self._joint.model.unknowns.priors[2:], point[2:] + changes)
             return changes @ slope - np.vecdot(changes @ curvature, changes) / 2 + prior
 
         changes = np.zeros((count, 0))
@@ -110,6 +111,16 @@ class Doubt:
             changes = rng.choice(chains.draws, count)
         scatter = rng.standard_normal((count, len(step))) @ np.linalg.cholesky(given).T
         return np.c_[changes, step - changes @ follows.T + scatter]
+
+
+def _log_prior(priors: list[Prior], values: np.ndarray) -> np.ndarray:
+    """Of `values` (draw, axis), but for a constant. A tail goes on past the limit at which the
+    search stops, so that the track's intervals allow for an ocean beyond it."""
+    total = np.zeros(len(values))
+    for prior, x in zip(priors, values.T, strict=True):
+        allowed = np.isfinite(prior.scale) | ((prior.low <= x) & (x <= prior.high))
+        total += np.where(allowed, np.log(prior.shape(x)), -np.inf)
+    return total
 
 
 def _spread(found: Derivatives, present: np.ndarray) -> float:

@@ -7,16 +7,14 @@ import xarray as xr
 
 from pingfield.mfp.inference.localization import interval_names
 from pingfield.mfp.inference.peaks import crowded_ends, interval
-from pingfield.mfp.inference.tracking.oceans import GOOD_FIT
+from pingfield.mfp.inference.tracking.oceans import GOOD_FIT, SUSPECT_MISFIT
 from pingfield.mfp.inference.tracking.plan import TrackPlan
 from pingfield.mfp.inference.unknowns import Unknowns
 
 MAX_NODES = 1000
 # A window is given a position if a source sounds in it with at least this chance, and is on the
-# track's own peak with at least this. Any less lets a weak track run on through a silence.
-SURELY_PRESENT, SURELY_ON_TRACK = 0.998, 0.9
-# An ocean is not believed at a limit where its prior is this much lower than in its core.
-UNLIKELY = 0.02
+# track's own peak with at least this. At 0.95, a weak track can run through a silence.
+SURELY_PRESENT, SURELY_ON_TRACK = 0.98, 0.9
 # A track with a greater misfit may be on a wrong peak, in an ocean that the search has missed.
 MOST_MISFIT = 0.1
 WEAK = "; try more tones, a longer --window or a lower --max-speed"
@@ -83,15 +81,17 @@ def _held_back(found: Posterior, given: np.ndarray, plan: TrackPlan, unknowns: U
             f"no position is given: the track presses on the top speed of {plan.max_speed_m_s:g} "
             "m/s; raise --max-speed"
         )
+    if found.misfit > SUSPECT_MISFIT and (pressed := _pressed(found, unknowns)):
+        return (
+            f"no position is given: {pressed[0]}, and leaves more than noise; check the "
+            "environment, or widen --uncertain"
+        )
     if found.misfit > MOST_MISFIT:
         return (
             f"no position is given: the best track misses {min(found.misfit, 1):.0%} of the sound "
             "or more, so the ocean or the array is far from what is stated; check the environment "
             "and --phone-depths"
         )
-    for line, height in _pressed(found, unknowns):
-        if height < UNLIKELY:
-            return f"no position is given: {line}; check the environment, or widen --uncertain"
     return ""
 
 
@@ -125,18 +125,18 @@ def _cautions(found: Posterior, unknowns: Unknowns, outside: np.ndarray) -> list
         )
     if count := int((outside > 0.5).sum()):
         lines.append(f"the source is beyond the search in {count} windows; widen the search")
-    return lines + [f"{line}; the truth may lie beyond it" for line, _ in _pressed(found, unknowns)]
+    return lines + [f"{line}; the truth may lie beyond it" for line in _pressed(found, unknowns)]
 
 
-def _pressed(found: Posterior, unknowns: Unknowns) -> list[tuple[str, float]]:
-    """Each value of the ocean that crowds a limit, and its prior there over that in the core."""
+def _pressed(found: Posterior, unknowns: Unknowns) -> list[str]:
+    """Each value of the ocean that crowds a limit."""
     # A Gaussian whose peak is at a limit, or past it, has its mean within 1.3 deviations of it.
-    near = abs(found.points.mean(0) - unknowns.bounds).min(0) < 1.5 * found.points.std(0)
+    near = abs(found.points.mean(0) - unknowns.bounds).min(0) <= 1.5 * found.points.std(0)
     crowded = near & crowded_ends(found.points, unknowns.bounds)
-    values = zip(unknowns.names, unknowns.priors, found.points.T, crowded, strict=True)
+    values = zip(unknowns.names, unknowns.priors, crowded, strict=True)
     return [
-        (f"the fit presses on {name}={prior.low:g}:{prior.high:g}", prior.shape(draws).mean())
-        for name, prior, draws, pressed in list(values)[2:]
+        f"the fit presses on {name}={prior.low:g}:{prior.high:g}"
+        for name, prior, pressed in list(values)[2:]
         if pressed
     ]
 
