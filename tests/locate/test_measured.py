@@ -69,6 +69,7 @@ def test_elba_is_found(shared, tmp_path):
     experiment = experiments.load("mfp_elba")
     result = experiment.run(experiment.model(), 1)
     best = result.isel(peak=0)
+    assert result.fits
     assert (best.range_low_m < result.saga_range_m).all()
     assert (result.saga_range_m < best.range_high_m).all()
     assert (abs(best.depth_m - result.saga_depth_m) < 1).all()

@@ -80,6 +80,13 @@ def test_where_nothing_fits_there_is_no_position_and_no_advice():
     assert result.notes.startswith("no position fits")
 
 
+def test_a_far_match_to_scrambled_data_does_not_withhold_elba(shared):
+    """With this seed the conjugated data find a close match at 11 km, beyond the search."""
+    data = shared / "measured/elbard.in"
+    result = pingfield.locate(data, "elba", "1000:10000:20", "1:129:1", seed=1)
+    assert_found(result, 5400, 74.7)
+
+
 @pytest.mark.parametrize("seed", [3, 4])
 def test_two_sources_give_no_third_place(seed):
     tones_hz, phones_m, places_m = [175, 375], np.linspace(10, 70, 24), [(2233, 44), (1687, 57)]

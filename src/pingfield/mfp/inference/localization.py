@@ -56,7 +56,7 @@ def localize(
     draws = rng.permutation(points)[:DRAWS]
     outside = (points[:, :2] < unknowns.cores[0, :2]) | (points[:, :2] > unknowns.cores[1, :2])
     plain, size = Likelihood(search.model, data), posterior.chains.effective_sizes[:2].min()
-    if against := believed and objection(search, points, peaks[0], size):
+    if against := believed and objection(search, points, peaks, size):
         notes, believed = [against], False
     if believed:
         notes += _outside_notes(unknowns, outside) + prior_notes(unknowns, points)

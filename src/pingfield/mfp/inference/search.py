@@ -12,6 +12,7 @@ from pingfield.mfp.inference.grids import Cells, layers, scan
 from pingfield.mfp.inference.likelihood import RESIDUAL_FLOOR, Likelihood
 from pingfield.mfp.inference.mixture import Mixture
 from pingfield.mfp.inference.noise import STRAY, SURFACE, NoiseModel
+from pingfield.mfp.inference.priors import Span
 from pingfield.mfp.inference.sampler import KEPT_SWEEPS, Chains, sample
 from pingfield.mfp.inference.unknowns import RANGE
 from pingfield.mfp.observation import Observation
@@ -81,7 +82,7 @@ class Search:
         first = Likelihood(model, data, self.noises.at(self.noise.state, self.worth / 4).ambient)
         self._first = first.with_exponents(self.worth * (data.phones - 1), FIRST_FLOOR)
         self._found, self._highest = np.empty((0, len(model.centre))), -np.inf
-        self._looks = 0
+        self._ever_found, self._looks = self._found, 0
 
     def look(self, effort: float = 1.0) -> float:
         """Search from new grids; after the first time, also from changes to the best points so far.
@@ -106,6 +107,7 @@ class Search:
         summits = climb(first, starts, 3).distinct(STARTS // 3)
         summits = self._settled(first, np.r_[summits.points, old], 3)
         self._found = starts = summits.points
+        self._ever_found = np.r_[self._ever_found, starts]
         for _ in range(2):
             self._fit_noise(starts[0])
             self.summits = self._settled(self.likelihood, np.r_[starts, self._found[:4]], 2)
@@ -148,10 +150,13 @@ class Search:
     def _modal(self) -> bool:
         return bool(self.noise.shares[SURFACE].mean() > 0.3)
 
-    @property
-    def shortfall(self) -> float:
-        """1 − the best Bartlett power found, on average over the tones."""
-        return float(1 - self._first.power(self._found[:1]).mean())
+    def shortfall(self, ranges_m: Span = (0, np.inf)) -> float:
+        """1 − the Bartlett power, on average over the tones, of the best match in `ranges_m`, or of
+        the best of all if none was found there."""
+        points = self._ever_found
+        inside = points[:, RANGE].clip(*ranges_m) == points[:, RANGE]
+        best = np.lexsort([self._first.log_posterior(points), inside])[-1:]
+        return float(1 - self._first.power(points[best]).mean())
 
     @property
     def _contested(self) -> bool:

@@ -20,6 +20,9 @@ CLOSER = 0.7
 LEAST_SIZE = 1.5 * CHAINS
 # A range is clearly not another, or an end of the search, when they differ by this factor.
 EDGE = 1.1
+# A place with these odds against the best matches about as well. In simulated misfits the best was
+# then wrong about half of the time, and seldom where the rival was weaker.
+RIVAL = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -53,21 +56,25 @@ class Verdict:
             readings[name].persist()
             leads = _leads(search, readings)
         lead, other = leads.pop(name), readings[name]
+        near_m, far_m = search.model.unknowns.cores[:, RANGE] * [1 / EDGE, EDGE]
         if lead - max([0, *leads.values()]) > 2 * MARGIN:
-            really_fits = other.shortfall < (CLOSER if other.misfit else 1) * search.shortfall
-            near_m, far_m = search.model.unknowns.cores[:, RANGE]
-            really_fits &= near_m / EDGE <= other.summits.points[0, RANGE] <= far_m * EDGE
+            really_fits = other.shortfall() < (CLOSER if other.misfit else 1) * search.shortfall()
+            really_fits &= near_m <= other.summits.points[0, RANGE] <= far_m
             if really_fits and other.significance() > -np.log(SIGNIFICANT) - 2 * np.log(p_value):
                 return cls(p_value, False, name)
         if p_value > SIGNIFICANT:  # Only noise is left, unless it has the look of a source.
             return cls(p_value, not search.misfit)
-        by_chance = min(other.shortfall for other in readings.values())
-        return cls(p_value, lead < -MARGIN or search.shortfall < CLOSER * by_chance)
+        # The few modes that are left far away match anything, which says nothing of a nearer fit.
+        inside = near_m <= search.summits.points[0, RANGE] <= far_m
+        ranges_m = (near_m, far_m) if inside else (0, np.inf)
+        by_chance = min(other.shortfall(ranges_m) for other in readings.values())
+        return cls(p_value, lead < -MARGIN or search.shortfall() < CLOSER * by_chance)
 
 
-def objection(search: Search, points: np.ndarray, best: Peak, size: float) -> str:
+def objection(search: Search, points: np.ndarray, peaks: list[Peak], size: float) -> str:
     """Why a believed fit still gives no position, or "". `points` are the draws, worth `size`."""
-    near_m, far_m = search.model.unknowns.cores[:, RANGE]
+    unknowns = search.model.unknowns
+    near_m, far_m = unknowns.cores[:, RANGE]
     # Few modes reach far, so a nearer place mimics a source beyond all ranges that were tried.
     for side, outside in (
         (f"beyond {far_m:g}", points[:, RANGE] > far_m * EDGE),
@@ -79,16 +86,23 @@ def objection(search: Search, points: np.ndarray, best: Peak, size: float) -> st
                 "search cannot tell how much; widen it several times over"
             )
     # Some third place always matches two sources fairly well, and a misfit is all that shows it.
-    # Peaks along the ridge on which range makes up for water depth count as one place.
-    reach_m = (EDGE - 1) * np.r_[
-        best.median[RANGE], search.model.unknowns.environment.water_depth_m
-    ]
-    if search.misfit and (abs(points - best.median)[:, :2] < reach_m).all(1).mean() < LEVEL:
+    if search.misfit and rival_odds(points, peaks, unknowns.environment.water_depth_m) > RIVAL:
         return (
             "several places match about as well, and none as well as the noise allows. There may "
             "be more than one source, or the ocean or the array is not as stated"
         )
     return unsettled(search, size)
+
+
+def rival_odds(points: np.ndarray, peaks: list[Peak], water_depth_m: float) -> float:
+    """The draws around the likeliest other place, over those around the first of the `peaks`.
+
+    Peaks along the ridge on which range makes up for water depth count as one place.
+    """
+    places = np.array([peak.median[:2] for peak in peaks])[:, None]
+    reach_m = (EDGE - 1) * np.array([peaks[0].median[RANGE], water_depth_m])
+    around = (abs(points[:, :2] - places) < reach_m).all(-1)
+    return float((around & ~around[0]).sum(1).max() / max(around[0].sum(), 1))
 
 
 def unsettled(search: Search, size: float) -> str:
