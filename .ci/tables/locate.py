@@ -16,14 +16,15 @@ def _percent(data: xr.Dataset, name: str) -> str:
     return f"{value:.0f}% ({low:.0f} to {high:.0f})"
 
 
-@table("coverage", "coverage_by_error")
+@table("coverage", "coverage_by_error", "withheld", "withheld_by_error")
 def coverage(mfp_coverage: xr.Dataset) -> Rows:
-    yield "Case", "90% intervals that hold the range", "The depth"
-    cases = [(label, {"error": key}, "coverage_by_error") for key, label in _ERRORS.items()]
-    cases.append(("Usual errors, with `--exact-environment`", {"posterior": "fixed"}, "coverage"))
-    for label, where, name in cases:
+    yield "Case", "90% intervals that hold the range", "The depth", "Withheld"
+    cases = [(label, {"error": key}, "_by_error") for key, label in _ERRORS.items()]
+    cases.append(("Usual errors, with `--exact-environment`", {"posterior": "fixed"}, ""))
+    for label, where, by in cases:
         at = mfp_coverage.sel(where)
-        yield label, *(_percent(at.sel(coordinate=axis), name) for axis in ("range", "depth"))
+        held = (_percent(at.sel(coordinate=axis), f"coverage{by}") for axis in ("range", "depth"))
+        yield label, *held, _percent(at, f"withheld{by}")
 
 
 @table("pfa_by_noise", "pd")

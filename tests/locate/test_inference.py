@@ -24,6 +24,7 @@ from pingfield.mfp.inference.priors import Prior
 from pingfield.mfp.inference.sampler import Chains, sample
 from pingfield.mfp.inference.search import Search
 from pingfield.mfp.inference.unknowns import Phones, Unknowns
+from pingfield.mfp.inference.verdict import RIVAL, rival_odds
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.posterior import log_marginal
 from pingfield.mfp.replicas import Replicas
@@ -271,6 +272,18 @@ def test_the_interval_of_an_undecided_peak_reaches_even_a_small_rival():
     np.testing.assert_allclose([best.low[0], best.high[1]], [1200, 60], rtol=0.003)
 
 
+@pytest.mark.parametrize(
+    ("counts", "odds"),
+    [((2000, 2000, 0, 0), 0), ((3000, 1000, 400, 400), 0.1), ((2000, 1000, 1500, 100), 0.5)],
+)
+def test_a_rival_is_the_likeliest_place_off_the_ridge(counts, odds):
+    places = np.repeat([[2000, 30], [2150, 31], [2900, 30], [2000, 55]], counts, axis=0)
+    points = np.random.default_rng(0).normal(places, [5, 0.3])
+    found = rival_odds(points, find_peaks(points, points / [30, 4]), 73)
+    assert found == pytest.approx(odds)
+    assert (found > RIVAL) == (odds == 0.5)
+
+
 def test_a_small_coverage_study(tmp_path):
     study = experiments.load("mfp_coverage")
     small = {"realizations": 4, "frequencies_hz": 175, "ranges_m": "2000:3000:20", "phones": 12}
@@ -281,4 +294,6 @@ def test_a_small_coverage_study(tmp_path):
     # Only one case is tilted, and the interval of a single success starts at 2.5%.
     lows = result.coverage_by_error_low.sel(coordinate="depth")
     assert lows.sel(error="tilt") <= 0.0251 < lows.sel(error="none")
+    assert result.withheld_by_error.sel(error="none") == 0
+    assert (result.withheld + result.fits <= 1).all()
     style.save(coverage.draw(result), tmp_path / "coverage.png")

@@ -32,7 +32,7 @@ CHUNK = 50
 COORDINATES = ["range", "depth"]
 LEVELS = np.arange(1, 10) / 10
 P_VALUES = np.array([0.01, 0.02, 0.05, 0.1, 0.2, 0.5])
-NO_POSITION = {"effective_size": np.nan, "fits": 0} | {
+NO_POSITION = {"effective_size": np.nan, "fits": 0, "withheld": 0} | {
     name: np.full(2, np.nan) for name in ("held", "width_m", "error_m", "share_below")
 }
 
@@ -265,6 +265,7 @@ def _outcome(result: xr.Dataset, truth_m: np.ndarray) -> dict:
         "effective_size": result.effective_sample_size.item(),
         "p_value": result.p_value.item(),
         "fits": int(result.fits),
+        "withheld": int(result.withheld),
     }
 
 
@@ -280,6 +281,7 @@ def summarize(parameters: Parameters, seed: int, outcomes: xr.Dataset) -> xr.Dat
             **proportion(f"coverage{suffix}", cases.held.sum("realization"), count),
             **proportion(f"coverage_at_level{suffix}", inside.sum("realization"), count),
             **proportion(f"fits{suffix}", cases.fits.sum("realization"), count),
+            **proportion(f"withheld{suffix}", cases.withheld.sum("realization"), count),
             f"median_width{suffix}_m": cases.width_m.median("realization"),
             f"median_error{suffix}_m": abs(cases.error_m).median("realization"),
             f"least_effective_size{suffix}": cases.effective_size.min("realization"),
