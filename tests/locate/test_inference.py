@@ -24,7 +24,7 @@ from pingfield.mfp.inference.priors import Prior
 from pingfield.mfp.inference.sampler import Chains, sample
 from pingfield.mfp.inference.search import Search
 from pingfield.mfp.inference.unknowns import Phones, Unknowns
-from pingfield.mfp.inference.verdict import RIVAL, rival_odds
+from pingfield.mfp.inference.verdict import undecided
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.posterior import log_marginal
 from pingfield.mfp.replicas import Replicas
@@ -273,15 +273,14 @@ def test_the_interval_of_an_undecided_peak_reaches_even_a_small_rival():
 
 
 @pytest.mark.parametrize(
-    ("counts", "odds"),
-    [((2000, 2000, 0, 0), 0), ((3000, 1000, 400, 400), 0.1), ((2000, 1000, 1500, 100), 0.5)],
+    ("ridge", "rivals", "expected"),
+    [(2000, [], False), (1000, [400, 400], False), (0, [1200], True), (0, [600] * 6, True)],
 )
-def test_a_rival_is_the_likeliest_place_off_the_ridge(counts, odds):
-    places = np.repeat([[2000, 30], [2150, 31], [2900, 30], [2000, 55]], counts, axis=0)
-    points = np.random.default_rng(0).normal(places, [5, 0.3])
-    found = rival_odds(points, find_peaks(points, points / [30, 4]), 73)
-    assert found == pytest.approx(odds)
-    assert (found > RIVAL) == (odds == 0.5)
+def test_only_a_close_rival_or_many_leave_the_place_undecided(ridge, rivals, expected):
+    places = [[2000, 30], [2150, 31], *([2900 + 500 * n, 50] for n in range(len(rivals)))]
+    points = np.repeat(places, [3000, ridge, *rivals], axis=0)
+    points = np.random.default_rng(0).normal(points, [5, 0.3])
+    assert undecided(points, find_peaks(points, points / [30, 4]), 73) == expected
 
 
 def test_a_small_coverage_study(tmp_path):

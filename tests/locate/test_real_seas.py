@@ -80,11 +80,11 @@ def test_where_nothing_fits_there_is_no_position_and_no_advice():
     assert result.notes.startswith("no position fits")
 
 
-def test_a_far_match_to_scrambled_data_does_not_withhold_elba(shared):
-    """With this seed the conjugated data find a close match at 11 km, beyond the search."""
-    data = shared / "measured/elbard.in"
-    result = pingfield.locate(data, "elba", "1000:10000:20", "1:129:1", seed=1)
-    assert_found(result, 5400, 74.7)
+def test_elba_has_a_position_only_when_read_the_right_way(shared):
+    """Conjugated, its data match well at 9.5 km and at 11 km, and this seed finds those places."""
+    given = shared / "measured/elbard.in", "elba", "1000:10000:20", "1:129:1"
+    assert_found(pingfield.locate(*given, seed=1), 5400, 74.7)
+    assert pingfield.locate(*given, seed=1, conjugate=True).withheld
 
 
 @pytest.mark.parametrize("seed", [3, 4])

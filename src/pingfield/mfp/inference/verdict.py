@@ -14,7 +14,7 @@ from pingfield.mfp.inference.unknowns import RANGE
 
 # A reading of the data beats another if its log evidence is higher by this much.
 MARGIN = 4.0
-# The evidence is rough where the ocean is wrong. A match that leaves this share as much wins too.
+# The evidence is rough where the ocean is wrong. A match that leaves this share overrules it.
 CLOSER = 0.7
 # Chains that never meet are worth one draw each, so a sample this small has not mixed.
 LEAST_SIZE = 1.5 * CHAINS
@@ -68,7 +68,8 @@ class Verdict:
         inside = near_m <= search.summits.points[0, RANGE] <= far_m
         ranges_m = (near_m, far_m) if inside else (0, np.inf)
         by_chance = min(other.shortfall(ranges_m) for other in readings.values())
-        return cls(p_value, lead < -MARGIN or search.shortfall() < CLOSER * by_chance)
+        ratio = search.shortfall() / by_chance
+        return cls(p_value, ratio < CLOSER or (lead < -MARGIN and ratio < 1 / CLOSER))
 
 
 def objection(search: Search, points: np.ndarray, peaks: list[Peak], size: float) -> str:
@@ -86,7 +87,7 @@ def objection(search: Search, points: np.ndarray, peaks: list[Peak], size: float
                 "search cannot tell how much; widen it several times over"
             )
     # Some third place always matches two sources fairly well, and a misfit is all that shows it.
-    if search.misfit and rival_odds(points, peaks, unknowns.environment.water_depth_m) > RIVAL:
+    if search.misfit and undecided(points, peaks, unknowns.environment.water_depth_m):
         return (
             "several places match about as well, and none as well as the noise allows. There may "
             "be more than one source, or the ocean or the array is not as stated"
@@ -94,15 +95,16 @@ def objection(search: Search, points: np.ndarray, peaks: list[Peak], size: float
     return unsettled(search, size)
 
 
-def rival_odds(points: np.ndarray, peaks: list[Peak], water_depth_m: float) -> float:
-    """The draws around the likeliest other place, over those around the first of the `peaks`.
+def undecided(points: np.ndarray, peaks: list[Peak], water_depth_m: float) -> bool:
+    """Whether the first of the `peaks` has a close rival, or most of the draws are elsewhere.
 
     Peaks along the ridge on which range makes up for water depth count as one place.
     """
     places = np.array([peak.median[:2] for peak in peaks])[:, None]
     reach_m = (EDGE - 1) * np.array([peaks[0].median[RANGE], water_depth_m])
     around = (abs(points[:, :2] - places) < reach_m).all(-1)
-    return float((around & ~around[0]).sum(1).max() / max(around[0].sum(), 1))
+    first, rival = around[0].mean(), (around & ~around[0]).mean(1).max()
+    return bool(rival > RIVAL * first or first < 0.5)
 
 
 def unsettled(search: Search, size: float) -> str:
