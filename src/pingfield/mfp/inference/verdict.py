@@ -68,8 +68,8 @@ class Verdict:
         inside = near_m <= search.summits.points[0, RANGE] <= far_m
         ranges_m = (near_m, far_m) if inside else (0, np.inf)
         by_chance = min(other.shortfall(ranges_m) for other in readings.values())
-        ratio = search.shortfall() / by_chance
-        return cls(p_value, ratio < CLOSER or (lead < -MARGIN and ratio < 1 / CLOSER))
+        allowed = 1 / CLOSER if lead < -MARGIN else CLOSER
+        return cls(p_value, search.shortfall() < allowed * by_chance)
 
 
 def objection(search: Search, points: np.ndarray, peaks: list[Peak], size: float) -> str:
