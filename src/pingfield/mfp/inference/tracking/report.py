@@ -13,8 +13,8 @@ from pingfield.mfp.inference.unknowns import Unknowns
 
 MAX_NODES = 1000
 # A window is given a position if a source sounds in it with at least this chance, and is on the
-# track's own peak with at least this. At 0.95, a weak track can run through a silence.
-SURELY_PRESENT, SURELY_ON_TRACK = 0.98, 0.9
+# track's own peak with at least this. Less can let a weak track run through a silence.
+SURELY_PRESENT, SURELY_ON_TRACK = 0.995, 0.9
 # A track with a greater misfit may be on a wrong peak, in an ocean that the search has missed.
 MOST_MISFIT = 0.1
 WEAK = "; try more tones, a longer --window or a lower --max-speed"
