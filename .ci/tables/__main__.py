@@ -88,7 +88,7 @@ def _faults(name: str, text: str, paper: Path, quick: Path, record: dict) -> Ite
             continue
         # The seed is the same, so only rounding moves a number: far less than its interval.
         for key, (value, low, high) in _numbers(table, experiment.name, paper, quick).items():
-            recorded, slack = np.array(record[key], float), TOLERANCE * abs(value)
+            recorded, slack = np.array(record[key], float), TOLERANCE * abs(value) + table.slack
             if recorded.shape != value.shape or not np.all(
                 np.where(
                     np.isfinite(value),

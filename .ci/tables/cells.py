@@ -17,6 +17,8 @@ class Table:
 
     rows: Callable[..., Rows]
     variables: tuple[str, ...]
+    slack: float
+    """How far beyond its interval rounding may move a number, where that interval has no width."""
 
     @property
     def experiments(self) -> list[str]:
@@ -31,9 +33,9 @@ class Table:
         return "\n" + "".join(f"| {' | '.join(cells)} |\n" for cells in lines) + "\n"
 
 
-def table(*variables: str) -> Callable[[Callable[..., Rows]], Table]:
+def table(*variables: str, slack: float = 0.0) -> Callable[[Callable[..., Rows]], Table]:
     """Decorator for a function that tabulates these variables."""
-    return lambda rows: Table(rows, variables)
+    return lambda rows: Table(rows, variables, slack)
 
 
 def numbers(values: ArrayLike, decimals: int = 2) -> list[str]:
