@@ -168,7 +168,7 @@ def _simulated_echo(
     false_ending: float | None,
 ) -> list[float]:
     """Pd and, if asked for, h₁ behind a normalizer, whose background a long echo raises."""
-    from pingfield.active.detectors import Page
+    from pingfield.active.contract import page
 
     margin = max(2 * normalizer.reach, 200)
     cells, echo = duration + 2 * margin, slice(margin, margin + duration)
@@ -183,11 +183,11 @@ def _simulated_echo(
         power = rng.exponential(2, (_ECHOES_AT_ONCE, cells))
         power[:, echo] = rng.noncentral_chisquare(2, noncentrality(snr_db), power[:, echo].shape)
         x = normalizer.normalize(power)
-        rises = Page(threshold=1e300, bias=bias).statistic(x)[:, margin:]
+        rises = page(x, bias=bias)[:, margin:]
         # As in (39), an alarm counts until the statistic is back at zero after the echo.
         over = np.cumsum((rises == 0) & (np.arange(cells - margin) >= duration - 1), axis=1) > 0
         found.append(((rises >= threshold) & ~over).any(axis=1))
-        falls.append(Page(threshold=1e300, bias=-bias).statistic(-x[:, echo]).max(axis=1))
+        falls.append(page(-x[:, echo], bias=-bias).max(axis=1))
     ends = [np.quantile(falls, 1 - false_ending)] if false_ending else []
     return [float(np.mean(found)), *(max(h, page_theory.MIN_THRESHOLD) for h in ends)]
 
