@@ -1,12 +1,12 @@
 """The front end against SciPy's, `detect` against its imports, and how both scale."""
 
-import subprocess
-import sys
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import soundfile
+from commands import python
 from scipy.signal import oaconvolve, resample_poly
 from timing import Ratio, cpu_seconds
 
@@ -32,10 +32,6 @@ def with_scipy(samples):
     baseband = samples * np.exp(-2j * np.pi * 8000 / RATE_HZ * np.arange(len(samples)))
     replica = PULSE.replica(4000, baseband=True)
     return oaconvolve(resample_poly(baseband, 1, 12), replica[::-1].conj())[::2]
-
-
-def python(*arguments):
-    return lambda: subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
 
 
 def tenfold(name, work, small, large, repeats=3):
@@ -87,7 +83,7 @@ def measure():
         )
 
     def command(path):
-        return python("-m", "pingfield", "detect", path, *FLAGS)
+        return partial(python, "-m", "pingfield", "detect", path, *FLAGS)
 
     with TemporaryDirectory() as folder:
         paths = {seconds: Path(folder, f"{seconds}.wav") for seconds in (2, 60, 600)}
@@ -98,6 +94,6 @@ def measure():
             ("its import statements", IMPORTS, None),
             ("those and numba's deferred ones", f"{IMPORTS}; {NUMBA}", 0.75),
         ]:
-            imports_s = cpu_seconds(python("-c", code), 3)
+            imports_s = cpu_seconds(partial(python, "-c", code), 3)
             yield Ratio(f"pingfield detect, small file: {name}", imports_s, ours_s, target)
         yield tenfold("pingfield detect", command, paths[60], paths[600], repeats=1)

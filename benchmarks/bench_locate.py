@@ -1,8 +1,6 @@
 """`locate` against a plain sum over oceans and on larger inputs, and `invert` against SAGA."""
 
 import os
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
@@ -11,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 from bench_mfp import numpy_chain_seconds
+from commands import python
 from timing import Ratio, cpu_seconds
 
 import pingfield
@@ -55,10 +54,10 @@ def command_s(folder: str, seconds: int) -> float:
     waves = np.exp(2j * np.pi * np.outer(np.arange(2000 * seconds) / 2000, TONES_HZ))
     noise = np.random.default_rng(0).standard_normal((len(waves), 20))
     soundfile.write(path, 1e-3 * (waves @ data["pressure"][:, 0]).real + 0.02 * noise, 2000)
-    line = [sys.executable, "-m", "pingfield", "locate", path, "--environment", "hudson_canyon"]
+    line = ["-m", "pingfield", "locate", path, "--environment", "hudson_canyon"]
     line += ["--ranges", "500:5000:20", "--depths", "1:71:1", "--tones", "150,330"]
     line += ["--phone-depths", ",".join(map(str, data["depth_m"]))]
-    return cpu_seconds(lambda: subprocess.run(line, check=True, capture_output=True), 1, False)
+    return cpu_seconds(lambda: python(*line), 1, False)
 
 
 def inversions() -> Iterator[Ratio]:

@@ -4,8 +4,6 @@ The peers are in `benchmarks/requirements.txt`; the reference cases are found by
 """
 
 import os
-import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout
 from dataclasses import replace
@@ -16,6 +14,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+from commands import python
 from timing import Ratio, cpu_seconds
 
 from pingfield.io.environments import read_case, read_environment
@@ -228,8 +227,7 @@ def _growth() -> Iterator[Ratio]:
 
 def _command() -> Iterator[Ratio]:
     def seconds(*arguments: str) -> float:
-        line = [sys.executable, *arguments]
-        return cpu_seconds(lambda: subprocess.run(line, check=True, capture_output=True), repeats=1)
+        return cpu_seconds(lambda: python(*arguments), repeats=1)
 
     def command(tones: int) -> float:
         options = [f"--frequency={150 + tone / 10}" for tone in range(tones)]

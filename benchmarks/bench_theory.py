@@ -1,10 +1,9 @@
 """Thresholds of the Page test, against a dense chain with matrix powers and a root finder."""
 
-import subprocess
-import sys
 from functools import partial
 
 import numpy as np
+from commands import python
 from scipy.optimize import brentq
 from timing import Ratio, cpu_seconds
 
@@ -35,10 +34,6 @@ def tuned_threshold(samples):
     return page_theory.threshold(PFA, samples, page_bias(np.linspace(30, 10, samples)))
 
 
-def python(*arguments):
-    return partial(subprocess.run, [sys.executable, *arguments], check=True, capture_output=True)
-
-
 def measure():
     ours = partial(page_theory.threshold, PFA, SAMPLES, BIAS)
     assert abs(ours() - EXACT_THRESHOLD) <= abs(dense_threshold() - EXACT_THRESHOLD)
@@ -54,8 +49,8 @@ def measure():
     short_s, long_s = (cpu_seconds(partial(calibrate, n), 3) for n in (SAMPLES, 10**9))
     yield Ratio("Calibrated threshold, 1e9 samples: 1e4 samples", short_s, long_s)
 
-    imports_s = cpu_seconds(python("-c", "import numpy, typer"), 3)
+    imports_s = cpu_seconds(partial(python, "-c", "import numpy, typer"), 3)
     for samples in ("1e4", "1e9"):
-        design = python("-m", "pingfield", "design", "--pfa", "1e-3", "--samples", samples)
+        design = partial(python, "-m", "pingfield", "design", "--pfa", "1e-3", "--samples", samples)
         name = f"pingfield design, {samples} samples: importing NumPy and typer"
         yield Ratio(name, imports_s, cpu_seconds(design, 3))
