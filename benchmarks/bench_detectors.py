@@ -11,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.stats import trim_mean
 from timing import Ratio, cpu_seconds
 
-from pingfield import experiments
+from pingfield import studies
 from pingfield.active.detectors import AhPage
 from pingfield.active.normalizers import Normalizer
 
@@ -44,7 +44,7 @@ def scipy_trimmed_mean(power):
 
 
 def compare(detector):
-    experiment = experiments.load("page_comparison")
+    experiment = studies.load("page_comparison")
     experiment.run(experiment.model(detectors=detector), seed=1)
 
 

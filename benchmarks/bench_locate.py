@@ -13,8 +13,8 @@ from commands import python
 from timing import Ratio, cpu_seconds
 
 import pingfield
+from pingfield.inference.search import EFFECTIVE_SIZE
 from pingfield.io.environments import read_environment
-from pingfield.mfp.inference.search import EFFECTIVE_SIZE
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.posterior import log_marginal
 from pingfield.mfp.replicas import Replicas

@@ -6,13 +6,13 @@ from functools import cache, partial
 import numpy as np
 from timing import Ratio, cpu_seconds
 
-from pingfield.experiments.mfp._study import Study, process, run_study, simulate
 from pingfield.mfp import gibbs
 from pingfield.mfp.known_spectrum import KnownSpectrum
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.posterior import log_marginal, probabilities
 from pingfield.mfp.replicas import Replicas
 from pingfield.mfp.simulation import complex_normal
+from pingfield.studies.mfp._study import Study, process, run_study, simulate
 
 SEED = 2019
 PAPER = Study()

@@ -7,7 +7,7 @@ from pathlib import Path
 from commands import in_empty_folder
 from timing import Ratio, cpu_seconds
 
-from pingfield import experiments
+from pingfield import studies
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 PROCESSOR = f"{EXAMPLES / 'white_noise_constraint.py'}:white_noise_constraint"
@@ -25,7 +25,7 @@ def measure() -> Iterator[Ratio]:
 
 
 def _ways(label: str, name: str, values: dict) -> Iterator[Ratio]:
-    experiment = experiments.load(name)
+    experiment = studies.load(name)
     bare_s = cpu_seconds(partial(experiment.run, experiment.model(**values), 1), 1)
     sweep = {"experiment": name, "base": values, "axes": {"seed": [1]}}
     swept_s, _ = in_empty_folder("sweep", content=sweep)

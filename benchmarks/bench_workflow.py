@@ -7,9 +7,9 @@ from bench_mfp import numpy_chain_seconds
 from commands import in_empty_folder, python
 from timing import Ratio, cpu_seconds
 
-from pingfield.experiments.page._design import page_threshold
 from pingfield.pipeline.sweeps.definition import load_sweep
-from pingfield.resources import PAPERS
+from pingfield.runtime.resources import PAPERS
+from pingfield.studies.page._design import page_threshold
 
 PAPER_CHAINS = 22_000
 

@@ -2,7 +2,7 @@ import pytest
 
 import pingfield
 from pingfield.errors import InputError
-from pingfield.resources import ROOT
+from pingfield.runtime.resources import ROOT
 
 
 @pytest.mark.parametrize("name", ["m_of_n", "white_noise_constraint"])

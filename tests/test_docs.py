@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from pingfield.report.parameters import reference_page
-from pingfield.resources import ROOT
+from pingfield.runtime.resources import ROOT
 
 PAGES = sorted((ROOT / "docs").glob("*.md"))
 # A block of code, and the text block that may follow it directly, which shows what it prints.

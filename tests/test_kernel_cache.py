@@ -4,12 +4,12 @@ import sys
 
 import pytest
 
-from pingfield import caches
+from pingfield.runtime import caches
 
 OTHER = """
 from typing import NamedTuple
 import numpy as np
-from pingfield.jit import kernel
+from pingfield.runtime.jit import kernel
 
 UNRELATED, POWERS, DOTTED, DEEP = 1, 2, 3, 4
 def table():
@@ -24,8 +24,8 @@ def callee():
 MAIN = """
 import other
 from other import POWERS, Pair, callee
-from pingfield.caches import before_compiling
-from pingfield.jit import kernel
+from pingfield.runtime.caches import before_compiling
+from pingfield.runtime.jit import kernel
 
 @kernel
 def imported(): return POWERS

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numba.core.errors import TypingError
 
-from pingfield import jit, lanes
-from pingfield.lanes import filled, fused, load, store, vectors
+from pingfield.runtime import jit, lanes
+from pingfield.runtime.lanes import filled, fused, load, store, vectors
 
 
 @jit.kernel

@@ -13,14 +13,14 @@ import xarray as xr
 from IPython.core.formatters import DisplayFormatter
 
 import pingfield
-from pingfield import experiments
+from pingfield import studies
 from pingfield.api._detect_options import Options
 from pingfield.cli.keywords import keywords
 from pingfield.errors import InputError
+from pingfield.inference.plan import SearchPlan
 from pingfield.io.array_data import Reading
 from pingfield.io.netcdf import write_netcdf
-from pingfield.mfp.inference.plan import SearchPlan
-from pingfield.progress import progress_bar, workflow_bar
+from pingfield.runtime.progress import progress_bar, workflow_bar
 
 PINGS = np.random.default_rng(0).normal(size=(3, 1000, 2)) @ [1, 1j] + 20 * (np.arange(1000) == 400)
 RESULTS = {
@@ -51,7 +51,7 @@ def test_one_variable_is_drawn_and_the_receivers_depth_is_obeyed():
 def test_a_report_gives_its_published_numbers_or_a_figure_by_name(tmp_path):
     heading = "id,claim,published,ours,verdict,test,explanation,low,high,section\n"
     (tmp_path / "claims.csv").write_text(heading)
-    study = experiments.load("page_detection")
+    study = studies.load("page_detection")
     keys = study.model(pings=0, duration=[1, 5])
     file = tmp_path / "data/page_detection.nc"
     write_netcdf(study.run(keys, 1), file, parameters=keys.model_dump())

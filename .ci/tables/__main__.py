@@ -21,7 +21,7 @@ import numpy as np
 import xarray as xr
 from cells import Table
 
-from pingfield import experiments
+from pingfield import studies
 from pingfield.io.files import write_text
 from pingfield.io.netcdf import parameters_of, read_netcdf
 from pingfield.pipeline.digests import digest
@@ -78,7 +78,7 @@ def _faults(name: str, text: str, paper: Path, quick: Path, record: dict) -> Ite
     if record.get(f"{name} text") != _digest(table, text):
         yield "it, or its function, has been edited"
         return
-    for experiment in map(experiments.load, table.experiments):
+    for experiment in map(studies.load, table.experiments):
         then = record[f"{experiment.name} parameters"]
         now = experiment.model().model_dump(mode="json")
         if changed := sorted(k for k in then | now if then.get(k) != now.get(k)):
@@ -101,7 +101,7 @@ def _faults(name: str, text: str, paper: Path, quick: Path, record: dict) -> Ite
 
 def _numbers(table: Table, experiment: str, paper: Path, quick: Path) -> dict[str, list]:
     """Each variable that the table reads, in the run that CI repeats: value, low and high, flat."""
-    folder = quick if experiments.load(experiment).target == "extras" else paper
+    folder = quick if studies.load(experiment).target == "extras" else paper
     data: xr.Dataset = read_netcdf(folder / data_file(experiment))
     return {
         f"{experiment} {name}": [

@@ -3,7 +3,7 @@ import io
 import numpy as np
 import pytest
 
-from pingfield import experiments
+from pingfield import studies
 from pingfield.claims.page_theory import judge
 from pingfield.errors import InputError
 from pingfield.figures import catalogue
@@ -21,7 +21,7 @@ JUDGED = ["page_thresholds", "page_stopping", "page_detection", "page_range"]
 
 
 def run(name, **values):
-    experiment = experiments.load(name)
+    experiment = studies.load(name)
     parameters = experiment.model.parse(values)
     return experiment.run(parameters, seed=1).assign_attrs(parameters=parameters.model_dump_json())
 
@@ -113,4 +113,4 @@ def test_figures_draw(results, single_values):
 )
 def test_impossible_values_fail_at_validation(name, values, cause):
     with pytest.raises(InputError, match=cause):
-        experiments.load(name).model.parse(values)
+        studies.load(name).model.parse(values)

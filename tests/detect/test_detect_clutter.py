@@ -10,11 +10,11 @@ from scipy import stats
 from scipy.integrate import quad
 
 import pingfield
-from pingfield import experiments
+from pingfield import studies
 from pingfield.active.recording.level import fit_level
 from pingfield.active.recording.tails import FAMILIES
 from pingfield.errors import InputError
-from pingfield.experiments.page._scenes import Scene, phases
+from pingfield.studies.page._scenes import Scene, phases
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -34,7 +34,7 @@ def alarm_share(samples, **options):
 
 
 def run(**parameters):
-    experiment = experiments.load("page_detect")
+    experiment = studies.load("page_detect")
     return experiment.run(experiment.model.parse(parameters), 3)
 
 

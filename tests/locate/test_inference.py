@@ -8,23 +8,23 @@ from scipy import integrate, stats
 from scipy.optimize import approx_fprime
 from scipy.special import logsumexp, softmax
 
-from pingfield import experiments
+from pingfield import studies
 from pingfield.figures import style
 from pingfield.figures.mfp.coverage import coverage
+from pingfield.inference import grids, mode_table
+from pingfield.inference.climb import climb
+from pingfield.inference.forward import ForwardModel, mismatch
+from pingfield.inference.grids import grid_power
+from pingfield.inference.likelihood import Likelihood, unit_vectors
+from pingfield.inference.mixture import Mixture
+from pingfield.inference.noise import SURFACE, NoiseModel
+from pingfield.inference.peaks import find_peaks
+from pingfield.inference.priors import Prior
+from pingfield.inference.sampler import Chains, sample
+from pingfield.inference.search import Search
+from pingfield.inference.unknowns import Phones, Unknowns
+from pingfield.inference.verdict import undecided
 from pingfield.io.environments import read_environment
-from pingfield.mfp.inference import grids, mode_table
-from pingfield.mfp.inference.climb import climb
-from pingfield.mfp.inference.forward import ForwardModel, mismatch
-from pingfield.mfp.inference.grids import grid_power
-from pingfield.mfp.inference.likelihood import Likelihood, unit_vectors
-from pingfield.mfp.inference.mixture import Mixture
-from pingfield.mfp.inference.noise import SURFACE, NoiseModel
-from pingfield.mfp.inference.peaks import find_peaks
-from pingfield.mfp.inference.priors import Prior
-from pingfield.mfp.inference.sampler import Chains, sample
-from pingfield.mfp.inference.search import Search
-from pingfield.mfp.inference.unknowns import Phones, Unknowns
-from pingfield.mfp.inference.verdict import undecided
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.posterior import log_marginal
 from pingfield.mfp.replicas import Replicas
@@ -284,7 +284,7 @@ def test_only_a_close_rival_or_many_leave_the_place_undecided(ridge, rivals, exp
 
 
 def test_a_small_coverage_study(tmp_path):
-    study = experiments.load("mfp_coverage")
+    study = studies.load("mfp_coverage")
     small = {"realizations": 4, "frequencies_hz": 175, "ranges_m": "2000:3000:20", "phones": 12}
     small |= {"array_snr_db": 30, "errors": "tilt", "noises": None, "other_realizations": 1}
     result = study.run(study.model.parse(small), 1)

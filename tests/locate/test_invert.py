@@ -6,11 +6,11 @@ import pytest
 import pingfield
 from pingfield.api.invert import fitted_environment
 from pingfield.errors import InputError
+from pingfield.inference import inversion, localization
+from pingfield.inference.unknowns import Phones
 from pingfield.io.environments import read_environment
 from pingfield.io.netcdf import read_netcdf
 from pingfield.io.priors import read_priors
-from pingfield.mfp.inference import inversion, localization
-from pingfield.mfp.inference.unknowns import Phones
 from pingfield.mfp.simulation import noisy_snapshots, source_spectrum
 from pingfield.ocean import pressure, solve_modes
 

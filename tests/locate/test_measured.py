@@ -4,7 +4,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from pingfield import experiments
+from pingfield import studies
 from pingfield.errors import InputError, PingfieldError
 from pingfield.figures import style
 from pingfield.figures.mfp.elba import elba
@@ -66,7 +66,7 @@ def test_the_checksum_is_that_of_the_recording(shared):
 
 
 def test_elba_is_found(shared, tmp_path):
-    experiment = experiments.load("mfp_elba")
+    experiment = studies.load("mfp_elba")
     result = experiment.run(experiment.model(), 1)
     best = result.isel(peak=0)
     assert result.fits
@@ -82,7 +82,7 @@ def test_elba_is_found(shared, tmp_path):
 
 def test_yellow_shark_needs_its_folder(monkeypatch, tmp_path):
     monkeypatch.setenv("PINGFIELD_DATA", str(tmp_path))
-    experiment = experiments.load("mfp_yellow_shark")
+    experiment = studies.load("mfp_yellow_shark")
     assert not experiment.obtainable
     with pytest.raises(InputError, match="PINGFIELD_DATA"):
         experiment.run(experiment.model(), 1)

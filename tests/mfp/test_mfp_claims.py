@@ -11,9 +11,9 @@ from pingfield.claims import mfp_causes as causes
 from pingfield.claims import published
 from pingfield.claims.findings import of_mfp
 from pingfield.claims.mfp import judge, judge_studies
-from pingfield.experiments.mfp import localization
-from pingfield.experiments.mfp._scenario import FITTED_SPREAD_DB
 from pingfield.report.table_one import table_one, table_one_latex
+from pingfield.studies.mfp import localization
+from pingfield.studies.mfp._scenario import FITTED_SPREAD_DB
 
 COMPARISONS = "M1", "M6", "M7", "M8", "M9", "M10"
 

@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
-from pingfield import own
 from pingfield.errors import InputError
-from pingfield.experiments.mfp._processors import PROCESSORS, Trial
-from pingfield.experiments.mfp._study import Study, run_study
 from pingfield.mfp.contract import SPECTRUM, TONES_HZ, check_processor
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.processors import bartlett
-from pingfield.resources import ROOT
+from pingfield.runtime import own
+from pingfield.runtime.resources import ROOT
+from pingfield.studies.mfp._processors import PROCESSORS, Trial
+from pingfield.studies.mfp._study import Study, run_study
 
 SMALL = {"range_step_m": 500, "depth_step_m": 10, "realizations": 2, "snr_db": 10}
 EXAMPLE = f"{ROOT}/examples/white_noise_constraint.py:white_noise_constraint"

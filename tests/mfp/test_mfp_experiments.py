@@ -4,12 +4,8 @@ import xarray as xr
 from numpy.testing import assert_allclose
 from scipy.stats import kstest
 
-from pingfield import experiments
+from pingfield import studies
 from pingfield.errors import InputError
-from pingfield.experiments.mfp._cases import TWO_TONES
-from pingfield.experiments.mfp._processors import PROCESSORS
-from pingfield.experiments.mfp._scenario import Scenario
-from pingfield.experiments.mfp._study import Study, process, run_study, simulate
 from pingfield.figures import catalogue
 from pingfield.figures.mfp._series import LABELS
 from pingfield.mfp import processors
@@ -17,7 +13,11 @@ from pingfield.mfp.detection import statistics
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.posterior import log_marginal, probabilities
 from pingfield.mfp.simulation import noisy_snapshots
-from pingfield.resources import ROOT
+from pingfield.runtime.resources import ROOT
+from pingfield.studies.mfp._cases import TWO_TONES
+from pingfield.studies.mfp._processors import PROCESSORS
+from pingfield.studies.mfp._scenario import Scenario
+from pingfield.studies.mfp._study import Study, process, run_study, simulate
 
 OWN = f"{ROOT}/examples/white_noise_constraint.py:white_noise_constraint"
 SMALL = {"range_step_m": 100, "depth_from_m": 4, "depth_step_m": 4, "iterations": 60, "burn_in": 10}
@@ -170,7 +170,7 @@ def test_every_figure_draws_under_another_config():
     assert set(PROCESSORS) <= set(LABELS)
     data = {}
     for name, keys in TINY.items():
-        experiment = experiments.load(name)
+        experiment = studies.load(name)
         data[name] = experiment.run(experiment.model.parse(SMALL | keys), 1)
     modules = "mfp.examples", "mfp.performance", "mfp.extras", "mfp.tone_levels"
     drawings = [drawing for module in modules for drawing in catalogue.drawings(module)]

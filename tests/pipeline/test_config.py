@@ -1,6 +1,6 @@
 import pytest
 
-from pingfield import experiments
+from pingfield import studies
 from pingfield.errors import InputError
 from pingfield.io.environments import read_environment
 from pingfield.pipeline.changes import portable
@@ -60,9 +60,9 @@ def test_a_mistake_is_one_message_that_names_the_key(content, message):
         load_config(content)
 
 
-@pytest.mark.parametrize("name", experiments.names())
+@pytest.mark.parametrize("name", studies.names())
 def test_an_experiment_survives_json_and_depends_on_no_figure(name):
-    experiment = experiments.load(name)
+    experiment = studies.load(name)
     parameters = experiment.model()
     assert experiment.model.model_validate_json(parameters.model_dump_json()) == parameters
     packages = {module.split(".")[1] for module in imported_modules(experiment.module.__name__)}

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import pingfield
-from pingfield import experiments, own
+from pingfield import studies
 from pingfield.errors import InputError
 from pingfield.io.files import write_text
 from pingfield.io.netcdf import read_netcdf
@@ -16,7 +16,8 @@ from pingfield.pipeline.plan import Plan
 from pingfield.pipeline.receipts import Receipts
 from pingfield.pipeline.recipes import Recipe
 from pingfield.report.studies import study_section
-from pingfield.resources import ROOT
+from pingfield.runtime import own
+from pingfield.runtime.resources import ROOT
 
 STUDY = '''"""Squares <b>and</b> cubes."""
 import xarray as xr
@@ -115,7 +116,7 @@ def test_only_a_file_that_it_imports_changes_a_studys_fingerprint(tmp_path):
     source = write_study(tmp_path)
 
     def result():
-        experiment = experiments.load(source)
+        experiment = studies.load(source)
         parameters = experiment.model()
         return Recipe.of(experiment, parameters, 1).fingerprint, experiment.run(parameters, 1).area
 
@@ -163,7 +164,7 @@ def test_a_faulty_study_is_one_message(tmp_path, name, text, message):
 
 
 def test_the_example_study_reproduces_its_four_run_lengths():
-    study = experiments.Study(str(ROOT / "examples/run_lengths.py"))
+    study = studies.Study(str(ROOT / "examples/run_lengths.py"))
     (experiment,) = study.experiments
     claims = study.module.judge(experiment.run(experiment.model(), 1))
     assert [claim.verdict for claim in claims] == ["reproduced"] * 4

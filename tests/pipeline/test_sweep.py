@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pingfield
-from pingfield import experiments
+from pingfield import studies
 from pingfield.errors import InputError
 from pingfield.figures.sweep import draw_sweep
 from pingfield.io.environments import read_environment
@@ -14,7 +14,7 @@ from pingfield.io.files import read_yaml
 from pingfield.io.netcdf import read_netcdf
 from pingfield.pipeline.sweeps.definition import AxisRange, load_sweep
 from pingfield.pipeline.sweeps.grid import Column, join
-from pingfield.resources import ROOT
+from pingfield.runtime.resources import ROOT
 
 
 def detection(**axes):
@@ -35,7 +35,7 @@ def test_a_sweep_equals_its_experiment_and_reuses_its_points(tmp_path):
     assert (len(before), len(after)) == (4, 6)
     assert before.items() <= after.items()
 
-    experiment = experiments.load("page_detection")
+    experiment = studies.load("page_detection")
     whole = {"snr_db": 4, "pings": 0, "design_snr_db": [6, 10, 14], "duration": [2, 5]}
     direct = experiment.run(experiment.model.parse(whole), seed=1)
     xr.testing.assert_allclose(data.pd, direct.pd.transpose(*data.pd.dims), rtol=1e-4)

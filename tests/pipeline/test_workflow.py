@@ -12,10 +12,10 @@ import pandas as pd
 import pytest
 import xarray as xr
 
-from pingfield import experiments
+from pingfield import studies
 from pingfield.io.netcdf import parameters_of, read_netcdf
 from pingfield.pipeline.layout import claim
-from pingfield.resources import ROOT
+from pingfield.runtime.resources import ROOT
 
 TINY = {"preset": "quick", "mfp": {"iterations": 60, "burn_in": 10}}
 
@@ -58,7 +58,7 @@ def folder(tmp_path_factory, command):
 
 def test_a_resumed_run_gives_the_numbers_of_a_single_call(folder):
     stored = read_netcdf(folder / "my results/data/mfp_localization.nc")
-    experiment = experiments.load("mfp_localization")
+    experiment = studies.load("mfp_localization")
     direct = experiment.run(experiment.model.parse(parameters_of(stored)), stored.seed)
     # A kernel that has just been compiled rounds its last bit otherwise than one from the cache.
     xr.testing.assert_allclose(stored, direct, rtol=1e-9, atol=1e-12)

@@ -3,7 +3,7 @@
 from pingfield.pipeline import layout
 from pingfield.pipeline.run import Run
 from pingfield.pipeline.workers import run_job
-from pingfield.process import exit_on_error
+from pingfield.runtime.process import exit_on_error
 
 with exit_on_error():
     # Snakemake reads YAML 1.1, in which 010 is 8, so pingfield reads the files itself.

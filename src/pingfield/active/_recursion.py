@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pingfield.active._echoes import ECHO
-from pingfield.jit import kernel
+from pingfield.runtime.jit import kernel
 
 
 @kernel

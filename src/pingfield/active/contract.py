@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pingfield import own
 from pingfield.active.bias import NOISE_MEAN, BiasRule, noncentrality
 from pingfield.active.detectors import Page
 from pingfield.active.ping_pfa import check_pfa, check_samples
 from pingfield.errors import InputError
+from pingfield.runtime import own
 from pingfield.streams import stream
 
 DetectorFunction = Callable[[NDArray], NDArray]

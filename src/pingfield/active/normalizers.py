@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import Field, model_validator
 
 from pingfield.errors import InputError
-from pingfield.jit import kernel
+from pingfield.runtime.jit import kernel
 from pingfield.settings import Settings
 
 Kind = Literal["trimmed_mean", "cell_averaging", "order_statistic"]

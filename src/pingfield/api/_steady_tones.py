@@ -10,11 +10,11 @@ import numpy as np
 import xarray as xr
 
 from pingfield.errors import InputError
+from pingfield.inference.tracking.movement import snapshots_move, sound_moves
+from pingfield.inference.tracking.spectra import Sound
 from pingfield.io.array_data import ArrayData
 from pingfield.io.formats.audio import AUDIO_SUFFIXES
 from pingfield.io.long_recordings import LongReading, open_long_recording
-from pingfield.mfp.inference.tracking.movement import snapshots_move, sound_moves
-from pingfield.mfp.inference.tracking.spectra import Sound
 
 WINDOW_S = 5
 MOVES = (

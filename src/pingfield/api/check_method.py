@@ -4,10 +4,10 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from pingfield import own
 from pingfield.active.contract import check_detector
 from pingfield.errors import InputError
 from pingfield.mfp.contract import check_processor
+from pingfield.runtime import own
 
 
 def check_method(method: str | Callable[..., Any]) -> None:

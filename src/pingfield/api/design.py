@@ -15,7 +15,7 @@ from pingfield.active.bias import BiasRule, noncentrality, page_bias
 from pingfield.active.ping_pfa import MAX_PFA, MAX_SAMPLES, MIN_PFA, check_samples
 from pingfield.active.updates import Linear, LogLikelihood
 from pingfield.errors import InputError
-from pingfield.progress import progress_bar
+from pingfield.runtime.progress import progress_bar
 from pingfield.streams import stream
 
 if TYPE_CHECKING:
@@ -195,7 +195,7 @@ def _simulated_echo(
 def _as_dataset(result: dict[str, float], samples: int) -> Any:
     import xarray as xr
 
-    from pingfield.units import with_units
+    from pingfield.runtime.units import with_units
 
     data = xr.Dataset(result, attrs={"samples": samples})
     data["mean_run_length"].attrs["units"] = "samples"

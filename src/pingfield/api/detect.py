@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from pingfield import own
 from pingfield.active.recording.cells import Cells
 from pingfield.active.recording.contacts import contacts
 from pingfield.active.recording.doppler import Bank
@@ -18,7 +17,8 @@ from pingfield.api._detect_options import Options
 from pingfield.api._detect_result import ClutterSummary, Pictures
 from pingfield.errors import InputError
 from pingfield.io.recordings import Recording, open_recording
-from pingfield.units import with_units
+from pingfield.runtime import own
+from pingfield.runtime.units import with_units
 
 _FILE_OPTIONS = {"iq", "channel", "transpose", "power", "sample_rate_hz", "sound_speed_m_s"}
 

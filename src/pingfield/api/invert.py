@@ -7,14 +7,14 @@ import xarray as xr
 
 from pingfield.api._steady_tones import only_steady_tones
 from pingfield.errors import InputError
+from pingfield.inference.forward import ForwardModel
+from pingfield.inference.inversion import INTERVALS, invert_ocean
+from pingfield.inference.plan import sampler_stream
+from pingfield.inference.unknowns import Phones
+from pingfield.inference.verdict import blanked
 from pingfield.io.array_data import ArraySource, read_array_data
 from pingfield.io.environments import EnvironmentSource, read_case
 from pingfield.io.priors import PriorsSource, read_priors
-from pingfield.mfp.inference.forward import ForwardModel
-from pingfield.mfp.inference.inversion import INTERVALS, invert_ocean
-from pingfield.mfp.inference.plan import sampler_stream
-from pingfield.mfp.inference.unknowns import Phones
-from pingfield.mfp.inference.verdict import blanked
 from pingfield.ocean import Environment
 
 

@@ -7,13 +7,13 @@ from typing import Any
 import xarray as xr
 
 from pingfield.api._steady_tones import only_steady_tones
+from pingfield.inference.forward import ForwardModel
+from pingfield.inference.localization import localize
+from pingfield.inference.plan import SearchPlan, sampler_stream
+from pingfield.inference.unknowns import Phones
+from pingfield.inference.verdict import blanked
 from pingfield.io.array_data import ArraySource, read_array_data
 from pingfield.io.environments import EnvironmentSource, read_case
-from pingfield.mfp.inference.forward import ForwardModel
-from pingfield.mfp.inference.localization import localize
-from pingfield.mfp.inference.plan import SearchPlan, sampler_stream
-from pingfield.mfp.inference.unknowns import Phones
-from pingfield.mfp.inference.verdict import blanked
 
 
 def locate(

@@ -20,7 +20,7 @@ from pingfield.ocean import (
 )
 from pingfield.ocean.attenuation import DB_PER_NEPER
 from pingfield.ocean.field import decibels
-from pingfield.units import with_units
+from pingfield.runtime.units import with_units
 
 MAX_VALUES = 2**25
 """The most values in one variable of the result."""

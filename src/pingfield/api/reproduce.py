@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pingfield.experiments import Study
 from pingfield.pipeline.changes import portable
 from pingfield.pipeline.config import load_config, read_config
 from pingfield.pipeline.engine import is_dry_run, run_snakemake, usable_cores
 from pingfield.pipeline.layout import claim
-from pingfield.progress import workflow_bar
+from pingfield.runtime.progress import workflow_bar
+from pingfield.studies import Study
 
 
 def reproduce(

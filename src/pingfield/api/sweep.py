@@ -21,8 +21,8 @@ from pingfield.pipeline.recipes import Recipe
 from pingfield.pipeline.sweeps import grid, store
 from pingfield.pipeline.sweeps.definition import METHOD_KEYS, Sweep, load_sweep
 from pingfield.pipeline.sweeps.local import compute_here
-from pingfield.progress import progress_bar, workflow_bar
-from pingfield.resources import ROOT
+from pingfield.runtime.progress import progress_bar, workflow_bar
+from pingfield.runtime.resources import ROOT
 from pingfield.settings import unknown
 
 

@@ -9,18 +9,18 @@ from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from pingfield.errors import InputError
+from pingfield.inference.forward import ForwardModel
+from pingfield.inference.plan import sampler_stream
+from pingfield.inference.tracking.follow import follow, follow_sound
+from pingfield.inference.tracking.lines import steady_lines
+from pingfield.inference.tracking.plan import TrackPlan
+from pingfield.inference.tracking.spectra import Sound
+from pingfield.inference.tracking.windows import from_snapshots, snapshot_noise
+from pingfield.inference.unknowns import Phones
 from pingfield.io.environments import EnvironmentSource, read_case
 from pingfield.io.long_recordings import LongReading, open_long_recording
-from pingfield.mfp.inference.forward import ForwardModel
-from pingfield.mfp.inference.plan import sampler_stream
-from pingfield.mfp.inference.tracking.follow import follow, follow_sound
-from pingfield.mfp.inference.tracking.lines import steady_lines
-from pingfield.mfp.inference.tracking.plan import TrackPlan
-from pingfield.mfp.inference.tracking.spectra import Sound
-from pingfield.mfp.inference.tracking.windows import from_snapshots, snapshot_noise
-from pingfield.mfp.inference.unknowns import Phones
-from pingfield.progress import Progress
-from pingfield.units import with_units
+from pingfield.runtime.progress import Progress
+from pingfield.runtime.units import with_units
 
 Grid = Sequence[float] | np.ndarray | str
 

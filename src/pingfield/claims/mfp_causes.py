@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import xarray as xr
 
-from pingfield import experiments
+from pingfield import studies
 from pingfield.claims.verdicts import Claim
-from pingfield.experiments.mfp._scenario import FITTED_SPREAD_DB
 from pingfield.io.netcdf import parameters_of
+from pingfield.studies.mfp._scenario import FITTED_SPREAD_DB
 
 ONE_POSTERIOR = (
     "As the text describes them, the coherent and incoherent processors have one posterior: "
@@ -74,7 +74,7 @@ def as_far_as_known(claims: list[Claim], study: xr.Dataset) -> list[Claim]:
     """Where a row differs under settings for which its cause is not known, name those instead."""
     if "parameters" not in study.attrs:
         return claims
-    preset = experiments.load(study.attrs["experiment"]).model().model_dump(mode="json")
+    preset = studies.load(study.attrs["experiment"]).model().model_dump(mode="json")
     changed = {key for key, value in parameters_of(study).items() if value != preset.get(key)}
     changed -= _HARMLESS
     why = f"This run changes {', '.join(sorted(changed))}. No cause is known for those settings."

@@ -3,7 +3,7 @@
 import xarray as xr
 
 from pingfield.claims.verdicts import Claim, verdict
-from pingfield.units import with_interval
+from pingfield.runtime.units import with_interval
 
 
 def judge(page_segmentation: xr.Dataset, page_ping: xr.Dataset) -> list[Claim]:

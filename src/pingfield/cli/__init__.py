@@ -2,11 +2,11 @@
 
 import typer
 
-from pingfield.caches import before_compiling, share_cache_folder
 from pingfield.cli import design, detect, invert, locate, modes, reproduce, sweep, track
 from pingfield.cli.keywords import for_shell
 from pingfield.cli.output import note
-from pingfield.process import collect_garbage_rarely, exit_on_error
+from pingfield.runtime.caches import before_compiling, share_cache_folder
+from pingfield.runtime.process import collect_garbage_rarely, exit_on_error
 
 
 def main() -> None:

@@ -10,7 +10,7 @@ from pingfield.active.recording import defaults
 from pingfield.cli.destinations import check_destinations, write_output
 from pingfield.cli.options import FigureOption, JsonOption, OutputOption, option
 from pingfield.cli.output import note, print_records
-from pingfield.progress import progress_bar
+from pingfield.runtime.progress import progress_bar
 
 _FILE, _PULSE, _BACKGROUND, _TEST = "Recording", "Pulse", "Background", "Detector"
 _SST = "Signal-strength tuning (SST)"

@@ -7,7 +7,7 @@ from pingfield.cli import array_options as array
 from pingfield.cli.destinations import check_destination, check_destinations, write_output
 from pingfield.cli.options import FigureOption, JsonOption, OutputOption, option
 from pingfield.cli.output import note, print_records
-from pingfield.progress import progress_bar
+from pingfield.runtime.progress import progress_bar
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -12,7 +12,7 @@ from importlib import import_module
 from typing import Any, get_args
 
 from pingfield.errors import PingfieldError
-from pingfield.progress import progress_bar
+from pingfield.runtime.progress import progress_bar
 
 _FLAG = re.compile(r"(?<![\w/-])(--[a-z][a-z-]*)( HZ\b)?")
 

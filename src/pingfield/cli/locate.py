@@ -6,7 +6,7 @@ from pingfield.cli import array_options as array
 from pingfield.cli.destinations import check_destinations, write_output
 from pingfield.cli.options import FigureOption, JsonOption, OutputOption, option
 from pingfield.cli.output import note, print_records
-from pingfield.progress import progress_bar
+from pingfield.runtime.progress import progress_bar
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -85,7 +85,7 @@ def _print_json(result: "xr.Dataset") -> None:
 
 
 def _print_tables(result: "xr.Dataset") -> None:
-    from pingfield.mfp.inference.localization import interval_names, uncertain_names
+    from pingfield.inference.localization import interval_names, uncertain_names
 
     if result.withheld:
         print("no position is given")

@@ -12,7 +12,7 @@ from pingfield.cli.destinations import check_destinations, write_output
 from pingfield.cli.options import FigureOption, JsonOption, OutputOption, option
 from pingfield.cli.output import note, print_records
 from pingfield.errors import InputError
-from pingfield.progress import progress_bar
+from pingfield.runtime.progress import progress_bar
 
 COLUMNS = ["k_real", "k_imag", "phase_speed_m_s", "attenuation_db_per_km", "leaky"]
 _FIELD = "Field in a figure or .nc file"

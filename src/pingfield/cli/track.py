@@ -10,7 +10,7 @@ from pingfield.cli.destinations import check_destinations, write_output
 from pingfield.cli.locate import POSITION
 from pingfield.cli.options import FigureOption, JsonOption, OutputOption, option
 from pingfield.cli.output import note, print_records
-from pingfield.progress import progress_bar
+from pingfield.runtime.progress import progress_bar
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -92,7 +92,7 @@ def _table(result: "xr.Dataset") -> "pd.DataFrame":
 
 
 def _print_tables(result: "xr.Dataset", table: "pd.DataFrame") -> None:
-    from pingfield.mfp.inference.localization import interval_names, uncertain_names
+    from pingfield.inference.localization import interval_names, uncertain_names
 
     places = dict.fromkeys(POSITION, 1) | {"range_rate_m_s": 2, "source_probability": 3}
     text = {name: table[name].map(f"{{:.{count}f}}".format) for name, count in places.items()}

@@ -9,7 +9,7 @@ from importlib import import_module
 from matplotlib.figure import Figure
 
 from pingfield.figures.style import journal
-from pingfield.resources import paper_modules
+from pingfield.runtime.resources import paper_modules
 
 
 @dataclass(frozen=True)

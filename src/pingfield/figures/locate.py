@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 
 from pingfield.figures import style
 from pingfield.figures.surface import draw_surface, mark_estimate
-from pingfield.mfp.inference.localization import interval_names, uncertain_names
-from pingfield.units import split_unit
+from pingfield.inference.localization import interval_names, uncertain_names
+from pingfield.runtime.units import split_unit
 
 COLUMNS = 4
 

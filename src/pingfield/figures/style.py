@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 
 from pingfield.errors import InputError
 from pingfield.io.files import atomic
-from pingfield.units import with_interval
+from pingfield.runtime.units import with_interval
 
 P = ParamSpec("P")
 R = TypeVar("R")

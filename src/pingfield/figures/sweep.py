@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from pingfield.figures import style
-from pingfield.units import split_unit, with_interval
+from pingfield.runtime.units import split_unit, with_interval
 
 _MAX_CURVES = 9
 _MAX_PANELS = 6

@@ -12,7 +12,7 @@ from pingfield.io.files import MAX_YAML_BYTES, read_yaml, write_text
 from pingfield.io.formats.kraken import Case, read_kraken
 from pingfield.io.formats.yaml import format_yaml
 from pingfield.ocean.environment import Environment
-from pingfield.resources import ROOT
+from pingfield.runtime.resources import ROOT
 
 SHIPPED = ROOT / "config" / "environments"
 _YAML = (".yaml", ".yml", ".json")

@@ -12,6 +12,8 @@ import numpy as np
 from pydantic import Field
 
 from pingfield.errors import InputError
+from pingfield.inference.tracking.spectra import Sound
+from pingfield.inference.tracking.windows import MAX_WINDOWS
 from pingfield.io.array_data import (
     Reading,
     check_places,
@@ -25,8 +27,6 @@ from pingfield.io.formats.labelled import Array, nearest
 from pingfield.io.formats.quantities import convert
 from pingfield.io.formats.spectra import Spectra
 from pingfield.io.formats.times import read_times
-from pingfield.mfp.inference.tracking.spectra import Sound
-from pingfield.mfp.inference.tracking.windows import MAX_WINDOWS
 from pingfield.mfp.observation import eigenpairs
 
 _TIME = "times?|t"

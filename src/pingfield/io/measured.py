@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from pingfield.caches import cache_folder
 from pingfield.errors import InputError, PingfieldError
+from pingfield.runtime.caches import cache_folder
 
 # The SACLANT Centre's sea trial north of Elba, October 1993, distributed with P. Gerstoft's SAGA.
 ELBA_NAME = "elbard.in"

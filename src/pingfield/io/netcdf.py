@@ -11,7 +11,7 @@ import xarray as xr
 from pingfield import __version__
 from pingfield.errors import InputError
 from pingfield.io.files import atomic
-from pingfield.units import with_units
+from pingfield.runtime.units import with_units
 
 FORMAT_VERSION = 1
 

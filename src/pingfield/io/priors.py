@@ -9,16 +9,16 @@ import numpy as np
 from pydantic import model_validator
 
 from pingfield.errors import InputError
-from pingfield.io.files import read_yaml
-from pingfield.mfp.inference.plan import (
+from pingfield.inference.plan import (
     MAX_RANGE_M,
     MAX_UNCERTAIN,
     Limits,
     checked_unknowns,
     uniform_prior,
 )
-from pingfield.mfp.inference.priors import SEABED, Belief, Increment, Prior, WaterShape
-from pingfield.mfp.inference.unknowns import GEOMETRY, POSITION, Phones, Unknowns
+from pingfield.inference.priors import SEABED, Belief, Increment, Prior, WaterShape
+from pingfield.inference.unknowns import GEOMETRY, POSITION, Phones, Unknowns
+from pingfield.io.files import read_yaml
 from pingfield.ocean import Environment
 from pingfield.settings import Settings, Several, unknown
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from pingfield import own
 from pingfield.errors import InputError
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.replicas import Replicas
 from pingfield.mfp.scoring import peak
 from pingfield.mfp.simulation import complex_normal
+from pingfield.runtime import own
 
 Processor = Callable[[Observation, Replicas], np.ndarray]
 

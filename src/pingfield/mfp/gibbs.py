@@ -15,12 +15,12 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from pingfield.errors import InputError
-from pingfield.jit import kernel
 from pingfield.mfp.location_draw import draw_cell, staircase
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.replicas import Replicas
 from pingfield.mfp.simulation import complex_normal
-from pingfield.units import with_units
+from pingfield.runtime.jit import kernel
+from pingfield.runtime.units import with_units
 
 Start = Literal["random", "peak"] | np.ndarray
 

@@ -13,12 +13,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pingfield.errors import InputError
-from pingfield.jit import kernel
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.posterior import SourceDraws, draw_cells, probabilities
 from pingfield.mfp.processors import stacked_terms
 from pingfield.mfp.replicas import Replicas
 from pingfield.mfp.simulation import complex_normal
+from pingfield.runtime.jit import kernel
 
 MAX_HARMONIC = 1000
 # Only data almost free of noise ask for more delays than this.

@@ -11,7 +11,7 @@ Indices are unsigned and the largest log weight is rounded, so that the loops ve
 import numpy as np
 from numba import uint64
 
-from pingfield.jit import kernel
+from pingfield.runtime.jit import kernel
 
 FIRST_STEP = 32
 # The head ends where the bound is this far below the largest log weight. It balances the cost of

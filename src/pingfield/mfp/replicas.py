@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pingfield.errors import InputError
-from pingfield.jit import kernel
 from pingfield.mfp.observation import Observation, eigenpairs
+from pingfield.runtime.jit import kernel
 
 # Correlations are formed this many at a time, so that they stay in the processor's cache.
 BLOCK = 2**19

@@ -7,8 +7,8 @@ unknown throughout. Over a rigid or pressure-release bottom the branch point is 
 
 from typing import NamedTuple
 
-from pingfield.jit import inner
-from pingfield.lanes import Lanes, fused, root
+from pingfield.runtime.jit import inner
+from pingfield.runtime.lanes import Lanes, fused, root
 
 RIGID, PRESSURE_RELEASE, FLUID, SHEAR_RADIATES, SHEAR_TRAPPED = range(5)
 

@@ -15,10 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pingfield.errors import InputError
-from pingfield.jit import inner, kernel
-from pingfield.lanes import Lanes, any_above, fused, load, magnitude, raised, store
 from pingfield.ocean.column import Column
 from pingfield.ocean.profile import Complexes, Floats
+from pingfield.runtime.jit import inner, kernel
+from pingfield.runtime.lanes import Lanes, any_above, fused, load, magnitude, raised, store
 
 MAX_STEPS = 250_000
 POWERS = 10  # Terms in k².

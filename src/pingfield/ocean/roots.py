@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pingfield.errors import PingfieldError
-from pingfield.jit import inner, kernel
 from pingfield.ocean.mesh import divide, size
 from pingfield.ocean.outlines import Outline
 from pingfield.ocean.profile import Complexes
+from pingfield.runtime.jit import inner, kernel
 
 _ROUNDING = 1e-14  # Of k², relative to the largest in the outline.
 _MAX_ITERATIONS = 100

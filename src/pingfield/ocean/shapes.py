@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from pingfield.jit import kernel
-from pingfield.lanes import fused, load, magnitude, root, store, where
 from pingfield.ocean.boundaries import FLUID, Boundaries, bottom_condition, branch
 from pingfield.ocean.mesh import IDENTITY, POWERS, Mesh
 from pingfield.ocean.profile import Complexes, Floats
 from pingfield.ocean.roots import LostModeError
 from pingfield.ocean.shooting import LANES, advanced, entry, rescaled, surface_state
+from pingfield.runtime.jit import kernel
+from pingfield.runtime.lanes import fused, load, magnitude, root, store, where
 
 # Gaps between modes' k², relative to the largest k².
 _CLOSE = 1e-7  # Rounding mixes such shapes a little, so they are orthogonalized.

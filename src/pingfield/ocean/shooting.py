@@ -4,8 +4,6 @@ import math
 
 import numpy as np
 
-from pingfield.jit import inner, kernel
-from pingfield.lanes import Lanes, fused, load, magnitude, root, store
 from pingfield.ocean.boundaries import (
     PRESSURE_RELEASE,
     RIGID,
@@ -18,6 +16,8 @@ from pingfield.ocean.boundaries import (
 )
 from pingfield.ocean.mesh import POWERS, Mesh
 from pingfield.ocean.profile import Complexes, Floats
+from pingfield.runtime.jit import inner, kernel
+from pingfield.runtime.lanes import Lanes, fused, load, magnitude, root, store
 
 LANES = 8  # Wavenumbers that are shot at once.
 _RESCALE = 8  # Steps. No state can overflow in so few.

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from pingfield import own
 from pingfield.errors import InputError
-from pingfield.experiments import Experiment
 from pingfield.io.environments import read_environment
+from pingfield.runtime import own
 from pingfield.settings import Settings
+from pingfield.studies import Experiment
 
 Change = tuple[str, Any]
 """A dotted key, such as "environment.bottom.sound_speed_m_s", and its new value."""

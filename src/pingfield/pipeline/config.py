@@ -8,14 +8,14 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from pingfield import experiments
+from pingfield import studies
 from pingfield.errors import InputError
-from pingfield.experiments import Experiment, Study
 from pingfield.io.files import read_yaml
 from pingfield.pipeline.changes import Change, apply_changes, flatten, portable
 from pingfield.pipeline.layout import TARGETS
-from pingfield.resources import PAPERS, ROOT
+from pingfield.runtime.resources import PAPERS, ROOT
 from pingfield.settings import Settings, Several, unknown
+from pingfield.studies import Experiment, Study
 
 Preset = Literal["paper", "quick"]
 
@@ -63,11 +63,11 @@ def load_config(content: Mapping[str, Any]) -> Config:
     """
     sections = dict(content)
     header = _Header.parse({k: sections.pop(k) for k in _Header.model_fields if k in sections})
-    sources = dict.fromkeys(map(experiments.source_of, header.experiment or ()))
-    studies = [Study(source) for source in sources]
-    everything = [experiments.load(name) for name in experiments.names()]
-    _check_names(studies, [*TARGETS, "out", "targets", *_Header.model_fields, *experiments.names()])
-    everything += [experiment for study in studies for experiment in study.experiments]
+    sources = dict.fromkeys(map(studies.source_of, header.experiment or ()))
+    users = [Study(source) for source in sources]
+    everything = [studies.load(name) for name in studies.names()]
+    _check_names(users, [*TARGETS, "out", "targets", *_Header.model_fields, *studies.names()])
+    everything += [experiment for study in users for experiment in study.experiments]
     _check_sections(sections, everything)
     parameters = {
         experiment.name: apply_changes(
@@ -77,7 +77,7 @@ def load_config(content: Mapping[str, Any]) -> Config:
         )
         for experiment in everything
     }
-    return Config(header.seed, studies, {each.name: each for each in everything}, parameters)
+    return Config(header.seed, users, {each.name: each for each in everything}, parameters)
 
 
 def preset_values(experiment: Experiment, preset: Preset) -> dict[str, Any]:
@@ -106,7 +106,7 @@ def _changes_for(experiment: Experiment, sections: Mapping[str, Any]) -> Iterato
 
 def _check_names(studies: list[Study], taken: list[str]) -> None:
     for study in studies:
-        if study.source in experiments.names():
+        if study.source in studies.names():
             raise InputError(
                 f"experiment: {study.source} is built in, so name it after `pingfield reproduce`"
             )

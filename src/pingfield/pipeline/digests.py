@@ -5,9 +5,9 @@ import json
 from functools import cache
 from pathlib import Path
 
-from pingfield import own
-from pingfield.imports import Source, version_of
-from pingfield.resources import PACKAGE
+from pingfield.runtime import own
+from pingfield.runtime.imports import Source, version_of
+from pingfield.runtime.resources import PACKAGE
 
 
 def digest(value: object) -> str:

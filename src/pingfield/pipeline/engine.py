@@ -14,20 +14,20 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from pingfield import own
-from pingfield.caches import share_cache_folder
 from pingfield.errors import InputError, PingfieldError
 from pingfield.io.files import disk_is_full, write_text
 from pingfield.pipeline.digests import digest
 from pingfield.pipeline.layout import STATE
-from pingfield.process import (
+from pingfield.runtime import own
+from pingfield.runtime.caches import share_cache_folder
+from pingfield.runtime.process import (
     collect_garbage_rarely,
     end_children,
     end_with,
     exit_on_error,
     keep_data_folder,
 )
-from pingfield.resources import ROOT
+from pingfield.runtime.resources import ROOT
 
 _JOB_OUTPUT_BYTES = 20 * 2**20  # About the most that removing a failed job's files can free.
 

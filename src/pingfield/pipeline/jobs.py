@@ -6,11 +6,11 @@ from pathlib import Path
 import xarray as xr
 
 from pingfield.errors import InputError
-from pingfield.experiments import Study
 from pingfield.io.netcdf import read_netcdf
 from pingfield.pipeline.layout import chunk_file, data_file, recipe_file
 from pingfield.pipeline.receipts import Receipts
 from pingfield.pipeline.recipes import Recipe
+from pingfield.studies import Study
 
 
 class Job:

@@ -5,7 +5,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from pingfield.errors import PingfieldError
-from pingfield.resources import PAPERS
+from pingfield.runtime.resources import PAPERS
 
 TARGETS = (*PAPERS, "measured", "extras")
 STAGES = ("realizations", "outcomes")

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from pingfield.errors import InputError
-from pingfield.experiments import Study
 from pingfield.figures import catalogue
 from pingfield.figures.catalogue import Drawing
 from pingfield.io.files import write_text
@@ -17,8 +16,9 @@ from pingfield.pipeline.receipts import Receipts
 from pingfield.pipeline.recipes import Recipe
 from pingfield.report.document import report_files
 from pingfield.report.studies import judged_datasets, study_drawings
-from pingfield.resources import PACKAGE, PAPERS
+from pingfield.runtime.resources import PACKAGE, PAPERS
 from pingfield.settings import unknown
+from pingfield.studies import Study
 
 
 @dataclass(frozen=True)

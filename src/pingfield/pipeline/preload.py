@@ -3,7 +3,7 @@
 import gc
 from importlib import import_module
 
-from pingfield.process import collect_garbage_rarely
+from pingfield.runtime.process import collect_garbage_rarely
 
 _MODULES = (
     "netCDF4",
@@ -14,8 +14,8 @@ _MODULES = (
     "scipy.ndimage",
     "pingfield.pipeline.jobs",
     "pingfield.figures.style",
-    "pingfield.experiments.mfp.localization",
-    "pingfield.experiments.page.ping",
+    "pingfield.studies.mfp.localization",
+    "pingfield.studies.page.ping",
 )
 
 collect_garbage_rarely()

@@ -15,10 +15,10 @@ from typing import Any
 from uuid import uuid4
 
 from pingfield.errors import InputError
-from pingfield.imports import version_of
 from pingfield.io.files import write_text
 from pingfield.io.netcdf import read_netcdf
 from pingfield.pipeline.layout import STATE
+from pingfield.runtime.imports import version_of
 
 _RECORDS = Path(".snakemake/pingfield-records")
 

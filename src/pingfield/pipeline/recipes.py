@@ -9,11 +9,12 @@ from typing import Any, Self
 
 import xarray as xr
 
-from pingfield import experiments, own
-from pingfield.experiments import Experiment
+from pingfield import studies
 from pingfield.io.netcdf import write_netcdf
 from pingfield.pipeline.digests import code_digest, digest, own_code_digest
+from pingfield.runtime import own
 from pingfield.settings import Settings
+from pingfield.studies import Experiment
 
 
 @dataclass(frozen=True)
@@ -29,11 +30,11 @@ class Recipe:
     @classmethod
     def of(cls, experiment: Experiment, parameters: Settings, seed: int) -> Self:
         values = parameters.model_dump(mode="json")
-        ours, theirs = [experiments.__name__, "pingfield.io.netcdf"], set(_own_modules(values))
-        if experiment.reference in experiments.names():
+        ours, theirs = [studies.__name__, "pingfield.io.netcdf"], set(_own_modules(values))
+        if experiment.reference in studies.names():
             ours.append(experiment.module.__name__)
         else:
-            theirs.add(experiments.source_of(experiment.reference))
+            theirs.add(studies.source_of(experiment.reference))
         code = digest([code_digest(*ours), *map(own_code_digest, sorted(theirs))])
         return cls(experiment.name, experiment.reference, values, seed, code)
 
@@ -43,7 +44,7 @@ class Recipe:
 
     @cached_property
     def experiment(self) -> Experiment:
-        return experiments.load(self.reference)
+        return studies.load(self.reference)
 
     @cached_property
     def parameters(self) -> Settings:

@@ -11,7 +11,7 @@ from pathlib import Path
 from subprocess import CalledProcessError
 from threading import Lock
 
-from pingfield.process import exit_on_error, keep_data_folder
+from pingfield.runtime.process import exit_on_error, keep_data_folder
 
 # Threads would change how matrix products round, and each job has one core.
 _THREADS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from pingfield import experiments
+from pingfield import studies
 from pingfield.ocean import Environment
-from pingfield.resources import PAPERS
+from pingfield.runtime.resources import PAPERS
 from pingfield.settings import Settings
 
 _RULE = "| --- | --- | --- |"
@@ -50,7 +50,7 @@ def reference_page() -> str:
         "[Config and files](reference.md#config) shows how to change them.",
     ]
     for paper in PAPERS:
-        found = [e for e in map(experiments.load, experiments.names()) if e.paper == paper]
+        found = [e for e in map(studies.load, studies.names()) if e.paper == paper]
         lines += ["", f"## `{paper}`", "", _row("Experiment", "Target", "Computes"), _RULE]
         for experiment in found:
             summary = " ".join(str(experiment.module.__doc__).partition("\n\n")[0].split())

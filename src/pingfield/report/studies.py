@@ -10,9 +10,9 @@ import xarray as xr
 
 from pingfield.claims.verdicts import Claim
 from pingfield.errors import InputError
-from pingfield.experiments import Study
 from pingfield.figures.catalogue import Drawing
 from pingfield.report.sections import Section
+from pingfield.studies import Study
 
 
 def study_drawings(study: Study) -> list[Drawing]:

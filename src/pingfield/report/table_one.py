@@ -7,7 +7,7 @@ import xarray as xr
 from pingfield.claims import published
 from pingfield.io.csv import write_csv
 from pingfield.io.files import write_text
-from pingfield.units import with_interval
+from pingfield.runtime.units import with_interval
 
 TABLE_ONE_FILES = ("tables/table1.csv", "tables/table1.tex")
 

@@ -12,7 +12,7 @@ import numpy as np
 from pingfield.active.bias import NOISE_MEAN
 from pingfield.active.markov.burst_model import likeliest_bursts, longest_burst
 from pingfield.active.normalizers import Normalizer
-from pingfield.jit import kernel
+from pingfield.runtime.jit import kernel
 
 _PLACE_BINS = 24
 _TEMPERING = 0.9  # Below 1, it sends more trials to the bursts that the model thinks unlikely.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pingfield.jit import kernel
+from pingfield.runtime.jit import kernel
 
 
 @kernel

@@ -5,11 +5,11 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from pingfield import own
 from pingfield.active.calibration import NARROWEST_WINDOW
 from pingfield.active.contract import DETECTORS
 from pingfield.active.normalizers import Kind, Normalizer
 from pingfield.active.recording import defaults
+from pingfield.runtime import own
 from pingfield.settings import Settings
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pingfield.jit import inner, kernel
+from pingfield.runtime.jit import inner, kernel
 
 
 def contacts(echoes: np.ndarray, bearings_deg: np.ndarray | None, slip: float = 0.0) -> np.ndarray:

@@ -11,7 +11,7 @@ from scipy.special import digamma, ndtri, zeta
 from pingfield.active.recording._median import nan_median
 from pingfield.active.recording.lines import fit_lines
 from pingfield.active.recording.swell import find_swell
-from pingfield.jit import kernel
+from pingfield.runtime.jit import kernel
 
 _BINS_PER_WINDOW = 12
 _NARROWEST_BIN = 4  # Cells. The log of a mean of fewer is far from Gaussian.

@@ -9,7 +9,7 @@ from math import exp, log, pi, sqrt
 
 import numpy as np
 
-from pingfield.jit import inner, kernel
+from pingfield.runtime.jit import inner, kernel
 
 _BREAK = 5e-3  # The prior chance of a break in a bin, per neper of the new level.
 _SLOPE = 0.02  # The prior deviation of a slope in nepers a cell, besides that of spreading.

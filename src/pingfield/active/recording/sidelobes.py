@@ -7,7 +7,7 @@ from scipy import fft
 
 from pingfield.active.bias import NOISE_MEAN
 from pingfield.active.frontend import FrontEnd
-from pingfield.jit import kernel
+from pingfield.runtime.jit import kernel
 
 _MARGIN = 2.0  # In power, for echoes that are not quite the replica.
 _DELAYS = 4

@@ -11,7 +11,7 @@ from functools import cache, partial
 import numpy as np
 from scipy.special import gammaln, kve, log_ndtr
 
-from pingfield.jit import kernel
+from pingfield.runtime.jit import kernel
 
 STEP = 0.125
 GRID = STEP * np.arange(-16, 113)

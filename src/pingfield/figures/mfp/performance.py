@@ -10,7 +10,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pingfield.claims import published
-from pingfield.experiments.mfp._processors import PROCESSORS
 from pingfield.figures import style
 from pingfield.figures.catalogue import figure
 from pingfield.figures.mfp._series import (
@@ -22,6 +21,7 @@ from pingfield.figures.mfp._series import (
     look,
     state_setting,
 )
+from pingfield.studies.mfp._processors import PROCESSORS
 
 PFA = "Probability of false alarm"
 STATISTICS = {"numerator": "Numerator, Σ‖X‖² − Ŝ", "ratio": "Log-likelihood ratio"}

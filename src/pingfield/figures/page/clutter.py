@@ -5,10 +5,10 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pingfield.experiments.page.comparison import with_cases
 from pingfield.figures import style
 from pingfield.figures.catalogue import figure
 from pingfield.figures.page._labels import DETECTORS, FLUCTUATIONS, PFA, counted
+from pingfield.studies.page.comparison import with_cases
 
 _MOST_DURATIONS = 4
 

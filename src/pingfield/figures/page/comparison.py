@@ -7,7 +7,6 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from pingfield.experiments.page.comparison import CASES, with_cases
 from pingfield.figures import style
 from pingfield.figures.catalogue import figure
 from pingfield.figures.page._labels import (
@@ -18,6 +17,7 @@ from pingfield.figures.page._labels import (
     clutter_name,
     counted,
 )
+from pingfield.studies.page.comparison import CASES, with_cases
 
 _MOST_ROWS = 4
 

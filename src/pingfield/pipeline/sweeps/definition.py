@@ -11,11 +11,12 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from pingfield import experiments, own
+from pingfield import studies
 from pingfield.errors import InputError
 from pingfield.pipeline.changes import apply_changes, flatten, portable
 from pingfield.pipeline.config import Choices, preset_values
 from pingfield.pipeline.recipes import Recipe
+from pingfield.runtime import own
 from pingfield.settings import Settings, Several
 
 MAX_POINTS = 100_000
@@ -89,7 +90,7 @@ def load_sweep(content: Mapping[str, Any], folder: Path) -> Sweep:
     """Validate a sweep and every one of its points. Environment files are sought from `folder`."""
     named = {key: portable(content[key], folder) for key in {"experiment"} & content.keys()}
     definition = Definition.parse({**content, **named})
-    experiment = experiments.load(definition.experiment)
+    experiment = studies.load(definition.experiment)
     preset = preset_values(experiment, definition.preset)
     base = list(flatten(portable(definition.base or {}, folder)))
     written = _axes(definition.axes, preset | {"seed": definition.seed})

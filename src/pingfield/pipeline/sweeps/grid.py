@@ -9,8 +9,8 @@ import pandas as pd
 import xarray as xr
 
 from pingfield.errors import InputError
+from pingfield.runtime.units import with_interval, with_units
 from pingfield.settings import unknown
-from pingfield.units import with_interval, with_units
 
 MAX_VALUES = 50_000_000
 """Of all kept variables together."""

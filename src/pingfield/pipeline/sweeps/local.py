@@ -10,12 +10,12 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from pingfield import own
 from pingfield.errors import InputError, PingfieldError
 from pingfield.pipeline.recipes import Recipe
 from pingfield.pipeline.sweeps.store import compute_point
-from pingfield.process import end_with
-from pingfield.progress import Progress
+from pingfield.runtime import own
+from pingfield.runtime.process import end_with
+from pingfield.runtime.progress import Progress
 
 _TASKS_FOR_EACH_CORE = 25
 

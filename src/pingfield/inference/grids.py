@@ -1,0 +1,277 @@
+"""Range–depth grids in many oceans, which are the first look for a source."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from pingfield.errors import InputError
+from pingfield.inference.forward import ForwardModel, turned
+from pingfield.inference.likelihood import Likelihood
+from pingfield.inference.unknowns import DEPTH, RANGE
+from pingfield.runtime.jit import kernel
+from pingfield.runtime.lanes import (
+    aligned_zeros,
+    energy,
+    filled,
+    fused,
+    gain,
+    load,
+    load_split,
+    phasor,
+    store,
+)
+
+LANES = 16  # Ranges that are summed at once.
+MAX_CELLS = 2**21
+# A look covers the search this many times, or fewer where its replicas would pass this number.
+LAYERS, LOOK_REPLICAS = 256, 12 * 2**20
+# Between nodes, the modes' phases spread by this much (root mean square).
+CELL_RAD = 1.1
+BLOCK_VALUES = 2**17
+# A mode this much weaker than the strongest is left out of a grid, or of one that is scanned.
+DEAD_NEPERS, SCAN_NEPERS = -5.0, -2.5
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The edges of cells over which a replica stays much the same. They lengthen with range, as
+    the steep modes die away."""
+
+    ranges_m: np.ndarray
+    depths_m: np.ndarray
+
+    @classmethod
+    def of(cls, model: ForwardModel) -> Self:
+        low, high = model.unknowns.bounds
+        marks_m = np.geomspace(max(low[RANGE], 1), max(high[RANGE], 2), 64)
+        water_m = model.unknowns.value("water_depth_m", model.centre)
+        across, down = [], []
+        for k, sources, phones in model.modal_factors(model.centre, np.linspace(0, water_m, 23)):
+            weights = (abs(sources) ** 2).sum(0) * (abs(phones) ** 2).sum(0) + 1e-30
+            weights = weights * np.exp(2 * np.outer(marks_m, k.imag - k.imag.max()))
+            weights /= weights.sum(1, keepdims=True)
+            spread = k - (weights @ k)[:, None]
+            across.append(np.vecdot(weights, abs(spread) ** 2))
+            fastest = k.real[weights.max(0) > 1e-3].max()
+            down.append(weights[24] @ abs(fastest**2 - k.real**2) + (np.pi / water_m) ** 2)
+        per_m = np.sqrt(np.mean(across, 0)) / CELL_RAD + 4 / np.maximum(marks_m, water_m)
+        passed = np.r_[0, np.cumsum(np.diff(marks_m) * (per_m[1:] + per_m[:-1]) / 2)]
+        counts = np.ceil([passed[-1] + 1e-9, (high - low)[DEPTH] * np.mean(down) ** 0.5 / CELL_RAD])
+        if counts.prod() > MAX_CELLS:
+            raise InputError(
+                f"these tones resolve {counts[0]:.3g} ranges by {counts[1]:.3g} depths, past the "
+                f"limit of {MAX_CELLS} cells; narrow the search or use lower tones"
+            )
+        ranges_m = np.interp(np.linspace(0, passed[-1], int(counts[0]) + 1), passed, marks_m)
+        depths_m = np.linspace(low[DEPTH], high[DEPTH], int(counts[1]) + 1)
+        return cls(ranges_m.clip(low[RANGE], high[RANGE]), depths_m)
+
+    @property
+    def count(self) -> int:
+        return (len(self.ranges_m) - 1) * (len(self.depths_m) - 1)
+
+    def place(self, points: np.ndarray) -> np.ndarray:
+        """The range and depth of `points`, counted in cells: (point, 2)."""
+        edges = enumerate((self.ranges_m, self.depths_m))
+        return np.transpose([np.interp(points[:, i], e, np.arange(len(e))) for i, e in edges])
+
+
+def layers(
+    likelihood: Likelihood, cells: Cells, effort: float, rng: np.random.Generator
+) -> np.ndarray:
+    """The oceans and arrays (layer, axis) of one look."""
+    unknowns = likelihood.model.unknowns
+    most = LAYERS if len(unknowns.names) > 2 else 8
+    count = np.clip(LOOK_REPLICAS // (cells.count * likelihood.data.tones), 8, most)
+    draws = unknowns.explore(int(effort * count), rng)
+    if "bearing_deg" in unknowns.names:
+        draws[:, unknowns.names.index("bearing_deg")] = _bearings_deg(likelihood, len(draws), rng)
+    return draws
+
+
+def scan(
+    likelihood: Likelihood, cells: Cells, draws: np.ndarray, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """About `count` promising points, from a grid for each of `draws`, shifted at random.
+
+    Far away few modes are left, and they match anything fairly well. So ranges outside the core of
+    the prior compete only with each other, for a quarter of the places, and are scanned in a
+    third of the grids.
+    """
+    unknowns, found, shifts = likelihood.model.unknowns, [], rng.random((2, len(draws), 1))
+    first, last = np.searchsorted(cells.ranges_m, unknowns.cores[:, RANGE])
+    ranges_m = cells.ranges_m[:-1] + shifts[0] * np.diff(cells.ranges_m)
+    depths_m = cells.depths_m[:-1] + shifts[1] * np.diff(cells.depths_m)
+    numbers, core = np.arange(len(draws)), slice(max(first - 1, 0), last + 1)
+    for group, span in (numbers[::3], slice(None)), (numbers[numbers % 3 > 0], core):
+        step = max(1, BLOCK_VALUES // (ranges_m[0, span].size * depths_m.shape[1]))
+        for rows in np.split(group, range(step, len(group), step)) if len(group) else ():
+            grids, fit = (draws[rows], ranges_m[rows, span], depths_m[rows]), np.float32(0)
+            for tone, power in enumerate(grid_powers(likelihood, *grids, SCAN_NEPERS)):
+                fit = fit + np.float32(likelihood.exponents[tone]) * likelihood.scores(power)
+            best = np.take_along_axis(grids[2], fit.argmax(1), 1)
+            columns = np.broadcast_arrays(grids[1], best, fit.max(1), rows[:, None])
+            found.append(np.reshape(columns, (4, -1)))
+    places = np.concatenate(found, 1).T
+    layer = places[:, 3].astype(int)
+    oceans = np.c_[np.tile(unknowns.cores[0, :2], (len(draws), 1)), draws[:, 2:]]
+    heights = places[:, 2] + 0.2 * unknowns.log_prior(oceans)[layer]
+    inside = places[:, RANGE] == places[:, RANGE].clip(*unknowns.cores[:, RANGE])
+    chosen = []
+    for part, wanted in (inside, count - count // 4), (~inside, count // 4):
+        best = np.flatnonzero(part)[np.argsort(-heights[part])[: 6 * wanted]]
+        # No one neighbourhood may crowd out the others.
+        _, tiles = np.unique(cells.place(places[best]) // [4, 2], axis=0, return_inverse=True)
+        earlier = np.tril(tiles[:, None] == tiles, -1).sum(1)
+        chosen.append(best[np.argsort(earlier >= 4, kind="stable")[:wanted]])
+    nodes = np.concatenate(chosen)
+    return np.c_[places[nodes, :2], draws[layer[nodes], 2:]]
+
+
+def grid_power(
+    likelihood: Likelihood, point: np.ndarray, ranges_m: np.ndarray, depths_m: np.ndarray
+) -> np.ndarray:
+    """Whitened Bartlett power (tone, range, depth) in the ocean, and on the array, of `point`."""
+    powers = grid_powers(likelihood, point[None], 1.0 * ranges_m[None], depths_m[None], DEAD_NEPERS)
+    return np.array([power[0].T for power in powers])
+
+
+def grid_powers(
+    likelihood: Likelihood,
+    points: np.ndarray,
+    ranges_m: np.ndarray,
+    depths_m: np.ndarray,
+    dead_nepers: float,
+) -> list[np.ndarray]:
+    """For each tone, the `grid_power` (point, depth, range) of each point on its own rows of rising
+    `ranges_m` and of `depths_m`. Modes weaker than the strongest by `dead_nepers` are left out."""
+    model, (count, depths), phones = likelihood.model, depths_m.shape, likelihood.data.phones
+    powers = [np.empty((count, depths, ranges_m.shape[1]), np.float32) for _ in likelihood.shares]
+    basis = np.zeros((len(powers), -(-phones // 4) * 4, phones), np.complex64)
+    shares = np.zeros(basis.shape[:2], np.float32)
+    basis[:, :phones], shares[:, :phones] = likelihood.basis, likelihood.shares
+    for patch, middle_m in _patches(model, ranges_m[0]):
+        width = patch.stop - patch.start
+        padded_m = ranges_m.take(
+            patch.start + np.arange(-(-width // LANES) * LANES), 1, mode="clip"
+        )
+        factors = model.many_factors(np.c_[np.full(count, middle_m), points[:, 1:]], depths_m)
+        for tone, (k, sources, heard) in enumerate(factors):
+            heard, k = basis[tone] @ heard, k - 1j * k.imag.max(1, keepdims=True)
+            sources = np.ascontiguousarray(sources)
+            nepers = np.log(_strength(sources) * _strength(heard) + 1e-300)[:, None] / 2
+            nepers = nepers + k.imag[:, None] * padded_m[:, ::LANES, None]
+            alive = nepers >= nepers.max(2, keepdims=True) + dead_nepers
+            counts = k.shape[1] - alive[..., ::-1].argmax(2)
+            power = np.empty((count, depths, padded_m.shape[1]), np.float32)
+            work = aligned_zeros((2, k.shape[1], 2 * LANES), np.float32)
+            _bartlett(k, sources, heard, shares[tone], padded_m, counts, work, power)
+            powers[tone][..., patch] = power[..., :width]
+    return powers
+
+
+def grid_replicas(
+    model: ForwardModel, point: np.ndarray, ranges_m: np.ndarray, depths_m: np.ndarray
+) -> Iterator[tuple[int, slice, np.ndarray]]:
+    """Blocks of a grid with rising ranges, in the ocean and on the array of `point`.
+
+    Each is a tone, a slice of the ranges, and replicas (range, depth, phone) of any length, in
+    single precision.
+    """
+    phones = len(model.unknowns.phones.depth_m)
+    step = max(32, BLOCK_VALUES // (len(depths_m) * phones))
+    for patch, middle_m in _patches(model, ranges_m):
+        factors = model.modal_factors(np.r_[middle_m, point[1:]], depths_m)
+        for tone, (k, sources, heard) in enumerate(factors):
+            order = np.argsort(-k.imag)
+            k, weights = k[order], sources.T[order, :, None] * heard.T[order, None]
+            weights = weights.reshape(len(k), -1)
+            for first in range(patch.start, patch.stop, step):
+                rows = slice(first, min(first + step, patch.stop))
+                decay = np.outer(ranges_m[rows], k.imag - k.imag[0]).astype(np.float32)
+                alive = np.count_nonzero(decay[0] > DEAD_NEPERS)
+                travel = turned(np.outer(ranges_m[rows], -k.real[:alive]))
+                # The floor keeps denormal numbers, which are slow, out of the product.
+                travel *= np.exp(np.maximum(decay[:, :alive], 3 * DEAD_NEPERS))
+                yield tone, rows, (travel @ weights[:alive]).reshape(-1, len(depths_m), phones)
+
+
+def _patches(model: ForwardModel, ranges_m: np.ndarray) -> Iterator[tuple[slice, float]]:
+    """Runs of ranges over which the wavefront across a horizontal array has much the same
+    curvature, and the range at which it has that."""
+    bend_m = np.pi * model.frequencies_hz.max() / 1500 * model.unknowns.phones.radius_m**2
+    starts = np.flatnonzero(np.diff(np.floor(bend_m / (ranges_m + 1) / 0.3), prepend=-1))
+    for start, stop in zip(starts, [*starts[1:], len(ranges_m)], strict=True):
+        yield slice(start, stop), 2 / (1 / (ranges_m[start] + 1) + 1 / (ranges_m[stop - 1] + 1))
+
+
+def _strength(shapes: np.ndarray) -> np.ndarray:
+    """Σ|shapes|² (point, mode) over the places of `shapes` (point, place, mode)."""
+    sums = np.ones(shapes.shape[1], np.float32) @ np.square(shapes.view(np.float32))
+    return sums[:, ::2] + sums[:, 1::2].astype(float)
+
+
+@kernel(fastmath=True, _nrt=False)
+def _bartlett(
+    k: np.ndarray,
+    sources: np.ndarray,
+    heard: np.ndarray,
+    shares: np.ndarray,
+    ranges_m: np.ndarray,
+    counts: np.ndarray,
+    work: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Sixteen ranges at a time, with the first `counts` (point, block) of the modes.
+
+    Four axes of `heard` (point, axis, mode) are summed together, which keeps the multipliers busy.
+    """
+    points, depths, ranges = out.shape
+    line, second = 2 * LANES, work.size // 2
+    for point in range(points):
+        for block in range(ranges // LANES):
+            range_m = load(ranges_m, point * ranges + block * LANES, LANES)
+            modes = counts[point, block]
+            for mode in range(modes):
+                wave = k[point, mode]
+                travel = phasor(range_m * (wave.real * (-0.5 / np.pi))) * gain(range_m * wave.imag)
+                store(work, second + mode * line, travel)
+            for depth in range(depths):
+                for mode in range(modes):
+                    travel = load_split(work, second + mode * line, LANES)
+                    store(work, mode * line, travel * sources[point, depth, mode])
+                matched, whole = filled(0.0, LANES), filled(1e-30, LANES)
+                for axis in range(0, len(shares), 4):
+                    a = b = c = d = filled(0j, LANES)
+                    for mode in range(modes):
+                        amplitude = load_split(work, mode * line, LANES)
+                        a = fused(amplitude, heard[point, axis, mode], a)
+                        b = fused(amplitude, heard[point, axis + 1, mode], b)
+                        c = fused(amplitude, heard[point, axis + 2, mode], c)
+                        d = fused(amplitude, heard[point, axis + 3, mode], d)
+                    matched += shares[axis] * energy(a) + shares[axis + 1] * energy(b)
+                    matched += shares[axis + 2] * energy(c) + shares[axis + 3] * energy(d)
+                    whole += energy(a) + energy(b) + energy(c) + energy(d)
+                store(out, (point * depths + depth) * ranges + block * LANES, matched / whole)
+
+
+def _bearings_deg(likelihood: Likelihood, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Bearings drawn mostly from where the modes, each steered on its own, hear the most."""
+    model, unknowns = likelihood.model, likelihood.model.unknowns
+    axis = unknowns.names.index("bearing_deg")
+    wavelengths = unknowns.phones.radius_m * model.frequencies_hz.max() / 1500
+    tries = int(np.clip(20 * wavelengths, count, 4000))
+    points = np.tile(model.centre, (tries, 1))
+    points[:, axis] = unknowns.priors[axis].quantile((np.arange(tries) + rng.random()) / tries)
+    points[:, RANGE] = unknowns.draw(tries, rng)[:, RANGE]
+    heard = np.zeros(tries)
+    for rows in np.array_split(np.arange(tries), -(-tries // LAYERS)):
+        factors = model.many_factors(points[rows], np.empty((len(rows), 0)))
+        for tone, (k, _, phones) in enumerate(factors):
+            left = np.exp(2 * (k.imag - k.imag.max(1, keepdims=True)) * points[rows, RANGE, None])
+            powers = np.matvec(abs(likelihood.basis[tone] @ phones) ** 2, left)
+            heard[rows] += powers @ likelihood.shares[tone] / (powers.sum(1) + 1e-300)
+    weights = (heard / heard.max()) ** 4
+    return rng.choice(points[:, axis], count, p=weights / weights.sum())

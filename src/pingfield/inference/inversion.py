@@ -1,0 +1,128 @@
+"""An inversion from start to finish: the best fit, its posterior, and the ocean that they imply."""
+
+import numpy as np
+import xarray as xr
+
+from pingfield.inference.forward import ForwardModel, unit
+from pingfield.inference.likelihood import Likelihood, unit_vectors
+from pingfield.inference.localization import DRAWS, prior_notes, unwrapped, verdict_notes
+from pingfield.inference.peaks import interval
+from pingfield.inference.search import EFFECTIVE_SIZE, Progress, Search
+from pingfield.inference.unknowns import Unknowns
+from pingfield.inference.verdict import Verdict, blanked, unsettled
+from pingfield.mfp.observation import Observation
+from pingfield.runtime.units import split_unit, with_units
+
+# The sweeps of each run of the chains, and the oceans that may be solved after it.
+RUNS = ((24, 24), (32, 24), (48, 24), (96, 24), (192, 24), (384, 24), (768, 0))
+# At the best fit the data outweigh the priors as this many snapshots would.
+BEST_FIT_WEIGHT = 30
+PROFILE_POINTS, PROFILE_DRAWS = 400, 300
+INTERVALS = "(?!prior)(.*_)?(low|high|median)(_m_s)?"
+
+
+def invert_ocean(
+    model: ForwardModel,
+    data: Observation,
+    rng: np.random.Generator,
+    *,
+    measured_noise: np.ndarray | None = None,
+    progress: Progress = lambda fraction: None,
+) -> xr.Dataset:
+    """The dataset that `pingfield.invert` documents."""
+    search, unknowns = Search(model, data, rng, measured_noise=measured_noise), model.unknowns
+    verdict = Verdict.of(search, looks=3)
+    progress(0.4)
+    if not verdict.believed:
+        search.flatten()
+    posterior = search.posterior(
+        slice(None), 1.5 * EFFECTIVE_SIZE, RUNS, lambda done: progress(0.4 + 0.5 * done)
+    )
+    points, sizes = unwrapped(unknowns, posterior), posterior.chains.effective_sizes
+    draws = rng.permutation(points)[:DRAWS]
+    noise = None if measured_noise is None else search.noises.plain().ambient
+    fit = Likelihood(search.model, data, noise).with_exponents(BEST_FIT_WEIGHT * data.phones)
+    best = search.polished(fit, np.r_[posterior.best[None], draws[:24]], 8)
+    replicas = unit(search.model.exact_fields(best[None]))
+    power = (abs(np.vecdot(replicas, unit_vectors(data))) ** 2).sum(1)
+
+    names = list(unknowns.beliefs)
+    values, estimates, limits = (
+        np.stack([unknowns.value(name, rows) for name in names], -1)
+        for rows in (draws, best, unknowns.bounds)
+    )
+    low, median, high = interval(values)
+    mismatches = _mismatch(Likelihood(search.model, data).power(draws))
+    size_of = dict(zip(unknowns.names, sizes, strict=True))
+    notes = verdict_notes(verdict, search) + prior_notes(unknowns, points)
+    if rough := unsettled(search, sizes.min()):
+        notes.append(f"no intervals are given, since {rough}")
+    environment = unknowns.environment_at(best).model_copy(
+        update={"description": f"The best fit of an inversion. {unknowns.environment.description}"}
+    )
+    result = xr.Dataset(
+        {
+            "estimate": ("name", estimates),
+            "posterior_median": ("name", median),
+            "low": ("name", np.minimum(low, estimates)),
+            "high": ("name", np.maximum(high, estimates)),
+            "prior_low": ("name", limits[0]),
+            "prior_high": ("name", limits[1]),
+            "effective_sample_size": ("name", [size_of.get(name, np.nan) for name in names]),
+            "draws": (("draw", "name"), values),
+            "mismatch": _mismatch(power),
+            "mismatch_low": min(interval(mismatches)[0], _mismatch(power)),
+            "mismatch_high": max(interval(mismatches)[2], _mismatch(power)),
+            "mismatch_median": np.median(mismatches),
+            "p_value": verdict.p_value,
+            "fits": np.int8(verdict.believed),
+            "withheld": np.int8(not verdict.fits),
+            "tone_bartlett": ("frequency_hz", power),
+            "degrees_of_freedom": ("frequency_hz", posterior.likelihood.exponents),
+            **_profiles(unknowns, best, draws[:PROFILE_DRAWS]),
+        },
+        {
+            "name": names,
+            "unit": ("name", [_unit(name) for name in names]),
+            "frequency_hz": model.frequencies_hz,
+        },
+        {
+            "snapshots": data.snapshots,
+            "phones": data.phones,
+            "notes": "\n".join(notes),
+            "environment": environment.model_dump_json(exclude_defaults=True),
+        },
+    )
+    return with_units(blanked(result, INTERVALS) if rough else result)
+
+
+def _mismatch(power: np.ndarray) -> np.ndarray:
+    """The geometric mean over the tones of 1 − Bartlett power."""
+    return np.exp(np.log(np.maximum(1 - power, 1e-16)).mean(-1))
+
+
+def _unit(name: str) -> str:
+    stem, _, point = name.rpartition(".")
+    return split_unit(stem if point.isdecimal() else name)[1]
+
+
+def _profiles(unknowns: Unknowns, best: np.ndarray, draws: np.ndarray) -> dict[str, tuple]:
+    """Sound speed against depth below the surface, and below the seabed."""
+    oceans = [unknowns.environment, *map(unknowns.environment_at, [best, *draws])]
+    water_m = max(ocean.water_depth_m for ocean in oceans)
+    thickest_m = max(ocean.interfaces_m[-1] - ocean.water_depth_m for ocean in oceans)
+    shares = (np.arange(PROFILE_POINTS) + 0.5) / PROFILE_POINTS
+    in_water_m, in_seabed_m = shares * water_m, shares * (1.25 * thickest_m or 0.1 * water_m)
+    speeds = {
+        "water": [one.sound_speed_m_s(in_water_m.clip(0, one.water_depth_m)) for one in oceans],
+        "seabed": [one.sound_speed_m_s(one.water_depth_m + in_seabed_m) for one in oceans],
+    }
+    variables: dict[str, tuple] = {}
+    for part, depths_m in ("water", in_water_m), ("seabed", in_seabed_m):
+        start, fitted, *drawn = speeds[part]
+        low, _, high = interval(np.array(drawn))
+        axis = f"depth_in_{part}_m"
+        variables[axis] = axis, depths_m
+        for end, row in {"": fitted, "_low": low, "_high": high, "_start": start}.items():
+            variables[f"{part}_speed{end}_m_s"] = axis, row
+    return variables

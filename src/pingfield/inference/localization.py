@@ -1,0 +1,204 @@
+"""A localization from start to finish: peaks, intervals, the source, and what to beware of."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from pingfield.inference.forward import ForwardModel
+from pingfield.inference.grids import grid_power
+from pingfield.inference.likelihood import Likelihood
+from pingfield.inference.noise import SURFACE
+from pingfield.inference.peaks import Peak, crowded_ends, find_peaks, interval
+from pingfield.inference.search import RUNS, SIGNIFICANT, Posterior, Progress, Search
+from pingfield.inference.unknowns import DEPTH, KNOWN_M, POSITION, Unknowns
+from pingfield.inference.verdict import Verdict, objection
+from pingfield.mfp.observation import Observation
+from pingfield.runtime.units import split_unit, with_units
+
+DRAWS = 2000
+MISFIT = (
+    "the misfit is more than noise, and the intervals allow for it unless the environment is taken "
+    "as exact; the ocean or the array differs from the model"
+)
+ADVICE = {
+    "conjugated": "the data fit only when conjugated, so their time factor is probably exp(−iωt); "
+    "run again with --conjugate switched",
+    "reversed": "the data fit only with the phones in reverse order; check which end of the array "
+    "comes first, and --phone-depths",
+    "": "no position fits: the data match no better than they do when scrambled. The ocean or the "
+    "array is not as stated, the source is far outside the search, or there are several",
+}
+
+
+def localize(
+    model: ForwardModel,
+    data: Observation,
+    grid_m: tuple[np.ndarray, np.ndarray],
+    rng: np.random.Generator,
+    *,
+    measured_noise: np.ndarray | None = None,
+    model_error: bool = True,
+    progress: Progress = lambda fraction: None,
+) -> xr.Dataset:
+    """The dataset that `pingfield.locate` documents, with surfaces on the ranges and depths of
+    `grid_m`. No other result depends on that grid, and `model` is left as it is."""
+    search = Search(model, data, rng, measured_noise=measured_noise, model_error=model_error)
+    progress(0.1)
+    verdict, unknowns = Verdict.of(search), model.unknowns
+    notes = verdict_notes(verdict, search)
+    if not (believed := verdict.believed):
+        search.flatten()
+    runs = RUNS if believed else RUNS[:3]
+    posterior = search.posterior(runs=runs, progress=lambda done: progress((1 + done) / 2))
+    points = unwrapped(unknowns, posterior)
+    peaks = find_peaks(points, search.cells.place(points))
+    draws = rng.permutation(points)[:DRAWS]
+    outside = (points[:, :2] < unknowns.cores[0, :2]) | (points[:, :2] > unknowns.cores[1, :2])
+    plain, size = Likelihood(search.model, data), posterior.chains.effective_sizes[:2].min()
+    if against := believed and objection(search, points, peaks, size):
+        notes, believed = [against], False
+    if believed:
+        notes += _outside_notes(unknowns, outside) + prior_notes(unknowns, points)
+    result = xr.Dataset(
+        {
+            **_peak_variables(unknowns, peaks, outside),
+            "p_value": verdict.p_value,
+            "outside_probability": outside.any(1).mean(),
+            "fits": np.int8(believed),
+            "withheld": np.int8(bool(against) or not verdict.fits),
+            "fits_only_conjugated": np.int8(verdict.better_reading == "conjugated"),
+            "effective_sample_size": size,
+            "degrees_of_freedom": ("frequency_hz", posterior.likelihood.exponents),
+            "surface_noise_share": ("frequency_hz", search.noise.shares[SURFACE]),
+            **_source_variables(plain, posterior, draws, rng),
+            **_surfaces(plain, posterior.best, points, grid_m),
+            **{f"draw_{name}": ("draw", draws[:, i]) for i, name in enumerate(unknowns.names)},
+        },
+        {
+            "peak": np.arange(1, len(peaks) + 1),
+            "frequency_hz": model.frequencies_hz,
+            "grid_range_m": grid_m[0],
+            "grid_depth_m": grid_m[1],
+        },
+        {"snapshots": data.snapshots, "phones": data.phones, "notes": "\n".join(notes)},
+    )
+    for axis, name in enumerate(unknowns.names):
+        limits = unknowns.cores if name in POSITION else unknowns.bounds
+        result[f"draw_{name}"].attrs["prior"] = limits[:, axis]
+    return with_units(result)
+
+
+def interval_names(name: str) -> tuple[str, str]:
+    """The names of an interval's ends, such as `range_low_m` and `range_high_m` for `range_m`."""
+    quantity = split_unit(name)[0]
+    low, high = (f"{quantity}_{end}{name.removeprefix(quantity)}" for end in ("low", "high"))
+    return low, high
+
+
+def uncertain_names(result: xr.Dataset) -> list[str]:
+    """The values of the ocean and the array that a localization has integrated over."""
+    drawn = [str(name).removeprefix("draw_") for name in result if str(name).startswith("draw_")]
+    return [name for name in drawn if name not in POSITION]
+
+
+def unwrapped(unknowns: Unknowns, posterior: Posterior) -> np.ndarray:
+    """The draws, with each bearing within 180° of the best."""
+    points = posterior.chains.draws.copy()
+    if "bearing_deg" in unknowns.names:
+        axis = unknowns.names.index("bearing_deg")
+        points[:, axis] -= 360 * np.rint((points[:, axis] - posterior.best[axis]) / 360)
+    return points
+
+
+def verdict_notes(verdict: Verdict, search: Search) -> list[str]:
+    """What stands against the best fit."""
+    if not verdict.fits:
+        return [ADVICE[verdict.better_reading]]
+    if verdict.p_value > SIGNIFICANT:
+        chance = f"{verdict.p_value:.2g}"
+        return [f"noise alone could match as well (p = {chance}); there may be no source"]
+    return [MISFIT] if search.misfit else []
+
+
+def prior_notes(unknowns: Unknowns, points: np.ndarray) -> list[str]:
+    """Where the draws press on a prior."""
+    pressed = crowded_ends(points, unknowns.bounds) & (unknowns.widths > 2 * KNOWN_M)
+    pressed[:2] &= (unknowns.bounds == unknowns.cores).all(0)[:2]  # Else it counts as outside.
+    return [
+        f"the fit presses on {name}={low:g}:{high:g}; the truth may lie beyond it"
+        for name, (low, high), crowded in zip(
+            unknowns.names, unknowns.bounds.T, pressed, strict=True
+        )
+        if crowded and high - low != 360
+    ]
+
+
+def _outside_notes(unknowns: Unknowns, outside: np.ndarray) -> list[str]:
+    return [
+        f"the source is beyond the edge of the search in {name}={low:g}:{high:g}, with probability "
+        f"{chance:.2f}; widen the search"
+        for name, (low, high), chance in zip(
+            POSITION, unknowns.cores.T, outside.mean(0), strict=False
+        )
+        if chance > 0.1
+    ]
+
+
+def _peak_variables(unknowns: Unknowns, peaks: list[Peak], outside: np.ndarray) -> dict[str, Any]:
+    columns = {}
+    for axis, name in enumerate(unknowns.names):
+        low, high = interval_names(name)
+        columns[name] = [peak.median[axis] for peak in peaks]
+        columns[low] = [peak.low[axis] for peak in peaks]
+        columns[high] = [peak.high[axis] for peak in peaks]
+    columns["probability"] = [peak.probability for peak in peaks]
+    columns["on_edge"] = [np.int8(outside[peak.own].any(1).mean() > 0.1) for peak in peaks]
+    return {name: ("peak", values) for name, values in columns.items()}
+
+
+def _source_variables(
+    plain: Likelihood, posterior: Posterior, draws: np.ndarray, rng: np.random.Generator
+) -> dict[str, Any]:
+    """The level of each tone at 1 m; with phase, the spectrum that the best fit implies.
+
+    Both come from the whitened data, so that a ship or surface noise adds little to them.
+    """
+    data, basis, shares = plain.data, posterior.likelihood.basis, posterior.likelihood.shares
+    points = np.vstack([posterior.best, draws[:500]])
+    fields, vectors = plain.model.fields(points) @ basis.mT, data.vectors @ basis.mT
+    gain = np.maximum(np.linalg.norm(fields, axis=-1).T, 1e-150)
+    power = np.matvec(abs(fields) ** 2, shares).T / gain**2
+    noise = np.maximum(1 - power, 0) / (data.phones - 1)
+    error = np.sqrt(noise / (2 * data.snapshots)) * rng.standard_normal(power.shape)
+    amplitude = abs(np.sqrt(np.maximum(power - noise, 0)) + error) + 1e-150
+    energy = np.vecdot(vectors, vectors).real.sum(-1)
+    level_db = 20 * np.log10(amplitude / gain) + 10 * np.log10(energy / data.snapshots)
+    low, median, high = interval(level_db)
+    variables: dict[str, Any] = {
+        "tone_bartlett": ("frequency_hz", plain.power(points[:1])[0]),
+        "source_level_db": ("frequency_hz", median),
+        "source_level_low_db": ("frequency_hz", low),
+        "source_level_high_db": ("frequency_hz", high),
+    }
+    if data.phased:
+        spectrum = np.vecdot(fields[:, :1], vectors) / gain[0, :, None] ** 2
+        turns = np.exp(1j * np.angle(np.vecdot(fields, vectors[:, :1])))
+        variables |= {
+            "source_spectrum": (("frequency_hz", "snapshot"), spectrum),
+            "source_phase_rad": ("frequency_hz", np.angle(spectrum[:, 0])),
+            "source_phase_certainty": ("frequency_hz", abs(turns.mean(1))),
+        }
+    return variables
+
+
+def _surfaces(
+    plain: Likelihood, best: np.ndarray, points: np.ndarray, grid_m: tuple[np.ndarray, np.ndarray]
+) -> dict[str, Any]:
+    """Mean Bartlett power in the best ocean, and the probability nearest to each node."""
+    blocks = np.array_split(grid_m[0], 1 + len(grid_m[0]) * len(grid_m[DEPTH]) // 2**18)
+    bartlett = [grid_power(plain, best, block, grid_m[1]).mean(0) for block in blocks if len(block)]
+    edges = [[-np.inf, *(nodes[1:] + nodes[:-1]) / 2, np.inf] for nodes in grid_m]
+    counts, _ = np.histogramdd(points[:, :2], edges)
+    dims = "grid_range_m", "grid_depth_m"
+    return {"bartlett": (dims, np.concatenate(bartlett)), "posterior": (dims, counts / len(points))}

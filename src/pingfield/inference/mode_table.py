@@ -1,0 +1,285 @@
+"""The modes of one solved ocean, tabulated so that a replica near it costs under a microsecond.
+
+The table holds the wavenumbers and mode shapes of each tone, and their slopes with respect to the
+ocean's unknowns. `terms` (1, Δθ₁, Δθ₂, ...) then give the modes of an ocean nearby. Depths count
+in units of the water depth, in which the shapes hardly change with it.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pingfield.ocean import Modes
+from pingfield.runtime.jit import kernel
+from pingfield.runtime.lanes import (
+    aligned_zeros,
+    filled,
+    gain,
+    inverse_root,
+    load,
+    load_packed,
+    load_split,
+    packed,
+    phasor,
+    store,
+    total,
+    where,
+)
+
+LANES = 16  # Modes in a block.
+# The steepest mode turns by this much between rows; cubic interpolation errs by 3e-3 of it.
+ROW_RAD = 0.6
+# Terms weaker than this share of the strongest amplitude are left out.
+AUDIBLE = 5e-4
+# Sixteen modes of one tone: where their shapes start, and the range at which all have died away.
+BLOCK = np.dtype(
+    [(name, np.int64) for name in ("tone", "first_mode", "start", "rows", "rows_in_water")]
+    + [("reach_m", float), ("least_loss", float)]
+)
+
+
+class Audible(NamedTuple):
+    """The `numbers` of the modes that carry sound through the water, the range `reach_m` to which
+    each does, furthest first, and the logarithm `nepers` of its amplitude at the source."""
+
+    numbers: np.ndarray
+    reach_m: np.ndarray
+    nepers: np.ndarray
+
+    @classmethod
+    def of(cls, modes: Modes, nearest_m: float) -> "Audible":
+        depths_m = modes.environment.water_depth_m * np.linspace(0, 1, 24)[1:] ** 0.9
+        powers = abs(modes.shapes(depths_m)) ** 2 + 1e-300
+        nepers = np.log(powers.mean(0))
+        at_nearest = nepers + modes.k_per_m.imag * nearest_m
+        kept = np.flatnonzero(at_nearest > at_nearest.max(initial=-np.inf) + np.log(AUDIBLE))
+        # (range, source, mode). A source above a duct is heard by modes that are weak on average.
+        marks_m, heard = nearest_m * 1.3 ** np.arange(24), (np.log(powers) + nepers)[:, kept] / 2
+        heard = heard + marks_m[:, None, None] * modes.k_per_m.imag[kept]
+        alive = (heard > heard.max(2, keepdims=True, initial=-np.inf) + np.log(AUDIBLE)).any(1)
+        reach_m = np.where(alive, np.r_[marks_m[1:], np.inf][:, None], nearest_m).max(0)
+        order = np.lexsort((-modes.k_per_m.imag[kept], -reach_m))
+        return cls(kept[order], reach_m[order], nepers[kept[order]])
+
+
+def table_depths(modes: Modes, kept: np.ndarray, deepest: float) -> np.ndarray:
+    """The rows that a table of these modes needs, to reach `deepest` water depths."""
+    environment, squared = modes.environment, (modes.k_per_m[kept] ** 2).real
+    k = 2 * np.pi * modes.frequency_hz / min(environment.water.sound_speed_m_s)
+    steepest_per_m = np.sqrt(abs(k**2 - squared.min(initial=k**2)))
+    in_water = int(steepest_per_m * environment.water_depth_m / ROW_RAD) + 16
+    return np.arange(-1, int(deepest * in_water) + 3) / in_water
+
+
+class ModeTable:
+    """The `audible` modes of each tone, down to `deepest` water depths.
+
+    For each tone, `solved` has the modes of the ocean itself, and then those of oceans with one
+    value changed at a time by its one of `nudges`.
+    """
+
+    def __init__(
+        self,
+        solved: Sequence[Sequence[Modes]],
+        nudges: np.ndarray,
+        audible: Sequence[Audible],
+        deepest: float,
+    ) -> None:
+        self.counts = np.array([max(len(each.numbers), 1) for each in audible])
+        """The modes of each tone. Where there is none, one is silent."""
+        self._firsts = np.r_[0, np.cumsum(-(-self.counts // LANES))]
+        self._blocks, terms = np.zeros(self._firsts[-1], BLOCK), 1 + len(nudges)
+        # (block, term, part, mode): Re k and Im k, then the overlaps with each term's shape.
+        self._waves = aligned_zeros((len(self._blocks), terms, 2 + terms, LANES), float)
+        depths = [
+            table_depths(s[0], a.numbers, deepest) for s, a in zip(solved, audible, strict=True)
+        ]
+        rows = np.diff(self._firsts) @ [len(each) for each in depths]
+        # (block and row, part, mode): Re and Im of ψ/k^¼, whose products hold the far field's
+        # 1/√k, and then its slopes. Those are `packed`, since reading them takes most of the time.
+        self._shapes = aligned_zeros((rows, 1 + terms, LANES), np.float32)
+        self._bends: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
+        self.least_loss, start = np.zeros(len(solved)), 0
+        """Im k of the least attenuated mode of each tone."""
+        for tone, (kept, reach_m, nepers) in enumerate(audible):
+            k, shapes = _with_slopes(solved[tone], nudges, kept, depths[tone])
+            by_mode = shapes.transpose(2, 0, 1).copy().view(np.float32)
+            overlaps = (by_mode @ by_mode.mT).T.astype(float)
+            overlaps /= overlaps[0, 0] + 1e-300
+            waves = np.hstack([k.real[:, None], k.imag[:, None], overlaps])
+            self._bends.append((_bends(k, overlaps), nepers, k[0].imag))
+            self.least_loss[tone] = least = k[0].imag.max() if len(kept) else 0
+            parts = np.r_[shapes[:1].real, shapes[:1].imag, packed(shapes[1:])].swapaxes(0, 1)
+            count, in_water = len(parts), round(1 / depths[tone][2])
+            for block, first in enumerate(range(0, self.counts[tone], LANES), self._firsts[tone]):
+                own, width = np.s_[..., first : first + LANES], min(LANES, len(kept) - first)
+                furthest_m = reach_m[own].max(initial=0)
+                self._blocks[block] = tone, first, start, count, in_water, furthest_m, least
+                self._waves[block, ..., :width] = waves[own]
+                self._shapes[start : start + count, :, :width] = parts[own]
+                start += count
+        self.bytes = self._shapes.nbytes
+
+    def errors(self, changes: np.ndarray, ranges_m: np.ndarray) -> np.ndarray:
+        """Roughly, 1 − |ĜᴴĜ′|² (tone, point) for oceans that differ by `changes` (point, unknown).
+
+        Nearly all of it is the phase that the modes gain from the second derivative of k.
+        """
+        pairs = (changes[:, None] * changes[..., None]).reshape(len(changes), -1)
+        pairs *= ranges_m[:, None]
+        return np.array(
+            [
+                np.vecdot(_powers(nepers, loss, ranges_m), np.minimum((pairs @ bends) ** 2, 1))
+                for bends, nepers, loss in self._bends
+            ]
+        )
+
+    def metric(self, range_m: float) -> np.ndarray:
+        """A matrix (unknown, unknown) whose quadratic form is about the root of the `errors`."""
+        at_m, unknowns = np.array([range_m]), self._waves.shape[1] - 1
+        forms = [
+            bends @ _powers(nepers, loss, at_m)[0] ** 0.5 for bends, nepers, loss in self._bends
+        ]
+        return range_m * np.mean(forms, 0).reshape(unknowns, unknowns)
+
+    def modes(
+        self, tone: int, chosen: np.ndarray, places: "Places", k: np.ndarray, shapes: np.ndarray
+    ) -> None:
+        """Fill the `chosen` points of k (point, mode) and of ψ exp(−i Re k·further)/k^¼, which is
+        `shapes` (point, place, mode). Both have room for whole blocks of modes."""
+        own = slice(*self._firsts[tone : tone + 2])
+        _evaluate(self._blocks[own], self._waves[own], self._shapes, chosen, *places, k, shapes)
+
+    def add_fields(self, chosen: np.ndarray, places: "Places", fields: np.ndarray) -> None:
+        """Add Σ ψ(zₛ) ψ(z) exp(−ikr)/√(kr), over exp(r·`least_loss`), to the `chosen` points of
+        `fields` (tone, point, phone). The source is at the first of the `places`."""
+        _evaluate(self._blocks, self._waves, self._shapes, chosen, *places, _NO_K, fields)
+
+
+class Places(NamedTuple):
+    """Points with `terms` (point, term) and `ranges_m` (point). Each has places (point, place) at
+    `depths`, which are `further_m` than its range. `slots` (tone) has the row of the result for
+    each tone, or −1 if it is not wanted."""
+
+    terms: np.ndarray
+    ranges_m: np.ndarray
+    depths: np.ndarray
+    further_m: np.ndarray
+    slots: np.ndarray
+
+
+_NO_K = np.empty((0, 0), complex)
+
+
+def _with_slopes(
+    solved: Sequence[Modes], nudges: np.ndarray, kept: np.ndarray, depths: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """k (term, mode) and the shapes (term, row, mode)."""
+    modes, here = solved[0], _tabulated(solved[0], depths)[:, kept]
+    k = np.zeros((len(solved), len(kept)), complex)
+    shapes = np.zeros((len(solved), *here.shape), np.complex64)
+    k[0], shapes[0] = modes.k_per_m[kept], here
+    for term, (other, nudge) in enumerate(zip(solved[1:], nudges, strict=True), start=1):
+        if len(other):  # A mode that is cut off by the nudge keeps no slope.
+            same, rate = np.minimum(kept, len(other) - 1), (kept < len(other)) / nudge
+            there = _tabulated(other, depths)[:, same]
+            shapes[term] = (there * np.sign(np.vecdot(here.T, there.T).real) - here) * rate
+            k[term] = (other.k_per_m[same] - k[0]) * rate
+    return k, shapes
+
+
+def _bends(k: np.ndarray, overlaps: np.ndarray) -> np.ndarray:
+    """The size of k's terms of second order, (pair of unknowns, mode).
+
+    By perturbation theory, a shape that turns by an angle a towards a neighbour's moves its k by
+    a² times the gap between them. The rest is the bend of k = √k², which is sharp near cut-off.
+    """
+    order = np.argsort(k[0].real)
+    near = np.pad(k[0, order], 2)[np.add.outer(order.argsort(), [0, 1, 3, 4])]
+    gaps = np.sort(abs(near - k[0, :, None]))[:, :2].mean(1)
+    bends = overlaps[1:, 1:] * gaps + (k[1:, None] * k[1:].conj()).real / (2 * abs(k[0]))
+    return bends.reshape(len(bends) ** 2, k.shape[1])
+
+
+def _powers(nepers: np.ndarray, loss: np.ndarray, ranges_m: np.ndarray) -> np.ndarray:
+    """Each mode's share (range, mode) of the power."""
+    nepers = nepers + loss * ranges_m[:, None]
+    powers = np.exp(2 * (nepers - nepers.max(1, keepdims=True, initial=-1e300)))
+    return powers / powers.sum(1, keepdims=True)
+
+
+def _tabulated(modes: Modes, depths: np.ndarray) -> np.ndarray:
+    """Shapes are mirrored in the surface, and held constant below the last fluid."""
+    environment = modes.environment
+    depths_m = np.minimum(abs(depths) * environment.water_depth_m, modes.deepest_m)
+    shapes = modes.shapes(depths_m) * modes.k_per_m**-0.25
+    shapes[0] *= 1 if environment.surface == "rigid" else -1
+    return shapes
+
+
+@kernel(fastmath=True, _nrt=False)
+def _evaluate(
+    blocks: np.ndarray,
+    waves: np.ndarray,
+    shapes: np.ndarray,
+    chosen: np.ndarray,
+    terms: np.ndarray,
+    ranges_m: np.ndarray,
+    depths: np.ndarray,
+    further_m: np.ndarray,
+    slots: np.ndarray,
+    k_out: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Both `ModeTable.modes` and, with no `k_out`, `ModeTable.add_fields`.
+
+    Where two modes cross, their shapes turn into each other, and a straight line through the slope
+    would grow without limit. So it is scaled as a rotation would be, which is 1 to first order.
+    Shapes are cubic in depth, and their slopes linear.
+    """
+    summed, count, places = len(k_out) == 0, terms.shape[1], depths.shape[1]
+    line, stride = (2 + count) * LANES, (1 + count) * LANES
+    for number in range(len(blocks)):
+        block, first = blocks[number], number * count * line
+        slot = slots[block.tone]
+        for point in chosen:
+            range_m = ranges_m[point]
+            if summed and (slot < 0 or range_m >= block.reach_m):
+                continue
+            k, loss = load(waves, first, LANES), load(waves, first + LANES, LANES)
+            most_loss, length = 0.2 * loss, load(waves, first + 2 * LANES, LANES)
+            for term in range(1, count):
+                at, change = first + term * line, terms[point, term]
+                k += change * load(waves, at, LANES)
+                loss += change * load(waves, at + LANES, LANES)
+                turn = change * load(waves, at + (2 + term) * LANES, LANES)
+                for other in range(1, term):
+                    turn += 2 * terms[point, other] * load(waves, at + (2 + other) * LANES, LANES)
+                length += change * turn
+            loss, source = where(loss > most_loss, most_loss, loss), filled(0j, LANES)
+            scale, turns_per_m = inverse_root(where(length > 1, length, 1)), k * (-0.5 / np.pi)
+            if not summed:
+                store(k_out, point * k_out.shape[1] + block.first_mode, k + 1j * loss)
+            for place in range(places):
+                row = min(max(depths[point, place] * block.rows_in_water, 0.0), block.rows - 3.001)
+                t, at = row - int(row), (block.start + int(row) + 1) * stride
+                above, below = load_split(shapes, at, LANES), load_split(shapes, at + stride, LANES)
+                bend = (2 - t) * (load_split(shapes, at - stride, LANES) - above)
+                bend += (1 + t) * (load_split(shapes, at + 2 * stride, LANES) - below)
+                bend += (1 - 2 * t) * (below - above)
+                for term in range(1, count):
+                    slope, change = at + (1 + term) * LANES, terms[point, term]
+                    above += change * load_packed(shapes, slope, LANES)
+                    below += change * load_packed(shapes, slope + stride, LANES)
+                shape = (above + t * (below - above) + t * (t - 1) / 6 * bend) * scale
+                if not summed:
+                    at = (point * places + place) * out.shape[2] + block.first_mode
+                    store(out, at, shape * phasor(turns_per_m * further_m[point, place]))
+                elif place:
+                    path_m = max(range_m + further_m[point, place], 1.0)
+                    size = gain(loss * path_m - block.least_loss * range_m) * (1 / np.sqrt(path_m))
+                    heard = source * shape * size * phasor(turns_per_m * path_m)
+                    out[slot, point, place - 1] += total(heard)
+                else:
+                    source = shape

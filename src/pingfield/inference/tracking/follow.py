@@ -1,0 +1,169 @@
+"""From windows to a track: search the oceans, fit the best to the whole recording, and report."""
+
+from dataclasses import replace
+
+import numpy as np
+import xarray as xr
+from scipy.special import expit, softmax
+
+from pingfield.inference.forward import ForwardModel
+from pingfield.inference.grids import Cells
+from pingfield.inference.localization import ADVICE
+from pingfield.inference.tracking.doppler import listen
+from pingfield.inference.tracking.doubt import Doubt, misfit, with_flaws
+from pingfield.inference.tracking.joint import Fit, Joint
+from pingfield.inference.tracking.lattice import Lattice
+from pingfield.inference.tracking.oceans import CHANCE_NEPERS, GOOD_FIT, OceanSearch, summits
+from pingfield.inference.tracking.plan import TrackPlan
+from pingfield.inference.tracking.report import Posterior, report
+from pingfield.inference.tracking.spectra import Sound
+from pingfield.inference.tracking.windows import Windows, spans
+from pingfield.runtime.progress import Progress
+
+# The oceans are searched on the loudest stretch of this many windows.
+SEARCHED_WINDOWS, LOOKS = 60, 8
+# This share of a replica's energy is taken to be wrong, even in the best ocean.
+REPLICA_ERROR = 0.03
+MISREAD = {
+    "conjugated": "the data fit only when conjugated, so their time factor is probably exp(−iωt); "
+    "run again with --conjugate switched",
+    "reversed": "the data fit only with the phones in reverse order; check which end of the array "
+    "comes first, and --phone-depths",
+}
+DRAWS = 400
+# The track's own peak reaches this many cells in range and in depth.
+PEAK_CELLS = 2.5, 1.0
+# Rivals are climbed less far than the best, and where one is found, others are missed. So the best
+# one's lead in log evidence counts only this much.
+LEAD_SHARE = 1 / 3
+# A wrong peak that hides the right one can gain this much log evidence for each unknown.
+WRONG_NEPERS = 3.5
+
+
+def follow_sound(
+    model: ForwardModel,
+    sound: Sound,
+    plan: TrackPlan,
+    rng: np.random.Generator,
+    progress: Progress = lambda fraction: None,
+) -> xr.Dataset:
+    """As `follow`, with the frequencies followed and a spectrogram."""
+    tones_hz, speed_m_s = model.frequencies_hz, plan.max_speed_m_s
+    heard = listen(sound, tones_hz, spans(model), speed_m_s, lambda done: progress(0.2 * done))
+    result = follow(model, heard.windows, plan, rng, lambda done: progress(0.2 + 0.8 * done))
+    return result.assign(
+        heard_hz=(("time_s", "frequency_hz"), heard.frequency_hz),
+        band_hz=heard.spectrogram.frequency_hz,
+        spectrogram_db=(("time_s", "band_hz"), heard.spectrogram.level_db),
+    )
+
+
+def follow(
+    model: ForwardModel,
+    windows: Windows,
+    plan: TrackPlan,
+    rng: np.random.Generator,
+    progress: Progress = lambda fraction: None,
+) -> xr.Dataset:
+    """The dataset that `pingfield.track` documents. The `model` is left as it is."""
+    model, cells, speed_m_s = model.fork(), Cells.of(model), plan.max_speed_m_s
+    search = OceanSearch(model, _loudest(windows), speed_m_s, rng)
+    fit = search.run(LOOKS, lambda done: progress(0.5 * done)).fit
+
+    # A first pass over the whole recording settles the ocean, the phones and the source's level.
+    lattice = Lattice(model, cells, (2, 2), windows.length_s, speed_m_s)
+    smoothed = lattice.smooth(lattice.surfaces(windows, fit.point))
+    joint = Joint(model, windows, smoothed.present, REPLICA_ERROR / windows.axes, speed_m_s)
+    found = [joint.climb(replace(fit, path=smoothed.path), 3)]
+    fit = with_flaws(joint, found[0][1])
+    # A wrong track makes the phones look flawed too.
+    objection = _objection(search, speed_m_s, rng) if len(fit.flaws) or search.doubtful() else ""
+    if smoothed.evidence > CHANCE_NEPERS and not objection:
+        if len(fit.flaws):
+            fit = with_flaws(joint, joint.settled(fit)[1])
+        found = summits(joint, fit, rng)
+    windows = windows.expecting(joint.matched(fit := found[0][1]), smoothed.present)
+    progress(0.8)
+
+    # A second gives each rival's track in its own ocean, and last the best.
+    oceans, tracks = np.array([x.point for x in (*search.rivals(), fit)]), []
+    for point in oceans:
+        del smoothed  # It is large.
+        surfaces = lattice.surfaces(windows, point, fit.gains)
+        alone, smoothed = lattice.best_nodes(surfaces), lattice.smooth(surfaces)
+        tracks.append((smoothed.evidence, smoothed.present, lattice.draw(surfaces, DRAWS, rng)))
+        del surfaces
+    evidence, presents, places = map(np.array, zip(*tracks, strict=True))
+    odds = softmax(LEAD_SHARE * (evidence + model.unknowns.log_prior(oceans)))
+    present = odds @ presents * expit(evidence.max() - CHANCE_NEPERS) * windows.counts.any(1)
+    joint = replace(joint, windows=windows, present=smoothed.present)
+    _, fit = joint.settled(replace(fit, path=smoothed.path))
+    points, paths, on_track = _draws(joint, fit, found, places, odds, cells, rng)
+    on_track *= expit(evidence.max() - WRONG_NEPERS * len(fit.point))
+    explained = windows.explained(joint.matched(fit), present)
+    posterior = Posterior(
+        points, paths, on_track, present, explained, misfit(joint, fit), fit.gains
+    )
+    progress(1)
+    result = report(posterior, plan, model.unknowns, objection).assign(
+        p_value=("time_s", np.exp(-smoothed.support.clip(0))),
+        alone_range_m=("time_s", alone[:, 0]),
+        alone_depth_m=("time_s", alone[:, 1]),
+    )
+    result = result.assign_coords(time_s=windows.time_s, frequency_hz=model.frequencies_hz)
+    return result.assign_attrs(window_s=windows.length_s)
+
+
+def _loudest(windows: Windows) -> Windows:
+    loudness = np.log1p(windows.excess.clip(0)).sum(1) + (windows.snapshots[:, 0] > 0)
+    first = np.convolve(loudness, np.ones(min(SEARCHED_WINDOWS, len(windows))), "valid").argmax()
+    return windows[first : first + SEARCHED_WINDOWS]
+
+
+def _objection(search: OceanSearch, speed_m_s: float, rng: np.random.Generator) -> str:
+    """Why a poor fit is not to be believed, if it is not. The data are searched again conjugated,
+    and with the phones reversed: that shows how well a wrong model fits, unless one is right."""
+    best = search.found[0]
+    others = {
+        how: OceanSearch(search.model.fork(), search.windows.misread(how), speed_m_s, rng).run(1)
+        for how in MISREAD
+    }
+    worse, better = sorted(others, key=lambda how: others[how].evidence)
+    if others[better].beats(best) and others[better].beats(others[worse]):
+        return MISREAD[better]
+    return "" if best.explained > GOOD_FIT or best.beats(others[better]) else ADVICE[""]
+
+
+def _draws(
+    joint: Joint,
+    fit: Fit,
+    found: list[tuple[float, Fit]],
+    places: np.ndarray,
+    odds: np.ndarray,
+    cells: Cells,
+    rng: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Points (draw, axis) and paths (draw, window, 3), and the share (window) of them that lies on
+    the track's own peak.
+
+    That peak may be far narrower than a cell, so its draws come from around the `fit`, moved to
+    each of the summits `found` in proportion to its height. The lattice's `places` (ocean, draw,
+    window, 2), in oceans with these `odds`, say how likely the peak is, and where the rivals are.
+    The last ocean is that of the fit.
+    """
+    changes, shifts, scatter = Doubt(joint, fit).draws(DRAWS, rng)
+    summit = rng.choice(len(found), DRAWS, p=softmax([height for height, _ in found]))
+    points, paths = np.array([x.point for _, x in found]), np.array([x.path for _, x in found])
+    points, paths = (fit.point + points - points[0])[summit], (fit.path + paths - paths[0])[summit]
+    points[:, 2:] += changes[:, : len(fit.point) - 2]
+    paths += scatter
+
+    ocean = rng.choice(len(odds), DRAWS, p=odds)
+    drawn, own = places[ocean, np.arange(DRAWS)], fit.path[:, ::2]
+    # Another ocean's track is no rival where the doubt about this ocean reaches it.
+    reach = 2 * shifts[..., ::2].std(0) * (ocean < len(odds) - 1)[:, None, None]
+    apart = cells.place((drawn - (drawn - own).clip(-reach, reach)).reshape(-1, 2))
+    rival = (abs(apart.reshape(drawn.shape) - cells.place(own)) > PEAK_CELLS).any(-1)
+    paths[rival, ::2] = drawn[rival]
+    bounds = joint.model.unknowns.bounds
+    return points.clip(*bounds), (paths + shifts).clip(*joint.bounds), 1 - rival.mean(0)

@@ -1,0 +1,261 @@
+"""The track, the ocean and the phones' gains together, off any grid: Gauss and Newton's method.
+
+The track has a range, a range rate and a depth for each window. Only neighbours are linked, so its
+curvature is banded, and the time taken grows in step with the recording. All else is shared by the
+windows.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy import linalg
+
+from pingfield.inference.forward import ForwardModel
+from pingfield.inference.tracking.doppler import WANDER_S
+from pingfield.inference.tracking.lattice import DEPTH_M2_S
+from pingfield.inference.tracking.moving import fields_along
+from pingfield.inference.tracking.windows import Windows
+
+# Changes from one window to the next are Student's, with this freedom, which allows for turns.
+FREEDOM = 4
+BLOCK_WINDOWS = 64
+ARRIVED = 0.1
+# The table of modes may be so wrong that the whole recording's fit loses this much.
+TABLE_NEPERS = 0.1
+# Differences take this share of the model's steps, and this step of a phone's gain. Longer ones
+# would give the ridge on which range and ocean trade off a curvature that it does not have.
+STEP_SHARE, GAIN_STEP = 0.1, 0.004
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A `path` (window, 3) of range, range rate and depth, with the ocean and array of `point`.
+
+    `flaws` is empty while the phones are taken to be alike. Otherwise it has the logarithm of each
+    one's gain and then each one's phase, with Gaussian priors of the deviations `flaw_sizes`.
+    """
+
+    path: np.ndarray
+    point: np.ndarray
+    flaws: np.ndarray = field(default_factory=lambda: np.empty(0))
+    flaw_sizes: np.ndarray = field(default_factory=lambda: np.empty(0))
+
+    @property
+    def shared(self) -> np.ndarray:
+        """The values that all windows share: the ocean's and the array's, and then the flaws."""
+        return np.r_[self.point[2:], self.flaws]
+
+    @property
+    def gains(self) -> np.ndarray:
+        """Complex, (phone) or (1)."""
+        return _gains(self.flaws)
+
+
+@dataclass(frozen=True)
+class Joint:
+    """The posterior of a `Fit`, given the chance that a source is `present` in each window, and the
+    replicas' `error` as `Windows.weights` takes it."""
+
+    model: ForwardModel
+    windows: Windows
+    present: np.ndarray
+    error: np.ndarray | float
+    max_speed_m_s: float
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        """(2, 3), of a path."""
+        speeds = -self.max_speed_m_s, self.max_speed_m_s
+        return np.insert(self.model.unknowns.bounds[:, :2], 1, speeds, 1)
+
+    @cached_property
+    def links(self) -> np.ndarray:
+        """(3, 6): takes two windows of a path to their changes, in units of the usual size."""
+        step_s = self.windows.length_s
+        turn_m_s = self.max_speed_m_s * np.sqrt(step_s / WANDER_S)
+        sizes = [[turn_m_s * step_s / 12**0.5], [turn_m_s], [(DEPTH_M2_S * step_s) ** 0.5]]
+        sailed = np.outer([1, 0, 0], [0, step_s / 2, 0])
+        return np.c_[-np.eye(3) - sailed, np.eye(3) - sailed] / sizes
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        return self.present[:, None] * self.windows.weights(self.error)[0]
+
+    @property
+    def heard(self) -> float:
+        """About what a right replica adds to the log-likelihood."""
+        return float(np.vdot(self._weights, self.windows.snapshots * self.windows.snr))
+
+    def changes(self, path: np.ndarray) -> np.ndarray:
+        """(window − 1, 3)"""
+        return np.hstack([path[:-1], path[1:]]) @ self.links.T
+
+    def moved(self, fit: Fit, by_path: np.ndarray, by_shared: np.ndarray) -> Fit:
+        """Held to the bounds of the search, and to the top speed."""
+        ocean, flaws = np.split(fit.shared + by_shared, [len(fit.point) - 2])
+        point = np.r_[fit.point[:2], ocean].clip(*self.model.unknowns.bounds)
+        return Fit((fit.path + by_path).clip(*self.bounds), point, flaws, fit.flaw_sizes)
+
+    def pull(self, fit: Fit) -> tuple[np.ndarray, np.ndarray]:
+        """The slope of the shared values' log prior, and a matrix that stands for its curvature."""
+        slope, stiffness = self.model.unknowns.pull(fit.point)
+        firmness = fit.flaw_sizes**-2
+        return np.r_[slope[2:], -firmness * fit.flaws], np.diag(np.r_[stiffness[2:], firmness])
+
+    def refine(self, fit: Fit, error: float | None = None) -> None:
+        """Solve the ocean of `fit` if, along its path, the tables miss more than this share of a
+        replica's energy: by default, more than the data could show."""
+        error = error or TABLE_NEPERS / (self.heard + 1)
+        point = np.r_[np.quantile(fit.path[:, 0], 0.8), np.median(fit.path[:, 2]), fit.point[2:]]
+        self.model.refine(point[None], np.full(len(self.windows.tones), error), 1)
+
+    def matched(self, fit: Fit, anchor: np.ndarray | None = None) -> np.ndarray:
+        """Σ|ĝᴴy|² (window, tone), with each part of a window at its own range."""
+        total = np.empty(self._weights.shape)
+        for block, index, fields in self._fields(fit.path[None], fit.point[None], anchor):
+            tone = self.windows.tones[index][block]
+            heard = np.vecdot(tone.replicas(fields * fit.gains), tone.vectors)
+            total[block, index] = (abs(heard) ** 2).sum(1) @ self.windows.signs
+        return total
+
+    def height(self, fit: Fit, anchor: np.ndarray | None = None) -> float:
+        """The log posterior, but for a constant."""
+        motion = np.log1p(self.changes(fit.path) ** 2 / (FREEDOM + 1)).sum() * (FREEDOM + 1) / 2
+        prior = self.model.unknowns.log_prior(fit.point)
+        prior -= ((fit.flaws / fit.flaw_sizes) ** 2).sum() / 2
+        return float(np.vdot(self._weights, self.matched(fit, anchor)) - motion + prior)
+
+    def climb(self, fit: Fit, steps: int) -> tuple[float, Fit]:
+        """Take up to this many `steps` uphill, and return the height too. The modes come from one
+        solved ocean throughout, since the seam between two would be a cliff."""
+        anchor = self.model.nearest(fit.point[None])
+        height = self.height(fit, anchor)
+        for count in range(steps):
+            # A path from the lattice moves in jerks, which must not be taken for turns.
+            system = System(self, fit, self.derivatives(fit, anchor), turns=min(count, 1))
+            pull, stiffness = self.pull(fit)
+            shared = np.linalg.solve(system.curvature + stiffness, system.slope + pull)
+            shared = self.moved(fit, 0 * fit.path, shared).shared - fit.shared
+            path, before = system.step - system.follows @ shared, height
+            for share in 1, 0.4, 0.1:
+                trial = self.moved(fit, share * path, share * shared)
+                if (reached := self.height(trial, anchor)) > height:
+                    fit, height = trial, reached
+                    break
+            if count and height < before + ARRIVED:
+                break
+        return height, fit
+
+    def settled(self, fit: Fit) -> tuple[float, Fit]:
+        """As `climb`, with the ocean solved anew for as long as the climb goes far."""
+        for _ in range(3):
+            self.refine(fit)
+            before, (height, fit) = self.height(fit), self.climb(fit, 3)
+            if height < before + 1:
+                break
+        return height, fit
+
+    def derivatives(self, fit: Fit, anchor: np.ndarray | None = None) -> "Derivatives":
+        """By finite differences of the replicas."""
+        windows, steps = self.windows, STEP_SHARE * self.model.steps
+        steps = np.insert(steps, 1, 2 * steps[0] / windows.length_s)
+        nudges = np.r_[np.zeros((1, len(steps))), np.diag(steps)]
+        paths, points = fit.path + nudges[:, None, :3], fit.point + np.delete(nudges, 1, 1)
+        gains, others = fit.gains, _gains(fit.flaws + GAIN_STEP * np.eye(len(fit.flaws)))
+        steps = np.r_[steps, np.full(len(fit.flaws), GAIN_STEP)]
+        slopes = np.empty((*self._weights.shape, len(steps)))
+        own, whole = np.zeros((len(slopes), 3, len(steps))), np.zeros((len(steps), len(steps)))
+        shares = windows.counts / np.maximum(windows.snapshots, 1)
+        for block, index, fields in self._fields(paths, points, anchor):
+            tone = windows.tones[index][block]
+            if len(others):
+                fields = np.concatenate([fields * gains, fields[:, :, :1] * others], 2)
+            here, there = np.split(tone.replicas(fields), [1], 2)
+            # Only the change across the replica counts, not that of its phase.
+            changes = there * (1 / (np.vecdot(here, there)[..., None] + 1e-15)) - here
+            changes = changes.view(np.float32).astype(float)  # The path takes up most of some.
+            heard, weight = np.vecdot(here, tone.vectors), 2 * self._weights[block, index, None]
+            pulled = np.vecmat(windows.signs * heard, tone.vectors).view(float)
+            slopes[block, index] = weight * np.matvec(changes, pulled).sum(1)
+            noise = (1 - windows.taken) * windows.snapshots[block]
+            signal = weight * ((abs(heard) ** 2).sum(1) @ windows.signs[:, None] - noise)
+            # No curvature may be negative, but their sum must not gain by that.
+            kept = max(signal.sum(), 0) / (signal.clip(0).sum() + 1e-300)
+            changes *= np.sqrt(kept * signal.clip(0) * shares[block])[..., None, None]
+            changes = changes.swapaxes(1, 2).reshape(len(changes), len(steps), -1)
+            each = changes @ changes.mT
+            own[block] += each[:, :3]
+            whole += each.sum(0)
+        areas = np.outer(steps, steps)
+        return Derivatives(slopes / steps, own / areas[:3], (whole / areas)[3:, 3:])
+
+    def _fields(
+        self, paths: np.ndarray, points: np.ndarray, anchor: np.ndarray | None
+    ) -> Iterator[tuple[slice, int, np.ndarray]]:
+        """Some windows, the number of a tone, and its fields (window, part, case, phone)."""
+        anchor = self.model.nearest(points[:1]) if anchor is None else anchor
+        for first in range(0, len(self.windows), BLOCK_WINDOWS):
+            block = slice(first, first + BLOCK_WINDOWS)
+            offsets_s = self.windows.offsets_s[block]
+            fields = fields_along(self.model, paths[:, block], points, offsets_s, anchor)
+            yield from ((block, index, each) for index, each in enumerate(fields))
+
+
+@dataclass(frozen=True)
+class Derivatives:
+    """Of the log-likelihood, on the axes range, range rate, depth, and then the shared ones: the
+    `slopes` (window, tone, axis), and Fisher's curvature. That has each window's `own` rows
+    (window, 3, axis), and the sum (axis, axis) for the `shared` axes."""
+
+    slopes: np.ndarray
+    own: np.ndarray
+    shared: np.ndarray
+
+    def over(self, spread: float) -> Self:
+        return replace(self, **{name: value / spread for name, value in vars(self).items()})
+
+
+class System:
+    """Newton's equations with the path solved for. It takes a `step` (window, 3), less `follows`
+    (window, 3, axis) times any change of the shared values, whose likelihood then has this `slope`
+    and `curvature`."""
+
+    def __init__(
+        self, joint: Joint, fit: Fit, found: Derivatives, turns: float = 1, firmness: float = 1
+    ) -> None:
+        """With no `turns` the motion is Gaussian. `firmness` scales its curvature."""
+        count, changes = len(fit.path), joint.changes(fit.path)
+        weights = (FREEDOM + 1) / (FREEDOM + 1 + turns * changes**2)
+        pairs, pulls = firmness * joint.links.T * weights[:, None] @ joint.links, weights * changes
+        # Each window's three columns of the matrix, from its own diagonal downwards.
+        columns = np.zeros((count, 8, 3))
+        columns[:, :3] = found.own[..., :3] + np.diag(
+            12 / np.ptp(joint.bounds, axis=0) ** 2 / count
+        )
+        columns[:-1, :6] += pairs[..., :3]
+        columns[1:, :3] += pairs[:, 3:, 3:]
+        bands = columns[:, np.add.outer(range(3), range(6)), [[0], [1], [2]]].reshape(-1, 6).T
+        self._root = linalg.cholesky_banded(bands, lower=True)
+        slopes, cross = found.slopes.sum(1), found.own[..., 3:]
+        slopes[:-1, :3] -= pulls @ joint.links[:, :3]
+        slopes[1:, :3] -= pulls @ joint.links[:, 3:]
+        sides = np.dstack([slopes[:, :3], cross])
+        solved = linalg.cho_solve_banded((self._root, True), sides.reshape(3 * count, -1))
+        solved = solved.reshape(sides.shape)
+        self.step, self.follows = solved[..., 0], solved[..., 1:]
+        self.slope = slopes[:, 3:].sum(0) - np.tensordot(self.step, cross)
+        self.curvature = found.shared - np.tensordot(cross, self.follows, ((0, 1), (0, 1)))
+
+    def scatter(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """Draws (draw, window, 3) of the path's own error, were the shared values known."""
+        white = rng.standard_normal((self.step.size, count))
+        return linalg.lapack.dtbtrs(self._root, white, "L", "T")[0].T.reshape(count, -1, 3)
+
+
+def _gains(flaws: np.ndarray) -> np.ndarray:
+    """(..., phone) from `flaws` (..., 2 phone)."""
+    sizes, phases = np.split(flaws if flaws.shape[-1] else np.zeros((*flaws.shape[:-1], 2)), 2, -1)
+    return np.exp(sizes + 1j * phases).astype(np.complex64)

@@ -1,0 +1,153 @@
+"""What `track` reports of its draws: the positions that it can stand behind, and why not others."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+
+from pingfield.inference.localization import interval_names
+from pingfield.inference.peaks import crowded_ends, interval
+from pingfield.inference.tracking.oceans import GOOD_FIT, SUSPECT_MISFIT
+from pingfield.inference.tracking.plan import TrackPlan
+from pingfield.inference.unknowns import Unknowns
+
+MAX_NODES = 1000
+# A window is given a position if a source sounds in it with at least this chance, and is on the
+# track's own peak with at least this. Less can let a weak track run through a silence.
+SURELY_PRESENT, SURELY_ON_TRACK = 0.995, 0.9
+# A track with a greater misfit may be on a wrong peak, in an ocean that the search has missed.
+MOST_MISFIT = 0.1
+WEAK = "; try more tones, a longer --window or a lower --max-speed"
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """Draws of `points` (draw, axis) and `paths` (draw, window, 3). For each window, the share that
+    is `on_track`, and the chance that a source is `present`. The share of the tones' energy that is
+    `explained`, the `misfit` as `doubt` has it, and the phones' complex `gains`."""
+
+    points: np.ndarray
+    paths: np.ndarray
+    on_track: np.ndarray
+    present: np.ndarray
+    explained: float
+    misfit: float
+    gains: np.ndarray
+
+
+def report(found: Posterior, plan: TrackPlan, unknowns: Unknowns, objection: str) -> xr.Dataset:
+    """An `objection` withholds every position. The ocean is withheld if they all are."""
+    present, places_m = found.present > 0.5, found.paths[..., ::2]
+    given = (found.present > SURELY_PRESENT) & (found.on_track > SURELY_ON_TRACK)
+    objection = objection or _held_back(found, given, plan, unknowns)
+    given &= not objection
+    shown = np.where(given, 1, np.nan)
+    outside = shown * (places_m != places_m.clip(*unknowns.cores[:, :2])).any(-1).mean(0)
+    columns = {
+        key: shown * values
+        for axis, name in ((0, "range_m"), (2, "depth_m"), (1, "range_rate_m_s"))
+        for key, values in _summary(name, found.paths[..., axis]).items()
+    }
+    columns |= {
+        "probability": np.where(present & (not objection), found.on_track, np.nan),
+        "outside_probability": outside,
+        "on_edge": (outside > 0.1).astype(np.int8),
+        "source_probability": found.present,
+        "present": present.astype(np.int8),
+    }
+    result = xr.Dataset({name: ("time_s", values) for name, values in columns.items()})
+    for name, nodes_m, draws_m in zip(
+        ("range", "depth"), plan.grid_m(unknowns), places_m.T, strict=True
+    ):
+        grid = f"grid_{name}_m"
+        result[grid] = nodes_m = nodes_m[:: -(-len(nodes_m) // MAX_NODES)]
+        shares = _shares(draws_m, nodes_m, found.present * (not objection))
+        result[f"{name}_posterior"] = ("time_s", grid), shares
+    points = found.points if given.any() else np.nan * found.points
+    for name, values in zip(unknowns.names[2:], points.T[2:], strict=True):
+        result = result.assign({**_summary(name, values), f"draw_{name}": ("draw", values)})
+    notes = [objection] if objection else _withheld(found, given)
+    if given.any():
+        notes += _cautions(found, unknowns, outside)
+    result = result.assign(fits=np.int8(not objection), explained_share=found.explained)
+    return result.assign_attrs(notes="\n".join(notes))
+
+
+def _held_back(found: Posterior, given: np.ndarray, plan: TrackPlan, unknowns: Unknowns) -> str:
+    """The objection, if any, to a track that could not go where the data lead."""
+    fast = abs(np.median(found.paths[..., 1], 0)[given]) > 0.95 * plan.max_speed_m_s
+    if fast.sum() > 0.1 * given.sum():
+        return (
+            f"no position is given: the track presses on the top speed of {plan.max_speed_m_s:g} "
+            "m/s; raise --max-speed"
+        )
+    if found.misfit > SUSPECT_MISFIT and (pressed := _pressed(found, unknowns)):
+        return (
+            f"no position is given: {pressed[0]}, and leaves more than noise; check the "
+            "environment, or widen --uncertain"
+        )
+    if found.misfit > MOST_MISFIT:
+        return (
+            f"no position is given: the best track misses {min(found.misfit, 1):.0%} of the sound "
+            "or more, so the ocean or the array is far from what is stated; check the environment "
+            "and --phone-depths"
+        )
+    return ""
+
+
+def _withheld(found: Posterior, given: np.ndarray) -> list[str]:
+    if not (present := found.present > 0.5).any():
+        return ["no source was found in any window"]
+    unsure = present & (found.present <= SURELY_PRESENT)
+    reasons = {
+        "the source is too weak to be sure that it sounds": unsure,
+        "the source is too weak to rule out other places": present & ~unsure & ~given,
+    }
+    return [
+        f"no position is given in {where.sum()} of {len(where)} windows, where {reason}{WEAK}"
+        for reason, where in reasons.items()
+        if where.any()
+    ]
+
+
+def _cautions(found: Posterior, unknowns: Unknowns, outside: np.ndarray) -> list[str]:
+    lines = []
+    gain_db, phase_deg = np.std(20 * np.log10(abs(found.gains))), np.angle(found.gains, True).std()
+    if gain_db > 1 or phase_deg > 7:
+        lines.append(
+            f"the phones seem to differ by {gain_db:.1f} dB in gain and {phase_deg:.0f}° in phase; "
+            "the track allows for that"
+        )
+    if found.explained < GOOD_FIT:
+        lines.append(
+            f"the track explains only {found.explained:.0%} of the tones' energy; the ocean or the "
+            "array differs from the model, or some tones belong to another source"
+        )
+    if count := int((outside > 0.5).sum()):
+        lines.append(f"the source is beyond the search in {count} windows; widen the search")
+    return lines + [f"{line}; the truth may lie beyond it" for line in _pressed(found, unknowns)]
+
+
+def _pressed(found: Posterior, unknowns: Unknowns) -> list[str]:
+    """Each value of the ocean that crowds a limit."""
+    # A Gaussian whose peak is at a limit, or past it, has its mean within 1.3 deviations of it.
+    near = abs(found.points.mean(0) - unknowns.bounds).min(0) <= 1.5 * found.points.std(0)
+    crowded = near & crowded_ends(found.points, unknowns.bounds)
+    values = zip(unknowns.names, unknowns.priors, crowded, strict=True)
+    return [
+        f"the fit presses on {name}={prior.low:g}:{prior.high:g}"
+        for name, prior, pressed in list(values)[2:]
+        if pressed
+    ]
+
+
+def _summary(name: str, draws: np.ndarray) -> dict[str, np.ndarray]:
+    (low, median, high), (low_name, high_name) = interval(draws), interval_names(name)
+    return {name: median, low_name: low, high_name: high}
+
+
+def _shares(draws_m: np.ndarray, nodes_m: np.ndarray, present: np.ndarray) -> np.ndarray:
+    """The chance (window, node) that a source is there, and nearest to that node."""
+    nearest = ((nodes_m[1:] + nodes_m[:-1]) / 2).searchsorted(draws_m)
+    counts = np.array([np.bincount(row, minlength=len(nodes_m)) for row in nearest], np.float32)
+    return counts * (present[:, None] / draws_m.shape[1]).astype(np.float32)

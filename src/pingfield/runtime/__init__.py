@@ -1,0 +1,1 @@
+"""Plumbing: compiled kernels, caches, processes, progress, and the loading of users' code."""

@@ -1,0 +1,84 @@
+"""The progress bar of a long call."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from threading import Event, Thread
+
+from pingfield.runtime.caches import before_compiling
+
+Progress = Callable[[float], None]
+"""Takes the fraction done."""
+
+_STEPS_DONE = re.compile(r"(\d+) of (\d+) steps")
+
+
+@contextmanager
+def progress_bar(description: str) -> Iterator[Progress]:
+    """A bar that appears after a second on a terminal or in a notebook.
+
+    Its clock runs by itself, so that it also shows while a kernel compiles or one long step runs.
+    """
+    if not (sys.stderr.isatty() or "ipykernel" in sys.modules):
+        yield lambda fraction: None
+        return
+    from tqdm import tqdm
+
+    clock, ended = "{desc}: {elapsed}", Event()
+    bar = tqdm(
+        desc=description, total=1, delay=1, leave=False, bar_format=clock, miniters=0, smoothing=0
+    )
+
+    def advance(fraction: float) -> None:
+        bar.n, bar.bar_format = min(fraction, 1), "{l_bar}{bar}| {elapsed}, {remaining} left"
+
+    def tick() -> None:
+        while not ended.wait(0.25):
+            bar.update(0)
+
+    def note(message: str) -> None:
+        bar.clear()
+        print(f"note: {message}", file=sys.stderr)
+
+    listeners, before_compiling[:] = before_compiling[:], [note]
+    (ticker := Thread(target=tick, daemon=True)).start()
+    try:
+        yield advance
+    finally:
+        ended.set()
+        ticker.join()
+        bar.close()
+        before_compiling[:] = listeners if before_compiling else []
+
+
+@contextmanager
+def workflow_bar(description: str) -> Iterator[None]:
+    """In a notebook, a bar in place of a Snakemake process's log, which shows only if it fails."""
+    if "ipykernel" not in sys.modules:
+        yield
+        return
+    (reading, writing), stderr, log = os.pipe(), os.dup(2), []
+
+    def follow(progress: Progress) -> None:
+        with os.fdopen(reading, errors="replace") as lines:
+            for line in lines:
+                log.append(line)
+                if steps := _STEPS_DONE.match(line):
+                    progress(int(steps[1]) / int(steps[2]))
+
+    try:
+        with progress_bar(description) as progress:
+            (reader := Thread(target=follow, args=[progress], daemon=True)).start()
+            os.dup2(writing, 2)
+            try:
+                yield
+            finally:
+                os.dup2(stderr, 2)
+                os.close(stderr)
+                os.close(writing)
+                reader.join(timeout=1)
+    except Exception:
+        sys.stderr.write("".join(log))
+        raise

@@ -1,0 +1,81 @@
+"""What the extras share: the paper's operating points, and studies made from a base."""
+
+from typing import Annotated, Any, Self
+
+import xarray as xr
+from pydantic import Field, model_validator
+
+from pingfield.settings import Probability, Settings, Several
+from pingfield.studies.mfp._processors import Processors
+from pingfield.studies.mfp._scenario import (
+    FOUR_TONES_HZ,
+    TWO_TONES_HZ,
+    Distinct,
+    Placement,
+    Realizations,
+    Snapshots,
+    Snr,
+    Tones,
+)
+from pingfield.studies.mfp._study import Study, run_study
+
+
+def probabilities(summary: xr.Dataset) -> xr.Dataset:
+    """A study's PCL and Pd, with their intervals and paired differences."""
+    return summary[[name for name in summary if str(name).startswith(("pcl", "pd"))]]
+
+
+class Case(Settings):
+    """An operating point."""
+
+    frequencies_hz: Tones
+    """The source's tones."""
+    snr_db: Snr
+    """Array SNR, averaged over the tones."""
+    pfa: Probability
+    """False-alarm probability at which Pd is read."""
+
+    def __str__(self) -> str:
+        tones = ", ".join(f"{frequency:g}" for frequency in self.frequencies_hz)
+        return f"{tones} Hz at {self.snr_db:g} dB, Pfa {self.pfa:g}"
+
+
+TWO_TONES_WEAK = Case(frequencies_hz=TWO_TONES_HZ, snr_db=10, pfa=0.003)
+TWO_TONES = Case(frequencies_hz=TWO_TONES_HZ, snr_db=14, pfa=0.003)
+FOUR_TONES = Case(frequencies_hz=FOUR_TONES_HZ, snr_db=9, pfa=0.02)
+Cases = Annotated[Several[Case], Field(max_length=6), Distinct]
+
+
+class Comparison(Placement):
+    """Processors compared at several operating points. Subclasses give the defaults."""
+
+    cases: Cases
+    processors: Processors
+    realizations: Realizations
+    baseline: str | None = None
+    """The processor from which paired differences are taken; by default the first."""
+    snapshots: Snapshots = 1
+    """Snapshots in each trial. Each has the stated SNR, and its own noise and overall phase."""
+
+    @model_validator(mode="after")
+    def _check_studies(self) -> Self:
+        self.studies()
+        return self
+
+    def studies(self, **changes: Any) -> list[Study]:
+        """A study for each case, with `changes` to its keys."""
+        shared = {key: value for key, value in self if key in Study.model_fields}
+        return [Study.parse(shared | dict(c) | changes) for c in self.cases]
+
+    def compare(self, seed: int, **changes: Any) -> xr.Dataset:
+        """`pcl`(cases, processor) and `pd`(cases, processor, statistic), as `probabilities`."""
+        results = [
+            probabilities(run_study(study, seed))
+            .squeeze(["snr_db", "pfa"])
+            .assign_coords(tones=tones)
+            for study in self.studies(**changes)
+            for tones in [len(study.frequencies_hz)]
+        ]
+        joined = xr.concat(results, "cases", coords=["snr_db", "pfa", "tones"])
+        del joined.attrs["tones"]
+        return joined.assign_coords(cases=list(map(str, self.cases)))

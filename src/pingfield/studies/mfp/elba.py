@@ -1,0 +1,61 @@
+"""The source in the Elba sea trial, located with the ocean uncertain and with it taken as exact."""
+
+import xarray as xr
+from pydantic import Field
+
+from pingfield.inference.forward import ForwardModel
+from pingfield.inference.localization import localize
+from pingfield.inference.plan import SearchPlan, Steps
+from pingfield.inference.unknowns import Phones
+from pingfield.io.array_data import read_array_data
+from pingfield.io.environments import EnvironmentField, read_environment
+from pingfield.io.measured import elba_at_hand, fetch_elba
+from pingfield.streams import stream
+
+TARGET = "measured"
+DOWNLOADS = True
+NOMINAL_M = {"range": 5600.0, "depth": 80.0}
+# The two inversions of these data that come with SAGA.
+SAGA_M = {"range": [5382.0, 5423.0], "depth": [74.6, 74.7]}
+POSTERIORS = ("integrated", "fixed")
+
+
+class Parameters(SearchPlan):
+    environment: EnvironmentField = Field(default_factory=lambda: read_environment("elba"))
+    """The ocean as surveyed near the array."""
+    ranges_m: Steps = (1000, 10_000, 20)
+    """From, to, and the step of the surfaces."""
+    depths_m: Steps = (1, 129, 1)
+    """From, to, and the step of the surfaces."""
+
+
+def at_hand() -> bool:
+    return bool(elba_at_hand())
+
+
+def run(parameters: Parameters, seed: int) -> xr.Dataset:
+    recorded = read_array_data(fetch_elba())
+    results = []
+    for name, plan in zip(POSTERIORS, (parameters, parameters.fixed()), strict=True):
+        unknowns = plan.unknowns(parameters.environment, Phones.at(recorded.depth_m))
+        results.append(
+            localize(
+                ForwardModel(unknowns, recorded.frequency_hz),
+                recorded.observation,
+                plan.grid_m(unknowns),
+                stream(seed, f"elba {name}"),
+                model_error=not plan.exact_environment,
+            )
+        )
+    integrated, exact = results[0], results[1].isel(peak=0, drop=True)
+    kept = [name for name in exact if str(name).startswith(("range", "depth", "tone"))]
+    result = integrated.assign({f"fixed_{name}": exact[name] for name in kept})
+    for end in "", "_low", "_high":
+        rows = [[one[f"{axis}{end}_m"].item(0) for axis in NOMINAL_M] for one in results]
+        labels = {"ocean": list(POSTERIORS), "coordinate": list(NOMINAL_M)}
+        result[f"located_m{end}"] = xr.DataArray(rows, labels)
+    for axis, nominal_m in NOMINAL_M.items():
+        holds = result[f"{axis}_low_m"][0] <= nominal_m <= result[f"{axis}_high_m"][0]
+        result[f"nominal_{axis}_m"], result[f"holds_nominal_{axis}"] = nominal_m, int(holds)
+        result[f"saga_{axis}_m"] = "saga_inversion", SAGA_M[axis]
+    return result
