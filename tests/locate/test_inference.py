@@ -1,5 +1,7 @@
 """The parts of the engine, each against an answer that is reached another way."""
 
+from math import comb, log
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -15,7 +17,7 @@ from pingfield.inference import grids, mode_table
 from pingfield.inference.climb import climb
 from pingfield.inference.forward import ForwardModel, mismatch
 from pingfield.inference.grids import grid_power
-from pingfield.inference.likelihood import Likelihood, unit_vectors
+from pingfield.inference.likelihood import Likelihood, log_beta_cdf, unit_vectors
 from pingfield.inference.mixture import Mixture
 from pingfield.inference.noise import SURFACE, NoiseModel
 from pingfield.inference.peaks import find_peaks
@@ -296,3 +298,20 @@ def test_a_small_coverage_study(tmp_path):
     assert result.withheld_by_error.sel(error="none") == 0
     assert (result.withheld + result.fits <= 1).all()
     style.save(coverage.draw(result), tmp_path / "coverage.png")
+
+
+@settings(deadline=None, derandomize=True)
+@given(st.integers(1, 60), st.integers(2, 48), st.integers(1, 1023))
+def test_the_log_beta_tail_is_the_exact_binomial_sum(snapshots, phones, numerator):
+    a, n = snapshots * (phones - 1), snapshots * phones - 1
+    total = sum(comb(n, k) * numerator**k * (1024 - numerator) ** (n - k) for k in range(a, n + 1))
+    found = log_beta_cdf(a, snapshots, np.array([numerator / 1024]))
+    assert found == pytest.approx(log(total) - n * log(1024), rel=1e-10, abs=1e-10)
+
+
+@pytest.mark.parametrize(("a", "b"), [(1.5, 1.5), (55.5, 3.7), (9e4, 6e3 + 0.5), (1e6, 1e6)])
+def test_the_log_beta_tail_has_the_beta_density_as_its_slope(a, b):
+    x = a / (a + b) * np.r_[np.geomspace(1e-6, 0.9, 40), np.linspace(0.9, 0.999, 40)]
+    here, above, below = (log_beta_cdf(a, b, x * (1 + step)) for step in (0, 1e-6, -1e-6))
+    slope = (above - below) / (2e-6 * x)
+    np.testing.assert_allclose(here + np.log(slope), stats.beta.logpdf(x, a, b), atol=1e-3)

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Self
 
 import numpy as np
-from scipy.special import betainc, betaincc, gammaln, logsumexp
+from scipy.special import betainc, betaincc, betaln, gammaln, logsumexp, xlogy
 
 from pingfield.inference.forward import ForwardModel, unit
 from pingfield.inference.unknowns import DEPTH, RANGE
@@ -52,6 +52,23 @@ def score_slope(power: np.ndarray, snapshots: float, phones: int) -> np.ndarray:
     weakness = (snapshots - 1) / (snapshots * (phones - 1))
     slope = 1 / (np.maximum(1 - power, 0) + RESIDUAL_FLOOR) - weakness / (power + 1e-300)
     return np.maximum(slope, 0)
+
+
+def log_beta_cdf(a: float, b: float, x: np.ndarray) -> np.ndarray:
+    """ln Iₓ(a, b), the regularized incomplete beta function, however small that is.
+
+    Far below the mean it is xᵃ(1 − x)ᵇ / (a B(a, b)) over a continued fraction (DLMF 8.17.22),
+    which needs few terms there.
+    """
+    plain = betainc(a, b, x)
+    far = plain < 1e-100
+    logs, x, fraction = np.log(np.where(far, 1, plain)), x[far], 1.0
+    for m in range(8, -1, -1):
+        fraction = 1 - (a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1) * fraction)
+        if m:
+            fraction = 1 + m * (b - m) * x / ((a + 2 * m - 1) * (a + 2 * m) * fraction)
+    logs[far] = a * np.log(x) + b * np.log1p(-x) - betaln(a, b) - np.log(a * fraction)
+    return logs
 
 
 class Likelihood:
@@ -141,10 +158,9 @@ class Likelihood:
         Each tone's power is then Beta(J, J(L−1)), and Fisher's rule joins the tones.
         """
         power = np.minimum(self.power(points), 1 - RESIDUAL_FLOOR)
-        each = betainc(snapshots * (self.data.phones - 1), snapshots, 1 - power)
-        total = -np.log(np.maximum(each, 1e-300)).sum(1, keepdims=True) + 1e-300
-        orders = np.arange(self.data.tones)
-        return total[:, 0] - logsumexp(orders * np.log(total) - gammaln(orders + 1), axis=1)
+        each = log_beta_cdf(snapshots * (self.data.phones - 1), snapshots, 1 - power)
+        total, orders = -each.sum(1, keepdims=True), np.arange(self.data.tones)
+        return total[:, 0] - logsumexp(xlogy(orders, total) - gammaln(orders + 1), axis=1)
 
     def allowing_for_error(self, best: np.ndarray) -> Self:
         """This likelihood, or a wider one if more is left at the point `best` than noise explains.

@@ -60,7 +60,8 @@ class Verdict:
         if lead - max([0, *leads.values()]) > 2 * MARGIN:
             really_fits = other.shortfall() < (CLOSER if other.misfit else 1) * search.shortfall()
             really_fits &= near_m <= other.summits.points[0, RANGE] <= far_m
-            if really_fits and other.significance() > -np.log(SIGNIFICANT) - 2 * np.log(p_value):
+            needed = 2 * search.significance() - np.log(SIGNIFICANT)
+            if really_fits and other.significance() > needed:
                 return cls(p_value, False, name)
         if p_value > SIGNIFICANT:  # Only noise is left, unless it has the look of a source.
             return cls(p_value, not search.misfit)
