@@ -63,7 +63,7 @@ def test_files_that_leave_a_doubt_are_refused():
     refused(CASES / "cell_array.mat", "pick one of pings, noise")
     refused(CASES / "cut_short.wav", "holds 50% of the sound that its header states", iq=True)
     both = {"x": PING, "replica": PING[0, :9], "fs": 500}
-    refused(both, "also holds replica; give the file as --replica", filtered=True)
+    refused(both, "also holds replica; give the file as replica", filtered=True)
     check(both, PING, filtered=True, variable="x")
 
 
@@ -124,7 +124,7 @@ def test_ranges_stand_for_times():
     data = xr.DataArray(PINGS, {"range_m": 30 + 1.48 * np.arange(40)}, ("time", "range_m"))
     check(data, PINGS, start_s=60 / 1480, sound_speed_m_s=1480)
     assert check(data.assign_attrs(sound_speed=1480), PINGS, 500, 60 / 1480).sound_speed_m_s == 1480
-    refused(data.assign_attrs(fs=500), "range_m gives 506.757 Hz; give --sound-speed")
+    refused(data.assign_attrs(fs=500), "range_m gives 506.757 Hz; give sound_speed_m_s")
 
 
 def test_times_of_a_clock(tmp_path):
@@ -160,7 +160,7 @@ def test_rounded_times():
     for times in times_s.round(6), times_s.astype("f4"), 1.7e9 + times_s:
         check({"x": zeros, "t": times}, zeros, 48_000)
     check({"x": zeros, "t": times_s.round(3), "fs": 48_000}, zeros, 48_000)
-    refused({"x": zeros, "t": times_s.round(3)}, "t is rounded too coarsely.*--sample-rate")
+    refused({"x": zeros, "t": times_s.round(3)}, "t is rounded too coarsely.*sample_rate_hz")
     refused({"x": PING, "t": 1.7e12 + 1e3 * TIMES_S}, "too large to be in seconds")
     refused({"x": PINGS, "t": np.tile(TIMES_S, (4, 1)), "fs": 500}, "one vector for all pings")
     check({"x": zeros, "t": np.arange(300_000)}, zeros, None)
@@ -170,7 +170,7 @@ def test_rounded_times():
 
 def test_rates_that_disagree():
     for extra, message in ({"t": 1e3 * TIMES_S}, "t gives 0.5 Hz"), ({"Fs": 9}, "one positive"):
-        refused({"x": PING, "fs": 500} | extra, f"{message}.*--sample-rate")
+        refused({"x": PING, "fs": 500} | extra, f"{message}.*sample_rate_hz")
         read({"x": PING, "fs": 500} | extra, sample_rate_hz=500)
     check({"x": PINGS, "f_s": 500, "t": [0, 10, 20, 30]}, PINGS)
     refused(xr.Dataset({"x": ("n", PING[0]), "fs": ((), 9, {"units": "rad/s"})}), "'rad/s'")
@@ -271,12 +271,12 @@ def test_the_coordinate_of_the_samples_counts_under_any_name(coordinate):
 def test_a_lone_number_named_c_is_the_sound_speed():
     assert read({"x": PING, "c": 1480})[0].sound_speed_m_s == 1480
     assert read({"c": PING.real})[0].sound_speed_m_s == 1500
-    refused({"x": PING, "c": 3}, "c must give one speed of sound.*--sound-speed")
+    refused({"x": PING, "c": 3}, "c must give one speed of sound.*sound_speed_m_s")
 
 
 def test_milliseconds_and_days_are_not_taken_for_seconds():
     for times in 1e3 * TIMES_S, 739_000 + TIMES_S / 86_400:
-        refused({"x": PING, "t": times}, "t states no unit.*--sample-rate")
+        refused({"x": PING, "t": times}, "t states no unit.*sample_rate_hz")
     check({"x": PING, "t_s": 1e3 * TIMES_S}, PING, 0.5)
 
 

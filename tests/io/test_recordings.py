@@ -60,7 +60,7 @@ def test_matlab_files(tmp_path, save):
     check(tmp_path / "column.mat", PING, 250)
     save(tmp_path / "two.mat", x=PING, y=PINGS.real)
     check(tmp_path / "two.mat", PINGS.real, variable="Y")
-    with pytest.raises(InputError, match="pick one of x, y with --variable"):
+    with pytest.raises(InputError, match="pick one of x, y with variable"):
         check(tmp_path / "two.mat", PING)
 
 

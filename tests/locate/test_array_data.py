@@ -61,7 +61,7 @@ def test_one_snapshot_of_one_tone(shape):
 
 def test_as_many_snapshots_as_phones_is_never_guessed():
     square = complex_normal(np.random.default_rng(1), (2, 8, 8))
-    with pytest.raises(InputError, match="--phone-axis"):
+    with pytest.raises(InputError, match="phone_axis"):
         read_array_data(AXES | {"pressure": square})
     told = read_array_data(AXES | {"pressure": square}, phone_axis=2)
     named = read_array_data(
@@ -134,7 +134,7 @@ def test_sound_gives_each_tones_amplitude_and_phase(sound):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"tones_hz": None}, "needs --tones and --phone-depths"),
+        ({"tones_hz": None}, "needs tones_hz and phone_depths_m"),
         ({"tones_hz": [600]}, "half the sample rate"),
         ({"snapshot_s": 0.2}, "cannot tell these tones apart"),
         ({"start_s": 5}, "no sound after 5 s"),

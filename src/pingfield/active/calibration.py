@@ -14,7 +14,7 @@ from pingfield.active.bias import page_bias
 from pingfield.active.markov.burst_model import longest_burst
 from pingfield.active.markov.burst_sampling import Peaks, sample_peaks
 from pingfield.active.normalizers import Normalizer
-from pingfield.errors import InputError
+from pingfield.errors import InputError, option
 from pingfield.streams import stream
 
 CELLS = 1_000_000
@@ -83,7 +83,7 @@ def _check_bursts(threshold: float, bias: float, normalizer: Normalizer) -> None
     if bias < page_bias(0.0) and longest_burst(threshold, bias) > normalizer.window:
         raise InputError(
             "below a design SNR of 0 dB, this test's false alarms outlast the window and cannot be "
-            "predicted; raise --design-snr or --window"
+            f"predicted; raise {option('design_snr_db')} or {option('window')}"
         )
 
 

@@ -14,7 +14,7 @@ from pingfield.active.recording.doppler import Bank, doppler_bank
 from pingfield.active.recording.independence import decimated, whitened
 from pingfield.active.recording.matching import carrier_remains, for_described, for_replica
 from pingfield.api._detect_options import Options
-from pingfield.errors import InputError
+from pingfield.errors import InputError, option
 from pingfield.io.recordings import Pings, Recording, open_recording
 
 
@@ -22,7 +22,9 @@ def cells_of(recording: Recording, replica: Any, given: Options) -> tuple[Cells,
     """The recording behind front ends that make its background independent, and their speeds."""
     rate_hz = given.sample_rate_hz or recording.sample_rate_hz
     if rate_hz is None or not 0 < rate_hz < np.inf:
-        raise InputError(f"{recording.name}: states no sample rate; give --sample-rate")
+        raise InputError(
+            f"{recording.name}: states no sample rate; give {option('sample_rate_hz')}"
+        )
     samples: Recording | Pings = recording
     if given.ping_interval_s:
         samples = _pings(recording, given.ping_interval_s, rate_hz)
@@ -36,27 +38,33 @@ def cells_of(recording: Recording, replica: Any, given: Options) -> tuple[Cells,
         if recording.power:
             raise InputError(
                 f"{recording.name}: holds power alone, which has no phase for a matched filter; "
-                "drop --replica and --pulse"
+                f"drop {option('replica', 'pulse')}"
             )
         front, removed_hz = _matched(recording, replica, rate_hz, given)
         cells, bank = checked(replace(cells, bank=(front,))), None
         if given.max_speed_m_s:
             if front.centre_hz + removed_hz < front.bandwidth_hz / 4:
-                raise InputError("--max-speed needs the carrier: give --centre-frequency")
+                raise InputError(
+                    f"{option('max_speed_m_s')} needs the carrier: give "
+                    f"{option('centre_frequency_hz')}"
+                )
             bank = doppler_bank(front, removed_hz, given.max_speed_m_s, recording.sound_speed_m_s)
             cells = checked(replace(cells, bank=bank.fronts))
         return whitened(cells), bank
     if given.max_speed_m_s:
-        raise InputError("--max-speed needs samples before the matched filter, and their pulse")
+        raise InputError(
+            f"{option('max_speed_m_s')} needs samples before the matched filter, and their pulse"
+        )
     if recording.power:  # Without phase, it can be thinned but not filtered.
         every = fft.prev_fast_len(max(round(rate_hz / (given.bandwidth_hz or rate_hz)), 1))
         front = FrontEnd(np.ones(1), rate_hz, rate_hz / every)
         return checked(replace(cells, samples=Amplitudes(samples), bank=(front,))), None
     if recording.real:
         raise InputError(
-            f"{recording.name}: the samples are real, so give --replica, or --pulse with "
-            "--duration and --centre-frequency; if two channels are I and Q, give --iq; if they "
-            "are power, give --power linear or --power db"
+            f"{recording.name}: the samples are real, so give {option('replica')}, or "
+            f"{option('pulse')} with {option('duration_s', 'centre_frequency_hz')}; if two "
+            f"channels are I and Q, give {option('iq')}; if they are power, give "
+            f"{option('power', value='linear')} or {option('power', value='db')}"
         )
     return whitened(checked(decimated(checked(cells), given.bandwidth_hz))), None
 
@@ -88,7 +96,7 @@ def _pings(recording: Recording, interval_s: float, rate_hz: float) -> Pings:
         if abs(lead) >= recording.shape[1]:
             raise InputError(
                 f"{recording.name}: starts at {recording.start_s:g} s, and is shorter than its "
-                "distance from a transmission; drop --ping-interval"
+                f"distance from a transmission; drop {option('ping_interval_s')}"
             )
         recording = _Delayed(**vars(recording), lead=lead)
     return Pings(recording, min(interval, recording.shape[1]))
@@ -99,13 +107,13 @@ def _matched(
 ) -> tuple[FrontEnd, float]:
     """The matched filter, and how far below their true frequencies the samples lie."""
     if given.pulse and replica is not None:
-        raise InputError("give --replica or --pulse, not both")
+        raise InputError(f"give {option('replica')} or {option('pulse')}, not both")
     carrier_hz = given.centre_frequency_hz or 0.0
     if not given.pulse:
         front = _for_replica_file(recording, replica, rate_hz, given)
         return front, 0.0 if recording.real else carrier_hz
     if recording.real and not carrier_hz:
-        raise InputError(f"{recording.name}: real samples need --centre-frequency")
+        raise InputError(f"{recording.name}: real samples need {option('centre_frequency_hz')}")
     described = given.model_dump(include={"duration_s", "bandwidth_hz", "taper", "descending"})
     pulse = Pulse.parse(described | {"kind": given.pulse, "centre_hz": carrier_hz})
     front = for_described(pulse, rate_hz, recording.real)
@@ -117,8 +125,9 @@ def _matched(
         return kept, carrier_hz - alias_hz
     if given.carrier is None and carrier_remains(recording, front, carrier_hz):
         raise InputError(
-            f"{recording.name}: the band lies around {alias_hz:g} Hz, not 0, as if the carrier "
-            "had not been taken out of the samples; give --carrier kept, or --carrier removed"
+            f"{recording.name}: the band lies around {alias_hz:g} Hz, not 0, as if the carrier had "
+            f"not been taken out of the samples; give {option('carrier', value='kept')}, or "
+            f"{option('carrier', value='removed')}"
         )
     return front, carrier_hz
 
@@ -150,9 +159,9 @@ def _check_length(name: str, cells: Cells, given: Options) -> None:
     normalizer = given.windows
     pings, samples = cells.samples.shape
     if cells.full_count < normalizer.shortest_ping:
-        hint = ", or --transpose if a column is a ping" if pings > samples else ""
+        hint = f", or {option('transpose')} if a column is a ping" if pings > samples else ""
         if cells.blank_s:
-            hint += ", or a shorter --blank"
+            hint += f", or a shorter {option('blank_s')}"
         if 2 * len(cells.front.replica) > samples > 1:
             hint += f". The pulse alone takes {len(cells.front.replica)} samples"
         if len(cells.front.replica) == 1 and cells.front.spacing > 1:
@@ -161,5 +170,5 @@ def _check_length(name: str, cells: Cells, given: Options) -> None:
             f"{name}: a ping is too short for the window: its {samples} samples give "
             f"{max(cells.full_count, 0)} whole cells at {cells.front.cell_rate_hz:.6g} Hz, and a "
             f"window of {normalizer.window} with a guard of {normalizer.guard} needs "
-            f"{normalizer.shortest_ping}; give a smaller --window and --guard{hint}"
+            f"{normalizer.shortest_ping}; give a smaller {option('window', 'guard')}{hint}"
         )

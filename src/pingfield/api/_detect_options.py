@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from pingfield.active.contract import page
 from pingfield.active.recording.chain import Chain
+from pingfield.errors import option
 
 
 class Options(Chain):
@@ -69,20 +70,23 @@ class Options(Chain):
     @model_validator(mode="after")
     def _check_groups(self) -> Self:
         if self.pulse and self.duration_s is None:
-            raise ValueError("--pulse needs --duration")
+            raise ValueError(f"{option('pulse')} needs {option('duration_s')}")
         if not self.pulse and (self.duration_s or self.taper or self.descending):
-            raise ValueError("--duration, --taper and --descending need --pulse")
+            raise ValueError(
+                f"{option('duration_s', 'taper', 'descending')} need {option('pulse')}"
+            )
         if self.carrier and not self.pulse:
-            raise ValueError("--carrier needs --pulse; a replica shows its own band")
+            raise ValueError(
+                f"{option('carrier')} needs {option('pulse')}; a replica shows its own band"
+            )
         if self.threshold is not None and "pfa" in self.model_fields_set:
-            raise ValueError("give --pfa or --threshold, not both")
+            raise ValueError(f"give {option('pfa')} or {option('threshold')}, not both")
         terms = self.source_level_db, self.target_strength_db, self.calibration_db
         depths = self.water_depth_m, self.source_depth_m, self.receiver_depth_m
         asked = any(value is not None for value in terms + depths)
         if asked and (None in terms or not self.centre_frequency_hz):
-            raise ValueError(
-                "SST needs --source-level, --target-strength, --calibration and --centre-frequency"
-            )
+            needed = "source_level_db", "target_strength_db", "calibration_db"
+            raise ValueError(f"SST needs {option(*needed, 'centre_frequency_hz')}")
         if asked and self.function is not page:
-            raise ValueError("SST tunes the Page test; drop --detector")
+            raise ValueError(f"SST tunes the Page test; drop {option('detector')}")
         return self

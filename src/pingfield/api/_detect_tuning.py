@@ -6,7 +6,7 @@ from pingfield.active.recording.cells import Cells
 from pingfield.active.recording.scan import ExpectedSnr
 from pingfield.active.sonar_equation import MarshSchulkin, SonarEquation
 from pingfield.api._detect_options import Options
-from pingfield.errors import InputError
+from pingfield.errors import InputError, option
 from pingfield.io.environments import EnvironmentSource, read_environment
 from pingfield.io.recordings import SOUND_SPEED_M_S
 from pingfield.ocean import depth_averaged_loss, solve_whole_field
@@ -19,7 +19,7 @@ def sonar_tuning(
 ) -> ExpectedSnr:
     """The SNR to expect of the target at each time, for a monostatic sonar."""
     if given.source_level_db is None:
-        raise InputError("an environment is only for SST, which needs --source-level")
+        raise InputError(f"an environment is only for SST, which needs {option('source_level_db')}")
     equation = SonarEquation.parse(
         given.model_dump(include={"source_level_db", "target_strength_db", "calibration_db"})
     )
@@ -41,7 +41,10 @@ def _two_way_loss_db(
         values = {"frequency_hz": frequency_hz, "water_depth_m": given.water_depth_m}
         return 2 * MarshSchulkin.parse(values).loss_db(ranges_m)
     if environment is None or given.water_depth_m or not given.source_depth_m:
-        raise InputError("SST needs either --water-depth, or --environment and --source-depth")
+        raise InputError(
+            f"SST needs either {option('water_depth_m')}, or "
+            f"{option('environment', 'source_depth_m')}"
+        )
     ocean = read_environment(environment)
     depths_m = [given.source_depth_m, given.receiver_depth_m or given.source_depth_m]
     # Closer in, the mean over depth of 1/R² falls as 1/r.

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from pingfield.errors import InputError
+from pingfield.errors import InputError, option
 from pingfield.inference.tracking.movement import snapshots_move, sound_moves
 from pingfield.inference.tracking.spectra import Sound
 from pingfield.io.array_data import ArrayData
@@ -20,10 +20,6 @@ WINDOW_S = 5
 MOVES = (
     "the source moves during this recording, so no one position fits; follow it with "
     "`pingfield track`, or locate a few seconds of it"
-)
-BROADBAND = (
-    "the best match is to a sound that is as loud beside the tones as at them, such as a ship's; "
-    "check --tones, or use a longer recording"
 )
 # A match this near the best possible is to the loudest sound, which is no tone if it keeps this
 # share of its power beside the tones.
@@ -39,7 +35,10 @@ def only_steady_tones(
     if _sound_moves(data, reading) if sound else heard.phased and snapshots_move(heard.vectors):
         reason = MOVES
     elif sound and _broadband(recorded, result.tone_bartlett.to_numpy()):
-        reason = BROADBAND
+        reason = (
+            "the best match is to a sound that is as loud beside the tones as at them, such as a "
+            f"ship's; check {option('tones_hz')}, or use a longer recording"
+        )
     else:
         return result
     cleared = {name: np.int8(0) for name in ("fits", "fits_only_conjugated") if name in result}

@@ -14,7 +14,7 @@ from pingfield.active import page_theory
 from pingfield.active.bias import BiasRule, noncentrality, page_bias
 from pingfield.active.ping_pfa import MAX_PFA, MAX_SAMPLES, MIN_PFA, check_samples
 from pingfield.active.updates import Linear, LogLikelihood
-from pingfield.errors import InputError
+from pingfield.errors import InputError, option
 from pingfield.runtime.progress import progress_bar
 from pingfield.streams import stream
 
@@ -75,25 +75,29 @@ def design(
     if sizes := {key: n for key, n in [("window", window), ("guard", guard)] if n is not None}:
         normalizer = _settings(normalizer or {}) | sizes
     if (pfa is None) == (threshold is None):
-        raise InputError("give either --pfa or --threshold")
-    _check_range("--samples", samples, 1, MAX_SAMPLES)
-    _check_range("--pfa", pfa, MIN_PFA, MAX_PFA)
-    _check_range("--threshold", threshold, page_theory.MIN_THRESHOLD, _MOST_THRESHOLD)
-    _check_range("--accuracy", accuracy, 1e-8, 0.1)
-    _check_range("--design-snr", design_snr_db, -20, 60)
-    _check_range("--duration", duration, 1, MAX_SAMPLES)
-    _check_range("--snr", snr_db, -60, 60)
-    _check_range("--false-ending", false_ending, MIN_PFA, MAX_PFA)
-    check_samples([samples, duration or 1], "each of --samples and --duration")
+        raise InputError(f"give either {option('pfa')} or {option('threshold')}")
+    _check_range(option("samples"), samples, 1, MAX_SAMPLES)
+    _check_range(option("pfa"), pfa, MIN_PFA, MAX_PFA)
+    _check_range(option("threshold"), threshold, page_theory.MIN_THRESHOLD, _MOST_THRESHOLD)
+    _check_range(option("accuracy"), accuracy, 1e-8, 0.1)
+    _check_range(option("design_snr_db"), design_snr_db, -20, 60)
+    _check_range(option("duration"), duration, 1, MAX_SAMPLES)
+    _check_range(option("snr_db"), snr_db, -60, 60)
+    _check_range(option("false_ending"), false_ending, MIN_PFA, MAX_PFA)
+    check_samples([samples, duration or 1], f"each of {option('samples', 'duration')}")
     samples, numbered = int(samples), not isinstance(bias, str | None)
     if numbered and design_snr_db is not None:
-        raise InputError("give either a number for --bias, or --design-snr")
+        raise InputError(f"give either a number for {option('bias')}, or {option('design_snr_db')}")
     if log_likelihood and (bias is not None or normalizer is not None):
-        raise InputError("--log-likelihood takes neither --bias nor a normalizer")
+        raise InputError(
+            f"{option('log_likelihood')} takes neither {option('bias')} nor a normalizer"
+        )
     if duration is None and (snr_db, false_ending) != (None, None):
-        raise InputError("--snr and --false-ending need the echo's --duration")
+        raise InputError(f"{option('snr_db', 'false_ending')} need the echo's {option('duration')}")
     if duration is not None and snr_db is None and numbered:
-        raise InputError("with a number for --bias, --duration needs --snr too")
+        raise InputError(
+            f"with a number for {option('bias')}, {option('duration')} needs {option('snr_db')} too"
+        )
 
     design_snr_db = DESIGN_SNR_DB if design_snr_db is None else design_snr_db
     family = LogLikelihood if log_likelihood else Linear
@@ -174,9 +178,9 @@ def _simulated_echo(
     cells, echo = duration + 2 * margin, slice(margin, margin + duration)
     if cells > _MOST_CELLS_IN_A_PING or (false_ending or 1) * _ECHOES < 10:
         raise InputError(
-            f"behind a normalizer the echo is simulated, for a --false-ending of {10 / _ECHOES:g} "
-            f"or more, and up to {_MOST_CELLS_IN_A_PING} cells in --duration plus four times "
-            "--window and --guard"
+            f"behind a normalizer the echo is simulated, for a {option('false_ending')} of "
+            f"{10 / _ECHOES:g} or more, and up to {_MOST_CELLS_IN_A_PING} cells in "
+            f"{option('duration')} plus four times {option('window', 'guard')}"
         )
     found, falls, rng = [], [], stream(0, "design")
     for _ in range(_ECHOES // _ECHOES_AT_ONCE):

@@ -15,7 +15,7 @@ from pingfield.active.recording.thresholds import PageTest
 from pingfield.api._detect_cells import cells_of
 from pingfield.api._detect_options import Options
 from pingfield.api._detect_result import ClutterSummary, Pictures
-from pingfield.errors import InputError
+from pingfield.errors import InputError, option
 from pingfield.io.recordings import Recording, open_recording
 from pingfield.runtime import own
 from pingfield.runtime.units import with_units
@@ -62,7 +62,7 @@ def detect(
         cells, bank = cells_of(samples, replica, given)
         if trace_ping is not None and not 0 <= trace_ping < cells.pings:
             raise InputError(
-                f"--figure-ping: no ping {trace_ping}; they count from 0 to {cells.pings - 1}"
+                f"no ping {trace_ping}; they count from 0 to {cells.pings - 1}", field="trace_ping"
             )
         # A continuous recording is cut at its transmissions.
         start_s, tuning = 0.0 if given.ping_interval_s else samples.start_s, None
@@ -143,7 +143,9 @@ def _notes(recording: Recording, cells: Cells, given: Options, found: dict[str, 
     front, notes = cells.front, [*recording.notes]
     stated_hz, asked_hz = recording.sample_rate_hz, given.bandwidth_hz or front.sample_rate_hz
     if stated_hz and abs(stated_hz / front.sample_rate_hz - 1) > 1e-3:
-        notes.append(f"the file states {stated_hz:g} Hz; --sample-rate was used instead")
+        notes.append(
+            f"the file states {stated_hz:g} Hz; {option('sample_rate_hz')} was used instead"
+        )
     measured = not recording.power and (given.bandwidth_hz or len(front.replica) == 1)
     if measured and asked_hz > MISMATCH * front.cell_rate_hz:
         notes.append(
@@ -155,12 +157,17 @@ def _notes(recording: Recording, cells: Cells, given: Options, found: dict[str, 
             f"{lost:.1%} of the cells were missing (NaN, dropouts, silence), and not tested"
         )
     if cells.pings > 10 * cells.samples.shape[1]:
-        notes.append(f"read as {cells.pings} pings; give --transpose if a column is a ping")
+        notes.append(
+            f"read as {cells.pings} pings; give {option('transpose')} if a column is a ping"
+        )
     if found["clutter"] != "Rayleigh" and found["clutter_loss_db"] > 2:
         notes.append(
             "the clutter is spiky ({clutter}, shape {clutter_shape:.2g}): a point echo must be "
             "{clutter_loss_db:.1f} dB stronger than in Rayleigh reverberation".format(**found)
         )
     if given.max_speed_m_s and len(cells.bank) == 1:
-        notes.append("this pulse cannot tell speeds up to --max-speed apart; one filter finds all")
+        notes.append(
+            f"this pulse cannot tell speeds up to {option('max_speed_m_s')} apart; one filter "
+            "finds all"
+        )
     return notes

@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
-from pingfield.errors import InputError
+from pingfield.errors import InputError, option
 from pingfield.io.environments import EnvironmentSource, read_case
 from pingfield.io.formats.kraken import Case
 from pingfield.ocean import (
@@ -63,7 +63,9 @@ def modes(
     """
     case = read_case(environment)
     if frequency_hz is None and not case.frequencies_hz:
-        raise InputError("give a frequency (--frequency HZ); only a .env file brings its own")
+        raise InputError(
+            f"give a frequency ({option('frequency_hz')}); only a .env file brings its own"
+        )
     frequencies = _axis(frequency_hz, case.frequencies_hz, "frequency_hz", positive=True)
     if max_range_m is not None:
         if ranges_m is not None:

@@ -8,7 +8,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from pingfield.errors import InputError
+from pingfield.errors import InputError, option
 from pingfield.inference.forward import ForwardModel
 from pingfield.inference.plan import sampler_stream
 from pingfield.inference.tracking.follow import follow, follow_sound
@@ -89,10 +89,10 @@ def track(
     ):
         if isinstance(found.data, Sound) and not reading.tones_hz:
             lines = steady_lines(found.data, progress)
-            note = "name the source's own lines with --tones to track it"
+            note = f"name the source's own lines with {option('tones_hz')} to track it"
             return lines.assign_attrs(notes=note if lines.sizes["line"] else "no steady lines")
         if environment is None or ranges_m is None or depths_m is None:
-            raise InputError("a track needs --environment, --ranges and --depths")
+            raise InputError(f"a track needs {option('environment', 'ranges_m', 'depths_m')}")
         options = {key: given[key] for key in TrackPlan.model_fields}
         plan = TrackPlan.parse(options | {"uncertain": uncertain or {}})
         case, heard = read_case(environment), found.data

@@ -11,32 +11,20 @@ from functools import cache, wraps
 from importlib import import_module
 from typing import Any, get_args
 
-from pingfield.errors import PingfieldError
+from pingfield.errors import FLAGS, PingfieldError
 from pingfield.runtime.progress import progress_bar
-
-_FLAG = re.compile(r"(?<![\w/-])(--[a-z][a-z-]*)( HZ\b)?")
 
 
 def for_python(function: Callable[..., Any]) -> Callable[..., Any]:
     """One of the functions in `pingfield.api`, with a progress bar, and keywords for flags."""
     name, reports = function.__name__, "progress" in inspect.signature(function).parameters
 
-    def translated(text: str) -> str:
-        return _FLAG.sub(lambda flag: keywords(name).get(flag[1], flag[0]), text)
-
     @wraps(function)
     def call(*arguments: Any, **options: Any) -> Any:
-        try:
-            with ExitStack() as stack:
-                if reports and not options.get("progress"):
-                    options["progress"] = stack.enter_context(progress_bar(name))
-                result = function(*arguments, **options)
-        except PingfieldError as error:
-            error.args = (translated(str(error)),)
-            raise
-        if "notes" in getattr(result, "attrs", ()):
-            result.attrs["notes"] = translated(result.attrs["notes"])
-        return result
+        with ExitStack() as stack:
+            if reports and not options.get("progress"):
+                options["progress"] = stack.enter_context(progress_bar(name))
+            return function(*arguments, **options)
 
     return call
 
@@ -46,6 +34,7 @@ def for_shell(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def call(**options: Any) -> None:
+        FLAGS.update({keyword: flag for flag, keyword in keywords(command.__name__).items()})
         try:
             command(**options)
         except PingfieldError as error:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from pingfield.errors import option
 from pingfield.inference.forward import ForwardModel
 from pingfield.inference.grids import grid_power
 from pingfield.inference.likelihood import Likelihood
@@ -21,14 +22,6 @@ MISFIT = (
     "the misfit is more than noise, and the intervals allow for it unless the environment is taken "
     "as exact; the ocean or the array differs from the model"
 )
-ADVICE = {
-    "conjugated": "the data fit only when conjugated, so their time factor is probably exp(−iωt); "
-    "run again with --conjugate switched",
-    "reversed": "the data fit only with the phones in reverse order; check which end of the array "
-    "comes first, and --phone-depths",
-    "": "no position fits: the data match no better than they do when scrambled. The ocean or the "
-    "array is not as stated, the source is far outside the search, or there are several",
-}
 
 
 def localize(
@@ -114,7 +107,7 @@ def unwrapped(unknowns: Unknowns, posterior: Posterior) -> np.ndarray:
 def verdict_notes(verdict: Verdict, search: Search) -> list[str]:
     """What stands against the best fit."""
     if not verdict.fits:
-        return [ADVICE[verdict.better_reading]]
+        return [advice(verdict.better_reading)]
     if verdict.p_value > SIGNIFICANT:
         chance = f"{verdict.p_value:.2g}"
         return [f"noise alone could match as well (p = {chance}); there may be no source"]
@@ -202,3 +195,21 @@ def _surfaces(
     counts, _ = np.histogramdd(points[:, :2], edges)
     dims = "grid_range_m", "grid_depth_m"
     return {"bartlett": (dims, np.concatenate(bartlett)), "posterior": (dims, counts / len(points))}
+
+
+def advice(misreading: str) -> str:
+    """What to check if the data fit only "conjugated" or "reversed", or else not at all."""
+    if misreading == "conjugated":
+        return (
+            "the data fit only when conjugated, so their time factor is probably exp(−iωt); "
+            f"run again with {option('conjugate')} switched"
+        )
+    if misreading == "reversed":
+        return (
+            "the data fit only with the phones in reverse order; check which end of the array "
+            f"comes first, and {option('phone_depths_m')}"
+        )
+    return (
+        "no position fits: the data match no better than they do when scrambled. The ocean or the "
+        "array is not as stated, the source is far outside the search, or there are several"
+    )

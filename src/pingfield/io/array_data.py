@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from pingfield.errors import InputError
+from pingfield.errors import InputError, option
 from pingfield.io.formats.audio import AUDIO_SUFFIXES
 from pingfield.io.formats.containers import ARRAY_SUFFIXES, open_arrays
 from pingfield.io.formats.saga import MAX_PHONES, read_saga
@@ -77,14 +77,14 @@ def read_array_data(source: ArraySource, **options: Any) -> ArrayData:
     suffix = Path(name).suffix.lower()
     if suffix in AUDIO_SUFFIXES:
         if not (reading.tones_hz and reading.phone_depths_m):
-            raise InputError(f"{name}: a sound file needs --tones and --phone-depths")
+            raise InputError(f"{name}: a sound file needs {option('tones_hz', 'phone_depths_m')}")
         check_tones(tones_hz := np.array(reading.tones_hz), name)
         times_s = reading.snapshot_s, reading.start_s, reading.stop_s
         pressure, noise = read_tones(name, tones_hz, len(reading.phone_depths_m), *times_s)
         source = {"frequency_hz": tones_hz, "pressure": pressure, "noise_covariance": noise}
         reading = reading.model_copy(update={"phone_axis": 3})
     elif reading.snapshot_s or reading.start_s or reading.stop_s:
-        raise InputError(f"{name}: --snapshot-length, --start and --stop are for sound files")
+        raise InputError(f"{name}: {option('snapshot_s', 'start_s', 'stop_s')} are for sound files")
     elif isinstance(source, str | Path) and suffix not in ARRAY_SUFFIXES:
         source = read_saga(source)
     with open_arrays(source, name) as arrays:
@@ -101,7 +101,9 @@ def _from_spectra(spectra: Spectra, reading: Reading, name: str) -> ArrayData:
     shape = len(frequency_hz), len(depth_m)
     if phased := spectra.holds("pressure"):
         if reading.snapshots:
-            raise InputError(f"{name}: --snapshots is for a covariance; pressure holds its own")
+            raise InputError(
+                f"{name}: {option('snapshots')} is for a covariance; pressure holds its own"
+            )
         values = spectra.pressure(*shape, reading.phone_axis)[tones]
     else:
         values = spectra.covariance(*shape)[tones]
@@ -132,7 +134,7 @@ def _from_spectra(spectra: Spectra, reading: Reading, name: str) -> ArrayData:
 def check_tones(frequency_hz: np.ndarray, name: str) -> None:
     if len(frequency_hz) > MAX_TONES:
         raise InputError(
-            f"{name}: {len(frequency_hz)} tones; keep {MAX_TONES} at most with --tones"
+            f"{name}: {len(frequency_hz)} tones; keep {MAX_TONES} at most with {option('tones_hz')}"
         )
     if not ((frequency_hz > 0) & (frequency_hz < np.inf)).all():
         raise InputError(f"{name}: frequencies must be positive and finite")
@@ -148,7 +150,9 @@ def chosen_tones(held_hz: np.ndarray, wanted_hz: tuple[float, ...] | None, name:
     if errors.min(1).max() > 0.01:
         held = np.array2string(held_hz, precision=2, threshold=20, max_line_width=999)
         missing_hz = wanted_hz[errors.min(1).argmax()]
-        raise InputError(f"--tones: no tone within 1% of {missing_hz:g} Hz; {name} holds {held}")
+        raise InputError(
+            f"no tone within 1% of {missing_hz:g} Hz; {name} holds {held}", field="tones_hz"
+        )
     return np.unique(errors.argmin(1))
 
 
@@ -157,7 +161,7 @@ def working_phones(
 ) -> tuple[np.ndarray, list[str]]:
     """Which phones to use: not those skipped, silent, missing, or far louder than the rest."""
     if max(skipped, default=0) > len(depth_m):
-        raise InputError(f"--skip-phones: cannot skip phone {max(skipped)} of {len(depth_m)}")
+        raise InputError(f"cannot skip phone {max(skipped)} of {len(depth_m)}", field="skip_phones")
     with np.errstate(over="ignore"):
         powers = abs(values) ** 2 if phased else abs(values.diagonal(0, 1, 2))[:, None]
     power = np.where(np.isfinite(powers), powers, 0).sum(1)

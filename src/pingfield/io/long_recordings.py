@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from pingfield.errors import InputError
+from pingfield.errors import InputError, option
 from pingfield.inference.tracking.spectra import Sound
 from pingfield.inference.tracking.windows import MAX_WINDOWS
 from pingfield.io.array_data import (
@@ -99,10 +99,12 @@ def _from_series(
         raise InputError(
             f"{name}: {max(stop_s - reading.start_s, 0):g} s of sound make {max(count, 0)} windows "
             f"of {reading.window_s:g} s; it takes from 1 to {MAX_WINDOWS}. "
-            "Change --window, --start or --stop"
+            f"Change {option('window_s')}, {option('start_s')} or {option('stop_s')}"
         )
     if reading.conjugate:
-        raise InputError(f"{name}: --conjugate is for complex snapshots, and this is a time series")
+        raise InputError(
+            f"{name}: {option('conjugate')} is for complex snapshots, and this is a time series"
+        )
 
     def read(first: int, last: int) -> np.ndarray:
         return series[:, first:last] if by_row else series[first:last].T
@@ -119,7 +121,9 @@ def _from_series(
     stated = beside("(phone_)?depths?")
     depth_m = np.array(reading.phone_depths_m or (stated.vector("m") if stated else ()))
     if len(depth_m) != channels:
-        raise InputError(f"{name}: {channels} channels, but {len(depth_m)} --phone-depths")
+        raise InputError(
+            f"{name}: {channels} channels, but {len(depth_m)} {option('phone_depths_m')}"
+        )
     _check_vertical([a.vector("m") for a in map(beside, "xy") if a and a.size == channels], name)
     # A phone's NaN must not silence the window here, and the tones may be shifted by some bins.
     probe = replace(
@@ -146,7 +150,7 @@ def _rate_hz(
         stated_hz = stated_hz or found.rate_hz
     rate_hz = reading.sample_rate_hz or stated_hz
     if not (rate_hz and 0 < rate_hz < np.inf):
-        raise InputError(f"{name}: a time series needs --sample-rate")
+        raise InputError(f"{name}: a time series needs {option('sample_rate_hz')}")
     if stated_hz and abs(rate_hz / stated_hz - 1) > 1e-3:
         raise InputError(f"{name}: states a sample rate of {stated_hz:g} Hz, not {rate_hz:g} Hz")
     return float(rate_hz)
@@ -156,7 +160,9 @@ def _from_spectra(spectra: Spectra, reading: LongReading, name: str) -> LongReco
     if not spectra.holds("pressure"):
         raise InputError(f"{name}: a covariance has no times; give pressure with time_s")
     if reading.sample_rate_hz:
-        raise InputError(f"{name}: --sample-rate is for a time series, and these are snapshots")
+        raise InputError(
+            f"{name}: {option('sample_rate_hz')} is for a time series, and these are snapshots"
+        )
     frequency_hz = spectra.frequency_hz()
     tones = chosen_tones(frequency_hz, reading.tones_hz, name)
     check_tones(frequency_hz[tones], name)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pingfield.errors import InputError
+from pingfield.errors import InputError, option
 from pingfield.io.formats import series
 from pingfield.io.formats.audio import AUDIO_SUFFIXES, open_audio
 from pingfield.io.formats.columns import from_pandas, from_text
@@ -83,7 +83,10 @@ class Recording:
             with np.errstate(over="ignore"):
                 return np.exp(block.astype(float) * (np.log(10) / 10))
         if self.power and (block < 0).any():
-            raise InputError(f"{self.name}: power cannot be negative; if in dB, give --power db")
+            raise InputError(
+                f"{self.name}: power cannot be negative; if in dB, give "
+                f"{option('power', value='db')}"
+            )
         return block
 
     def _size(self, axis: int | None) -> int:
@@ -112,7 +115,9 @@ class Pings:
 
     def __post_init__(self) -> None:
         if self.recording.shape[0] > self.recording.beams > 1:
-            raise InputError(f"{self.recording.name}: is cut into pings; drop --ping-interval")
+            raise InputError(
+                f"{self.recording.name}: is cut into pings; drop {option('ping_interval_s')}"
+            )
 
     @property
     def beams(self) -> int:
@@ -187,7 +192,7 @@ def open_recording(
         recording = _arranged(name, arrays, parts, iq, channel, transpose, rate_hz)
         if power and not recording.real:
             raise InputError(
-                f"{name}: the samples are complex, so they are not power; drop --power"
+                f"{name}: the samples are complex, so they are not power; drop {option('power')}"
             )
         if role == "recording":
             speed = sound_speed_m_s or series.sound_speed_m_s(arrays, samples)
@@ -236,7 +241,7 @@ def _arranged(
     if iq:
         pairs = [axis for axis in axes if array.shape[axis] == 2]
         if len(parts) > 1 or array.dtype.kind == "c" or not pairs or len(axes) < 2:
-            raise InputError(f"{name}: --iq needs two channels of real numbers")
+            raise InputError(f"{name}: {option('iq')} needs two channels of real numbers")
         parts, fixed = [array, array], [{pairs[-1]: 0}, {pairs[-1]: 1}]
         axes.remove(pairs[-1])
     sample = axes[0] if transpose else series.sample_axis(arrays, array, axes, rate_hz)
@@ -257,7 +262,7 @@ def _arranged(
     if len(pings) > 1:
         raise InputError(
             f"{name}: has the shape {array.shape}, not (ping, sample). Add a vector bearing_deg "
-            "with a bearing for each beam, or pick one channel with --channel"
+            f"with a bearing for each beam, or pick one channel with {option('channel')}"
         )
     roles = pings[0] if pings else None, beam, sample
     return Recording(name, tuple(zip(parts, fixed, strict=True)), roles, bearings_deg=bearings_deg)
@@ -288,12 +293,15 @@ def _timed(
         series.check_no_decimation(arrays, samples)
     if vector and times:
         if times.doubt and not (given_hz or stated_hz or role == "replica"):
-            raise InputError(f"{recording.name}: {vector.name} {times.doubt}; give --sample-rate")
+            raise InputError(
+                f"{recording.name}: {vector.name} {times.doubt}; give {option('sample_rate_hz')}"
+            )
         if not (given_hz or series.agree(times, stated_hz)):
             raise InputError(
                 f"{recording.name}: states a rate of {stated_hz:g} Hz, but {vector.name} gives "
-                f"{times.rate_hz:g} Hz; give {'--sound-speed' if ranges else 'its unit'}, or "
-                "--sample-rate"
+                f"{times.rate_hz:g} Hz; give "
+                f"{option('sound_speed_m_s') if ranges else 'its unit'}, or "
+                f"{option('sample_rate_hz')}"
             )
         if times.rate_hz and not (vector.unit or given_hz or stated_hz):
             unit, other = ("metres", "range_km") if ranges else ("seconds", "time_ms")
@@ -311,12 +319,13 @@ def _timed(
             if each.shape == samples.shape:
                 raise InputError(
                     f"{recording.name}: {each.name} must be one vector for all pings. To count "
-                    "from each ping's first sample instead, give --sample-rate"
+                    f"from each ping's first sample instead, give {option('sample_rate_hz')}"
                 )
             if role == "recording" and each.is_vector and each.size not in (1, *samples.shape):
                 raise InputError(
                     f"{recording.name}: {each.name} has {each.size} values, which fits no axis of "
-                    f"{samples.name}, {samples.shape}. To do without it, give --sample-rate"
+                    f"{samples.name}, {samples.shape}. To do without it, give "
+                    f"{option('sample_rate_hz')}"
                 )
     if role == "recording":
         recording = replace(recording, start_s=series.start_s(arrays, samples, by_times_s) or 0.0)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pingfield.errors import InputError
+from pingfield.errors import InputError, option
 from pingfield.io.formats.audio import open_audio
 from pingfield.io.formats.containers import MAX_BYTES
 from pingfield.io.formats.labelled import Array
@@ -69,7 +69,8 @@ def read_tones(
         if 16 * (kept + span_of(CLOSER) * (len(BESIDE) * len(tones_hz) + phones)) > MAX_BYTES:
             raise InputError(
                 f"{path}: {len(starts)} snapshots of {length} samples pass the limit of "
-                f"{MAX_BYTES // 2**20} MiB; change --snapshot-length, or use --start and --stop"
+                f"{MAX_BYTES // 2**20} MiB; change {option('snapshot_s')}, or use "
+                f"{option('start_s', 'stop_s')}"
             )
 
         def noise_beside(closer: int) -> np.ndarray:

@@ -9,6 +9,7 @@ from pingfield.active.calibration import NARROWEST_WINDOW
 from pingfield.active.contract import DETECTORS
 from pingfield.active.normalizers import Kind, Normalizer
 from pingfield.active.recording import defaults
+from pingfield.errors import option
 from pingfield.runtime import own
 from pingfield.settings import Settings
 
@@ -46,7 +47,7 @@ class Chain(Settings):
             and self.threshold is not None
             and self.threshold <= 0
         ):
-            raise ValueError("the Page test's --threshold must be positive")
+            raise ValueError(f"the Page test's {option('threshold')} must be positive")
         return self
 
     @property

@@ -8,7 +8,7 @@ from scipy import fft
 
 from pingfield.active.frontend import FrontEnd
 from pingfield.active.recording.matching import moved
-from pingfield.errors import InputError
+from pingfield.errors import InputError, option
 
 MAX_CHANNELS = 2001
 
@@ -52,7 +52,8 @@ def doppler_bank(
     fastest = at(max_speed_m_s)
     if 2 * (shift_hz := fastest.centre_hz - front.centre_hz) >= rate_hz:
         raise InputError(
-            f"--max-speed shifts the echo by {shift_hz:.4g} Hz, beyond half the sample rate"
+            f"{option('max_speed_m_s')} shifts the echo by {shift_hz:.4g} Hz, beyond half the "
+            "sample rate"
         )
     if _ambiguity(front, fastest)[0] > _LIKENESS**0.25:
         return Bank((front,), np.array([np.nan]))
@@ -63,7 +64,9 @@ def doppler_bank(
             (middle, high) if _ambiguity(front, at(middle))[0] > _LIKENESS else (low, middle)
         )
     if (each_side := ceil(max_speed_m_s / low)) > MAX_CHANNELS // 2:
-        raise InputError(f"--max-speed needs more than {MAX_CHANNELS} channels for this pulse")
+        raise InputError(
+            f"{option('max_speed_m_s')} needs more than {MAX_CHANNELS} channels for this pulse"
+        )
     speeds_m_s = max_speed_m_s * np.arange(-each_side, each_side + 1) / each_side
     fronts = [at(speed) for speed in speeds_m_s]
     longest = len(fronts[0].replica)

@@ -14,7 +14,7 @@ from pingfield.active.frontend import FrontEnd
 from pingfield.active.recording._median import nan_median
 from pingfield.active.recording.cells import BLOCK_SAMPLES, FULL_COVERAGE, Cells
 from pingfield.active.recording.matching import MISMATCH, band_of
-from pingfield.errors import InputError
+from pingfield.errors import InputError, option
 
 _MEASURED_CELLS = 2**15
 _MEASURED_SAMPLES = 2**22
@@ -82,7 +82,7 @@ def decimated(cells: Cells, bandwidth_hz: float | None) -> Cells:
         if bandwidth_hz is None:
             raise InputError(
                 "the samples stay correlated for too long to tell their bandwidth, as in a "
-                "very short ping; give --bandwidth"
+                f"very short ping; give {option('bandwidth_hz')}"
             )
         centre_hz, filled_hz = 0.0, bandwidth_hz
     if bandwidth_hz is None:

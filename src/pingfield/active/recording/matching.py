@@ -8,7 +8,7 @@ from scipy import fft
 
 from pingfield.active.frontend import FrontEnd, tone
 from pingfield.active.pulses import MAX_REPLICA_SAMPLES, Pulse
-from pingfield.errors import InputError
+from pingfield.errors import InputError, option
 
 MISMATCH = 1.25
 """Bandwidths within this factor of each other count as the same."""
@@ -44,14 +44,15 @@ def for_replica(
     if np.isrealobj(replica) and ((real and not centre_hz) or _is_passband(_analytic(replica))):
         if not real and centre_hz is None:
             raise InputError(
-                "the replica is real and the samples are complex: give the --centre-frequency "
-                "that was taken out of them, or 0 if none was"
+                "the replica is real and the samples are complex: give the "
+                f"{option('centre_frequency_hz')} that was taken out of them, or 0 if none was"
             )
         replica, shift_hz = _analytic(replica), 0.0 if real else -(centre_hz or 0.0)
     elif real and not _is_passband(replica, (centre_hz or 0) / 2 / rate_hz):
         if not centre_hz:
             raise InputError(
-                "the replica is at baseband and the samples are real: give --centre-frequency"
+                "the replica is at baseband and the samples are real: give "
+                f"{option('centre_frequency_hz')}"
             )
         shift_hz = centre_hz
     else:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from pingfield.errors import InputError
+from pingfield.errors import InputError, option
 from pingfield.inference.tracking.spectra import SNAPSHOTS, Sound, Spectrogram, whitening
 from pingfield.inference.tracking.windows import PARTS, Tone, Windows
 
@@ -62,7 +62,7 @@ def listen(
         if not (len(band) and band[0] <= middle <= band[-1]):
             raise InputError(
                 f"{tone_hz:g} Hz is too near 0 Hz or half the sample rate for windows of "
-                f"{sound.window_s:g} s; leave it out, or raise --window"
+                f"{sound.window_s:g} s; leave it out, or raise {option('window_s')}"
             )
     heights = [np.empty((len(sound.starts_s), len(band)), np.float32) for band in bands]
     for window, spectrum in enumerate(sound.spectra(lambda done: progress(done / 2))):
@@ -184,6 +184,6 @@ def _clear_bins(
     if len(bins) < 0.6 * wanted:
         raise InputError(
             f"other lines leave no room to measure the noise beside {tone_hz:g} Hz; "
-            "leave it out, or raise --window"
+            f"leave it out, or raise {option('window_s')}"
         )
     return np.sort(bins)

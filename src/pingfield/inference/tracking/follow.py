@@ -8,7 +8,7 @@ from scipy.special import expit, softmax
 
 from pingfield.inference.forward import ForwardModel
 from pingfield.inference.grids import Cells
-from pingfield.inference.localization import ADVICE
+from pingfield.inference.localization import advice
 from pingfield.inference.tracking.doppler import listen
 from pingfield.inference.tracking.doubt import Doubt, misfit, with_flaws
 from pingfield.inference.tracking.joint import Fit, Joint
@@ -24,12 +24,6 @@ from pingfield.runtime.progress import Progress
 SEARCHED_WINDOWS, LOOKS = 60, 8
 # This share of a replica's energy is taken to be wrong, even in the best ocean.
 REPLICA_ERROR = 0.03
-MISREAD = {
-    "conjugated": "the data fit only when conjugated, so their time factor is probably exp(−iωt); "
-    "run again with --conjugate switched",
-    "reversed": "the data fit only with the phones in reverse order; check which end of the array "
-    "comes first, and --phone-depths",
-}
 DRAWS = 400
 # The track's own peak reaches this many cells in range and in depth.
 PEAK_CELLS = 2.5, 1.0
@@ -126,12 +120,12 @@ def _objection(search: OceanSearch, speed_m_s: float, rng: np.random.Generator) 
     best = search.found[0]
     others = {
         how: OceanSearch(search.model.fork(), search.windows.misread(how), speed_m_s, rng).run(1)
-        for how in MISREAD
+        for how in ("conjugated", "reversed")
     }
     worse, better = sorted(others, key=lambda how: others[how].evidence)
     if others[better].beats(best) and others[better].beats(others[worse]):
-        return MISREAD[better]
-    return "" if best.explained > GOOD_FIT or best.beats(others[better]) else ADVICE[""]
+        return advice(better)
+    return "" if best.explained > GOOD_FIT or best.beats(others[better]) else advice("")
 
 
 def _draws(

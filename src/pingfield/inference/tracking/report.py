@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
+from pingfield.errors import option
 from pingfield.inference.localization import interval_names
 from pingfield.inference.peaks import crowded_ends, interval
 from pingfield.inference.tracking.oceans import GOOD_FIT, SUSPECT_MISFIT
@@ -17,7 +18,6 @@ MAX_NODES = 1000
 SURELY_PRESENT, SURELY_ON_TRACK = 0.995, 0.9
 # A track with a greater misfit may be on a wrong peak, in an ocean that the search has missed.
 MOST_MISFIT = 0.1
-WEAK = "; try more tones, a longer --window or a lower --max-speed"
 
 
 @dataclass(frozen=True)
@@ -79,18 +79,18 @@ def _held_back(found: Posterior, given: np.ndarray, plan: TrackPlan, unknowns: U
     if fast.sum() > 0.1 * given.sum():
         return (
             f"no position is given: the track presses on the top speed of {plan.max_speed_m_s:g} "
-            "m/s; raise --max-speed"
+            f"m/s; raise {option('max_speed_m_s')}"
         )
     if found.misfit > SUSPECT_MISFIT and (pressed := _pressed(found, unknowns)):
         return (
             f"no position is given: {pressed[0]}, and leaves more than noise; check the "
-            "environment, or widen --uncertain"
+            f"environment, or widen {option('uncertain')}"
         )
     if found.misfit > MOST_MISFIT:
         return (
             f"no position is given: the best track misses {min(found.misfit, 1):.0%} of the sound "
             "or more, so the ocean or the array is far from what is stated; check the environment "
-            "and --phone-depths"
+            f"and {option('phone_depths_m')}"
         )
     return ""
 
@@ -104,7 +104,8 @@ def _withheld(found: Posterior, given: np.ndarray) -> list[str]:
         "the source is too weak to rule out other places": present & ~unsure & ~given,
     }
     return [
-        f"no position is given in {where.sum()} of {len(where)} windows, where {reason}{WEAK}"
+        f"no position is given in {where.sum()} of {len(where)} windows, where {reason}; "
+        f"try more tones, a longer {option('window_s')} or a lower {option('max_speed_m_s')}"
         for reason, where in reasons.items()
         if where.any()
     ]

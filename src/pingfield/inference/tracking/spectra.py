@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import fft
 
-from pingfield.errors import InputError
+from pingfield.errors import InputError, option
 
 # Each window holds this many snapshots, with Hann's taper, which overlap by half.
 SNAPSHOTS = 8
@@ -30,7 +30,7 @@ class Sound:
             raise InputError(
                 f"a window of {self.window_s:g} s holds {self.window_s * self.rate_hz:.0f} samples "
                 f"of each phone; it takes from 144 to {MAX_WINDOW_VALUES // self.phones}. "
-                "Change --window"
+                f"Change {option('window_s')}"
             )
 
     @property

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from scipy import ndimage
 
-from pingfield.errors import InputError
+from pingfield.errors import InputError, option
 from pingfield.inference.forward import ForwardModel, unit
 from pingfield.inference.noise import NoiseModel
 from pingfield.mfp.observation import Observation
@@ -193,7 +193,7 @@ def from_snapshots(
     if (count := int((time_s[-1] - begin_s) / length_s) + 1) > MAX_WINDOWS:
         raise InputError(
             f"times that span {np.ptp(time_s):g} s make more than the limit of {MAX_WINDOWS} "
-            "windows; raise --window, or use --start and --stop"
+            f"windows; raise {option('window_s')}, or use {option('start_s', 'stop_s')}"
         )
     middles_s = begin_s + (np.arange(count) + 0.5) * length_s
     part = np.minimum((time_s - begin_s) / length_s * PARTS, count * PARTS - 1).astype(int)

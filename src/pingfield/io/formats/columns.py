@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pingfield.errors import InputError
+from pingfield.errors import InputError, option
 from pingfield.io.formats import series
 from pingfield.io.formats.labelled import Array, in_memory, numeric, unreadable
 from pingfield.io.formats.series import RANGE, TIME, complex_pair, describes, power_of
@@ -154,7 +154,7 @@ def _arrays(
             if label and np.median(np.diff(values[:99])) != 1:  # Else it numbers the samples.
                 raise InputError(
                     f"{path}: the column {label!r} only rises, so it is no ping. If it holds "
-                    "times, call it time_s; otherwise pick the samples with --variable"
+                    f"times, call it time_s; otherwise pick the samples with {option('variable')}"
                 )
             about.setdefault("time", replace(column, name="time"))
         else:
@@ -164,8 +164,8 @@ def _arrays(
         return about | {ping.name: ping for ping in pings if ping.name}
     if len({_SERIAL.sub("", name.lower()) for name in names if name}) > 1:
         raise InputError(
-            f"{path}: pick one of {', '.join(names[:20])} with --variable. If they are all pings, "
-            "name them alike, as in ping1, ping2"
+            f"{path}: pick one of {', '.join(names[:20])} with {option('variable')}. If they are "
+            "all pings, name them alike, as in ping1, ping2"
         )
     by_column = any(map(_places_samples, about.values())) or (upright and any(labels))
     name = names[0] if power_of(pings[0]) else "table"

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from pingfield.errors import InputError
+from pingfield.errors import InputError, option
 from pingfield.io.formats.labelled import Array, attributes, nearest, pick
 from pingfield.io.formats.quantities import convertible
 from pingfield.io.formats.times import LATEST_START_S, Times, mean_step_s, read_times
@@ -51,8 +51,8 @@ def choose(name: str, arrays: Mapping[str, Array], variable: str | None, role: s
         if not keys:
             raise InputError(f"{name}: holds no array of numbers")
         if len(keys) > 1 and not complex_pair(keys):
-            option = "--replica-variable" if role == "replica" else "--variable"
-            raise InputError(f"{name}: pick one of {', '.join(keys[:20])} with {option}")
+            choice = option("replica_variable" if role == "replica" else "variable")
+            raise InputError(f"{name}: pick one of {', '.join(keys[:20])} with {choice}")
     parts = [pick(arrays, key.strip(), name) for key in keys]
     forms = {(part.shape, part.dims, part.unit) for part in parts}
     if len(parts) == 2 and (len(forms) > 1 or "c" in (part.dtype.kind for part in parts)):
@@ -72,8 +72,9 @@ def check_no_replica(arrays: Mapping[str, Array], samples: Array) -> None:
     """Samples that lie beside their replica may not have been through the matched filter."""
     for replica in nearest((a for a in arrays.values() if a.size > 1), REPLICA, samples):
         raise InputError(
-            f"{samples.path}: also holds {replica.name}; give the file as --replica too, or, if "
-            f"the samples are already matched-filtered, --variable {samples.name}"
+            f"{samples.path}: also holds {replica.name}; give the file as {option('replica')} too, "
+            "or, if the samples are already matched-filtered, "
+            f"{option('variable', value=samples.name)}"
         )
 
 
@@ -102,7 +103,9 @@ def power_of(array: Array) -> Power | None:
 def rate_hz(arrays: Mapping[str, Array], samples: Array) -> float | None:
     """The sample rate that the file states."""
     found = _about(arrays, samples, RATE)
-    return _one_value(found, "Hz", (1e-9, np.inf), "one positive value", "give --sample-rate")
+    return _one_value(
+        found, "Hz", (1e-9, np.inf), "one positive value", f"give {option('sample_rate_hz')}"
+    )
 
 
 def check_no_decimation(arrays: Mapping[str, Array], samples: Array) -> None:
@@ -111,7 +114,7 @@ def check_no_decimation(arrays: Mapping[str, Array], samples: Array) -> None:
         if factor.size < samples.size and (factor.read().real > 1).any():
             raise InputError(
                 f"{samples.path}: the rate that it states may be from before {factor.name} or "
-                "after; give that of the samples as stored with --sample-rate"
+                f"after; give that of the samples as stored with {option('sample_rate_hz')}"
             )
 
 
@@ -119,7 +122,9 @@ def sound_speed_m_s(arrays: Mapping[str, Array], samples: Array) -> float | None
     """The sound speed that the file states. A vector named c may be anything."""
     found = _about(arrays, samples, SOUND_SPEED)
     found = found or [array for array in _about(arrays, samples, "c") if array.size == 1]
-    return _one_value(found, "m/s", (100, 10_000), "one speed of sound", "give --sound-speed")
+    return _one_value(
+        found, "m/s", (100, 10_000), "one speed of sound", f"give {option('sound_speed_m_s')}"
+    )
 
 
 def start_s(arrays: Mapping[str, Array], samples: Array, by_times_s: float | None) -> float | None:

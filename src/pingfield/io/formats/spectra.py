@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pingfield.errors import InputError
+from pingfield.errors import InputError, option
 from pingfield.io.formats.labelled import Array, attributes, nearest
 
 # Patterns for the whole of `Array.quantity`, and of a dimension's name.
@@ -66,7 +66,9 @@ class Spectra:
         if not (array := self._find("snapshots")):
             return {}
         if len(counts := np.unique(array.read(2**20))) != 1:
-            raise InputError(f"{self.name}: {array.name} must be one number; give --snapshots")
+            raise InputError(
+                f"{self.name}: {array.name} must be one number; give {option('snapshots')}"
+            )
         return {"snapshots": counts.item()}
 
     def pressure(self, tones: int, phones: int, phone_axis: int | None) -> np.ndarray:
@@ -99,7 +101,7 @@ class Spectra:
         if len({order[2] for order in orders}) > 1:
             raise InputError(
                 f"{self.name}: pressure has {phones} snapshots and as many phones; "
-                "say which axis holds the phones with --phone-axis 2 or 3"
+                f"say which axis holds the phones with {option('phone_axis')} 2 or 3"
             )
         if len(orders) > 1 and tones > 1:
             raise InputError(
