@@ -33,8 +33,8 @@ benchmark: .venv/installed
 # Refresh what CI compares with: the paper preset's numbers, the page of parameters, and the
 # manual's tables of results.
 reference: reproduce
-	$(BIN)/pingfield reproduce extras
-	$(BIN)/pingfield reproduce extras --preset quick --out results/quick
+	$(BIN)/pingfield reproduce extras validation
+	$(BIN)/pingfield reproduce extras validation --preset quick --out results/quick
 	$(BIN)/python .ci/reference.py refresh results
 	$(BIN)/python .ci/python_page.py refresh
 	$(BIN)/python .ci/tables refresh results results/quick

@@ -1,4 +1,4 @@
-# Reproduces both papers: `snakemake --cores all [page|mfp|measured|extras]`.
+# Reproduces both papers: `snakemake --cores all [page|mfp|measured|validation|extras]`.
 # Takes `--configfile FILE` and `--config preset=quick out=FOLDER`.
 
 

@@ -12,10 +12,10 @@ from pingfield.mfp.observation import Observation
 from pingfield.mfp.posterior import log_marginal, probabilities
 from pingfield.mfp.replicas import Replicas
 from pingfield.mfp.simulation import complex_normal
-from pingfield.studies.mfp._study import Study, process, run_study, simulate
+from pingfield.studies.mfp._monte_carlo import MonteCarlo, process, run_trials, simulate
 
 SEED = 2019
-PAPER = Study()
+PAPER = MonteCarlo()
 
 
 def numpy_chain(
@@ -73,7 +73,7 @@ def _our_chain(
     return gibbs.sample(data, replicas, rng, iterations=iterations, chains=1, start="random").cell
 
 
-def _seconds_per_chain(chain, data: np.ndarray, study: Study = PAPER, **options: int) -> float:
+def _seconds_per_chain(chain, data: np.ndarray, study: MonteCarlo = PAPER, **options: int) -> float:
     replicas = study.replicas()
 
     def work() -> None:
@@ -101,7 +101,7 @@ def _own_processor() -> Ratio:
     """One function, by its built-in name and as a user names it, in at most 1.1 times the time."""
     realizations = simulate(PAPER, SEED, range(200))
     built_in_s, own_s = (
-        cpu_seconds(partial(process, Study(processors=name), SEED, realizations))
+        cpu_seconds(partial(process, MonteCarlo(processors=name), SEED, realizations))
         for name in ("first_phone", "pingfield.mfp.processors:first_phone_bartlett")
     )
     return Ratio("A user's processor, against the same code built in", built_in_s, own_s, 1 / 1.1)
@@ -109,7 +109,7 @@ def _own_processor() -> Ratio:
 
 def _scaling(x: np.ndarray) -> Iterator[Ratio]:
     """Ten times the small job's time, over that of a job ten times as large: 1 is linear."""
-    fine, short_s = Study(range_step_m=2), _seconds_per_chain(_our_chain, x)
+    fine, short_s = MonteCarlo(range_step_m=2), _seconds_per_chain(_our_chain, x)
     longer_s = _seconds_per_chain(_our_chain, x, iterations=20_000)
     yield Ratio("Gibbs: 10 chains, against one 10 times as long", 10 * short_s, longer_s)
     finer_s = _seconds_per_chain(_our_chain, x, fine)
@@ -123,7 +123,7 @@ def _scaling(x: np.ndarray) -> Iterator[Ratio]:
     yield Ratio("Known spectrum: 10 grids, against one 10 times as large", 10 * small_s, large_s)
 
     def study(realizations: int) -> float:
-        parameters = Study(realizations=realizations, detection=False)
-        return cpu_seconds(lambda: run_study(parameters, SEED), repeats=1, warm=False)
+        parameters = MonteCarlo(realizations=realizations, detection=False)
+        return cpu_seconds(lambda: run_trials(parameters, SEED), repeats=1, warm=False)
 
     yield Ratio("Table I: 10 studies of 20 realizations, against 200", 10 * study(20), study(200))

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 from pingfield import studies
-from pingfield.claims.page_theory import judge
 from pingfield.errors import InputError
-from pingfield.figures import catalogue
+from pingfield.studies.page.page_claims import judge_theory as judge
 
 SMALL = {
     "page_thresholds": {"samples": [100, 1000], "pfa": [0.01, 0.1], "pings": 1000},
@@ -95,8 +94,8 @@ def test_claims_without_their_values_are_left_out(single_values):
 
 
 def test_figures_draw(results, single_values):
-    for module, data in [("theory", results), ("theory", single_values), ("calibration", results)]:
-        for drawing in catalogue.drawings(f"page.{module}"):
+    for data in results, single_values:
+        for drawing in (d for s in studies.built_in() if s.name in data for d in s.drawings):
             figure = drawing.draw(*(data[name] for name in drawing.datasets))
             assert all(axes.lines for axes in figure.axes)
             figure.savefig(io.BytesIO(), format="raw", dpi=20)

@@ -14,7 +14,7 @@ from pingfield import studies
 from pingfield.active.recording.level import fit_level
 from pingfield.active.recording.tails import FAMILIES
 from pingfield.errors import InputError
-from pingfield.studies.page._scenes import Scene, phases
+from pingfield.studies.validation._scenes import Scene, phases
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -12,7 +12,6 @@ from scipy.special import logsumexp, softmax
 
 from pingfield import studies
 from pingfield.figures import style
-from pingfield.figures.mfp.coverage import coverage
 from pingfield.inference import grids, mode_table
 from pingfield.inference.climb import climb
 from pingfield.inference.forward import ForwardModel, mismatch
@@ -32,6 +31,7 @@ from pingfield.mfp.posterior import log_marginal
 from pingfield.mfp.replicas import Replicas
 from pingfield.mfp.simulation import complex_normal, noisy_snapshots, source_spectrum
 from pingfield.ocean import pressure, solve_modes
+from pingfield.studies.validation.mfp_coverage import coverage
 
 SHELF = read_environment("hudson_canyon")
 PHONES_M = np.linspace(7, 70, 12)

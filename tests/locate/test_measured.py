@@ -7,8 +7,8 @@ import pytest
 from pingfield import studies
 from pingfield.errors import InputError, PingfieldError
 from pingfield.figures import style
-from pingfield.figures.mfp.elba import elba
 from pingfield.io import measured
+from pingfield.studies.measured.mfp_elba import elba
 
 CONTENT = b"a recording"
 

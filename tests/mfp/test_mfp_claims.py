@@ -7,13 +7,12 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from pingfield.claims import mfp_causes as causes
-from pingfield.claims import published
-from pingfield.claims.findings import of_mfp
-from pingfield.claims.mfp import judge, judge_studies
 from pingfield.report.table_one import table_one, table_one_latex
-from pingfield.studies.mfp import localization
+from pingfield.studies.mfp import _published as published
+from pingfield.studies.mfp import mfp_claims as causes
+from pingfield.studies.mfp import mfp_localization as localization
 from pingfield.studies.mfp._scenario import FITTED_SPREAD_DB
+from pingfield.studies.mfp.mfp_claims import judge, judge_studies, summarize_claims
 
 COMPARISONS = "M1", "M6", "M7", "M8", "M9", "M10"
 
@@ -64,7 +63,7 @@ def test_verdicts_and_findings_follow_the_numbers(bartlett, gibbs, expected, cou
     for name in COMPARISONS:
         assert [judged[f"{name}-{row}"] for row in ("incoherent", "coherent", "gap")] == expected
     assert all(claim.explanation for claim in claims if claim.verdict != "reproduced")
-    findings = of_mfp(claims, {"mfp_localization": two})
+    findings = summarize_claims(claims, {"mfp_localization": two})
     assert re.findall(r"(\d) of 6", " ".join(findings)) == list(counts)
     assert (causes.ADDED_OR_MULTIPLIED in findings) == ("explained" in expected)
 
@@ -74,7 +73,9 @@ def test_nothing_is_called_fitted_under_other_levels():
         two = study(2).assign_attrs(tone_spread_db=spread_db)
         claims = judge_studies(two, study(4))
         assert verdicts(claims)["M1-bartlett"] == expected
-        assert (causes.FITTED in of_mfp(claims, {"mfp_localization": two})) == bool(spread_db)
+        assert (causes.FITTED in summarize_claims(claims, {"mfp_localization": two})) == bool(
+            spread_db
+        )
 
 
 @pytest.mark.parametrize(

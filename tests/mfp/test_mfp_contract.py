@@ -9,8 +9,8 @@ from pingfield.mfp.observation import Observation
 from pingfield.mfp.processors import bartlett
 from pingfield.runtime import own
 from pingfield.runtime.resources import ROOT
+from pingfield.studies.mfp._monte_carlo import MonteCarlo, run_trials
 from pingfield.studies.mfp._processors import PROCESSORS, Trial
-from pingfield.studies.mfp._study import Study, run_study
 
 SMALL = {"range_step_m": 500, "depth_step_m": 10, "realizations": 2, "snr_db": 10}
 EXAMPLE = f"{ROOT}/examples/white_noise_constraint.py:white_noise_constraint"
@@ -18,7 +18,7 @@ EXAMPLE = f"{ROOT}/examples/white_noise_constraint.py:white_noise_constraint"
 
 @pytest.mark.parametrize("name", PROCESSORS)
 def test_a_built_in_processor_keeps_the_contract(name):
-    study = Study(frequencies_hz=TONES_HZ, iterations=60, burn_in=30)
+    study = MonteCarlo(frequencies_hz=TONES_HZ, iterations=60, burn_in=30)
 
     def function(data, replicas):
         vectors = data.vectors.reshape(-1, *data.vectors.shape[-3:])
@@ -73,4 +73,4 @@ def test_a_broken_rule_is_named(function, rule):
 def test_a_run_stops_at_a_broken_processor(tmp_path, body, message):
     (tmp_path / "mine.py").write_text(f"def mine(data, replicas):\n    {body}\n")
     with pytest.raises(ValueError, match=message):
-        run_study(Study(**SMALL, processors=f"{tmp_path}/mine.py:mine"), 1)
+        run_trials(MonteCarlo(**SMALL, processors=f"{tmp_path}/mine.py:mine"), 1)

@@ -6,8 +6,6 @@ from scipy.stats import kstest
 
 from pingfield import studies
 from pingfield.errors import InputError
-from pingfield.figures import catalogue
-from pingfield.figures.mfp._series import LABELS
 from pingfield.mfp import processors
 from pingfield.mfp.detection import statistics
 from pingfield.mfp.observation import Observation
@@ -15,9 +13,10 @@ from pingfield.mfp.posterior import log_marginal, probabilities
 from pingfield.mfp.simulation import noisy_snapshots
 from pingfield.runtime.resources import ROOT
 from pingfield.studies.mfp._cases import TWO_TONES
+from pingfield.studies.mfp._figures import LABELS
+from pingfield.studies.mfp._monte_carlo import MonteCarlo, process, run_trials, simulate
 from pingfield.studies.mfp._processors import PROCESSORS
 from pingfield.studies.mfp._scenario import Scenario
-from pingfield.studies.mfp._study import Study, process, run_study, simulate
 
 OWN = f"{ROOT}/examples/white_noise_constraint.py:white_noise_constraint"
 SMALL = {"range_step_m": 100, "depth_from_m": 4, "depth_step_m": 4, "iterations": 60, "burn_in": 10}
@@ -61,7 +60,7 @@ def test_credible_sets_cover_sources_drawn_from_the_prior(rng):
 
 @pytest.mark.parametrize(("definition", "noise_power"), [("per_part", 1), ("usual", 2)])
 def test_realizations_have_the_stated_snr(definition, noise_power):
-    study = Study(snr_db=13, snr_definition=definition, tone_spread_db=0)
+    study = MonteCarlo(snr_db=13, snr_definition=definition, tone_spread_db=0)
     data = simulate(study, 1, range(500)).squeeze("snr_db")
     signal = data.spectrum.to_numpy()[..., None] * study.source_field()
     assert_allclose((abs(signal) ** 2).sum(-1) / noise_power, 10**1.3)
@@ -71,7 +70,7 @@ def test_realizations_have_the_stated_snr(definition, noise_power):
 
 @pytest.mark.parametrize("spread_db", [12, -6])
 def test_levels_fall_with_log_frequency_and_keep_their_mean(spread_db):
-    study = Study(snr_db=13, frequencies_hz=[400, 50, 100], tone_spread_db=spread_db)
+    study = MonteCarlo(snr_db=13, frequencies_hz=[400, 50, 100], tone_spread_db=spread_db)
     signal = simulate(study, 1, range(1)).spectrum.to_numpy()[0, 0, :, None] * study.source_field()
     snr = (abs(signal) ** 2).sum(-1) / 2
     assert_allclose(snr.mean(), 10**1.3)
@@ -79,7 +78,7 @@ def test_levels_fall_with_log_frequency_and_keep_their_mean(spread_db):
 
 
 def test_a_source_drawn_anywhere_is_scored_where_it_is():
-    study = Study(source_position="anywhere", snr_db=30, processors="exact", detection=False)
+    study = MonteCarlo(source_position="anywhere", snr_db=30, processors="exact", detection=False)
     realizations = simulate(study, 1, range(100))
     range_m, depth_m = realizations.source_m.to_numpy().T
     assert kstest(range_m, "uniform", (100, 4900)).pvalue > 0.01
@@ -90,19 +89,19 @@ def test_a_source_drawn_anywhere_is_scored_where_it_is():
 def test_snapshots_help_every_processor_and_heavy_loading_turns_mvdr_into_bartlett():
     names = ["bartlett", "mvdr", "gibbs", "known_spectrum"]
     keys = SMALL | {"snr_db": 6, "realizations": 30, "processors": names, "detection": False}
-    one, many = (run_study(Study(**keys, snapshots=count), 1).pcl for count in (1, 30))
+    one, many = (run_trials(MonteCarlo(**keys, snapshots=count), 1).pcl for count in (1, 30))
     assert (one < 0.4).all()
     assert (many > 0.7).all()
 
     # For one tone, 1/Gᴴ(K + εI)⁻¹G rises with GᴴKG once ε is large.
     keys |= {"frequencies_hz": 175, "snapshots": 24, "snr_db": 0, "processors": names[:2]}
-    light, heavy = (run_study(Study(**keys, diagonal_loading=x), 1) for x in (1e-4, 100))
+    light, heavy = (run_trials(MonteCarlo(**keys, diagonal_loading=x), 1) for x in (1e-4, 100))
     assert light.pcl_difference_high.sel(processor="mvdr") < 0
     assert abs(heavy.pcl_difference.sel(processor="mvdr")) < 0.04
 
 
 def test_each_processor_detects_by_its_own_statistic():
-    study = Study(**SMALL, snr_db=10, processors=["bartlett", "mvdr", "first_phone", "exact"])
+    study = MonteCarlo(**SMALL, snr_db=10, processors=["bartlett", "mvdr", "first_phone", "exact"])
     realizations = simulate(study, 1, range(5))
     found = process(study, 1, realizations).noise_alone.sel(statistic="ratio")
     data = Observation.from_snapshots(realizations.noise_alone.to_numpy()[:, :, None])
@@ -115,7 +114,7 @@ def test_each_processor_detects_by_its_own_statistic():
 def test_a_function_gives_the_same_results_as_a_users_and_built_in():
     names = ["exact", "first_phone", "pingfield.mfp.processors:first_phone_bartlett"]
     keys = SMALL | {"snr_db": 12, "realizations": 40, "pfa": 0.1, "baseline": "first_phone"}
-    found = run_study(Study(**keys, processors=names), 1)
+    found = run_trials(MonteCarlo(**keys, processors=names), 1)
     own, built_in = (found.sel(processor=n, drop=True) for n in ("first_phone_bartlett", names[1]))
     kept = ["pcl", "pd", "located_pd", "pcl_difference", "pd_difference"]
     xr.testing.assert_identical(own[kept], built_in[kept])
@@ -125,7 +124,7 @@ def test_a_function_gives_the_same_results_as_a_users_and_built_in():
 
 
 def test_outcomes_depend_on_neither_chunks_nor_the_other_processors():
-    study = Study(**SMALL, snr_db=[10, 14], processors=list(PROCESSORS))
+    study = MonteCarlo(**SMALL, snr_db=[10, 14], processors=list(PROCESSORS))
 
     def outcomes(study, indices):
         return process(study, 1, simulate(study, 1, indices))
@@ -140,10 +139,10 @@ def test_outcomes_depend_on_neither_chunks_nor_the_other_processors():
 def test_a_strong_source_is_found_unless_the_water_depth_is_wrong():
     names = list(PROCESSORS)
     keys = SMALL | {"snr_db": 30, "realizations": 10, "processors": names, "pfa": 0.1}
-    matched = run_study(Study(**keys), 1)
+    matched = run_trials(MonteCarlo(**keys), 1)
     assert (matched.pcl == 1).all()
     assert (matched.located_pd == 1).all()
-    assert run_study(Study(**keys, water_depth_mismatch_m=10), 1).pcl.max() < 0.5
+    assert run_trials(MonteCarlo(**keys, water_depth_mismatch_m=10), 1).pcl.max() < 0.5
 
 
 @pytest.mark.parametrize(
@@ -163,7 +162,7 @@ def test_a_strong_source_is_found_unless_the_water_depth_is_wrong():
 )
 def test_impossible_parameters_are_named(keys, message):
     with pytest.raises(InputError, match=message):
-        Study.parse(keys)
+        MonteCarlo.parse(keys)
 
 
 def test_every_figure_draws_under_another_config():
@@ -172,8 +171,7 @@ def test_every_figure_draws_under_another_config():
     for name, keys in TINY.items():
         experiment = studies.load(name)
         data[name] = experiment.run(experiment.model.parse(SMALL | keys), 1)
-    modules = "mfp.examples", "mfp.performance", "mfp.extras", "mfp.tone_levels"
-    drawings = [drawing for module in modules for drawing in catalogue.drawings(module)]
+    drawings = [each for s in studies.built_in() if s.name in data for each in s.drawings]
     assert {f"mfp/fig{number:02}" for number in range(1, 12)} <= {d.path for d in drawings}
     for drawing in drawings:
         assert drawing.draw(*(data[name] for name in drawing.datasets)).axes

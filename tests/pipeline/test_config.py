@@ -5,7 +5,6 @@ from pingfield.errors import InputError
 from pingfield.io.environments import read_environment
 from pingfield.pipeline.changes import portable
 from pingfield.pipeline.config import load_config
-from pingfield.pipeline.digests import imported_modules
 
 
 def test_the_paper_preset_has_the_papers_sizes():
@@ -61,13 +60,10 @@ def test_a_mistake_is_one_message_that_names_the_key(content, message):
 
 
 @pytest.mark.parametrize("name", studies.names())
-def test_an_experiment_survives_json_and_depends_on_no_figure(name):
+def test_an_experiment_survives_json(name):
     experiment = studies.load(name)
     parameters = experiment.model()
     assert experiment.model.model_validate_json(parameters.model_dump_json()) == parameters
-    packages = {module.split(".")[1] for module in imported_modules(experiment.module.__name__)}
-    assert packages & {"active", "mfp"}
-    assert not packages & {"figures", "report", "cli", "pipeline"}
 
 
 def test_a_key_under_a_cast_changes_that_cast(tmp_path):

@@ -15,7 +15,7 @@ from pingfield.pipeline.config import load_config
 from pingfield.pipeline.plan import Plan
 from pingfield.pipeline.receipts import Receipts
 from pingfield.pipeline.recipes import Recipe
-from pingfield.report.studies import study_section
+from pingfield.report.sections import sections
 from pingfield.runtime import own
 from pingfield.runtime.resources import ROOT
 
@@ -175,7 +175,7 @@ def test_a_study_needs_neither_claims_nor_figures(tmp_path):
     Path(source).write_text(STUDY.partition("def judge")[0])
     plan = Plan(load_config({"experiment": source}), Receipts(tmp_path), ["my_study"])
     assert plan.reported == ["my_study", "cube"]
-    assert study_section(plan.config.studies[0], {}).claims == []
+    assert sections(plan.config.studies, {})[0].claims == []
 
 
 def test_the_first_releases_files_count_as_ours_and_no_others(tmp_path):

@@ -13,8 +13,7 @@ from pingfield.active.bias import page_bias
 from pingfield.active.k_clutter import as_rayleigh, clutter
 from pingfield.active.updates import Linear
 from pingfield.errors import InputError
-from pingfield.figures import catalogue
-from pingfield.studies.page import comparison
+from pingfield.studies.page import page_comparison as comparison
 from pingfield.studies.page._same_pfa import Ranks, required_snr
 
 M_OF_N = f"{Path(__file__).parents[2] / 'examples/m_of_n.py'}:m_of_n"
@@ -115,7 +114,7 @@ def test_a_detector_that_mixes_pings_is_refused(tmp_path):
 
 
 def test_the_figure_has_a_row_for_each_case_and_says_what_it_leaves_out():
-    (drawing,) = catalogue.drawings("page.comparison")
+    (drawing,) = studies.load("page_comparison").study.drawings
     sizes = {"pings": 20, "false_alarms": 10}
     assert len(drawing.draw(run(**sizes, snr_db=3, detectors=M_OF_N)).axes) == 3
     figure = drawing.draw(run(**sizes, duration=[1, 2, 3], k_shape=[None, 2]))

@@ -5,10 +5,9 @@ import pytest
 from scipy.special import gamma, kv
 
 from pingfield import studies
-from pingfield.claims.page_ping import judge
 from pingfield.errors import InputError
-from pingfield.figures import catalogue
 from pingfield.io.netcdf import parameters_of, read_netcdf, write_netcdf
+from pingfield.studies.page.page_claims import judge_recorded_ping, judge_segmentation
 
 SHORT = {"simulator": {"duration_s": 4}, "propagation": "marsh_schulkin"}
 SCENE = SHORT | {"spike_time_s": 1.5, "reflector": {"start_s": 3, "snr_db": 22}}
@@ -65,17 +64,17 @@ def test_clutter_pfa_agrees_with_the_closed_forms():
 
 def test_claims_follow_the_data(datasets):
     ping, trials = datasets["page_ping"], run("page_segmentation", signal_level=[2, 0.75])
-    improving, recorded = judge(trials, ping)
+    (improving,), recorded = judge_segmentation(trials), judge_recorded_ping(ping)
     assert (improving.verdict, recorded.verdict) == ("reproduced", "unverifiable")
     assert "AH-Page: 1 spike, reflector; SST-Page: 0 spikes, reflector" in recorded.ours
-    assert judge(trials.assign_coords(signal_level=[0.75, 2]), ping)[0].verdict == "differs"
-    assert [claim.id for claim in judge(datasets["page_segmentation"], ping)] == ["P10"]
+    assert judge_segmentation(trials.assign_coords(signal_level=[0.75, 2]))[0].verdict == "differs"
+    assert not judge_segmentation(datasets["page_segmentation"])
 
 
 def test_every_figure_draws_from_the_files(datasets, tmp_path):
     for name, data in datasets.items():
         write_netcdf(data, tmp_path / f"{name}.nc", parameters=parameters_of(data), seed=1)
-    drawings = catalogue.drawings("page.ping") + catalogue.drawings("page.clutter")
+    drawings = [each for s in studies.built_in() if s.name in datasets for each in s.drawings]
     assert len(drawings) == 11
     for drawing in drawings:
         figure = drawing.draw(*(read_netcdf(tmp_path / f"{name}.nc") for name in drawing.datasets))

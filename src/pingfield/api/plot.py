@@ -10,7 +10,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from pingfield.errors import InputError
-from pingfield.figures import catalogue, style
+from pingfield.figures import style
 from pingfield.io.netcdf import read_netcdf
 from pingfield.pipeline.layout import data_file
 from pingfield.settings import unknown
@@ -106,6 +106,7 @@ def _draw_report(out: Path, name: str | None) -> Figure:
     from pingfield.claims.verdicts import Claim
     from pingfield.figures.agreement import draw_agreement
     from pingfield.report.sections import TITLES
+    from pingfield.studies import built_in
 
     if not (out / "claims.csv").is_file():
         raise InputError(f"{out}: holds no report; `reproduce` writes one")
@@ -121,8 +122,8 @@ def _draw_report(out: Path, name: str | None) -> Figure:
         return draw_agreement(claims)
     drawings = {
         each.path: each
-        for module in catalogue.module_names()
-        for each in catalogue.drawings(module)
+        for study in built_in()
+        for each in study.drawings
         if all((out / data_file(dataset)).is_file() for dataset in each.datasets)
     }
     if not (name or drawings):  # Only a user's study has run.

@@ -26,9 +26,9 @@ def reproduce(
     Only what is missing or out of date is computed. `pingfield.plot` draws the report's figures.
 
     Args:
-        targets: Any of "page", "mfp", "measured" and "extras", an experiment's name, or a
-            study file. By default both papers, the config's studies, and the sea trials whose
-            recordings are at hand.
+        targets: Any of "page", "mfp", "measured", "validation" and "extras", an experiment's
+            name, or a study file. By default both papers, the config's studies, and the sea trials
+            whose recordings are at hand.
         preset: "paper" for the papers' sizes, or "quick". By default the config's, or "paper".
         config: Changes to the preset, as a YAML file or a mapping.
         out: The output folder.

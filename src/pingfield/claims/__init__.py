@@ -1,1 +1,1 @@
-"""What the papers say, and the verdicts on it."""
+"""Claims, and the rules that judge them."""

@@ -1,5 +1,6 @@
 """A judged claim, and the rule that judges a published number."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import isfinite, sqrt
 from typing import Literal, SupportsFloat, get_args
@@ -73,6 +74,18 @@ def judge_number(
         test if basis else "Ours equals the published value",
         interval=(ours - allowed, ours + allowed),
     )
+
+
+def tally(claims: Sequence[Claim]) -> list[str]:
+    """Sentences that say how many claims are reproduced, and which are not."""
+    checked = [claim for claim in claims if claim.verdict != "unverifiable"]
+    if not checked:
+        return ["None of its claims can be checked."] if claims else []
+    agreed = sum(claim.verdict == "reproduced" for claim in claims)
+    return [
+        f"Of the claims that can be checked, we reproduce {agreed} of {len(checked)}.",
+        *(f"Not reproduced: {c.claim} ({c.id})." for c in claims if c.verdict == "differs"),
+    ]
 
 
 def binomial_error(probability: float, trials: int) -> float:

@@ -13,7 +13,8 @@ def reproduce(
     targets: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[page|mfp|measured|extras|EXPERIMENT|STUDY.py]... [-- SNAKEMAKE-ARGS]",
+            metavar="[page|mfp|measured|validation|extras|EXPERIMENT|STUDY.py]... "
+            "[-- SNAKEMAKE-ARGS]",
             help="What to make. By default both papers, and the sea trials that are at hand.",
         ),
     ] = None,

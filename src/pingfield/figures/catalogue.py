@@ -1,15 +1,21 @@
-"""The figures that the workflow draws, found in `figures/page` and `figures/mfp`."""
+"""The decorators that declare a study's figures and tables."""
 
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 
-from matplotlib.figure import Figure
+import xarray as xr
 
-from pingfield.figures.style import journal
-from pingfield.runtime.resources import paper_modules
+from pingfield.figures.style import Figure, journal
+
+Rows = Iterable[Iterable[str]]
+"""A table's headings, and then each of its rows."""
+
+
+def datasets_of(function: Callable[..., object]) -> list[str]:
+    """The arguments of a figure, a table or a judge, which name the experiments that it needs."""
+    return list(inspect.signature(function).parameters)
 
 
 @dataclass(frozen=True)
@@ -24,7 +30,7 @@ class Drawing:
 
     @property
     def datasets(self) -> list[str]:
-        return list(inspect.signature(self.draw).parameters)
+        return datasets_of(self.draw)
 
     @property
     def label(self) -> str:
@@ -38,22 +44,42 @@ class Drawing:
         return " ".join((self.draw.__doc__ or "").split())
 
 
+@dataclass(frozen=True)
+class Table:
+    """A table function. Its arguments name experiments, and it yields `Rows` of plain text.
+
+    `reads` names the variables that it shows, so that a check knows which to watch. `slack` is how
+    far beyond its interval rounding may move one of them, where that interval has no width.
+    """
+
+    path: str
+    tabulate: Callable[..., Rows]
+    reads: Sequence[str]
+    slack: float
+
+    @property
+    def datasets(self) -> list[str]:
+        return datasets_of(self.tabulate)
+
+    def rows(self, results: Mapping[str, xr.Dataset]) -> list[list[str]]:
+        """The headings and the rows. The function sees only `reads` and their intervals."""
+        seen = [name + end for name in self.reads for end in ("", "_low", "_high", "_error")]
+        given = (results[key][[n for n in seen if n in results[key]]] for key in self.datasets)
+        return [list(row) for row in self.tabulate(*given)]
+
+
 def figure(path: str) -> Callable[[Callable[..., Figure]], Drawing]:
-    """Decorator that enters a function in the catalogue and has it draw in the journal style."""
+    """Decorator that makes a function one of its study's figures, drawn in the journal style."""
     return lambda draw: Drawing(path, journal(draw))
+
+
+def table(
+    path: str, *, reads: Sequence[str], slack: float = 0.0
+) -> Callable[[Callable[..., Rows]], Table]:
+    """Decorator that makes a function one of its study's tables."""
+    return lambda tabulate: Table(path, tabulate, reads, slack)
 
 
 def figure_files(path: str) -> list[str]:
     """The PDF and the PNG of the drawing with this `path`, in an output folder."""
     return [f"figures/{path}.pdf", f"figures/{path}.png"]
-
-
-def module_names() -> list[str]:
-    """Each figure module, as in "page.thresholds". One job draws one module's figures."""
-    return paper_modules("figures")
-
-
-def drawings(module_name: str) -> list[Drawing]:
-    """The figures of one module."""
-    module = import_module(f"pingfield.figures.{module_name}")
-    return [value for value in vars(module).values() if isinstance(value, Drawing)]

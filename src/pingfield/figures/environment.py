@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from matplotlib.axes import Axes
 
-from pingfield.figures.style import line
+from pingfield.figures.style import Axes, line
 from pingfield.ocean.environment import Environment, HalfSpace, Sediment
 
 _BOTTOM_SHARE = 0.16  # Of the panel's height.

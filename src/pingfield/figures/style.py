@@ -1,24 +1,30 @@
-"""One style for journals: column widths, 8 pt type, and lines that differ in grey as in colour."""
+"""One style for journals: column widths, 8 pt type, and lines that differ in grey as in colour.
+
+Every study imports this module, so it imports matplotlib only when something is drawn.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial, wraps
 from io import BytesIO
 from itertools import chain, repeat
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
-import matplotlib as mpl
 import numpy as np
 import xarray as xr
 from cycler import cycler
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from pingfield.errors import InputError
 from pingfield.io.files import atomic
 from pingfield.runtime.units import with_interval
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+else:
+    Axes = Figure = Any
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -61,7 +67,9 @@ def journal(function: Callable[P, R]) -> Callable[P, R]:
 
     @wraps(function)
     def styled(*args: P.args, **kwargs: P.kwargs) -> R:
-        with mpl.rc_context(_RC):
+        from matplotlib.figure import Figure
+
+        with _rc_context(_RC):
             result = function(*args, **kwargs)
         if isinstance(result, Figure):  # A notebook then shows it without pyplot.
             result._repr_png_ = partial(_inline, result)  # type: ignore[attr-defined]
@@ -70,11 +78,18 @@ def journal(function: Callable[P, R]) -> Callable[P, R]:
     return styled
 
 
+def blank(*, wide: bool = False, height_in: float = 2.6) -> Figure:
+    """An empty figure one column wide, or a page wide."""
+    from matplotlib.figure import Figure
+
+    return Figure(figsize=(PAGE_IN if wide else COLUMN_IN, height_in))
+
+
 def panels(
     rows: int = 1, columns: int = 1, *, wide: bool = False, height_in: float = 2.6, **subplots: Any
 ) -> tuple[Figure, Any]:
     """A figure one column wide, or a page wide, and its axes."""
-    figure = Figure(figsize=(PAGE_IN if wide else COLUMN_IN, height_in))
+    figure = blank(wide=wide, height_in=height_in)
     return figure, figure.subplots(rows, columns, **subplots)
 
 
@@ -128,7 +143,7 @@ def rendered(figure: Figure, kind: str) -> BytesIO:
         "metadata": {"Description": described} if described else None,
         "pil_kwargs": {"compress_level": 3},
     }
-    with mpl.rc_context(_NO_LAYOUT), _plain_fonts() if kind == "pdf" else nullcontext():
+    with _rc_context(_NO_LAYOUT):
         figure.savefig(content, format=kind, **(png if kind == "png" else {}))
     return content
 
@@ -155,7 +170,7 @@ def _laid_out(figure: Figure) -> Iterator[None]:
     """Matplotlib would otherwise lay the figure out, and draw it twice, for each file."""
     engine, dpi = figure.get_layout_engine(), figure.dpi
     try:
-        with mpl.rc_context(_RC | _NO_LAYOUT):
+        with _rc_context(_RC | _NO_LAYOUT):
             figure.dpi = _RC["savefig.dpi"]
             if engine:
                 engine.execute(figure)
@@ -166,14 +181,7 @@ def _laid_out(figure: Figure) -> Iterator[None]:
         figure.set_layout_engine(engine)
 
 
-@contextmanager
-def _plain_fonts() -> Iterator[None]:
-    """Embed no tables for placing glyphs. A PDF does not use them, and they are slow to trim."""
-    from fontTools.subset import Options
+def _rc_context(settings: Any) -> AbstractContextManager[None]:
+    from matplotlib import rc_context
 
-    dropped = getattr(Options, "_drop_tables_default", [])
-    Options._drop_tables_default = [*dropped, "GSUB", "GPOS", "GDEF", "MATH"]
-    try:
-        yield
-    finally:
-        Options._drop_tables_default = dropped
+    return rc_context(settings)

@@ -4,17 +4,13 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from matplotlib.axes import Axes
-from matplotlib.collections import QuadMesh
 
-from pingfield.figures.style import COLOURS
+from pingfield.figures.style import COLOURS, Axes
 
 _MARK: dict[str, Any] = {"linestyle": "none", "fillstyle": "none", "clip_on": False}
 
 
-def draw_surface(
-    axes: Axes, surface: xr.DataArray, label: str | None = None, **mesh: Any
-) -> QuadMesh:
+def draw_surface(axes: Axes, surface: xr.DataArray, label: str | None = None, **mesh: Any) -> Any:
     """Draw `surface(range_m, depth_m)`, dark where it is high, with a colour bar if labelled.
 
     Range is in km and depth runs down. Keywords such as `vmin` go to `pcolormesh`.

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,7 +12,7 @@ from pingfield.errors import InputError
 from pingfield.io.files import read_yaml
 from pingfield.pipeline.changes import Change, apply_changes, flatten, portable
 from pingfield.pipeline.layout import TARGETS
-from pingfield.runtime.resources import PAPERS, ROOT
+from pingfield.runtime.resources import PAPERS
 from pingfield.settings import Settings, Several, unknown
 from pingfield.studies import Experiment, Study
 
@@ -65,7 +64,7 @@ def load_config(content: Mapping[str, Any]) -> Config:
     header = _Header.parse({k: sections.pop(k) for k in _Header.model_fields if k in sections})
     sources = dict.fromkeys(map(studies.source_of, header.experiment or ()))
     users = [Study(source) for source in sources]
-    everything = [studies.load(name) for name in studies.names()]
+    everything = [each for study in studies.built_in() for each in study.experiments]
     _check_names(users, [*TARGETS, "out", "targets", *_Header.model_fields, *studies.names()])
     everything += [experiment for study in users for experiment in study.experiments]
     _check_sections(sections, everything)
@@ -85,14 +84,10 @@ def preset_values(experiment: Experiment, preset: Preset) -> dict[str, Any]:
     if any(field.is_required() for field in experiment.model.model_fields.values()):
         raise InputError(f"{experiment.reference}: give each of its parameters a default")
     defaults = experiment.model.parse({}, experiment.reference).model_dump(mode="json")
-    if changes := list(_changes_for(experiment, _preset(preset))):
-        return apply_changes(experiment, defaults, changes).model_dump(mode="json")
+    quick = experiment.study.by_experiment("QUICK_PRESET").get(experiment.name)
+    if quick and preset == "quick":
+        return apply_changes(experiment, defaults, flatten(quick)).model_dump(mode="json")
     return defaults
-
-
-@cache
-def _preset(name: Preset) -> dict[str, Any]:
-    return read_config(ROOT / "config" / f"{name}.yaml")
 
 
 def _changes_for(experiment: Experiment, sections: Mapping[str, Any]) -> Iterator[Change]:
@@ -104,8 +99,8 @@ def _changes_for(experiment: Experiment, sections: Mapping[str, Any]) -> Iterato
     yield from flatten(sections.get(experiment.name) or {})
 
 
-def _check_names(studies: list[Study], taken: list[str]) -> None:
-    for study in studies:
+def _check_names(users: list[Study], taken: list[str]) -> None:
+    for study in users:
         if study.source in studies.names():
             raise InputError(
                 f"experiment: {study.source} is built in, so name it after `pingfield reproduce`"

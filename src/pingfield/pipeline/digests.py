@@ -16,9 +16,10 @@ def digest(value: object) -> str:
 
 
 @cache
-def code_digest(*modules: str) -> str:
+def code_digest(*modules: str, without: str | None = None) -> str:
     """A digest of the source of pingfield's `modules` and of all that they import from it."""
-    return digest([_file_digest(_source(name).path) for name in sorted(imported_modules(*modules))])
+    names = sorted(imported_modules(*modules, without=without))
+    return digest([_file_digest(_source(name).path) for name in names])
 
 
 def own_code_digest(module: str) -> str:
@@ -27,13 +28,13 @@ def own_code_digest(module: str) -> str:
     return _own_code_digest(tuple(files), tuple(version_of(file.path) for file in files))
 
 
-def imported_modules(*modules: str) -> set[str]:
+def imported_modules(*modules: str, without: str | None = None) -> set[str]:
     """`modules` and the pingfield modules that they import, directly or not."""
     found, waiting = set(), list(modules)
     while waiting:
         if (module := waiting.pop()) not in found:
             found.add(module)
-            waiting += _imports(module)
+            waiting += [n for n in _imports(module) if not (without and n.startswith(without))]
     return found
 
 

@@ -10,7 +10,7 @@ from pingfield.io.netcdf import read_netcdf
 from pingfield.pipeline.layout import chunk_file, data_file, recipe_file
 from pingfield.pipeline.receipts import Receipts
 from pingfield.pipeline.recipes import Recipe
-from pingfield.studies import Study
+from pingfield.studies import Study, built_in
 
 
 class Job:
@@ -47,13 +47,7 @@ class Job:
 
         from pingfield.figures import catalogue, style
 
-        if source in catalogue.module_names():
-            drawings = catalogue.drawings(source)
-        else:
-            from pingfield.report.studies import study_drawings
-
-            drawings = study_drawings(Study(source))
-        for drawing in drawings:
+        for drawing in Study(source).drawings:
             figure = drawing.draw(*(read_netcdf(data_file(name)) for name in drawing.datasets))
             if not isinstance(figure, Figure):
                 raise InputError(f"{source}: {drawing.draw.__name__} must return its figure")
@@ -62,14 +56,13 @@ class Job:
 
     def report(self, names: list[str], sources: list[str]) -> None:
         from pingfield.report.document import report_files, write_report
-        from pingfield.report.sections import built_in_sections
-        from pingfield.report.studies import study_section
+        from pingfield.report.sections import sections
 
         datasets = {name: read_netcdf(data_file(name)) for name in names}
         parameters = {name: Recipe.read(recipe_file(name)).parameters for name in datasets}
-        studies = [study_section(Study(source), datasets) for source in sources]
+        studies = [*built_in(), *map(Study, sources)]
         with self.writing(report_files(datasets)):
-            write_report([*built_in_sections(datasets), *studies], datasets, parameters)
+            write_report(sections(studies, datasets), datasets, parameters)
 
     def sweep(self, batch: str) -> None:
         from pingfield.pipeline.sweeps.store import compute_batch

@@ -7,7 +7,7 @@ from filelock import FileLock, Timeout
 from pingfield.errors import PingfieldError
 from pingfield.runtime.resources import PAPERS
 
-TARGETS = (*PAPERS, "measured", "extras")
+TARGETS = (*PAPERS, "measured", "validation", "extras")
 STAGES = ("realizations", "outcomes")
 
 STATE = ".pingfield"

@@ -15,15 +15,14 @@ from pingfield.pipeline.digests import code_digest, digest, own_code_digest
 from pingfield.pipeline.receipts import Receipts
 from pingfield.pipeline.recipes import Recipe
 from pingfield.report.document import report_files
-from pingfield.report.studies import judged_datasets, study_drawings
 from pingfield.runtime.resources import PACKAGE, PAPERS
 from pingfield.settings import unknown
-from pingfield.studies import Study
+from pingfield.studies import Study, built_in
 
 
 @dataclass(frozen=True)
 class FigureJob:
-    """The job that draws the figures of one module of ours, or of a user's study."""
+    """The job that draws the figures of one study."""
 
     name: str
     source: str
@@ -77,19 +76,12 @@ class Plan:
     def figure_jobs(self) -> list[FigureJob]:
         ours = code_digest(catalogue.__name__)
         jobs = [
-            FigureJob(
-                name.replace(".", "_"),
-                name,
-                catalogue.drawings(name),
-                digest([ours, code_digest(f"pingfield.figures.{name}")]),
-            )
-            for name in catalogue.module_names()
+            FigureJob(s.name, s.source, s.drawings, digest([ours, code_digest(s.source)]))
+            for s in built_in()
         ]
         for study in self.config.studies:
             fingerprint = digest([ours, own_code_digest(study.source)])
-            jobs.append(
-                FigureJob(f"own_{study.name}", study.source, study_drawings(study), fingerprint)
-            )
+            jobs.append(FigureJob(f"own_{study.name}", study.source, study.drawings, fingerprint))
         paths = Counter(drawing.path for job in jobs for drawing in job.drawings)
         for path in (path for path, count in paths.items() if count > 1):
             raise InputError(f"two figures are named {path!r}; rename one")
@@ -108,7 +100,7 @@ class Plan:
     @cached_property
     def report_fingerprint(self) -> str:
         template = (PACKAGE / "report" / "report.html.jinja").read_text(encoding="utf-8")
-        code = code_digest("pingfield.report.document", "pingfield.report.studies")
+        code = code_digest("pingfield.report.document", *(each.source for each in built_in()))
         return digest([code, template, self.reported, *map(own_code_digest, self.reported_studies)])
 
     def chunk_files(self, stage: str, name: str) -> list[str]:
@@ -132,8 +124,7 @@ class Plan:
 
     def _needs_of(self, study: Study) -> set[str]:
         """A study's own experiments, and any other that it draws or judges."""
-        drawn = [name for drawing in study_drawings(study) for name in drawing.datasets]
-        for name in {*drawn, *judged_datasets(study)} - self.recipes.keys():
+        for name in study.datasets - self.recipes.keys():
             problem = unknown("experiment", name, self.recipes)
             raise InputError(f"{study.source}: a figure's or judge's argument is an {problem}")
-        return {*drawn, *judged_datasets(study), *(each.name for each in study.experiments)}
+        return study.datasets | {each.name for each in study.experiments}

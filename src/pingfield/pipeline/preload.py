@@ -14,8 +14,8 @@ _MODULES = (
     "scipy.ndimage",
     "pingfield.pipeline.jobs",
     "pingfield.figures.style",
-    "pingfield.studies.mfp.localization",
-    "pingfield.studies.page.ping",
+    "pingfield.studies.mfp.mfp_localization",
+    "pingfield.studies.page.page_ping",
 )
 
 collect_garbage_rarely()

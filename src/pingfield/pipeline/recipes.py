@@ -31,11 +31,13 @@ class Recipe:
     def of(cls, experiment: Experiment, parameters: Settings, seed: int) -> Self:
         values = parameters.model_dump(mode="json")
         ours, theirs = [studies.__name__, "pingfield.io.netcdf"], set(_own_modules(values))
-        if experiment.reference in studies.names():
-            ours.append(experiment.module.__name__)
+        if experiment.study.built_in:
+            ours.append(experiment.study.source)
         else:
             theirs.add(studies.source_of(experiment.reference))
-        code = digest([code_digest(*ours), *map(own_code_digest, sorted(theirs))])
+        code = digest(
+            [code_digest(*ours, without="pingfield.figures"), *map(own_code_digest, sorted(theirs))]
+        )
         return cls(experiment.name, experiment.reference, values, seed, code)
 
     @classmethod

@@ -50,10 +50,15 @@ def reference_page() -> str:
         "[Config and files](reference.md#config) shows how to change them.",
     ]
     for paper in PAPERS:
-        found = [e for e in map(studies.load, studies.names()) if e.paper == paper]
+        found = [e for e in map(studies.load, sorted(studies.names())) if e.paper == paper]
         lines += ["", f"## `{paper}`", "", _row("Experiment", "Target", "Computes"), _RULE]
         for experiment in found:
-            summary = " ".join(str(experiment.module.__doc__).partition("\n\n")[0].split())
+            study = experiment.study
+            summary = (
+                study.title
+                if experiment.name == study.name
+                else f"`{study.name}`, with other defaults."
+            )
             lines.append(_row(f"`{experiment.name}`", experiment.target, summary))
         lines += ["", _row("Key", "Default", "Meaning, *and the experiments that have it*"), _RULE]
         users = users_of({e.name.partition("_")[2]: e.model() for e in found})

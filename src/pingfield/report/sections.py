@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 import xarray as xr
 
-from pingfield.claims.catalogue import judge_paper
-from pingfield.claims.findings import FINDINGS, of_any_study
-from pingfield.claims.verdicts import VERDICTS, Claim
-from pingfield.figures import catalogue
-from pingfield.figures.catalogue import Drawing
+from pingfield.claims.verdicts import VERDICTS, Claim, tally
+from pingfield.errors import InputError
+from pingfield.figures.catalogue import Drawing, datasets_of
+from pingfield.studies import Study
 
 TITLES = {
     "page": "The Page test (Abraham & Willett 2002)",
     "mfp": "Bayesian matched field (Michalopoulou, Pole & Abdi 2019)",
     "measured": "Measured data",
+    "validation": "Validation of the commands",
     "extras": "Beyond the papers",
 }
 
@@ -44,7 +44,7 @@ class Section:
     @property
     def summary(self) -> Sequence[str]:
         """The findings, or else those that any study's verdicts give."""
-        return self.findings or of_any_study(self.claims)
+        return self.findings or tally(self.claims)
 
     @property
     def notes(self) -> dict[str, int]:
@@ -54,18 +54,37 @@ class Section:
         return {text: number for number, text in enumerate(in_order, 1)}
 
 
-def built_in_sections(datasets: Mapping[str, xr.Dataset]) -> list[Section]:
-    """The two papers, the measured data and the extras, as far as `datasets` cover them."""
-    drawn: list[Drawing] = []
-    for drawings in map(catalogue.drawings, catalogue.module_names()):
-        if all(name in datasets for drawing in drawings for name in drawing.datasets):
-            drawn += drawings
-    drawn.sort(key=lambda drawing: drawing.path)
-    sections = []
-    for key, title in TITLES.items():
-        claims = judge_paper(key, datasets) if key in FINDINGS else []
-        findings = FINDINGS[key](claims, datasets) if claims else []
-        drawings = [each for each in drawn if each.path.startswith(f"{key}/")]
-        if claims or drawings:
-            sections.append(Section(key, title, findings, claims, drawings))
-    return sections
+def sections(studies: Sequence[Study], datasets: Mapping[str, xr.Dataset]) -> list[Section]:
+    """A section for each target among the `studies`, as far as `datasets` cover it."""
+    found = []
+    for key in dict.fromkeys([*TITLES, *(study.target for study in studies)]):
+        members = [study for study in studies if study.target == key]
+        claims: list[Claim] = []
+        findings: list[str] = []
+        drawings: list[Drawing] = []
+        for study in members:
+            claims += (judged := _claims(study, datasets))
+            if judged and hasattr(study.module, "summarize_claims"):
+                findings += study.module.summarize_claims(judged, datasets)
+            if all(name in datasets for each in study.drawings for name in each.datasets):
+                drawings += study.drawings
+        if key not in TITLES:
+            found.append(
+                Section(key, members[0].title.removesuffix("."), findings, claims, drawings)
+            )
+        elif claims or drawings:
+            drawings.sort(key=lambda drawing: drawing.path)
+            found.append(Section(key, TITLES[key], findings, claims, drawings))
+    return found
+
+
+def _claims(study: Study, datasets: Mapping[str, xr.Dataset]) -> list[Claim]:
+    """Those of each judge whose experiments have been run."""
+    claims = []
+    for judge in study.judges:
+        if set(needed := datasets_of(judge)) <= datasets.keys():
+            judged = judge(*(datasets[name] for name in needed))
+            claims += list(judged) if hasattr(judged, "__iter__") else [judged]
+    if not all(isinstance(claim, Claim) for claim in claims):
+        raise InputError(f"{study.source}: judge must return claims, such as judge_number gives")
+    return claims

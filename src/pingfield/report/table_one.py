@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from pingfield.claims import published
 from pingfield.io.csv import write_csv
 from pingfield.io.files import write_text
 from pingfield.runtime.units import with_interval
+from pingfield.studies.mfp import _published as published
 
 TABLE_ONE_FILES = ("tables/table1.csv", "tables/table1.tex")
 

@@ -1,37 +1,37 @@
-"""Experiments: validated parameters and a seed in, an `xarray.Dataset` out.
+"""Studies: files of experiments, figures, tables and claims, in the form of docs/extending.md.
 
-The module `studies/<paper>/<topic>.py` is the experiment `<paper>_<topic>`, and a user's
-`file.py` is the experiment `file`. It defines
+An experiment takes validated parameters and a seed, and returns an `xarray.Dataset`. The built-in
+studies are the files of `FOLDERS` whose names do not start with an underscore. They load as a
+user's do, and may also define
 
-- `Parameters`, a `Settings` model whose defaults are the paper preset;
-- either `run(parameters, seed)`, or the three stages of a Monte Carlo study:
-  `simulate(parameters, seed, indices)` and `process(parameters, seed, realizations)`, which both
-  return datasets along the dimension `realization`, and `summarize(parameters, seed, outcomes)`.
-  `Parameters.realizations` is then their number, and `CHUNK` the most that one job may hold;
-- `TARGET = "extras"` or `"measured"`, unless it belongs to its paper's own target;
-- `at_hand()`, if it needs a recording that may be absent, and `DOWNLOADS = True` to fetch it.
-
-Modules whose names start with an underscore are shared by experiments.
+- `TARGET = "extras"`, unless they belong to their folder's target;
+- `at_hand()`, if they need a recording that may be absent, and `DOWNLOADS = True` to fetch it.
 """
 
 import inspect
+import pkgutil
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
+from functools import cache
 from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
-from typing import Any
+from typing import Annotated, Any
 
 import xarray as xr
+from pydantic import Field, create_model
 
 from pingfield.errors import InputError
+from pingfield.figures.catalogue import Drawing, Table, datasets_of
 from pingfield.runtime import own
-from pingfield.runtime.resources import paper_modules
+from pingfield.runtime.resources import PAPERS
 from pingfield.runtime.units import with_units
 from pingfield.settings import Settings, unknown
 
+FOLDERS = (*PAPERS, "measured", "validation")
 _STAGES = ("simulate", "process", "summarize")
 
 
@@ -39,18 +39,23 @@ _STAGES = ("simulate", "process", "summarize")
 class Experiment:
     """One experiment, by the `name` that config sections, figures and data files use.
 
-    `load` finds it again from `reference`. Its `paper` is "page", "mfp" or a user's study.
+    `load` finds it again from `reference`. `module` holds its `run`, or its three stages.
     """
 
     name: str
-    module: Any
     reference: str
-    paper: str
-    target: str
+    study: "Study"
+    module: Any
+    model: type[Settings]
 
     @property
-    def model(self) -> type[Settings]:
-        return self.module.Parameters
+    def paper(self) -> str:
+        """Its paper, "page" or "mfp", or else the name of a user's study."""
+        return self.name.partition("_")[0] if self.study.built_in else self.study.name
+
+    @property
+    def target(self) -> str:
+        return self.study.target
 
     @property
     def staged(self) -> bool:
@@ -100,16 +105,17 @@ class Experiment:
 
 @dataclass(frozen=True)
 class Study:
-    """A user's file or module of experiments, figures and claims.
-
-    Beside the module's own experiment, each function `name(parameters: Model, seed)` is one.
-    """
+    """A file or module of experiments, figures, tables and claims. It is imported on first use."""
 
     source: str
 
     @property
+    def built_in(self) -> bool:
+        return self in built_in()
+
+    @property
     def module(self) -> ModuleType:
-        return own.load(self.source)
+        return import_module(self.source) if self.built_in else own.load(self.source)
 
     @property
     def name(self) -> str:
@@ -117,41 +123,78 @@ class Study:
         return re.sub(r"\W", "_", stem)
 
     @property
+    def title(self) -> str:
+        """The first paragraph of its docstring."""
+        return " ".join((self.module.__doc__ or self.name).strip().partition("\n\n")[0].split())
+
+    @property
+    def target(self) -> str:
+        """What `reproduce` calls it, which is also its section of the report."""
+        if self.built_in:
+            return getattr(self.module, "TARGET", self.source.split(".")[-2])
+        return self.name
+
+    @property
     def experiments(self) -> list[Experiment]:
-        module = self.module
-        found: dict[str, tuple[str, Any]] = {}
-        if any(hasattr(module, key) for key in ("Parameters", "run")):
-            self._check(module)
-            found[self.source] = self.name, module
-        for name, value in vars(module).items():
-            if name not in ("run", *_STAGES) and name[0] != "_" and (model := self._model(value)):
-                found[f"{self.source}:{name}"] = name, SimpleNamespace(Parameters=model, run=value)
-        return [Experiment(*each, key, self.name, self.name) for key, each in found.items()]
+        """The module's own, its `PARAMETER_SETS`, and each `name(parameters: Model, seed)`."""
+        return _experiments(self, self.module)
 
-    def _model(self, function: Any) -> type[Settings] | None:
-        """The parameters of a function that is an experiment."""
-        if not inspect.isfunction(function) or function.__module__ != self.module.__name__:
-            return None
-        first, *others = [*inspect.signature(function).parameters] or [""]
-        if others != ["seed"]:
-            return None
-        model = inspect.get_annotations(function, eval_str=True).get(first)
-        return model if _is_model(model) else None
+    @property
+    def drawings(self) -> list[Drawing]:
+        return self._declared(Drawing, "figure")
 
-    def _check(self, module: ModuleType) -> None:
-        if not _is_model(getattr(module, "Parameters", None)):
-            raise InputError(
-                f"{self.source}: needs a class Parameters(pingfield.settings.Settings)"
-            )
-        if not (hasattr(module, "run") or all(hasattr(module, k) for k in (*_STAGES, "CHUNK"))):
-            raise InputError(
-                f"{self.source}: needs run(parameters, seed), or {', '.join(_STAGES)} and CHUNK"
-            )
+    @property
+    def tables(self) -> list[Table]:
+        return self._declared(Table, "table")
+
+    @property
+    def judges(self) -> list[Callable[..., Any]]:
+        """Its `judge`, which is one function or a tuple of them."""
+        judge = getattr(self.module, "judge", ())
+        return list(judge) if isinstance(judge, tuple) else [judge]
+
+    @property
+    def datasets(self) -> set[str]:
+        """The experiments that its figures and judges need."""
+        functions = [*(each.draw for each in self.drawings), *self.judges]
+        return {name for function in functions for name in datasets_of(function)}
+
+    def by_experiment(self, key: str) -> Mapping[str, Mapping[str, Any]]:
+        """Its `PARAMETER_SETS` or `QUICK_PRESET`: values of parameters, by experiment."""
+        found = getattr(self.module, key, {})
+        if not isinstance(found, Mapping) or not all(
+            str(name).isidentifier() and isinstance(values, Mapping)
+            for name, values in found.items()
+        ):
+            raise InputError(f"{self.source}: write {key} as {{'experiment': {{'key': value}}}}")
+        return found
+
+    def _declared(self, kind: type, word: str) -> list[Any]:
+        """Its figures or tables. One that names no folder goes into the study's own."""
+        found: list[Any] = [each for each in vars(self.module).values() if isinstance(each, kind)]
+        for each in found:
+            if not re.fullmatch(r"([\w-]+/)?[\w-]+", each.path):
+                raise InputError(
+                    f"{self.source}: name the {word} {each.path!r} as NAME or FOLDER/NAME, "
+                    "in letters, digits, _ and -"
+                )
+        return [e if "/" in e.path else replace(e, path=f"{self.name}/{e.path}") for e in found]
+
+
+@cache
+def built_in() -> list[Study]:
+    """Every built-in study, found without importing any."""
+    return [
+        Study(f"{__name__}.{folder}.{module.name}")
+        for folder in FOLDERS
+        for module in pkgutil.iter_modules([str(Path(__file__).with_name(folder))])
+        if not module.name.startswith("_")
+    ]
 
 
 def names() -> list[str]:
-    """The name of every built-in experiment."""
-    return [module.replace(".", "_") for module in paper_modules("studies")]
+    """The name of every built-in experiment. This imports all their studies."""
+    return [each.name for study in built_in() for each in study.experiments]
 
 
 def source_of(reference: str) -> str:
@@ -161,23 +204,81 @@ def source_of(reference: str) -> str:
 
 def load(reference: str) -> Experiment:
     """A built-in experiment, such as "mfp_localization", or a user's."""
-    if reference in names():
-        paper, _, topic = reference.partition("_")
-        module = import_module(f"{__name__}.{paper}.{topic}")
-        return Experiment(reference, module, reference, paper, getattr(module, "TARGET", paper))
     if not ("." in reference or own.is_own(reference)):
+        # The nearest name comes first, so that the other studies are seldom imported.
+        for study in sorted(
+            built_in(), key=lambda s: -SequenceMatcher(a=s.name, b=reference).ratio()
+        ):
+            for each in study.experiments:
+                if each.name == reference:
+                    return each
         raise InputError(f"{unknown('experiment', reference, names())} (your own is named file.py)")
     source = source_of(reference)
     found = Study(source).experiments
     for each in found:
-        # The module's own experiment also answers to "file.py:run".
-        if each.reference == reference.removesuffix(":run") or (reference, [each]) == (
+        # The module's own experiment also answers to "file.py:run", and an only one to "file.py".
+        if each.reference == reference.removesuffix(":run") or (reference, 1) == (
             source,
-            found,
+            len(found),
         ):
             return each
     known = ", ".join(each.reference for each in found) or "none"
     raise InputError(f"{reference}: not an experiment; that study holds {known}")
+
+
+@cache
+def _experiments(study: Study, module: ModuleType) -> list[Experiment]:
+    found = []
+
+    def add(name: str, functions: Any, model: type[Settings], suffix: str = "") -> None:
+        reference = name if study.built_in else study.source + suffix
+        found.append(Experiment(name, reference, study, functions, model))
+
+    if any(hasattr(module, key) for key in ("Parameters", "run", "PARAMETER_SETS")):
+        _check(study.source, module)
+        add(study.name, module, module.Parameters)
+    for name, values in study.by_experiment("PARAMETER_SETS").items():
+        add(name, module, _with_defaults(module.Parameters, values, name), f":{name}")
+    for name, value in vars(module).items():
+        if name not in ("run", *_STAGES) and name[0] != "_" and (model := _model(value, module)):
+            add(name, SimpleNamespace(run=value), model, f":{name}")
+    known = [each.name for each in found]
+    for name in study.by_experiment("QUICK_PRESET").keys() - known:
+        raise InputError(
+            f"{study.source}: QUICK_PRESET has an {unknown('experiment', name, known)}"
+        )
+    return found
+
+
+def _check(source: str, module: ModuleType) -> None:
+    if not _is_model(getattr(module, "Parameters", None)):
+        raise InputError(f"{source}: needs a class Parameters(pingfield.settings.Settings)")
+    if not (hasattr(module, "run") or all(hasattr(module, k) for k in (*_STAGES, "CHUNK"))):
+        raise InputError(
+            f"{source}: needs run(parameters, seed), or {', '.join(_STAGES)} and CHUNK"
+        )
+
+
+def _with_defaults(model: type[Settings], values: Mapping[str, Any], name: str) -> type[Settings]:
+    """The model with other defaults. Each key keeps its type, its limits and its description."""
+    fields: dict[str, Any] = {}
+    for key, value in values.items():
+        if not (field := model.model_fields.get(key)):
+            raise InputError(f"{name}: {unknown('key', key, model.model_fields)}")
+        parts = field.annotation, *field.metadata, Field(description=field.description)
+        fields[key] = Annotated[parts], value
+    return create_model(name, __base__=model, __module__=model.__module__, **fields)
+
+
+def _model(function: Any, module: ModuleType) -> type[Settings] | None:
+    """The parameters of a function that is an experiment."""
+    if not inspect.isfunction(function) or function.__module__ != module.__name__:
+        return None
+    first, *others = [*inspect.signature(function).parameters] or [""]
+    if others != ["seed"]:
+        return None
+    model = inspect.get_annotations(function, eval_str=True).get(first)
+    return model if _is_model(model) else None
 
 
 def _is_model(value: Any) -> bool:

@@ -6,6 +6,7 @@ import xarray as xr
 from pydantic import Field, model_validator
 
 from pingfield.settings import Probability, Settings, Several
+from pingfield.studies.mfp._monte_carlo import MonteCarlo, run_trials
 from pingfield.studies.mfp._processors import Processors
 from pingfield.studies.mfp._scenario import (
     FOUR_TONES_HZ,
@@ -17,7 +18,6 @@ from pingfield.studies.mfp._scenario import (
     Snr,
     Tones,
 )
-from pingfield.studies.mfp._study import Study, run_study
 
 
 def probabilities(summary: xr.Dataset) -> xr.Dataset:
@@ -62,15 +62,15 @@ class Comparison(Placement):
         self.studies()
         return self
 
-    def studies(self, **changes: Any) -> list[Study]:
+    def studies(self, **changes: Any) -> list[MonteCarlo]:
         """A study for each case, with `changes` to its keys."""
-        shared = {key: value for key, value in self if key in Study.model_fields}
-        return [Study.parse(shared | dict(c) | changes) for c in self.cases]
+        shared = {key: value for key, value in self if key in MonteCarlo.model_fields}
+        return [MonteCarlo.parse(shared | dict(c) | changes) for c in self.cases]
 
     def compare(self, seed: int, **changes: Any) -> xr.Dataset:
         """`pcl`(cases, processor) and `pd`(cases, processor, statistic), as `probabilities`."""
         results = [
-            probabilities(run_study(study, seed))
+            probabilities(run_trials(study, seed))
             .squeeze(["snr_db", "pfa"])
             .assign_coords(tones=tones)
             for study in self.studies(**changes)

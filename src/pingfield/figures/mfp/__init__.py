@@ -1,1 +1,0 @@
-"""The figures of Michalopoulou, Pole & Abdi (2019), and of our studies beyond it."""

@@ -1,1 +1,0 @@
-"""The figures of Abraham & Willett (2002), and of our studies beyond it."""

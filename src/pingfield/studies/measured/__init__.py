@@ -1,0 +1,1 @@
+"""Public recordings and benchmarks, put through `locate` and `invert`."""

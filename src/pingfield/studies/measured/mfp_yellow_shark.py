@@ -1,0 +1,66 @@
+"""The Yellow Shark sea trial, inverted for the seabed, the array and the source's position."""
+
+import xarray as xr
+
+from pingfield.figures import style
+from pingfield.figures.catalogue import Rows, figure, table
+from pingfield.figures.cells import interval
+from pingfield.figures.style import Figure
+from pingfield.io.measured import case_at_hand
+from pingfield.settings import Settings, Several
+from pingfield.studies.measured._inverted import inverted
+from pingfield.studies.measured._tables import DECIMALS, KNOWN, known_position
+
+PUBLISHED = {
+    "nominal_range_m": 9026.0,
+    "nominal_depth_m": 69.0,
+    "saga_range_m": 8953.0,
+    "saga_depth_m": 67.9,
+    "saga_mismatch": 0.196,
+}
+
+
+class Parameters(Settings):
+    tones_hz: Several[float] | None = None
+    """The tones to use, of 200, 250, 315, 400, 500, 630 and 800 Hz; by default all."""
+
+
+def at_hand() -> bool:
+    return case_at_hand("yellow_shark")
+
+
+def run(parameters: Parameters, seed: int) -> xr.Dataset:
+    return inverted("yellow_shark", parameters.tones_hz, seed).assign(PUBLISHED)
+
+
+@figure("measured/yellow_shark")
+def yellow_shark(mfp_yellow_shark: xr.Dataset) -> Figure:
+    """A source south of Elba in the Yellow Shark trial, heard on 32 phones at seven tones from 200
+    to 800 Hz (SACLANT Centre's data, distributed with SAGA), inverted for the seabed, the array and
+    the position. Contours hold 50% and 90% of the posterior. Upper right: the sound speed."""
+    from pingfield.figures.invert import inversion_panels
+    from pingfield.figures.locate import add_legend
+
+    drawn, marginals = inversion_panels(mfp_yellow_shark)
+    for name in {"range_m", "depth_m"} & set(marginals):
+        nominal_m, saga_m = (
+            mfp_yellow_shark[f"{key}_{name}"].item() for key in ("nominal", "saga")
+        )
+        marginals[name].axvline(nominal_m, label="Nominal value", **style.line(4))
+        marginals[name].axvline(saga_m, label="SAGA", **style.line(2))
+    add_legend(drawn, "lower center")
+    return drawn
+
+
+@table("yellow_shark", reads=["best_fit", "fitted", *KNOWN])
+def position(mfp_yellow_shark: xr.Dataset) -> Rows:
+    data = mfp_yellow_shark
+    yield "Yellow Shark", "Range (m)", "Depth (m)"
+    yield "Nominal position", *known_position(data, "nominal")
+    yield "SAGA's best fit", *known_position(data, "saga")
+    rows = {axis: data.sel(name=f"{axis}_m") for axis in DECIMALS}
+    yield "Our best fit", *(f"{at.best_fit.item():.{DECIMALS[a]}f}" for a, at in rows.items())
+    yield (
+        "Our median and interval",
+        *(interval(at, "fitted", DECIMALS[axis]) for axis, at in rows.items()),
+    )

@@ -1,0 +1,396 @@
+"""How often the intervals of `locate` hold the truth, and its p-values with and without a source.
+
+In each realization the water depth is off by up to 2% (at most 3 m), the array's depth by up to 1 m
+and its tilt by up to 1°, all uniformly, which is not the shape of the priors of `locate`. Each of
+`errors` is then added in turn. The fields come from the solver, and `locate` is told none of this.
+"""
+
+from functools import lru_cache
+from typing import Literal, Self
+
+import numpy as np
+import xarray as xr
+from pydantic import Field, model_validator
+
+from pingfield.figures import style
+from pingfield.figures.catalogue import Rows, figure, table
+from pingfield.figures.cells import percent
+from pingfield.figures.style import Figure
+from pingfield.inference.forward import ForwardModel
+from pingfield.inference.localization import localize
+from pingfield.inference.plan import SearchPlan, Steps, uniform_prior
+from pingfield.inference.priors import SEABED_CHANGE, Belief, Prior, WaterShape
+from pingfield.inference.search import SIGNIFICANT, Search
+from pingfield.inference.unknowns import Phones, Unknowns
+from pingfield.io.environments import EnvironmentField
+from pingfield.mfp.observation import Observation
+from pingfield.mfp.simulation import complex_normal, noisy_snapshots, source_spectrum
+from pingfield.ocean import pressure, solve_whole_field, surface_noise_covariance
+from pingfield.settings import Several, assumed
+from pingfield.streams import stream
+from pingfield.studies._intervals import proportion
+from pingfield.studies.mfp._scenario import TWO_TONES_HZ, Tones
+
+CHUNK = 50
+COORDINATES = ["range", "depth"]
+LEVELS = np.arange(1, 10) / 10
+P_VALUES = np.array([0.01, 0.02, 0.05, 0.1, 0.2, 0.5])
+NO_POSITION = {"effective_size": np.nan, "fits": 0, "withheld": 0} | {
+    name: np.full(2, np.nan) for name in ("held", "width_m", "error_m", "share_below")
+}
+
+# Several cases of a realization share its ocean.
+_solved = lru_cache(64)(solve_whole_field)
+QUICK_PRESET = {
+    "mfp_coverage": {
+        "realizations": 2,
+        "frequencies_hz": [175],
+        "ranges_m": [1000, 3000, 20],
+        "errors": "tilt",
+        "noises": "uneven",
+    }
+}
+ERRORS = {
+    "none": "Usual errors",
+    "seabed": "+ seabed",
+    "thermocline": "+ thermocline",
+    "tilt": "+ tilt",
+}
+_ERRORS = {
+    "none": "Usual errors",
+    "seabed": "And the seabed ±30 m/s",
+    "thermocline": "And the thermocline ±2 m/s",
+    "tilt": "And a tilt of ±5°",
+}
+
+
+class Parameters(SearchPlan):
+    realizations: int = Field(300, ge=1, le=20_000)
+    """Simulated cases with the usual errors, with the ocean taken as exact, and of white noise."""
+    other_realizations: int = Field(200, ge=1, le=20_000)
+    """How many of those are also run in each of the other kinds."""
+    array_snr_db: float = Field(20, ge=-30, le=60)
+    """The least ‖μG‖²/2σ² at each tone of each snapshot."""
+    snr_spread_db: float = Field(10, ge=0, le=60)
+    """The SNR of a case is higher than that by up to this much."""
+    weak_snr_db: float = Field(14, ge=-30, le=60)
+    """The SNR of the source whose detection is counted."""
+    errors: Several[Literal["seabed", "thermocline", "tilt"]] | None = (
+        "seabed",
+        "thermocline",
+        "tilt",
+    )
+    """What else is wrong, one at a time and in either direction."""
+    seabed_error_m_s: float = Field(30, ge=0, le=200)
+    """The error of every speed in the seabed."""
+    thermocline_error_m_s: float = Field(2, ge=0, le=50)
+    """The error of the water's speeds that are not near its fastest or slowest."""
+    tilt_error_deg: float = Field(5, ge=0, le=30)
+    """The array's lean."""
+    noises: Several[Literal["surface", "uneven"]] | None = ("surface", "uneven")
+    """The kinds of noise that are tried with no source, beside white noise."""
+    surface_share: float = Field(0.9, ge=0, lt=1)
+    """The part of surface noise that travels in the modes; the rest is white."""
+    uneven_db: float = Field(10, ge=0, le=40)
+    """The span of uneven noise: a ramp along the array, or in half the cases in random order."""
+    snapshots: int = Field(1, ge=1, le=1000)
+    """Snapshots in each case."""
+    environment: EnvironmentField = assumed("hudson_canyon")
+    """The nominal ocean."""
+    frequencies_hz: Tones = TWO_TONES_HZ
+    """The source's tones."""
+    phones: int = Field(24, ge=2, le=256)
+    """Equally spaced phones on the vertical array."""
+    shallowest_phone_m: float = Field(14.95, gt=0)
+    """Nominal depth of the top phone."""
+    deepest_phone_m: float = Field(72.45, gt=0)
+    """Nominal depth of the bottom phone."""
+    ranges_m: Steps = (500, 5000, 20)
+    """From, to, and a step that plays no part."""
+    depths_m: Steps = (2, 70, 2)
+    """From, to, and a step that plays no part."""
+
+    @model_validator(mode="after")
+    def _check_set_up(self) -> Self:
+        if self.shallowest_phone_m >= self.deepest_phone_m:
+            raise ValueError("shallowest_phone_m must be less than deepest_phone_m")
+        if self.ranges_m[0] < self.environment.water_depth_m:
+            raise ValueError("ranges_m must start at least one water depth from the array")
+        if "seabed" in (self.errors or ()) and SEABED_CHANGE not in self.all_defaults().beliefs:
+            raise ValueError("errors: this environment has no seabed whose speed could be wrong")
+        self.unknowns(self.environment, self.array)
+        return self
+
+    @property
+    def array(self) -> Phones:
+        return Phones.at(np.linspace(self.shallowest_phone_m, self.deepest_phone_m, self.phones))
+
+    @property
+    def cases(self) -> tuple[list[str], list[str]]:
+        """Those with a source, and those of noise alone."""
+        sources = ["none", *dict.fromkeys(self.errors or ()), "fixed", "weak"]
+        return sources, ["white", *dict.fromkeys(self.noises or ())]
+
+    def count(self, case: str) -> int:
+        """The realizations in which this kind of case is run, which are the first."""
+        main = case in ("none", "fixed", "white")
+        return min(self.realizations, self.realizations if main else self.other_realizations)
+
+    def all_defaults(self) -> Unknowns:
+        plan = self.model_copy(update={"uncertain": {}, "exact_environment": False})
+        return plan.unknowns(self.environment, self.array)
+
+
+def simulate(parameters: Parameters, seed: int, indices: range) -> xr.Dataset:
+    (sources, noises), usual, truths = parameters.cases, _usual_errors(parameters), []
+    shape = len(parameters.frequencies_hz), parameters.snapshots, parameters.phones
+    recordings = np.full((len(indices), len(sources + noises), *shape), np.nan, complex)
+    for index, heard in zip(indices, recordings, strict=True):
+        rng = stream(seed, "coverage case", index)
+        point = usual.draw(1, rng)[0]
+        snr_db = parameters.array_snr_db + parameters.snr_spread_db * rng.random()
+        truths.append(point[:2])
+        for number, case in enumerate(sources + noises):
+            if index < parameters.count(case):
+                heard[number] = (
+                    _source(parameters, usual, point, case, snr_db, seed, index)
+                    if case in sources
+                    else _noise(parameters, usual, point, case, seed, index)
+                )
+    return xr.Dataset(
+        {
+            "truth_m": (("realization", "coordinate"), truths),
+            "pressure": (("realization", "case", "tone", "snapshot", "phone"), recordings),
+        },
+        {"realization": list(indices), "case": [*sources, *noises], "coordinate": COORDINATES},
+    )
+
+
+def _usual_errors(parameters: Parameters) -> Unknowns:
+    environment, phones = parameters.environment, parameters.array
+    margin_m = min(0.02 * environment.water_depth_m, 3.0)
+    degree_m = np.ptp(phones.depth_m) * np.tan(np.radians(1))
+    spans = {
+        "water_depth_m": environment.water_depth_m + np.array([-margin_m, margin_m]),
+        "array_offset_m": (-1, 1),
+        "array_tilt_m": (-degree_m, degree_m),
+    }
+    searched = parameters.unknowns(environment, phones)
+    beliefs: dict[str, Belief] = {
+        name: uniform_prior(name, (low, high))
+        for name, (low, high) in [
+            *zip(searched.names, searched.cores.T[:2], strict=False),
+            *({} if parameters.exact_environment else spans).items(),
+        ]
+    }
+    given = {name: searched.beliefs[name] for name in parameters.uncertain}
+    return Unknowns(environment, phones, beliefs | given)
+
+
+def _source(
+    parameters: Parameters,
+    usual: Unknowns,
+    point: np.ndarray,
+    case: str,
+    snr_db: float,
+    seed: int,
+    index: int,
+) -> np.ndarray:
+    rng = stream(seed, f"coverage {case.replace('fixed', 'none')}", index)
+    values = {name: float(usual.value(name, point)) for name in usual.beliefs}
+    sign = rng.choice([-1, 1])
+    environment, phones = usual.environment_at(point), usual.phones
+    tilt_deg = np.degrees(np.arctan(values.get("array_tilt_m", 0) / np.ptp(phones.depth_m)))
+    wrong: dict[str, Belief] = {name: Prior.uniform(0, 0) for name in usual.names[:2]}
+    if case == "tilt":
+        tilt_deg = sign * parameters.tilt_error_deg
+    elif case == "seabed":
+        wrong[SEABED_CHANGE] = Prior.uniform(*[sign * parameters.seabed_error_m_s] * 2)
+    elif case == "thermocline":
+        depths_m = np.linspace(0, environment.water_depth_m, 74)
+        speeds = environment.sound_speed_m_s(depths_m)
+        between = np.minimum(speeds - speeds.min(), speeds.max() - speeds) / (np.ptp(speeds) or 1)
+        size = Prior.uniform(*[sign * parameters.thermocline_error_m_s] * 2)
+        wrong["thermocline"] = WaterShape(size, depths_m, np.clip(10 * between - 0.4, 0, 1))
+    environment = Unknowns(environment, phones, wrong).environment_at(np.zeros(2))
+    depths_m = np.maximum(phones.depth_m + values.get("array_offset_m", 0), 0)
+    reach_m = point[0] / 2, max(depths_m.max(), point[1])
+    solved = [_solved(environment, f, *reach_m) for f in parameters.frequencies_hz]
+    field = np.array(
+        [pressure(tone, depths_m, point[0], point[1], tilt_deg)[0, 0] for tone in solved]
+    )
+    snr_db = parameters.weak_snr_db if case == "weak" else snr_db
+    spectrum = source_spectrum(field, snr_db, rng.uniform(-np.pi, np.pi, len(field)))
+    return noisy_snapshots(field, spectrum, rng, parameters.snapshots)
+
+
+def _noise(
+    parameters: Parameters, usual: Unknowns, point: np.ndarray, case: str, seed: int, index: int
+) -> np.ndarray:
+    rng, tones_hz = stream(seed, f"coverage {case}", index), parameters.frequencies_hz
+    white = complex_normal(rng, (len(tones_hz), parameters.snapshots, parameters.phones))
+    if case == "uneven":
+        levels_db = np.linspace(0, rng.choice([-1, 1]) * parameters.uneven_db, parameters.phones)
+        return white * 10 ** ((rng.permutation(levels_db) if index % 2 else levels_db) / 20)
+    if case == "surface":
+        environment, share = usual.environment_at(point), parameters.surface_share
+        depths_m = usual.places_m(point[None])[1][0].clip(0, environment.water_depth_m)
+        modal = np.array([surface_noise_covariance(environment, f, depths_m) for f in tones_hz])
+        return white @ np.linalg.cholesky(share * modal + (1 - share) * np.eye(len(depths_m))).mT
+    return white
+
+
+def process(parameters: Parameters, seed: int, realizations: xr.Dataset) -> xr.Dataset:
+    """Locate each case as `pingfield.locate` does, but make each forward model only once."""
+    models = [
+        ForwardModel(
+            plan.unknowns(parameters.environment, parameters.array), parameters.frequencies_hz
+        )
+        for plan in (parameters, parameters.fixed())
+    ]
+    outcomes = []
+    for index in realizations.realization.to_numpy():
+        given = realizations.sel(realization=index)
+        truth_m, cases = given.truth_m.to_numpy(), []
+        for case, heard in zip(given.case.to_numpy(), given.pressure.to_numpy(), strict=True):
+            if index >= parameters.count(case):
+                cases.append(NO_POSITION | {"p_value": np.nan})
+                continue
+            exact = case == "fixed" or parameters.exact_environment
+            model, data = models[int(case == "fixed")], Observation.from_snapshots(heard)
+            rng = stream(seed, f"coverage search {case}", int(index))
+            if case in ("weak", *parameters.cases[1]):  # `localize` has its p-value by this step.
+                p_value = Search(model, data, rng, model_error=not exact).find()
+                cases.append(NO_POSITION | {"p_value": p_value})
+            else:
+                grid_m = truth_m[:1], truth_m[1:]
+                result = localize(model, data, grid_m, rng, model_error=not exact)
+                cases.append(_outcome(result, truth_m))
+        outcomes.append(cases)
+    columns = {
+        name: np.array([[case[name] for case in cases] for cases in outcomes])
+        for name in outcomes[0][0]
+    }
+    dims = "realization", "case", "coordinate"
+    variables = {name: (dims[: values.ndim], values) for name, values in columns.items()}
+    return xr.Dataset(variables, realizations.coords)
+
+
+def _outcome(result: xr.Dataset, truth_m: np.ndarray) -> dict:
+    low, median, high = (
+        np.array([result[f"{axis}{end}_m"].to_numpy()[0] for axis in COORDINATES])
+        for end in ("_low", "", "_high")
+    )
+    return {
+        "held": ((low <= truth_m) & (truth_m <= high)).astype(int),
+        "width_m": high - low,
+        "error_m": median - truth_m,
+        "share_below": (np.c_[result.draw_range_m, result.draw_depth_m] < truth_m).mean(0),
+        "effective_size": result.effective_sample_size.item(),
+        "p_value": result.p_value.item(),
+        "fits": int(result.fits),
+        "withheld": int(result.withheld),
+    }
+
+
+def summarize(parameters: Parameters, seed: int, outcomes: xr.Dataset) -> xr.Dataset:
+    sources, noises = parameters.cases
+    outcomes = outcomes.assign(cases=outcomes.p_value.count("realization"))
+    levels = xr.DataArray(LEVELS, {"level": LEVELS})
+    p_values = xr.DataArray(P_VALUES, {"significance": P_VALUES})
+
+    def intervals(cases: xr.Dataset, suffix: str = "") -> dict[str, xr.DataArray]:
+        inside, count = abs(cases.share_below - 0.5) <= levels / 2, cases.cases
+        return {
+            **proportion(f"coverage{suffix}", cases.held.sum("realization"), count),
+            **proportion(f"coverage_at_level{suffix}", inside.sum("realization"), count),
+            **proportion(f"fits{suffix}", cases.fits.sum("realization"), count),
+            **proportion(f"withheld{suffix}", cases.withheld.sum("realization"), count),
+            f"median_width{suffix}_m": cases.width_m.median("realization"),
+            f"median_error{suffix}_m": abs(cases.error_m).median("realization"),
+            f"least_effective_size{suffix}": cases.effective_size.min("realization"),
+        }
+
+    both = outcomes.sel(case=["none", "fixed"]).rename(case="posterior")
+    noise, weak = (
+        outcomes.sel(case=noises).rename(case="noise"),
+        outcomes.sel(case="weak", drop=True),
+    )
+    alarms = (noise.p_value <= p_values).sum("realization")
+    detections = (weak.p_value <= SIGNIFICANT).sum("realization")
+    return xr.Dataset(
+        {
+            **intervals(both.assign_coords(posterior=["integrated", "fixed"])),
+            **intervals(outcomes.sel(case=sources[:-2]).rename(case="error"), "_by_error"),
+            **proportion("pfa", alarms.sel(noise="white", drop=True), parameters.realizations),
+            **proportion("pfa_by_noise", alarms, noise.cases),
+            **proportion("pd", detections, weak.cases),
+        },
+        attrs={
+            "realizations": parameters.realizations,
+            "other_realizations": parameters.count("weak"),
+            "array_snr_db": parameters.array_snr_db,
+            "snr_spread_db": parameters.snr_spread_db,
+        },
+    )
+
+
+@figure("extras/coverage")
+def coverage(mfp_coverage: xr.Dataset) -> Figure:
+    """Can the error bars of `locate` be believed? Each simulated case has its own water depth,
+    array depth and tilt, and a source off the grid; in some the seabed, the thermocline or the tilt
+    is far off too. (a, b) How often central intervals of the posterior hold the true range and
+    depth; a calibrated posterior follows the diagonal. (c) How often noise alone gives a p-value at
+    or below a level; that of an honest p-value is no higher than the diagonal. Bars are 95%
+    intervals."""
+    drawn, (*positions, noise) = style.panels(1, 3, wide=True, height_in=3.0)
+    for axes, letter, coordinate in zip(positions, "ab", ("range", "depth"), strict=True):
+        axes.axline((0, 0), slope=1, color=style.GREY, linewidth=0.7, label="Calibrated")
+        data = mfp_coverage.sel(coordinate=coordinate)
+        for series, error in enumerate(data.error.to_numpy()):
+            levels, one = data.level + 0.015 * (series - 1.5), data.sel(error=error)
+            style.points(
+                axes, levels, one, "coverage_at_level_by_error", series, label=ERRORS[error]
+            )
+        fixed, label = data.sel(posterior="fixed"), "Usual errors, ocean taken as exact"
+        style.points(axes, data.level, fixed, "coverage_at_level", 4, label=label)
+        axes.set(xlim=(0, 1), ylim=(0, 1), title=f"({letter}) Source {coordinate}")
+        axes.set(xlabel="Probability in the interval", ylabel="Share of cases held")
+    noise.plot([0, 0.22], [0, 0.22], "-", color=style.GREY, linewidth=0.7)
+    small = mfp_coverage.sel(significance=[0.01, 0.05, 0.1, 0.2])
+    for series, kind in enumerate(small.noise.to_numpy()):
+        levels = small.significance + 0.005 * (series - 1)
+        look = {"label": kind.capitalize(), "fillstyle": "none", "clip_on": False}
+        style.points(noise, levels, small.sel(noise=kind), "pfa_by_noise", series, **look)
+    noise.set(xlim=(0, 0.22), ylim=(0, None), title="(c) Noise alone")
+    noise.set(xlabel="Significance level", ylabel="Share of cases called a source")
+    noise.legend(loc="upper left")
+    drawn.legend(*positions[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    counts = {mfp_coverage.attrs[key] for key in ("realizations", "other_realizations")}
+    cases, low_db = " or ".join(map(str, sorted(counts))), mfp_coverage.attrs["array_snr_db"]
+    snr = f"{low_db:g} to {low_db + mfp_coverage.attrs['snr_spread_db']:g} dB"
+    style.label_stand_in(
+        drawn, f"{cases} simulated cases of each kind, at {snr} array SNR per tone"
+    )
+    return drawn
+
+
+@table("coverage", reads=["coverage", "coverage_by_error", "withheld", "withheld_by_error"])
+def intervals(mfp_coverage: xr.Dataset) -> Rows:
+    yield "Case", "90% intervals that hold the range", "The depth", "Withheld"
+    cases = [(label, {"error": key}, "_by_error") for key, label in _ERRORS.items()]
+    cases.append(("Usual errors, with `--exact-environment`", {"posterior": "fixed"}, ""))
+    for label, where, by in cases:
+        at = mfp_coverage.sel(where)
+        held = (percent(at.sel(coordinate=axis), f"coverage{by}") for axis in ("range", "depth"))
+        yield label, *held, percent(at, f"withheld{by}")
+
+
+@table("p_values", reads=["pfa_by_noise", "pd"])
+def p_values(mfp_coverage: xr.Dataset) -> Rows:
+    yield "Data", "p ≤ 0.01", "p ≤ 0.05"
+    noises = {"white": "White noise", "surface": "Surface noise", "uneven": "Noise uneven by 10 dB"}
+    for noise, label in noises.items():
+        at = mfp_coverage.sel(noise=noise)
+        yield label, *(percent(at.sel(significance=p), "pfa_by_noise") for p in (0.01, 0.05))
+    yield "A source at 14 dB", percent(mfp_coverage, "pd"), ""
