@@ -1,4 +1,4 @@
-"""Write docs/python.md from the docstrings, or check that it is current.
+"""Write docs/python.md from the options' models and the docstrings, or check that it is current.
 
 Usage: python_page.py check|refresh
 """
@@ -13,20 +13,21 @@ from importlib import import_module
 from pathlib import Path
 
 import pingfield
-from pingfield.api._detect_options import Options
-from pingfield.io.array_data import Reading
-from pingfield.report.parameters import describe
+from pingfield.cli.flags import flags
 
 PAGE = Path(__file__).parents[1] / "docs" / "python.md"
 HEAD = """# Python reference
 
-`make reference` writes this page from the docstrings. Each command is a function of the same name,
-and each of its options is a keyword that ends in its unit: `--sample-rate` is `sample_rate_hz`.
-Bad input raises `pingfield.errors.InputError`, which is a `ValueError`; a file that cannot be
-opened raises Python's own `OSError`. A long call shows a progress bar on a terminal or in a
-notebook. Where a function takes `progress`, you can give it a function of your own in its place.
+`make reference` writes this page from the options' models and the docstrings. Each command is a
+function of the same name, and each of its flags is a keyword that ends in its unit. `None` stands
+for a keyword's default.
+
+Bad input raises `pingfield.errors.InputError`, which is a `ValueError`. If one keyword's value is
+at fault, the error's `field` names it. A file that cannot be opened raises Python's own `OSError`.
+
+A long call shows a progress bar on a terminal or in a notebook. In its place, `detect`, `invert`,
+`locate`, `modes` and `track` take `progress`, a function that is called with the fraction done.
 """
-KEYWORDS = {"detect": Options, "locate": Reading}
 MODULES = {
     "ocean": "",
     "io": "environments casts",
@@ -53,8 +54,7 @@ def call(function):
     for node in ast.walk(arguments):
         if isinstance(node, ast.arg):
             node.annotation = None
-    shown = ast.unparse(arguments).replace("lambda fraction: None", "None")
-    return f"{function.__name__}({shown})"
+    return f"{function.__name__}({ast.unparse(arguments)})"
 
 
 def row(*cells):
@@ -65,19 +65,27 @@ def command(name):
     function = getattr(pingfield, name)
     text, _, returns = inspect.getdoc(function).partition("\n\nReturns:\n")
     summary, _, arguments = text.partition("\n\nArgs:\n")
-    signature = textwrap.fill(f"pingfield.{call(function)}", 100, subsequent_indent="    ")
-    yield from [f"## `{name}`", "", "```text", signature, "```", "", summary, ""]
-    yield from [row("Argument", "Meaning"), "| --- | --- |"]
-    for entry in re.split(r"\n(?= {4}\S)", arguments):
-        names, _, meaning = entry.partition(": ")
-        yield row(f"`{names.strip()}`", meaning)
-    if name in KEYWORDS:
-        yield from ["", row("Further keyword", "Default", "Meaning"), "| --- | --- | --- |"]
-        for each in describe(KEYWORDS[name]()):
-            yield row(f"`{each.key}`", each.value.replace("null", ""), each.meaning)
+    if model := getattr(function, "model", None):
+        signature, table = f"{name}({', '.join([*model.positional, '...'])})", options(model)
+    else:
+        entries = (entry.split(": ", 1) for entry in re.split(r"\n(?= {4}\S)", arguments))
+        signature, table = call(function), [row("Argument", "Meaning"), "| --- | --- |"]
+        table += [row(f"`{names.strip()}`", meaning) for names, meaning in entries]
+    yield from [f"## `{name}`", "", "```text", f"pingfield.{signature}", "```", "", summary, ""]
+    yield from table
     if returns:
         yield from ["", "**Returns.** " + textwrap.dedent(returns)]
     yield ""
+
+
+def options(model):
+    yield from [row("Keyword", "Flag", "Default", "Allowed", "Meaning"), row(*["---"] * 5)]
+    named, defaults = flags(model), model.defaults()
+    for each in model.declared():
+        flag = f"`{named[each.name]}`" if each.name in named else ""
+        default = defaults.get(each.name, "*required*")
+        shown = "" if default in (None, (), {}) else str(default)
+        yield row(f"`{each.name}`", flag, shown, each.allowed, " ".join(each.paragraphs))
 
 
 def module(name):

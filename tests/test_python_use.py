@@ -1,8 +1,6 @@
 """pingfield in a script or a notebook."""
 
-import inspect
 import io
-import re
 import subprocess
 import sys
 import time
@@ -14,12 +12,10 @@ from IPython.core.formatters import DisplayFormatter
 
 import pingfield
 from pingfield import studies
-from pingfield.api._detect_options import Options
-from pingfield.cli.keywords import keywords
 from pingfield.errors import InputError
 from pingfield.inference.plan import SearchPlan
-from pingfield.io.array_data import Reading
 from pingfield.io.netcdf import write_netcdf
+from pingfield.options.array import Reading
 from pingfield.runtime.progress import progress_bar, workflow_bar
 
 PINGS = np.random.default_rng(0).normal(size=(3, 1000, 2)) @ [1, 1j] + 20 * (np.arange(1000) == 400)
@@ -62,26 +58,6 @@ def test_a_report_gives_its_published_numbers_or_a_figure_by_name(tmp_path):
         pingfield.plot(report, figure="mfp/fig02")
     (tmp_path / "claims.csv").write_text(heading + "R1,Pd,0.5,0.52,reproduced,,,0.49,0.55,mine\n")
     assert pingfield.plot(tmp_path).axes[0].get_yticklabels()[0].get_text() == "Pd (R1)"
-
-
-def test_an_error_names_the_keyword_and_the_command_names_the_flag(tmp_path, command):
-    np.save(tmp_path / "ping.npy", PINGS)
-    with pytest.raises(InputError, match="give sample_rate_hz"):
-        pingfield.detect(tmp_path / "ping.npy")
-    assert "give --sample-rate" in command("detect", tmp_path / "ping.npy").stderr
-
-
-@pytest.mark.parametrize(
-    "name", [n for n in pingfield.__all__ if n not in ("plot", "check_method")]
-)
-def test_each_flag_that_shapes_a_result_is_a_keyword(name):
-    accepted = set(inspect.signature(getattr(pingfield, name)).parameters)
-    accepted |= set((Options if name == "detect" else Reading).model_fields)
-    only_for_output = "--(json|output|figure|fitted)" + "|--(source|receiver)-depth" * (
-        name == "modes"
-    )
-    for flag, keyword in keywords(name).items():
-        assert keyword in accepted or re.match(only_for_output, flag)
 
 
 def test_grids_and_lists_may_be_arrays_or_the_commands_text():

@@ -38,7 +38,7 @@ def __getattr__(name: str) -> Any:
     """Import each function on first use, so that none pays for another's libraries."""
     if name in __all__:
         function = getattr(import_module(f"pingfield.api.{name}"), name)
-        return import_module("pingfield.cli.keywords").for_python(function)
+        return import_module("pingfield.runtime.progress").with_progress_bar(function)
     raise AttributeError(f"module 'pingfield' has no attribute {name!r}")
 
 

@@ -14,13 +14,16 @@ from pingfield.errors import InputError
 T = TypeVar("T")
 
 
-def _as_tuple(value: Any) -> Any:
+def as_tuple(value: Any) -> Any:
+    """The values of a list or of any kind of array, or else the one value."""
+    if hasattr(value, "to_numpy"):
+        value = value.to_numpy()
     if hasattr(value, "tolist"):
         value = value.tolist()
     return value if isinstance(value, list | tuple | range) else (value,)
 
 
-Several = Annotated[tuple[T, ...], BeforeValidator(_as_tuple), Field(min_length=1)]
+Several = Annotated[tuple[T, ...], BeforeValidator(as_tuple), Field(min_length=1)]
 """A list of values; a single value stands for a list of one."""
 
 
@@ -77,8 +80,9 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            problem = _describe(error.errors()[0])
-            raise InputError(f"{source}: {problem}" if source else problem) from None
+            first = error.errors()[0]
+            parts = source, ".".join(map(str, first["loc"])), problem_of(first)
+            raise InputError(": ".join(filter(None, parts))) from None
 
 
 def assumed(default: Any, **constraints: Any) -> Any:
@@ -98,9 +102,9 @@ def _keys(model: type[Settings]) -> list[str]:
     return [field.alias or name for name, field in model.model_fields.items()]
 
 
-def _describe(error: ErrorDetails) -> str:
-    key = ".".join(map(str, error["loc"]))
+def problem_of(error: ErrorDetails) -> str:
+    """pydantic's message, with the value that it refused."""
     problem = error["msg"].removeprefix("Value error, ")
     if isinstance(error["input"], str | int | float) and error["type"] != "value_error":
         problem += f" (got {error['input']!r})"
-    return f"{key}: {problem}" if key else problem
+    return problem

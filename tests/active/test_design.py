@@ -34,13 +34,13 @@ def test_command_gives_the_pfa_of_a_threshold(command):
 def test_command_refuses_in_one_line(command):
     done = command("design", "--pfa", 2, "--samples", 1000)
     assert done.returncode
-    assert done.stderr.startswith("error: --pfa must lie between")
+    assert done.stderr.startswith("error: --pfa: must be from 1e-20 to 0.999 (got 2.0)")
 
 
-def test_the_usual_case_imports_only_numpy():
+def test_the_usual_case_imports_no_heavy_library():
     script = (
         "import sys, pingfield; pingfield.design(pfa=1e-3, samples=1000, as_dict=True);"
-        "assert not {'scipy', 'numba', 'xarray', 'pydantic'} & set(sys.modules)"
+        "assert not {'scipy', 'numba', 'xarray'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
 
@@ -80,7 +80,7 @@ def test_an_echo_that_fills_the_window_hides_itself():
     [
         ({"pfa": None}, "either pfa or threshold"),
         ({"threshold": 20}, "either pfa or threshold"),
-        ({"pfa": None, "threshold": float("nan")}, "threshold must"),
+        ({"pfa": None, "threshold": float("nan")}, "threshold: .* finite"),
         ({"bias": 4, "design_snr_db": 10}, "for bias, or design_snr_db"),
         ({"bias": 1.5}, "above 2"),
         ({"bias": "dyson", "design_snr_db": 20}, "bias alone"),
@@ -88,10 +88,10 @@ def test_an_echo_that_fills_the_window_hides_itself():
         ({"normalizer": {"windw": 5}}, "did you mean 'window'"),
         ({"snr_db": 5}, "duration"),
         ({"bias": 4, "duration": 5}, "needs snr_db"),
-        ({"duration": 0}, "duration must"),
-        ({"duration": 2.5}, "whole number"),
-        ({"pfa": [0.1, 0.01]}, "pfa must be one number"),
-        ({"design_snr_db": 99}, "design_snr_db must"),
+        ({"duration": 0}, "duration: must be from 1"),
+        ({"duration": 2.5}, "duration: .* integer"),
+        ({"pfa": [0.1, 0.01]}, "pfa: .* valid number"),
+        ({"design_snr_db": 99}, "design_snr_db: must"),
         ({"design_snr_db": -6, "window": 50}, "outlast the window"),
         ({"window": 50, "duration": 5, "false_ending": 1e-6}, "false_ending of 0.001"),
     ],

@@ -11,9 +11,9 @@ import pingfield
 from pingfield.active.frontend import FrontEnd
 from pingfield.active.recording import cells, scan
 from pingfield.active.sonar_equation import MarshSchulkin
-from pingfield.api._detect_options import Options
 from pingfield.api._detect_tuning import sonar_tuning
 from pingfield.errors import InputError
+from pingfield.options.detect import DetectOptions
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -297,8 +297,8 @@ def test_sst_expects_the_snr_that_an_echo_of_the_stated_level_has():
     replica = hilbert(REPLICA) / np.linalg.norm(hilbert(REPLICA))
     front = FrontEnd(replica, RATE_HZ, 500, 1750, real=True)
     terms = {"source_level_db": 200, "target_strength_db": 10, "calibration_db": 70}
-    options = Options(centre_frequency_hz=1750, water_depth_m=100, **terms)
-    tuning = sonar_tuning(cells.Cells(samples, (front,)), None, options)
+    options = DetectOptions(recording=None, centre_frequency_hz=1750, water_depth_m=100, **terms)
+    tuning = sonar_tuning(cells.Cells(samples, (front,)), options)
     assert tuning(2.0, 1.0) == pytest.approx(20 * np.log10(abs(front(samples)).max()), abs=0.1)
 
 

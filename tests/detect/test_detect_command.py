@@ -1,12 +1,9 @@
-import inspect
 import json
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from pingfield.api._detect_options import Options
-from pingfield.cli.detect import detect
 from pingfield.io.netcdf import parameters_of, read_netcdf
 
 
@@ -41,10 +38,6 @@ def test_an_input_is_never_overwritten(command, tmp_path):
     done = command("detect", tmp_path / "ping.csv", "--output", tmp_path / "ping.csv")
     assert done.returncode
     assert (tmp_path / "ping.csv").read_text() == "1\n2\n"
-
-
-def test_the_command_has_every_option_of_the_function():
-    assert set(Options.model_fields) <= set(inspect.signature(detect).parameters)
 
 
 def test_a_users_detector_is_named_by_its_file(command, pings, tmp_path):

@@ -50,7 +50,7 @@ def test_phase_speed_limits_shorten_the_list_and_not_the_field():
     ("options", "message"),
     [
         ({}, "give a frequency"),
-        ({"frequency_hz": "high"}, "frequency_hz: expected numbers"),
+        ({"frequency_hz": "high"}, "frequency_hz: .* valid number"),
         ({"frequency_hz": 50, "ranges_m": np.arange(1, 10**6)}, "past the limit"),
     ],
 )

@@ -254,10 +254,12 @@ def test_incoherent_loss_is_the_mean_power_near_and_the_modes_far():
 @pytest.mark.parametrize("ocean", [MUD, SAND])
 def test_sst_expects_the_true_loss(ocean):
     sonar = {"source_level_db": 200, "target_strength_db": 0, "calibration_db": 0}
-    options = tuning.Options(centre_frequency_hz=250, source_depth_m=36, **sonar)
+    options = tuning.DetectOptions(
+        recording=None, environment=ocean, centre_frequency_hz=250, source_depth_m=36, **sonar
+    )
     ranges_m = np.array([1.0, 20, 100, 1000])
     power = abs(integral(ocean, 250, np.arange(0.25, 100, 0.5), ranges_m, 36)) ** 2
-    one_way_db = tuning._two_way_loss_db(ranges_m, ocean, options) / 2
+    one_way_db = tuning._two_way_loss_db(ranges_m, options) / 2
     np.testing.assert_allclose(one_way_db, -10 * np.log10(power.mean(1)), atol=0.5)
 
 

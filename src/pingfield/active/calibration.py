@@ -15,13 +15,11 @@ from pingfield.active.markov.burst_model import longest_burst
 from pingfield.active.markov.burst_sampling import Peaks, sample_peaks
 from pingfield.active.normalizers import Normalizer
 from pingfield.errors import InputError, option
+from pingfield.options.limits import NARROWEST_WINDOW
 from pingfield.streams import stream
 
 CELLS = 1_000_000
 """The size of one run of the simulation. The error in Pfa falls as its square root."""
-
-NARROWEST_WINDOW = 8
-"""Behind fewer cells x is so heavy-tailed that alarms no longer come from single bursts."""
 
 _WIDEST_WINDOW = 400  # Wider ones are extrapolated, unless excursions are as long.
 _REACH = 0.4  # A run serves the levels within this distance of the one that it was tuned for.

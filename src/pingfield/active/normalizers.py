@@ -5,7 +5,7 @@ window, as are the cells beyond the ends of a ping; ranks and scale follow the c
 """
 
 from functools import lru_cache
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -13,10 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import Field, model_validator
 
 from pingfield.errors import InputError
+from pingfield.options.limits import Kind
 from pingfield.runtime.jit import kernel
 from pingfield.settings import Settings
-
-Kind = Literal["trimmed_mean", "cell_averaging", "order_statistic"]
 
 _TILE_REACHES = 4  # Test cells that share one sort, in units of a window's reach.
 _BATCH_CELLS = 1 << 15  # Cells sorted by one call: they stay in the processor's cache.

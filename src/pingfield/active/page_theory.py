@@ -22,11 +22,10 @@ from pingfield.active.markov.chain import ALARM, Chain
 from pingfield.active.ping_pfa import check_pfa, check_samples
 from pingfield.active.updates import Linear, Negated, Update
 from pingfield.errors import InputError
+from pingfield.options.limits import ACCURACY, MIN_THRESHOLD
 
 Updates = float | np.ndarray | Update | Sequence[Update]
 
-ACCURACY = 1e-4
-MIN_THRESHOLD = 1e-6
 MAX_LISTED_SAMPLES = 10**7
 
 

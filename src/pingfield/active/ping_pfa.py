@@ -4,9 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pingfield.errors import InputError
-
-MIN_PFA, MAX_PFA = 1e-20, 0.999
-MAX_SAMPLES = 10**12
+from pingfield.options.limits import MAX_PFA, MAX_SAMPLES, MIN_PFA
 
 
 def check_pfa(pfa: ArrayLike, name: str = "pfa") -> None:

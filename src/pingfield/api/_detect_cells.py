@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from math import fmod
-from typing import Any
 
 import numpy as np
 from scipy import fft
@@ -10,16 +9,17 @@ from scipy import fft
 from pingfield.active.frontend import FrontEnd
 from pingfield.active.pulses import MAX_REPLICA_SAMPLES, Pulse
 from pingfield.active.recording.cells import Amplitudes, Cells
+from pingfield.active.recording.chain import Chain
 from pingfield.active.recording.doppler import Bank, doppler_bank
 from pingfield.active.recording.independence import decimated, whitened
 from pingfield.active.recording.matching import carrier_remains, for_described, for_replica
-from pingfield.api._detect_options import Options
 from pingfield.errors import InputError, option
 from pingfield.io.recordings import Pings, Recording, open_recording
+from pingfield.options.detect import DetectOptions
 
 
-def cells_of(recording: Recording, replica: Any, given: Options) -> tuple[Cells, Bank | None]:
-    """The recording behind front ends that make its background independent, and their speeds."""
+def independent_cells(recording: Recording, given: DetectOptions) -> tuple[Cells, Bank | None]:
+    """The recording, matched-filtered, decimated and whitened; and its Doppler bank, if any."""
     rate_hz = given.sample_rate_hz or recording.sample_rate_hz
     if rate_hz is None or not 0 < rate_hz < np.inf:
         raise InputError(
@@ -34,13 +34,13 @@ def cells_of(recording: Recording, replica: Any, given: Options) -> tuple[Cells,
         _check_length(recording.name, cells, given)
         return cells
 
-    if given.pulse or replica is not None:
+    if given.pulse or given.replica is not None:
         if recording.power:
             raise InputError(
                 f"{recording.name}: holds power alone, which has no phase for a matched filter; "
                 f"drop {option('replica', 'pulse')}"
             )
-        front, removed_hz = _matched(recording, replica, rate_hz, given)
+        front, removed_hz = _matched(recording, rate_hz, given)
         cells, bank = checked(replace(cells, bank=(front,))), None
         if given.max_speed_m_s:
             if front.centre_hz + removed_hz < front.bandwidth_hz / 4:
@@ -102,15 +102,13 @@ def _pings(recording: Recording, interval_s: float, rate_hz: float) -> Pings:
     return Pings(recording, min(interval, recording.shape[1]))
 
 
-def _matched(
-    recording: Recording, replica: Any, rate_hz: float, given: Options
-) -> tuple[FrontEnd, float]:
+def _matched(recording: Recording, rate_hz: float, given: DetectOptions) -> tuple[FrontEnd, float]:
     """The matched filter, and how far below their true frequencies the samples lie."""
-    if given.pulse and replica is not None:
+    if given.pulse and given.replica is not None:
         raise InputError(f"give {option('replica')} or {option('pulse')}, not both")
     carrier_hz = given.centre_frequency_hz or 0.0
     if not given.pulse:
-        front = _for_replica_file(recording, replica, rate_hz, given)
+        front = _for_replica_file(recording, rate_hz, given)
         return front, 0.0 if recording.real else carrier_hz
     if recording.real and not carrier_hz:
         raise InputError(f"{recording.name}: real samples need {option('centre_frequency_hz')}")
@@ -132,10 +130,8 @@ def _matched(
     return front, carrier_hz
 
 
-def _for_replica_file(
-    recording: Recording, replica: Any, rate_hz: float, given: Options
-) -> FrontEnd:
-    with open_recording(replica, given.replica_variable, role="replica") as pulse:
+def _for_replica_file(recording: Recording, rate_hz: float, given: DetectOptions) -> FrontEnd:
+    with open_recording(given.replica, given.replica_variable, role="replica") as pulse:
         values = pulse[:, :] if np.prod(pulse.shape) <= 2 * MAX_REPLICA_SAMPLES else None
     if values is not None and given.iq and pulse.real and 2 in values.shape:
         values = ([1, 1j] @ (values if len(values) == 2 else values.T))[None]
@@ -155,8 +151,8 @@ def _for_replica_file(
     )
 
 
-def _check_length(name: str, cells: Cells, given: Options) -> None:
-    normalizer = given.windows
+def _check_length(name: str, cells: Cells, given: DetectOptions) -> None:
+    normalizer = given.part(Chain).windows
     pings, samples = cells.samples.shape
     if cells.full_count < normalizer.shortest_ping:
         hint = f", or {option('transpose')} if a column is a ping" if pings > samples else ""

@@ -1,10 +1,8 @@
-"""What `locate` and `invert` say of a recording that is not of steady tones."""
+"""The check of `locate` and `invert` that a recording is of tones from a source at rest."""
 
 import os
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -14,7 +12,8 @@ from pingfield.inference.tracking.movement import snapshots_move, sound_moves
 from pingfield.inference.tracking.spectra import Sound
 from pingfield.io.array_data import ArrayData
 from pingfield.io.formats.audio import AUDIO_SUFFIXES
-from pingfield.io.long_recordings import LongReading, open_long_recording
+from pingfield.io.long_recordings import open_long_recording
+from pingfield.options.array import InvertOptions, LocateOptions, LongReading
 
 WINDOW_S = 5
 MOVES = (
@@ -26,13 +25,14 @@ MOVES = (
 NEAR_BEST, BESIDE = 0.8, 0.4
 
 
-def only_steady_tones(
-    result: xr.Dataset, data: Any, recorded: ArrayData, reading: Mapping[str, Any]
+def withhold_unless_steady(
+    result: xr.Dataset, recorded: ArrayData, options: LocateOptions | InvertOptions
 ) -> xr.Dataset:
-    """The `result`, or else the same marked as withheld, with that one reason as its note."""
+    """Mark the result as withheld if the source moves or is broadband, with that as its note."""
+    data = options.data
     sound = isinstance(data, str | os.PathLike) and Path(data).suffix.lower() in AUDIO_SUFFIXES
     heard = recorded.observation
-    if _sound_moves(data, reading) if sound else heard.phased and snapshots_move(heard.vectors):
+    if _sound_moves(options) if sound else heard.phased and snapshots_move(heard.vectors):
         reason = MOVES
     elif sound and _broadband(recorded, result.tone_bartlett.to_numpy()):
         reason = (
@@ -55,9 +55,11 @@ def _broadband(recorded: ArrayData, bartlett: np.ndarray) -> bool:
     return bool(loudest and np.mean(beside - floor > BESIDE * abs(powers[:, -1] - floor)) >= 0.5)
 
 
-def _sound_moves(data: Any, reading: Mapping[str, Any]) -> bool:
-    options = LongReading.parse({**reading, "conjugate": False, "window_s": WINDOW_S})
+def _sound_moves(options: LocateOptions | InvertOptions) -> bool:
+    reading = options.part(LongReading).model_copy(
+        update={"conjugate": False, "window_s": WINDOW_S}
+    )
     # A sound that is too short, or whose tones are too close, cannot show it.
-    with suppress(InputError), open_long_recording(data, options) as found:
+    with suppress(InputError), open_long_recording(options.data, reading) as found:
         return isinstance(found.data, Sound) and sound_moves(found.data, found.frequency_hz)
     return False

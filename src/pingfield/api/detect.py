@@ -7,45 +7,30 @@ import numpy as np
 import xarray as xr
 
 from pingfield.active.recording.cells import Cells
+from pingfield.active.recording.chain import Chain
 from pingfield.active.recording.contacts import contacts
 from pingfield.active.recording.doppler import Bank
 from pingfield.active.recording.matching import MISMATCH
 from pingfield.active.recording.scan import Scan
 from pingfield.active.recording.thresholds import PageTest
-from pingfield.api._detect_cells import cells_of
-from pingfield.api._detect_options import Options
+from pingfield.api._detect_cells import independent_cells
 from pingfield.api._detect_result import ClutterSummary, Pictures
 from pingfield.errors import InputError, option
 from pingfield.io.recordings import Recording, open_recording
+from pingfield.options.detect import DetectOptions
+from pingfield.options.function import takes
 from pingfield.runtime import own
+from pingfield.runtime.progress import Progress
 from pingfield.runtime.units import with_units
 
 _FILE_OPTIONS = {"iq", "channel", "transpose", "power", "sample_rate_hz", "sound_speed_m_s"}
 
 
-def detect(
-    recording: Any,
-    *,
-    replica: Any = None,
-    environment: Any = None,
-    trace_ping: int | None = None,
-    progress: Callable[[float], None] = lambda fraction: None,
-    **options: Any,
-) -> xr.Dataset:
+@takes(DetectOptions)
+def detect(given: DetectOptions, progress: Progress) -> xr.Dataset:
     """Fit the background's level and tail, and find the echoes in it with the AH-Page test.
 
         echoes = pingfield.detect("ping.npy", replica="pulse.npy", sample_rate_hz=125e3)
-
-    Args:
-        recording: A file or an array, of ([ping,] [beam,] sample). Complex samples with neither a
-            replica nor a pulse are matched-filter output.
-        replica: The transmitted pulse, as such a file or array.
-        environment: For SST, a waveguide whose normal modes give the transmission loss.
-        trace_ping: Also return what `pingfield.figures.detect.draw_echoes` shows, for this ping.
-        progress: Called with the fraction done.
-        **options: `sample_rate_hz`, `bandwidth_hz`, `centre_frequency_hz`; `pulse` ("lfm", "hfm"
-            or "cw") and `duration_s`; `pfa` for one ping of one beam; `detector`, a name or a
-            function; `max_speed_m_s`; and the others in docs/detect.md.
 
     Returns:
         Along `echo`: `ping`, from 0; `start_s`, `stop_s` and `peak_s`; `range_m` of the start;
@@ -54,23 +39,23 @@ def detect(
         The attributes hold the fitted clutter, the thresholds, the cell rate, and `notes`, a line
         for each thing to beware of.
     """
-    given = Options.parse(options)
-    filtered = replica is None and not given.pulse
+    chain, trace_ping = given.part(Chain), given.trace_ping
+    filtered = given.replica is None and not given.pulse
     of_file = given.model_dump(include=_FILE_OPTIONS)
-    with open_recording(recording, given.variable, filtered=filtered, **of_file) as samples:
+    with open_recording(given.recording, given.variable, filtered=filtered, **of_file) as samples:
         given = given.model_copy(update={"sound_speed_m_s": samples.sound_speed_m_s})
-        cells, bank = cells_of(samples, replica, given)
+        cells, bank = independent_cells(samples, given)
         if trace_ping is not None and not 0 <= trace_ping < cells.pings:
             raise InputError(
                 f"no ping {trace_ping}; they count from 0 to {cells.pings - 1}", field="trace_ping"
             )
         # A continuous recording is cut at its transmissions.
         start_s, tuning = 0.0 if given.ping_interval_s else samples.start_s, None
-        if given.source_level_db is not None or environment is not None:
+        if given.source_level_db is not None or given.environment is not None:
             from pingfield.api._detect_tuning import sonar_tuning
 
-            tuning = sonar_tuning(cells, environment, given, start_s)
-        scan = Scan(cells, given, tuning)
+            tuning = sonar_tuning(cells, given, start_s)
+        scan = Scan(cells, chain, tuning)
         pictures = None if trace_ping is None else Pictures(cells, trace_ping)
         echoes, found = _run(scan, pictures, progress, samples.name)
 
@@ -139,7 +124,9 @@ def _contact_list(
     return xr.Dataset({name: ("echo", values) for name, values in columns.items()})
 
 
-def _notes(recording: Recording, cells: Cells, given: Options, found: dict[str, Any]) -> list[str]:
+def _notes(
+    recording: Recording, cells: Cells, given: DetectOptions, found: dict[str, Any]
+) -> list[str]:
     front, notes = cells.front, [*recording.notes]
     stated_hz, asked_hz = recording.sample_rate_hz, given.bandwidth_hz or front.sample_rate_hz
     if stated_hz and abs(stated_hz / front.sample_rate_hz - 1) > 1e-3:

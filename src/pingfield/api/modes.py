@@ -1,14 +1,14 @@
 """`pingfield.modes`: the normal modes of a waveguide, with their shapes and transmission loss."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import xarray as xr
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from pingfield.errors import InputError, option
-from pingfield.io.environments import EnvironmentSource, read_case
+from pingfield.io.environments import read_case
 from pingfield.io.formats.kraken import Case
 from pingfield.ocean import (
     Environment,
@@ -20,39 +20,24 @@ from pingfield.ocean import (
 )
 from pingfield.ocean.attenuation import DB_PER_NEPER
 from pingfield.ocean.field import decibels
+from pingfield.options.function import takes
+from pingfield.options.modes import ModesOptions
+from pingfield.runtime.progress import Progress
 from pingfield.runtime.units import with_units
 
 MAX_VALUES = 2**25
 """The most values in one variable of the result."""
 
+_GRID_OPTIONS = {"source_depths_m", "ranges_m", "max_range_m", "depths_m"}
 _GRID = ("source_depth_m", "range_m", "depth_m")
 
 
-def modes(
-    environment: EnvironmentSource,
-    frequency_hz: ArrayLike | None = None,
-    *,
-    field: bool = False,
-    depths_m: ArrayLike | None = None,
-    source_depths_m: ArrayLike | None = None,
-    ranges_m: ArrayLike | None = None,
-    max_range_m: float | None = None,
-    progress: Callable[[float], None] = lambda fraction: None,
-) -> xr.Dataset:
+@takes(ModesOptions)
+def modes(options: ModesOptions, progress: Progress) -> xr.Dataset:
     """Find the modes of a range-independent waveguide, and the sound field in it.
 
     Every trapped mode is listed, and the leaky ones if the environment's upper phase-speed limit
     asks for them. The field is the whole field, whichever modes are listed.
-
-    Args:
-        environment: A YAML or KRAKEN `.env` file, a shipped name, a mapping or an `Environment`.
-        frequency_hz: One frequency or several. A `.env` file has its own.
-        field: Add the shapes, the pressure and the loss. Any of the next four does so too.
-        depths_m: Of the shapes and the receivers; by default the file's, or 200 in the water.
-        source_depths_m: By default the file's, or half the water depth.
-        ranges_m: By default 500, out to 100 times the water depth.
-        max_range_m: In place of `ranges_m`, where those 500 end.
-        progress: Called with the fraction done.
 
     Returns:
         Along `frequency_hz` and `mode`: `k_real`, `k_imag`, `phase_speed_m_s` and
@@ -61,21 +46,15 @@ def modes(
         `coherent_loss_db` and `incoherent_loss_db`. The attribute `environment` holds the values
         used, as JSON, and `notes` has a line for each thing to beware of.
     """
-    case = read_case(environment)
-    if frequency_hz is None and not case.frequencies_hz:
+    case = read_case(options.environment)
+    frequencies = np.unique(options.frequency_hz or case.frequencies_hz)
+    if not len(frequencies):
         raise InputError(
             f"give a frequency ({option('frequency_hz')}); only a .env file brings its own"
         )
-    frequencies = _axis(frequency_hz, case.frequencies_hz, "frequency_hz", positive=True)
-    if max_range_m is not None:
-        if ranges_m is not None:
-            raise InputError("give ranges_m or max_range_m, not both")
-        ranges_m = (
-            _axis(max_range_m, (), "max_range_m", positive=True)[-1] * np.arange(1, 501) / 500
-        )
     grid = None
-    if field or any(given is not None for given in (depths_m, source_depths_m, ranges_m)):
-        grid = field_grid(case, source_depths_m, ranges_m, depths_m)
+    if options.field or options.model_fields_set & _GRID_OPTIONS:
+        grid = field_grid(case, options)
         _check_size("the transmission loss", len(frequencies), *map(len, grid))
 
     ocean, wavenumbers, trapped, shapes, fields = case.environment, [], [], [], []
@@ -108,35 +87,20 @@ def modes(
     )
 
 
-def _axis(
-    given: ArrayLike | None, default: ArrayLike, name: str, positive: bool = False
-) -> NDArray[np.float64]:
-    """The distinct values, in rising order."""
-    try:
-        values = np.unique(np.asarray(default if given is None else given, float))
-    except (TypeError, ValueError):
-        raise InputError(f"{name}: expected numbers, not {str(given)[:60]!r}") from None
-    if not len(values):
-        raise InputError(f"{name}: give at least one value")
-    if not (np.isfinite(values).all() and values[0] >= 0) or (positive and not values[0]):
-        least = "positive" if positive else "0 or more,"
-        raise InputError(f"{name}: must be {least} and finite (got {str(given)[:60]})")
-    return values
-
-
-def field_grid(
-    case: Case, sources_m: ArrayLike | None, ranges_m: ArrayLike | None, depths_m: ArrayLike | None
-) -> tuple[NDArray[np.float64], ...]:
+def field_grid(case: Case, options: ModesOptions) -> tuple[NDArray[np.float64], ...]:
     """The source depths, ranges and depths of the field: those given, or the defaults."""
     water_m, base_m = case.environment.interfaces_m[[1, -1]]
     # KRAKEN moves a file's depths into its media.
     sources = np.clip(case.source_depths_m or water_m / 2, 0, base_m)
     depths = np.clip(case.receiver_depths_m or np.arange(1, 201) / 200 * water_m, 0, base_m)
-    return (
-        _axis(sources_m, sources, "source_depths_m"),
-        _axis(ranges_m, np.arange(1, 501) / 5 * water_m, "ranges_m", positive=True),
-        _axis(depths_m, depths, "depths_m"),
+    steps = np.arange(1, 501)
+    ranges = options.max_range_m * steps / 500 if options.max_range_m else steps / 5 * water_m
+    axes = (
+        options.source_depths_m or sources,
+        options.ranges_m or ranges,
+        options.depths_m or depths,
     )
+    return tuple(map(np.unique, axes))
 
 
 def _check_size(what: str, *shape: int) -> None:

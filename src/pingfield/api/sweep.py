@@ -1,8 +1,7 @@
 """`pingfield.sweep`: run one experiment over a grid of its parameters."""
 
-import shlex
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,8 @@ from pingfield.figures.sweep import draw_sweep
 from pingfield.io.csv import write_csv
 from pingfield.io.files import read_yaml
 from pingfield.io.netcdf import write_netcdf
+from pingfield.options.function import takes
+from pingfield.options.workflow import SweepOptions
 from pingfield.pipeline.engine import is_dry_run, run_snakemake, usable_cores
 from pingfield.pipeline.layout import claim
 from pingfield.pipeline.receipts import Receipts
@@ -26,33 +27,17 @@ from pingfield.runtime.resources import ROOT
 from pingfield.settings import unknown
 
 
-def sweep(
-    file: str | Path | Mapping[str, Any],
-    *,
-    out: str | Path = "results",
-    cores: int | None = None,
-    batches: int | None = None,
-    snakemake_args: Sequence[str] = (),
-) -> xr.Dataset:
+@takes(SweepOptions)
+def sweep(options: SweepOptions) -> xr.Dataset:
     """Compute the points that `out` lacks, and return the results with a dimension for each axis.
 
     They are also written to `out/sweeps/NAME` as .nc, .csv, .pdf and .png. NAME is the file's, or
     for a mapping the experiment's. The attributes `points` and `new_points` count the points; after
     a dry run they are all that comes back.
-
-    Args:
-        file: A sweep file, the name of a shipped one, or a mapping with the same keys.
-        out: The output folder.
-        cores: How many jobs run at once. By default, one on each core.
-        batches: How many Snakemake jobs share the points, on a cluster.
-        snakemake_args: Further options for Snakemake, such as ["--profile", "slurm"].
     """
-    out, cores = Path(out), usable_cores(cores)
-    if isinstance(snakemake_args, str):
-        snakemake_args = shlex.split(snakemake_args)
-    if batches is not None and batches < 1:
-        raise InputError(f"batches: must be at least 1 (got {batches})")
-    name, plan = _load(file)
+    out, cores = options.out, usable_cores(options.cores)
+    batches, snakemake_args = options.batches, options.snakemake_args
+    name, plan = _load(options.file)
     if is_dry_run(snakemake_args):
         return xr.Dataset(
             attrs={"points": len(plan.points), "new_points": len(_missing(plan, out))}

@@ -1,25 +1,39 @@
-"""The `pingfield` command. Each subcommand imports the science only once it runs."""
+"""The `pingfield` command. Only the subcommand that is named is imported."""
+
+import sys
+from importlib import import_module
 
 import typer
 
-from pingfield.cli import design, detect, invert, locate, modes, reproduce, sweep, track
-from pingfield.cli.keywords import for_shell
-from pingfield.cli.output import note
+from pingfield.cli.printing import note
 from pingfield.runtime.caches import before_compiling, share_cache_folder
 from pingfield.runtime.process import collect_garbage_rarely, exit_on_error
 
+COMMANDS = {
+    "reproduce": "Reproduce the papers: data, figures, a verdict on each claim, and a report.",
+    "sweep": "Run an experiment over a grid of its parameters: netCDF, a tidy CSV and a plot.",
+    "design": "Find the Page test's threshold for a false-alarm probability, or the reverse.",
+    "modes": "List the normal modes of a waveguide; draw their shapes and the transmission loss.",
+    "detect": "Find the echoes in a recording, at a stated rate of false alarms.",
+    "locate": "Locate a source of tones from an array's data, allowing for an uncertain ocean.",
+    "invert": "Find the seabed, the water's profile and the array's shape from a source of tones.",
+    "track": "Follow a moving source of tones through a whole recording, learning the ocean on the "
+    "way.",
+}
+"""Each is the function of that name in the module of that name."""
+
 
 def main() -> None:
+    collect_garbage_rarely()
     app = typer.Typer(
         help="Page-test sonar detection and Bayesian matched-field localization.",
         add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
     )
-    commands = reproduce.reproduce, sweep.sweep, design.design, modes.modes
-    for command in *commands, detect.detect, locate.locate, invert.invert, track.track:
-        app.command()(for_shell(command))
-    collect_garbage_rarely()
+    for name, summary in COMMANDS.items():
+        module = import_module(f"pingfield.cli.{name}") if name in sys.argv[1:] else None
+        app.command(name, help=summary)(getattr(module, name) if module else lambda: None)
     before_compiling.append(note)
     with exit_on_error():
         share_cache_folder()

@@ -1,30 +1,70 @@
-"""What the commands print: records on standard output, and notes on standard error."""
+"""The options that say where a result goes. The files are checked before any long work."""
 
-import json
-import math
-import sys
-from collections.abc import Mapping, Sequence
-from typing import Any
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
+import pingfield
+from pingfield.errors import InputError
+from pingfield.options.base import Options, Shell
 
-def print_records(records: Sequence[Mapping[str, Any]], as_json: bool, digits: int = 6) -> None:
-    """Print records of plain Python values as a table, or as JSON with null for NaN and inf."""
-    if as_json:
-        print(json.dumps([{k: _finite(v) for k, v in record.items()} for record in records]))
-    elif records:
-        rows = [list(records[0]), *([_cell(v, digits) for v in r.values()] for r in records)]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        print("\n".join("  ".join(map(str.rjust, row, widths)) for row in rows))
+if TYPE_CHECKING:
+    import pandas as pd
+    import xarray as xr
 
-
-def note(message: str) -> None:
-    """Tell the user something beside the result."""
-    print(f"note: {message}", file=sys.stderr)
+File = Annotated[Path | None, Shell("FILE", type=Path)]
 
 
-def _finite(value: Any) -> Any:
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+class Printing(Options):
+    as_json: Annotated[bool, Shell(name="json")] = False
+    """Print only a JSON list of records."""
 
 
-def _cell(value: Any, digits: int) -> str:
-    return f"{value:.{digits}g}" if isinstance(value, float) else str(value)
+class Output(Printing):
+    output: File = None
+    """Write the result as .nc or .csv."""
+    figure: File = None
+    """Draw it as .pdf, .png or .svg."""
+
+    def check(self, given: Mapping[str, Any]) -> None:
+        check_destination(self.output, (".nc", ".csv"), given)
+        check_destination(self.figure, (".pdf", ".png", ".svg"), given)
+
+    def save(
+        self, result: "xr.Dataset", table: "pd.DataFrame", parameters: Mapping[str, Any]
+    ) -> None:
+        """Write the table as CSV or the whole result as netCDF, as the suffix asks."""
+        if self.output and self.output.suffix.lower() == ".csv":
+            from pingfield.io.csv import write_csv
+
+            write_csv(table, self.output)
+        elif self.output:
+            from pingfield.io.netcdf import write_netcdf
+
+            others = {name: value for name, value in parameters.items() if name != "seed"}
+            write_netcdf(result, self.output, parameters=others, seed=parameters.get("seed"))
+
+    def draw(self, result: "xr.Dataset") -> None:
+        if self.figure:
+            pingfield.plot(result, self.figure)
+
+
+def check_destination(
+    path: Path | None, suffixes: tuple[str, ...], given: Mapping[str, Any]
+) -> None:
+    """Refuse a wrong suffix, a place that cannot be written, or a file that is `given` as input."""
+    if path is None:
+        return
+    sources: list[Any] = [value for value in given.values() if isinstance(value, Path)]
+    if given.get("environment"):
+        from pingfield.io.environments import input_files
+
+        sources += input_files(given["environment"])
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"{path}: the name must end in {' or '.join(suffixes)}")
+    if path.exists() and any(s and s.exists() and path.samefile(s) for s in sources):
+        raise InputError(f"{path}: is an input too; choose another name")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"{path}: cannot write a file there")

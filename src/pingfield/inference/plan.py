@@ -1,94 +1,26 @@
-"""Where to search and what is uncertain, as a user states it."""
+"""From what a user states of a search to its unknowns and their priors."""
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated, Any, Self
+from typing import Self
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator, model_validator
+from pydantic import model_validator
 
-from pingfield.errors import InputError
+from pingfield.errors import InputError, option
 from pingfield.inference.priors import Belief, Prior, Span, WaterShape, default_priors
 from pingfield.inference.unknowns import DEPTH, GEOMETRY, RANGE, Phones, Unknowns
 from pingfield.ocean import Environment
 from pingfield.ocean.environment import MIN_SHEAR_M_S, MIN_THICKNESS_M
-from pingfield.settings import Settings, unknown
-from pingfield.streams import stream
+from pingfield.options.array import SearchOptions
+from pingfield.settings import unknown
 
 MAX_SURFACE_NODES, MAX_SURFACE_DEPTHS = 2**24, 20_000
 MAX_UNCERTAIN = 40
-MAX_RANGE_M = 2e7
 # The source may be outside the ranges given, by this factor, or the depths; each with this chance.
 BEYOND, OUTSIDE = 3, 0.03
 # A span of these that starts at 0 starts where the environment allows.
 LEAST_ABOVE_ZERO = {"shear_speed_m_s": MIN_SHEAR_M_S, "thickness_m": MIN_THICKNESS_M}
-
-
-def _parts(form: str) -> BeforeValidator:
-    """Accept text such as "100:5000:20" for a list."""
-
-    def split(value: Any) -> Any:
-        parts = value.split(":") if isinstance(value, str) else value
-        if not hasattr(parts, "__len__") or len(parts) != len(form.split(":")):
-            raise ValueError(f"expected {form} (got {str(value)[:60]!r})")
-        return tuple(parts)
-
-    return BeforeValidator(split)
-
-
-def _by_name(value: Any) -> Any:
-    """Accept the command's form too: one "NAME=LOW:HIGH", or a list of them."""
-    if not isinstance(value, str | list | tuple):
-        return value
-    spans = {}
-    for given in [value] if isinstance(value, str) else value:
-        name, equals, span = map(str.strip, str(given).partition("="))
-        if not equals:
-            raise ValueError(f"expected NAME=LOW:HIGH (got {given!r})")
-        if name in spans:
-            raise ValueError(f"{name} is given twice")
-        spans[name] = span
-    return spans
-
-
-def _from_grid(value: Any) -> Any:
-    if not (isinstance(value, range) or hasattr(value, "dtype")) or np.ndim(value) != 1:
-        return value
-    grid = np.asarray(value, float)
-    if len(grid) > 1 and np.allclose(steps := np.diff(grid), steps.mean(), rtol=1e-3, atol=0):
-        return grid.min(), grid.max(), abs(steps.mean())
-    if len(grid) != 3:
-        raise ValueError("a grid must have two or more evenly spaced values")
-    return value
-
-
-def _ordered(span: tuple[float, ...]) -> tuple[float, ...]:
-    if span[0] > span[1]:
-        raise ValueError(f"{span[0]:g} is above {span[1]:g}; give the lower end first")
-    return span
-
-
-def _steps(grid: tuple[float, ...]) -> tuple[float, ...]:
-    if not (grid[0] >= 0 and grid[1] <= MAX_RANGE_M and grid[2] > 0):
-        raise ValueError(f"FROM and TO must be from 0 to {MAX_RANGE_M:g} m, and STEP positive")
-    return _ordered(grid)
-
-
-Limits = Annotated[Span, _parts("LOW:HIGH"), AfterValidator(_ordered)]
-Steps = Annotated[
-    tuple[float, float, float],
-    _parts("FROM:TO:STEP"),
-    BeforeValidator(_from_grid),
-    AfterValidator(_steps),
-]
-"""(from, to, step), the same as text, or an evenly spaced array."""
-
-
-def sampler_stream(seed: int, purpose: str) -> np.random.Generator:
-    """The random numbers of a user's seed."""
-    if not 0 <= seed < 2**63:
-        raise InputError(f"the seed must be from 0 to 2^63 − 1 (got {seed})")
-    return stream(seed, purpose)
 
 
 def uniform_prior(name: str, span: Span) -> Prior:
@@ -128,17 +60,8 @@ def checked_unknowns(
     return unknowns
 
 
-class SearchPlan(Settings):
-    """The extent of a search, and the spans of what is uncertain."""
-
-    ranges_m: Steps
-    """From, to, and the step of the surfaces."""
-    depths_m: Steps
-    """From, to, and the step of the surfaces."""
-    uncertain: Annotated[dict[str, Limits], BeforeValidator(_by_name)] = {}  # noqa: RUF012
-    """Low and high ends, by name, in place of the defaults or beside them."""
-    exact_environment: bool = False
-    """Take all that `uncertain` does not name as exact."""
+class SearchPlan(SearchOptions):
+    """The options of a search, from which its unknowns and its grid follow."""
 
     @model_validator(mode="after")
     def _within_limits(self) -> Self:
@@ -150,7 +73,9 @@ class SearchPlan(Settings):
                 "which cost no accuracy"
             )
         if len(self.uncertain) > MAX_UNCERTAIN:
-            raise ValueError(f"uncertain: more than the limit of {MAX_UNCERTAIN} values")
+            raise ValueError(
+                f"{option('uncertain')}: more than the limit of {MAX_UNCERTAIN} values"
+            )
         return self
 
     def unknowns(self, environment: Environment, phones: Phones) -> Unknowns:
@@ -160,7 +85,7 @@ class SearchPlan(Settings):
         beliefs = {**phones.bearing_prior(), **({} if self.exact_environment else defaults)}
         for name, span in self.uncertain.items():
             if name not in known:
-                raise InputError(f"uncertain: {unknown('value', name, dict.fromkeys(known))}")
+                raise InputError(unknown("value", name, dict.fromkeys(known)), field="uncertain")
             beliefs[name] = prior = uniform_prior(name, span)
             if isinstance(default := defaults.get(name), WaterShape):
                 beliefs[name] = replace(default, prior=prior)
@@ -173,7 +98,7 @@ class SearchPlan(Settings):
             "range_m": Prior.box((near_m, far_m), (nearest_m, BEYOND * far_m), OUTSIDE),
             "depth_m": Prior.box(depths_m, (0, water_m), OUTSIDE),
         }
-        return checked_unknowns(environment, phones, position | beliefs, "uncertain")
+        return checked_unknowns(environment, phones, position | beliefs, option("uncertain"))
 
     def fixed(self) -> Self:
         """The same search with the environment taken as exact."""

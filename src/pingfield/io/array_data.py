@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import numpy as np
 import xarray as xr
-from pydantic import Field, PositiveFloat, PositiveInt
 
 from pingfield.errors import InputError, option
 from pingfield.io.formats.audio import AUDIO_SUFFIXES
@@ -16,36 +15,13 @@ from pingfield.io.formats.saga import MAX_PHONES, read_saga
 from pingfield.io.formats.spectra import Spectra
 from pingfield.io.tones import read_tones
 from pingfield.mfp.observation import Observation, eigenpairs
-from pingfield.settings import Numbers, Settings
+from pingfield.options.array import Reading
+from pingfield.options.limits import MAX_TONES
 
 ArraySource = str | Path | Mapping[str, Any] | xr.Dataset | xr.DataArray
 
-MAX_TONES, MAX_SNAPSHOTS = 256, 10**6
 # A phone this much louder than nearly all others is faulty.
 FAULT_DB = 20
-
-
-class Reading(Settings):
-    """How to read array data."""
-
-    tones_hz: Annotated[Numbers[PositiveFloat], Field(max_length=MAX_TONES)] | None = None
-    """The tones of a sound file; for other data, those to keep."""
-    phone_depths_m: Numbers[float] | None = None
-    """The depth of each channel, in place of the data's `depth_m`."""
-    skip_phones: Numbers[PositiveInt] | None = None
-    """Phones to leave out, counted from 1."""
-    snapshots: Annotated[int, Field(ge=1, le=MAX_SNAPSHOTS)] | None = None
-    """How many independent snapshots a covariance is the mean of."""
-    phone_axis: Literal[2, 3] | None = None
-    """The axis of `pressure`, counted from 1, that holds the phones, if its shape cannot tell."""
-    snapshot_s: Annotated[float, Field(gt=0, le=1e6)] | None = None
-    """The length of a snapshot in a sound file."""
-    start_s: Annotated[float, Field(ge=0, le=1e9)] = 0.0
-    """Where to start in a sound file."""
-    stop_s: PositiveFloat | None = None
-    """Where to stop in a sound file."""
-    conjugate: bool = False
-    """Conjugate data that have the time factor exp(−iωt)."""
 
 
 @dataclass(frozen=True)

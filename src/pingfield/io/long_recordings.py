@@ -9,13 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 from pingfield.errors import InputError, option
 from pingfield.inference.tracking.spectra import Sound
 from pingfield.inference.tracking.windows import MAX_WINDOWS
 from pingfield.io.array_data import (
-    Reading,
     check_places,
     check_tones,
     chosen_tones,
@@ -28,19 +26,11 @@ from pingfield.io.formats.quantities import convert
 from pingfield.io.formats.spectra import Spectra
 from pingfield.io.formats.times import read_times
 from pingfield.mfp.observation import eigenpairs
+from pingfield.options.array import LongReading
 
 _TIME = "times?|t"
 # Faulty phones are looked for in this many windows, spread over the recording.
 PROBED_WINDOWS = 12
-
-
-class LongReading(Reading):
-    """How to read a long recording."""
-
-    window_s: float = Field(10, gt=0, le=1e4)
-    """The length of a window."""
-    sample_rate_hz: float | None = Field(None, gt=0, le=1e8)
-    """Of a time series that does not state it."""
 
 
 @dataclass(frozen=True)

@@ -9,17 +9,13 @@ import numpy as np
 from pydantic import model_validator
 
 from pingfield.errors import InputError
-from pingfield.inference.plan import (
-    MAX_RANGE_M,
-    MAX_UNCERTAIN,
-    Limits,
-    checked_unknowns,
-    uniform_prior,
-)
+from pingfield.inference.plan import MAX_UNCERTAIN, checked_unknowns, uniform_prior
 from pingfield.inference.priors import SEABED, Belief, Increment, Prior, WaterShape
 from pingfield.inference.unknowns import GEOMETRY, POSITION, Phones, Unknowns
 from pingfield.io.files import read_yaml
 from pingfield.ocean import Environment
+from pingfield.options.limits import MAX_RANGE_M
+from pingfield.options.spans import Limits
 from pingfield.settings import Settings, Several, unknown
 
 PriorsSource = str | Path | Mapping[str, Any]

@@ -1,11 +1,14 @@
 """The progress bar of a long call."""
 
+import inspect
 import os
 import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import wraps
 from threading import Event, Thread
+from typing import Any
 
 from pingfield.runtime.caches import before_compiling
 
@@ -51,6 +54,21 @@ def progress_bar(description: str) -> Iterator[Progress]:
         ticker.join()
         bar.close()
         before_compiling[:] = listeners if before_compiling else []
+
+
+def with_progress_bar(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function that takes `progress` gets a bar's, unless its caller gives another."""
+    if "progress" not in inspect.signature(function).parameters:
+        return function
+
+    @wraps(function)
+    def call(*arguments: Any, progress: Progress | None = None, **keywords: Any) -> Any:
+        if progress:
+            return function(*arguments, progress=progress, **keywords)
+        with progress_bar(function.__name__) as bar:
+            return function(*arguments, progress=bar, **keywords)
+
+    return call
 
 
 @contextmanager

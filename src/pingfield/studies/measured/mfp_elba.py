@@ -10,11 +10,12 @@ from pingfield.figures.style import Figure
 from pingfield.figures.surface import mark_truth
 from pingfield.inference.forward import ForwardModel
 from pingfield.inference.localization import localize
-from pingfield.inference.plan import SearchPlan, Steps
+from pingfield.inference.plan import SearchPlan
 from pingfield.inference.unknowns import Phones
 from pingfield.io.array_data import read_array_data
 from pingfield.io.environments import EnvironmentField, read_environment
 from pingfield.io.measured import elba_at_hand, fetch_elba
+from pingfield.options.spans import Steps
 from pingfield.streams import stream
 from pingfield.studies.measured._tables import DECIMALS, KNOWN, known_position
 

@@ -18,7 +18,7 @@ from pingfield.figures.cells import percent
 from pingfield.figures.style import Figure
 from pingfield.inference.forward import ForwardModel
 from pingfield.inference.localization import localize
-from pingfield.inference.plan import SearchPlan, Steps, uniform_prior
+from pingfield.inference.plan import SearchPlan, uniform_prior
 from pingfield.inference.priors import SEABED_CHANGE, Belief, Prior, WaterShape
 from pingfield.inference.search import SIGNIFICANT, Search
 from pingfield.inference.unknowns import Phones, Unknowns
@@ -26,6 +26,7 @@ from pingfield.io.environments import EnvironmentField
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.simulation import complex_normal, noisy_snapshots, source_spectrum
 from pingfield.ocean import pressure, solve_whole_field, surface_noise_covariance
+from pingfield.options.spans import Steps
 from pingfield.settings import Several, assumed
 from pingfield.streams import stream
 from pingfield.studies._intervals import proportion

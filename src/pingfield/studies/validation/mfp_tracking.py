@@ -18,13 +18,13 @@ from pingfield.figures.catalogue import Rows, figure, table
 from pingfield.figures.cells import decibels
 from pingfield.figures.style import Figure
 from pingfield.inference.forward import ForwardModel
-from pingfield.inference.plan import Steps
 from pingfield.inference.tracking.follow import follow_sound
 from pingfield.inference.tracking.plan import TrackPlan
 from pingfield.inference.tracking.spectra import Sound
 from pingfield.inference.unknowns import Phones, Unknowns
 from pingfield.io.environments import EnvironmentField
 from pingfield.mfp.tow import Course, simulate_tow
+from pingfield.options.spans import Steps
 from pingfield.settings import Several
 from pingfield.streams import stream
 from pingfield.studies.mfp._scenario import Distinct, Snrs, Tones
