@@ -76,6 +76,7 @@ def test_only_the_shell_knows_the_flags():
         if path.parts[0] != "cli" and isinstance(getattr(node, "value", None), str)
         if ours & set(re.findall(r"--[a-z-]+", node.value))
         if not (path.parts[0] == "pipeline" and node.value in ours)  # It is Snakemake's own.
+        if not (path.parts[0] == "studies" and "`--" in node.value)  # It labels a manual's table.
     ]
     assert not found
 
