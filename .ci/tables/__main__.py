@@ -30,7 +30,6 @@ RECORD = Path(__file__).with_name("record.json")
 PAGES = sorted((RECORD.parents[2] / "docs").glob("*.md"))
 BLOCK = re.compile(r"^(<!-- table: (\S+) -->\n)(.*?)(?=^<!-- end of table -->)", re.S | re.M)
 TABLES = {table.path: table for study in studies.built_in() for table in study.tables}
-TOLERANCE = 2e-4
 
 
 def refresh(paper: Path, quick: Path, record: dict[str, Any]) -> None:
@@ -88,7 +87,7 @@ def _faults(name: str, text: str, paper: Path, quick: Path, record: dict) -> Ite
             continue
         # The seed is the same, so only rounding moves a number: far less than its interval.
         for key, (value, low, high) in _numbers(table, experiment.name, paper, quick).items():
-            recorded, slack = np.array(record[key], float), TOLERANCE * abs(value) + table.slack
+            recorded, slack = np.array(record[key], float), table.atol + table.rtol * abs(value)
             if recorded.shape != value.shape or not np.all(
                 np.where(
                     np.isfinite(value),

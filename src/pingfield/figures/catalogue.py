@@ -48,14 +48,15 @@ class Drawing:
 class Table:
     """A table function. Its arguments name experiments, and it yields `Rows` of plain text.
 
-    `reads` names the variables that it shows, so that a check knows which to watch. `slack` is how
-    far beyond its interval rounding may move one of them, where that interval has no width.
+    `reads` names the variables that it shows, so that a check knows which to watch. On another
+    computer each may lie outside its interval by `atol` plus `rtol` times its value.
     """
 
     path: str
     tabulate: Callable[..., Rows]
     reads: Sequence[str]
-    slack: float
+    rtol: float
+    atol: float
 
     @property
     def datasets(self) -> list[str]:
@@ -74,10 +75,10 @@ def figure(path: str) -> Callable[[Callable[..., Figure]], Drawing]:
 
 
 def table(
-    path: str, *, reads: Sequence[str], slack: float = 0.0
+    path: str, *, reads: Sequence[str], rtol: float = 2e-4, atol: float = 0.0
 ) -> Callable[[Callable[..., Rows]], Table]:
     """Decorator that makes a function one of its study's tables."""
-    return lambda tabulate: Table(path, tabulate, reads, slack)
+    return lambda tabulate: Table(path, tabulate, reads, rtol, atol)
 
 
 def figure_files(path: str) -> list[str]:

@@ -3,20 +3,16 @@
 import xarray as xr
 from pydantic import Field
 
+from pingfield.api.locate import locate
 from pingfield.figures import style
 from pingfield.figures.catalogue import Rows, figure, table
 from pingfield.figures.cells import interval
 from pingfield.figures.style import Figure
 from pingfield.figures.surface import mark_truth
-from pingfield.inference.forward import ForwardModel
-from pingfield.inference.localization import localize
 from pingfield.inference.plan import SearchPlan
-from pingfield.inference.unknowns import Phones
-from pingfield.io.array_data import read_array_data
 from pingfield.io.environments import EnvironmentField, read_environment
 from pingfield.io.measured import elba_at_hand, fetch_elba
 from pingfield.options.spans import Steps
-from pingfield.streams import stream
 from pingfield.studies.measured._tables import DECIMALS, KNOWN, known_position
 
 DOWNLOADS = True
@@ -40,19 +36,9 @@ def at_hand() -> bool:
 
 
 def run(parameters: Parameters, seed: int) -> xr.Dataset:
-    recorded = read_array_data(fetch_elba())
-    results = []
-    for name, plan in zip(POSTERIORS, (parameters, parameters.fixed()), strict=True):
-        unknowns = plan.unknowns(parameters.environment, Phones.at(recorded.depth_m))
-        results.append(
-            localize(
-                ForwardModel(unknowns, recorded.frequency_hz),
-                recorded.observation,
-                plan.grid_m(unknowns),
-                stream(seed, f"elba {name}"),
-                model_error=not plan.exact_environment,
-            )
-        )
+    results = [
+        locate(fetch_elba(), **dict(plan), seed=seed) for plan in (parameters, parameters.fixed())
+    ]
     integrated, exact = results[0], results[1].isel(peak=0, drop=True)
     kept = [name for name in exact if str(name).startswith(("range", "depth", "tone"))]
     result = integrated.assign({f"fixed_{name}": exact[name] for name in kept})
@@ -101,7 +87,5 @@ def position(mfp_elba: xr.Dataset) -> Rows:
     yield "SAGA's two inversions", *known_position(mfp_elba, "saga")
     for model, label in ("integrated", "`locate`"), ("fixed", "With `--exact-environment`"):
         at = mfp_elba.sel(ocean=model)
-        yield (
-            label,
-            *(interval(at.sel(coordinate=axis), "located_m", DECIMALS[axis]) for axis in DECIMALS),
-        )
+        cells = (interval(at.sel(coordinate=axis), "located_m", n) for axis, n in DECIMALS.items())
+        yield label, *cells

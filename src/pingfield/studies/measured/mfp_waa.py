@@ -2,11 +2,11 @@
 
 import xarray as xr
 
+from pingfield.api.invert import invert
 from pingfield.figures.catalogue import Rows, figure, table
 from pingfield.figures.style import Figure
-from pingfield.io.measured import case_at_hand
+from pingfield.io.measured import case_at_hand, case_files
 from pingfield.settings import Settings, Several
-from pingfield.studies.measured._inverted import inverted
 
 SAGA_MISMATCH = 8e-4
 
@@ -21,7 +21,8 @@ def at_hand() -> bool:
 
 
 def run(parameters: Parameters, seed: int) -> xr.Dataset:
-    return inverted("waa", parameters.tones_hz, seed).assign(saga_mismatch=SAGA_MISMATCH)
+    result = invert(*case_files("waa"), tones_hz=parameters.tones_hz, seed=seed)
+    return result.assign(saga_mismatch=SAGA_MISMATCH)
 
 
 @figure("measured/waa")
@@ -36,8 +37,9 @@ def waa(mfp_waa: xr.Dataset) -> Figure:
     return drawn
 
 
-@table("mismatch", reads=["least_mismatch", "saga_mismatch"])
+# The best fit is the low end of its interval. Without noise, its mismatch varies by a fifth.
+@table("mismatch", reads=["mismatch", "saga_mismatch"], rtol=0.3)
 def mismatch(mfp_waa: xr.Dataset, mfp_yellow_shark: xr.Dataset) -> Rows:
     yield "Data", "Mismatch of `invert`", "Of SAGA"
     for label, data, form in ("WAa", mfp_waa, ".1e"), ("Yellow Shark", mfp_yellow_shark, ".3f"):
-        yield label, *(f"{data[key].item():{form}}" for key in ("least_mismatch", "saga_mismatch"))
+        yield label, *(f"{data[key].item():{form}}" for key in ("mismatch", "saga_mismatch"))

@@ -2,15 +2,21 @@
 
 import xarray as xr
 
+from pingfield.api.invert import invert
 from pingfield.figures import style
 from pingfield.figures.catalogue import Rows, figure, table
 from pingfield.figures.cells import interval
 from pingfield.figures.style import Figure
-from pingfield.io.measured import case_at_hand
+from pingfield.io.measured import case_at_hand, case_files
 from pingfield.settings import Settings, Several
-from pingfield.studies.measured._inverted import inverted
 from pingfield.studies.measured._tables import DECIMALS, KNOWN, known_position
 
+POSITION = {
+    "best_fit_m": "estimate",
+    "located_m": "posterior_median",
+    "located_m_low": "low",
+    "located_m_high": "high",
+}
 PUBLISHED = {
     "nominal_range_m": 9026.0,
     "nominal_depth_m": 69.0,
@@ -30,7 +36,12 @@ def at_hand() -> bool:
 
 
 def run(parameters: Parameters, seed: int) -> xr.Dataset:
-    return inverted("yellow_shark", parameters.tones_hz, seed).assign(PUBLISHED)
+    """What `invert` gives, with the position again along `coordinate`."""
+    result = invert(*case_files("yellow_shark"), tones_hz=parameters.tones_hz, seed=seed)
+    position = result.sel(name=["range_m", "depth_m"])
+    for name, given in POSITION.items():
+        result[name] = xr.DataArray(position[given].to_numpy(), {"coordinate": list(DECIMALS)})
+    return result.assign(PUBLISHED)
 
 
 @figure("measured/yellow_shark")
@@ -52,15 +63,12 @@ def yellow_shark(mfp_yellow_shark: xr.Dataset) -> Figure:
     return drawn
 
 
-@table("yellow_shark", reads=["best_fit", "fitted", *KNOWN])
+@table("yellow_shark", reads=["best_fit_m", "located_m", *KNOWN], rtol=0.01)
 def position(mfp_yellow_shark: xr.Dataset) -> Rows:
     data = mfp_yellow_shark
     yield "Yellow Shark", "Range (m)", "Depth (m)"
     yield "Nominal position", *known_position(data, "nominal")
     yield "SAGA's best fit", *known_position(data, "saga")
-    rows = {axis: data.sel(name=f"{axis}_m") for axis in DECIMALS}
-    yield "Our best fit", *(f"{at.best_fit.item():.{DECIMALS[a]}f}" for a, at in rows.items())
-    yield (
-        "Our median and interval",
-        *(interval(at, "fitted", DECIMALS[axis]) for axis, at in rows.items()),
-    )
+    axes = [(data.sel(coordinate=axis), decimals) for axis, decimals in DECIMALS.items()]
+    yield "Our best fit", *(f"{at.best_fit_m.item():.{n}f}" for at, n in axes)
+    yield "Our median and interval", *(interval(at, "located_m", n) for at, n in axes)

@@ -78,7 +78,7 @@ def _densities(outcomes: xr.Dataset) -> Variables:
     )
     least, most = least.min("variable"), most.max("variable")
     steps = xr.DataArray(np.linspace(-0.05, 1.05, DENSITY_POINTS), dims="point")
-    level = least + (most - least).where(most > least, 1) * steps
+    level = (least + (most - least).where(most > least, 1) * steps).drop_attrs()
     return {"level": level} | {
         f"density_{name}": xr.apply_ufunc(
             density,

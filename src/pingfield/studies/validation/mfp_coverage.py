@@ -12,18 +12,16 @@ import numpy as np
 import xarray as xr
 from pydantic import Field, model_validator
 
+from pingfield.api.locate import locate
 from pingfield.figures import style
 from pingfield.figures.catalogue import Rows, figure, table
 from pingfield.figures.cells import percent
 from pingfield.figures.style import Figure
-from pingfield.inference.forward import ForwardModel
-from pingfield.inference.localization import localize
 from pingfield.inference.plan import SearchPlan, uniform_prior
 from pingfield.inference.priors import SEABED_CHANGE, Belief, Prior, WaterShape
-from pingfield.inference.search import SIGNIFICANT, Search
+from pingfield.inference.search import SIGNIFICANT
 from pingfield.inference.unknowns import Phones, Unknowns
 from pingfield.io.environments import EnvironmentField
-from pingfield.mfp.observation import Observation
 from pingfield.mfp.simulation import complex_normal, noisy_snapshots, source_spectrum
 from pingfield.ocean import pressure, solve_whole_field, surface_noise_covariance
 from pingfield.options.spans import Steps
@@ -36,7 +34,8 @@ CHUNK = 50
 COORDINATES = ["range", "depth"]
 LEVELS = np.arange(1, 10) / 10
 P_VALUES = np.array([0.01, 0.02, 0.05, 0.1, 0.2, 0.5])
-NO_POSITION = {"effective_size": np.nan, "fits": 0, "withheld": 0} | {
+# The outcome of a case that is not run. One that is withheld has only the first three.
+NO_POSITION = dict.fromkeys(["p_value", "fits", "withheld", "effective_size"], np.nan) | {
     name: np.full(2, np.nan) for name in ("held", "width_m", "error_m", "share_below")
 }
 
@@ -51,13 +50,13 @@ QUICK_PRESET = {
         "noises": "uneven",
     }
 }
-ERRORS = {
+ERROR_LABELS = {
     "none": "Usual errors",
     "seabed": "+ seabed",
     "thermocline": "+ thermocline",
     "tilt": "+ tilt",
 }
-_ERRORS = {
+ERROR_ROWS = {
     "none": "Usual errors",
     "seabed": "And the seabed ±30 m/s",
     "thermocline": "And the thermocline ±2 m/s",
@@ -242,35 +241,28 @@ def _noise(
 
 
 def process(parameters: Parameters, seed: int, realizations: xr.Dataset) -> xr.Dataset:
-    """Locate each case as `pingfield.locate` does, but make each forward model only once."""
-    models = [
-        ForwardModel(
-            plan.unknowns(parameters.environment, parameters.array), parameters.frequencies_hz
-        )
-        for plan in (parameters, parameters.fixed())
-    ]
+    """Give each case to `locate`, and score its answer."""
+    array = {"frequency_hz": parameters.frequencies_hz, "depth_m": parameters.array.depth_m}
     outcomes = []
     for index in realizations.realization.to_numpy():
-        given = realizations.sel(realization=index)
-        truth_m, cases = given.truth_m.to_numpy(), []
+        given, cases = realizations.sel(realization=index), []
         for case, heard in zip(given.case.to_numpy(), given.pressure.to_numpy(), strict=True):
             if index >= parameters.count(case):
-                cases.append(NO_POSITION | {"p_value": np.nan})
+                cases.append(NO_POSITION)
                 continue
-            exact = case == "fixed" or parameters.exact_environment
-            model, data = models[int(case == "fixed")], Observation.from_snapshots(heard)
-            rng = stream(seed, f"coverage search {case}", int(index))
-            if case in ("weak", *parameters.cases[1]):  # `localize` has its p-value by this step.
-                p_value = Search(model, data, rng, model_error=not exact).find()
-                cases.append(NO_POSITION | {"p_value": p_value})
-            else:
-                grid_m = truth_m[:1], truth_m[1:]
-                result = localize(model, data, grid_m, rng, model_error=not exact)
-                cases.append(_outcome(result, truth_m))
+            plan = parameters.fixed() if case == "fixed" else parameters
+            result = locate(
+                array | {"pressure": heard},
+                parameters.environment,
+                phone_axis=3,
+                seed=int(stream(seed, f"coverage search {case}", int(index)).integers(2**62)),
+                **{key: getattr(plan, key) for key in SearchPlan.model_fields},
+            )
+            cases.append(_outcome(result, given.truth_m.to_numpy()))
         outcomes.append(cases)
     columns = {
-        name: np.array([[case[name] for case in cases] for cases in outcomes])
-        for name in outcomes[0][0]
+        name: np.array([[case[name] for case in cases] for cases in outcomes], float)
+        for name in NO_POSITION
     }
     dims = "realization", "case", "coordinate"
     variables = {name: (dims[: values.ndim], values) for name, values in columns.items()}
@@ -278,23 +270,24 @@ def process(parameters: Parameters, seed: int, realizations: xr.Dataset) -> xr.D
 
 
 def _outcome(result: xr.Dataset, truth_m: np.ndarray) -> dict:
+    verdict = {name: result[name].item() for name in ("p_value", "fits", "withheld")}
+    if result.withheld:
+        return NO_POSITION | verdict
     low, median, high = (
-        np.array([result[f"{axis}{end}_m"].to_numpy()[0] for axis in COORDINATES])
+        np.array([result[f"{axis}{end}_m"].item(0) for axis in COORDINATES])
         for end in ("_low", "", "_high")
     )
-    return {
-        "held": ((low <= truth_m) & (truth_m <= high)).astype(int),
+    return verdict | {
+        "effective_size": result.effective_sample_size.item(),
+        "held": (low <= truth_m) & (truth_m <= high),
         "width_m": high - low,
         "error_m": median - truth_m,
         "share_below": (np.c_[result.draw_range_m, result.draw_depth_m] < truth_m).mean(0),
-        "effective_size": result.effective_sample_size.item(),
-        "p_value": result.p_value.item(),
-        "fits": int(result.fits),
-        "withheld": int(result.withheld),
     }
 
 
 def summarize(parameters: Parameters, seed: int, outcomes: xr.Dataset) -> xr.Dataset:
+    """Coverage is a share of the positions that `locate` gives; the others, of all the cases."""
     sources, noises = parameters.cases
     outcomes = outcomes.assign(cases=outcomes.p_value.count("realization"))
     levels = xr.DataArray(LEVELS, {"level": LEVELS})
@@ -302,9 +295,10 @@ def summarize(parameters: Parameters, seed: int, outcomes: xr.Dataset) -> xr.Dat
 
     def intervals(cases: xr.Dataset, suffix: str = "") -> dict[str, xr.DataArray]:
         inside, count = abs(cases.share_below - 0.5) <= levels / 2, cases.cases
+        given = cases.held.count("realization")
         return {
-            **proportion(f"coverage{suffix}", cases.held.sum("realization"), count),
-            **proportion(f"coverage_at_level{suffix}", inside.sum("realization"), count),
+            **proportion(f"coverage{suffix}", cases.held.sum("realization"), given),
+            **proportion(f"coverage_at_level{suffix}", inside.sum("realization"), given),
             **proportion(f"fits{suffix}", cases.fits.sum("realization"), count),
             **proportion(f"withheld{suffix}", cases.withheld.sum("realization"), count),
             f"median_width{suffix}_m": cases.width_m.median("realization"),
@@ -351,7 +345,7 @@ def coverage(mfp_coverage: xr.Dataset) -> Figure:
         for series, error in enumerate(data.error.to_numpy()):
             levels, one = data.level + 0.015 * (series - 1.5), data.sel(error=error)
             style.points(
-                axes, levels, one, "coverage_at_level_by_error", series, label=ERRORS[error]
+                axes, levels, one, "coverage_at_level_by_error", series, label=ERROR_LABELS[error]
             )
         fixed, label = data.sel(posterior="fixed"), "Usual errors, ocean taken as exact"
         style.points(axes, data.level, fixed, "coverage_at_level", 4, label=label)
@@ -379,7 +373,7 @@ def coverage(mfp_coverage: xr.Dataset) -> Figure:
 @table("coverage", reads=["coverage", "coverage_by_error", "withheld", "withheld_by_error"])
 def intervals(mfp_coverage: xr.Dataset) -> Rows:
     yield "Case", "90% intervals that hold the range", "The depth", "Withheld"
-    cases = [(label, {"error": key}, "_by_error") for key, label in _ERRORS.items()]
+    cases = [(label, {"error": key}, "_by_error") for key, label in ERROR_ROWS.items()]
     cases.append(("Usual errors, with `--exact-environment`", {"posterior": "fixed"}, ""))
     for label, where, by in cases:
         at = mfp_coverage.sel(where)

@@ -13,14 +13,12 @@ import numpy as np
 import xarray as xr
 from pydantic import Field, model_validator
 
+from pingfield.api.track import track
 from pingfield.figures import style
 from pingfield.figures.catalogue import Rows, figure, table
-from pingfield.figures.cells import decibels
+from pingfield.figures.cells import decibels, percent
 from pingfield.figures.style import Figure
-from pingfield.inference.forward import ForwardModel
-from pingfield.inference.tracking.follow import follow_sound
 from pingfield.inference.tracking.plan import TrackPlan
-from pingfield.inference.tracking.spectra import Sound
 from pingfield.inference.unknowns import Phones, Unknowns
 from pingfield.io.environments import EnvironmentField
 from pingfield.mfp.tow import Course, simulate_tow
@@ -110,20 +108,15 @@ def simulate(parameters: Parameters, seed: int, indices: range) -> xr.Dataset:
 
 def process(parameters: Parameters, seed: int, realizations: xr.Dataset) -> xr.Dataset:
     """Counts of windows, for each tow at each SNR."""
-    model = ForwardModel(parameters.priors(), parameters.frequencies_hz)
-    tows = [
-        [list(_tow(parameters, model, truth, seed)) for truth in row] for row in realizations.truth
-    ]
+    tows = [[list(_tow(parameters, truth, seed)) for truth in row] for row in realizations.truth]
     axes = realizations.realization, realizations.speed_m_s, "snr_db"
     counts = xr.combine_nested(tows, list(axes)).assign_coords(snr_db=list(parameters.snr_db))
     return counts.transpose("realization", "snr_db", ...)
 
 
-def _tow(
-    parameters: Parameters, model: ForwardModel, truth: xr.DataArray, seed: int
-) -> Iterator[xr.Dataset]:
+def _tow(parameters: Parameters, truth: xr.DataArray, seed: int) -> Iterator[xr.Dataset]:
     """Its counts at each SNR."""
-    point, speed_m_s, unknowns = truth.to_numpy(), truth.speed_m_s.item(), model.unknowns
+    point, speed_m_s, unknowns = truth.to_numpy(), truth.speed_m_s.item(), parameters.priors()
     rng = stream(seed, f"course at {speed_m_s:g} m/s", truth.realization.item())
     duration_s, window_s = parameters.duration_s, parameters.window_s
 
@@ -151,18 +144,20 @@ def _tow(
     )
     ambient = heard(silent_s=(0, np.inf))
     sources = heard(silent_s=(off_s, on_s), ship=ship) - ambient
-    starts_s = window_s * np.arange(int(duration_s / window_s))
-    sounding = (starts_s + window_s <= off_s) | (starts_s >= on_s) | (off_s == on_s)
-    silent = (starts_s >= off_s) & (starts_s + window_s <= on_s)
-
-    def read(gain: float, first: int, last: int) -> np.ndarray:
-        return (ambient[first:last] + gain * sources[first:last]).T
-
+    options = {key: getattr(parameters, key) for key in (*TrackPlan.model_fields, "window_s")}
     for snr_db in parameters.snr_db:
-        sound = Sound(
-            partial(read, 10 ** (snr_db / 20)), rate_hz, len(depths_m), starts_s, window_s
+        result = track(
+            ambient + 10 ** (snr_db / 20) * sources,
+            parameters.environment,
+            tones_hz=parameters.frequencies_hz,
+            phone_depths_m=unknowns.phones.depth_m,
+            sample_rate_hz=rate_hz,
+            seed=sound_seed,
+            **options,
         )
-        result = follow_sound(model, sound, parameters, stream(sound_seed, "track"))
+        start_s, stop_s = (result.time_s.to_numpy() + side * window_s / 2 for side in (-1, 1))
+        sounding = (stop_s <= off_s) | (start_s >= on_s) | (off_s == on_s)
+        silent = (start_s >= off_s) & (stop_s <= on_s)
         yield _counts(parameters, result.isel(time_s=sounding), course).assign(
             invented=result.range_m[silent].count(), silent=silent.sum()
         )
@@ -235,7 +230,7 @@ def tracking(mfp_tracking: xr.Dataset) -> Figure:
     return drawn
 
 
-@table("positions", reads=["given_by_snr", "pcl_by_snr", "invented_by_snr"], slack=2 * _WINDOW)
+@table("positions", reads=["given_by_snr", "pcl_by_snr", "invented_by_snr"], atol=2 * _WINDOW)
 def positions(mfp_tracking: xr.Dataset) -> Rows:
     yield "SNR", "Given a position", "Right", "Right when taken alone", "Silent, but given one"
     for snr_db in mfp_tracking.snr_db.to_numpy()[::-1]:
@@ -244,7 +239,7 @@ def positions(mfp_tracking: xr.Dataset) -> Rows:
         yield *decibels(snr_db), _percent(at, "given"), *right, _percent(at, "invented")
 
 
-@table("coverage", reads=["coverage_by_snr"], slack=3 * _WINDOW)
+@table("coverage", reads=["coverage_by_snr"], atol=3 * _WINDOW)
 def coverage(mfp_tracking: xr.Dataset) -> Rows:
     yield "SNR", "90% intervals that hold the range", "The depth"
     for snr_db in mfp_tracking.snr_db.to_numpy()[::-1]:
@@ -255,5 +250,4 @@ def coverage(mfp_tracking: xr.Dataset) -> Rows:
 
 def _percent(data: xr.Dataset, name: str) -> str:
     """With the worst and the best tow."""
-    value, low, high = (100 * data[f"{name}_by_snr{end}"].item() for end in ("", "_low", "_high"))
-    return "none given" if np.isnan(value) else f"{value:.0f}% ({low:.0f} to {high:.0f})"
+    return percent(data, f"{name}_by_snr") if data[f"{name}_by_snr"].notnull() else "none given"
