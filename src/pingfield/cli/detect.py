@@ -23,8 +23,6 @@ def detect(given: Given, shell: Output) -> None:
     print_notes(result)
     if table.empty and not shell.as_json:
         note("no echoes")
-    parameters = DetectOptions.defaults() | given
-    if "threshold" in given:
-        del parameters["pfa"]
-    shell.save(result, table, parameters)
+    used = DetectOptions.defaults() | ({"pfa": None} if "threshold" in given else {}) | given
+    shell.save(result, table, {name: value for name, value in used.items() if value is not None})
     shell.draw(result)

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     import pandas as pd
     import xarray as xr
 
+_BOOLEANS = ("present", "on_edge", "fits", "withheld", "fits_only_conjugated")
+
 
 def print_records(records: Sequence[Mapping[str, Any]], as_json: bool, digits: int = 6) -> None:
     """Print records of plain Python values as a table, or as JSON with null for NaN and inf."""
@@ -19,6 +21,12 @@ def print_records(records: Sequence[Mapping[str, Any]], as_json: bool, digits: i
         rows = [list(records[0]), *([_cell(v, digits) for v in r.values()] for r in records)]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         print("\n".join("  ".join(map(str.rjust, row, widths)) for row in rows))
+
+
+def table_of(result: "xr.Dataset", *shapes: tuple[str, ...]) -> "pd.DataFrame":
+    """The variables that have any of these dimensions. A scalar is repeated in each row."""
+    table = result[[name for name in result if result[name].dims in shapes]].to_dataframe()
+    return table.astype({name: bool for name in _BOOLEANS if name in table}).reset_index()
 
 
 def with_decimals(table: "pd.DataFrame", places: Mapping[str, int]) -> "pd.DataFrame":

@@ -6,7 +6,7 @@ import pingfield
 from pingfield.cli.flags import Given, command
 from pingfield.cli.locate import POSITION, print_uncertain
 from pingfield.cli.output import Output
-from pingfield.cli.printing import print_notes, print_records, with_decimals
+from pingfield.cli.printing import print_notes, print_records, table_of, with_decimals
 from pingfield.options.array import TrackOptions
 
 if TYPE_CHECKING:
@@ -18,24 +18,18 @@ if TYPE_CHECKING:
 def track(given: Given, shell: Output) -> None:
     shell.check(given)
     result = pingfield.track(**given)
-    table = _table(result)
+    lines = "line" in result.dims
+    table = table_of(result, ("line",)) if lines else table_of(result, ("time_s",), ())
+    table = table.drop(columns="line", errors="ignore")
     if shell.as_json:
         print_records(table.to_dict("records"), True)
-    elif "line" in result.dims:
+    elif lines:
         print_records(table.round(2).to_dict("records"), False)
     else:
         _print_tables(result, table)
     print_notes(result)
     shell.save(result, table, TrackOptions.defaults() | given)
     shell.draw(result)
-
-
-def _table(result: "xr.Dataset") -> "pd.DataFrame":
-    """A row for each line, or for each window. What holds for the whole track goes with each."""
-    shapes = [("line",)] if "line" in result.dims else [("time_s",), ()]
-    table = result[[name for name in result if result[name].dims in shapes]].to_dataframe()
-    flags = {name: bool for name in ("present", "fits", "on_edge") if name in table}
-    return table.astype(flags).reset_index(drop="line" in result.dims)
 
 
 def _print_tables(result: "xr.Dataset", table: "pd.DataFrame") -> None:

@@ -24,7 +24,7 @@ class PageTestOptions(Options):
     pfa: Annotated[float | None, Shell("P")] = Field(None, ge=MIN_PFA, le=MAX_PFA)
     """The chance of one or more false alarms among them."""
     threshold: Annotated[float | None, Shell("H")] = Field(None, ge=MIN_THRESHOLD, le=1e6)
-    """Give this in place of the chance, to find its Pfa."""
+    """A threshold whose Pfa is wanted, in place of that chance."""
     bias: Annotated[float | str, BeforeValidator(_rule_or_number), Shell("B")] = "optimal"
     """`optimal` or `dyson`, which follow the design SNR, or a number above 2.
 
