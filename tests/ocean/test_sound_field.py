@@ -4,7 +4,7 @@ from scipy.special import hankel2
 
 from pingfield.errors import InputError
 from pingfield.io.environments import read_environment
-from pingfield.ocean import depth_averaged_loss, pressure, solve_modes, sums, transmission_loss
+from pingfield.ocean import depth_averaged_loss, mode_sums, pressure, solve_modes, transmission_loss
 
 PHONES_M = np.array([10.0, 25, 40, 70])
 
@@ -35,7 +35,7 @@ def test_a_tilted_array_has_each_phone_at_its_own_range(modes):
 def test_blocks_and_single_precision_change_nothing(modes, monkeypatch):
     grid = PHONES_M, np.linspace(100, 50_000, 23), np.linspace(5, 80, 7)
     whole = pressure(modes, *grid)
-    monkeypatch.setattr(sums, "_BLOCK", 90)
+    monkeypatch.setattr(mode_sums, "_BLOCK", 90)
     single = pressure(modes, *grid, dtype=np.complex64)
     assert single.dtype == np.complex64
     np.testing.assert_allclose(single, whole, atol=1e-6 * abs(whole).max())

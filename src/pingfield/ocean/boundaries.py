@@ -1,4 +1,4 @@
-"""The conditions at the surface and at the last interface, and the unknown that makes them smooth.
+"""The boundary conditions at the surface and the bottom, as analytic functions of one unknown.
 
 A half-space brings in the vertical wavenumber w = √(k² − branch), whose branch point a mode
 approaches at cut-off. As functions of w the conditions have no singularity there, so w is the
@@ -12,7 +12,7 @@ from pingfield.runtime.lanes import Lanes, fused, root
 
 RIGID, PRESSURE_RELEASE, FLUID, SHEAR_RADIATES, SHEAR_TRAPPED = range(5)
 
-Jet = tuple[Lanes, Lanes, Lanes]
+Taylor = tuple[Lanes, Lanes, Lanes]
 """The first three Taylor coefficients: a value, its slope, and half its second derivative."""
 
 
@@ -27,14 +27,14 @@ class Boundaries(NamedTuple):
 
 
 @inner(_nrt=False)
-def branch(ends: Boundaries) -> complex:
+def branch_point(ends: Boundaries) -> complex:
     """The value of k² at which w is zero."""
     return ends.shear if ends.bottom == SHEAR_TRAPPED else ends.compressional
 
 
 @inner(_nrt=False)
-def bottom_condition(ends: Boundaries, w: Lanes) -> tuple[Jet, Jet]:
-    """Jets in w of a and b, where a ψ′/ρ + b ψ = 0 at the last interface."""
+def bottom_condition(ends: Boundaries, w: Lanes) -> tuple[Taylor, Taylor]:
+    """The Taylor coefficients in w of a and b, where a ψ′/ρ + b ψ = 0 at the last interface."""
     kind, per_density, zero = ends.bottom, 1 / ends.density, w * 0.0
     nothing, one = (zero, zero, zero), (zero + 1.0, zero, zero)
     if kind == RIGID:
@@ -46,24 +46,24 @@ def bottom_condition(ends: Boundaries, w: Lanes) -> tuple[Jet, Jet]:
         return one, own
 
     # The other wave's vertical wavenumber.
-    squared, trapped = fused(w, w, branch(ends)), kind == SHEAR_TRAPPED
+    squared, trapped = fused(w, w, branch_point(ends)), kind == SHEAR_TRAPPED
     other = root(squared - ends.compressional) if trapped else root(ends.shear - squared) * 1j
     slope = w / other
-    bend = (0.5 - slope * slope * 0.5) / other
+    curvature = (0.5 - slope * slope * 0.5) / other
     # Rayleigh's function over k_s⁴ is 1 + 4 k² (k² − k_s² − γ_p γ_s) / k_s⁴.
     scale = (zero + 4.0) / (ends.shear * ends.shear)
-    rest = squared - ends.shear - w * other, w + w - other - w * slope, 1.0 - slope - w * bend
+    rest = squared - ends.shear - w * other, w + w - other - w * slope, 1.0 - slope - w * curvature
     rayleigh = plus_product(one, (squared * scale, (w + w) * scale, scale), rest)
     return rayleigh, (
         other * per_density,
         slope * per_density,
-        bend * per_density,
+        curvature * per_density,
     ) if trapped else own
 
 
 @inner(_nrt=False, forceinline=True)
-def plus_product(h: Jet, f: Jet, g: Jet) -> Jet:
-    """The jet of h + f g."""
+def plus_product(h: Taylor, f: Taylor, g: Taylor) -> Taylor:
+    """The Taylor coefficients of h + f g."""
     (f0, f1, f2), (g0, g1, g2), (h0, h1, h2) = f, g, h
     return (
         fused(f0, g0, h0),

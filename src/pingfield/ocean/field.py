@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from pingfield.errors import InputError
+from pingfield.ocean.mode_sums import exact_sum, mode_sum, smoothed_power
 from pingfield.ocean.modes import Modes
 from pingfield.ocean.profile import Complexes
-from pingfield.ocean.sums import exact_sum, mode_sum, smoothed_power
 from pingfield.ocean.whole_field import WholeField, probe_depths_m, solve_whole_field
 
 MAX_FIELD_VALUES = 2**28
@@ -40,7 +40,7 @@ def pressure(
         if ranges.min() + offsets_m.min() <= 0:
             raise InputError(f"the tilted array reaches the source at {ranges.min():g} m")
     if isinstance(modes, WholeField):
-        _check_reach(modes, ranges.min() + offsets_m.min())
+        _check_nearest_range(modes, ranges.min() + offsets_m.min())
         if not tilt_deg:
             return exact_sum(k, ranges, sources, phones, dtype)
         each = zip(offsets_m, phones[:, None], strict=True)
@@ -135,14 +135,16 @@ def _incoherent(
     ranges, sources, phones = _factors(modes, phones_m, ranges_m, sources_m)
     k = modes.k_per_m
     if not isinstance(modes, WholeField):
-        return _added_powers(k, ranges, sources, phones, shares)
-    _check_reach(modes, ranges.min())
+        return _incoherent_mode_sum(k, ranges, sources, phones, shares)
+    _check_nearest_range(modes, ranges.min())
     trapped, ocean, nearest_m = modes.trapped, modes.environment, modes.nearest_m
     steep = k[~trapped], ranges, sources[:, ~trapped], phones[:, ~trapped]
     power = smoothed_power(*steep, shares, nearest_m)
     if not trapped.any():
         return power
-    power += _added_powers(k[trapped], ranges, sources[:, trapped], phones[:, trapped], shares)
+    power += _incoherent_mode_sum(
+        k[trapped], ranges, sources[:, trapped], phones[:, trapped], shares
+    )
     # Until the steepest of their rays has crossed the water, the modes' phases are not yet random.
     water_k = 2 * np.pi * modes.frequency_hz / min(ocean.water.sound_speed_m_s)
     slope_squared = (water_k / k.real[trapped].min()) ** 2 - 1
@@ -153,7 +155,7 @@ def _incoherent(
     return power
 
 
-def _added_powers(
+def _incoherent_mode_sum(
     k: Complexes, ranges: NDArray, sources: Complexes, phones: Complexes, shares: NDArray | None
 ) -> NDArray[np.float64]:
     powers = abs(phones) ** 2 if shares is None else (shares @ abs(phones) ** 2)[None]
@@ -161,7 +163,7 @@ def _added_powers(
     return mode_sum(lambda r: np.exp(2 * k.imag * r) / r, ranges, excited, powers, float)
 
 
-def _check_reach(field: WholeField, range_m: float) -> None:
+def _check_nearest_range(field: WholeField, range_m: float) -> None:
     if range_m < field.nearest_m * (1 - 1e-9):
         raise InputError(f"the field was solved from {field.nearest_m:g} m on, not {range_m:g} m")
 
@@ -191,6 +193,6 @@ def _check_size(*shape: int) -> None:
 
 
 def decibels(intensity: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The loss that leaves this intensity; infinite where there is none."""
+    """The transmission loss of this intensity; infinite where there is none."""
     with np.errstate(divide="ignore"):
         return -10 * np.log10(intensity)

@@ -1,4 +1,4 @@
-"""How a term of the field varies with range."""
+"""The Hankel function, which gives each term of the field its dependence on range."""
 
 import numpy as np
 
@@ -12,7 +12,7 @@ _SERIES = np.cumprod([1, *(1j * (2 * n - 1) ** 2 / (8 * n) for n in _ORDERS[1:])
 def outgoing(k: Complexes, ranges_m: Floats) -> Complexes:
     """−iπ H₀⁽²⁾(kr) (ranges, terms), for `ranges_m` (ranges, 1).
 
-    Hankel's series in 1/(kr) is a matrix product, and many times quicker than SciPy's function.
+    The asymptotic series in 1/(kr) is a matrix product, many times quicker than SciPy's function.
     """
     by_term = np.vander(1 / k, len(_SERIES), increasing=True) * np.sqrt(-2j * np.pi / k)[:, None]
     values = ranges_m ** (-0.5 - _ORDERS) @ (by_term * _SERIES).T

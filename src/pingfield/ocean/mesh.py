@@ -1,8 +1,8 @@
-"""The depth equation ψ″ = (k² − ω²/c²) ψ, solved once for all k on each step of a mesh.
+"""The depth-separated wave equation ψ″ = (k² − ω²/c²) ψ, solved for all k on each mesh step.
 
-A step's transfer matrix carries the state (ψ, ψ′/ρ) from its top to its base. Its entries are
-entire functions of k², and a step is short enough for Taylor series in depth and in k² to give them
-to rounding. So there is no discretization error, and no mesh for the user to choose.
+A step's transfer (propagator) matrix carries the state (ψ, ψ′/ρ) from its top to its base. Its
+entries are entire functions of k², and a step is short enough for Taylor series in depth and in k²
+to give them to rounding. So there is no discretization error, and no mesh for the user to choose.
 
 The series in depth are taken on slices, within which the profile is smooth. A step may span many
 thin slices, as in a dense cast, which then cost nothing afterwards.
@@ -27,7 +27,7 @@ _WIDTH = 16  # Lanes that hold a polynomial.
 _ORDERS = 40  # The most terms in depth.
 _STEP_RAD = 2.0  # A step's phase is at most √2 times this: under π, as Sturm's count needs.
 _SLICE_CHANGE = 0.04  # The most that the sound speed changes in a slice.
-_SILENT_NEPERS = 30.0  # A mode that has decayed by this much is zero.
+_EVANESCENT_NEPERS = 30.0  # A mode that has decayed by this much is zero.
 
 
 class Mesh(NamedTuple):
@@ -43,18 +43,18 @@ class Mesh(NamedTuple):
 
     @classmethod
     def over(
-        cls, column: Column, squared: list[complex], margin: float, may_stop: bool = False
+        cls, column: Column, squared: list[complex], margin: float, truncate: bool = False
     ) -> Self:
         """For a disc of k² that is `margin` times as wide as these values need.
 
-        With `may_stop`, it ends where every mode has died away and none can live further down.
+        With `truncate`, it ends where every mode is evanescent and negligible from there down.
         """
         across = [value.real for value in squared]
         centre = float(max(across) + min(across)) / 2
         radius = float(max(margin * max([abs(x - centre) for x in squared]), 1e-6 * centre))
         pieces_m = column.profile.edges_m
-        if may_stop and column.squared[0, -1].real < centre - radius:
-            pieces_m = _until_silent(pieces_m, centre - radius - column.squared.real.max(0))
+        if truncate and column.squared[0, -1].real < centre - radius:
+            pieces_m = _truncated(pieces_m, centre - radius - column.squared.real.max(0))
         vertical_k = np.sqrt(np.maximum.reduce(abs(column.squared - centre), initial=radius))
         phases = np.zeros(len(pieces_m))
         np.add.accumulate((pieces_m[1:] - pieces_m[:-1]) * vertical_k, out=phases[1:])
@@ -78,12 +78,12 @@ class Mesh(NamedTuple):
         return steps, _matrices(self.column, self.centre, self.radius, self.edges_m[steps], bases_m)
 
 
-def _until_silent(edges_m: Floats, decay_squared: Floats) -> Floats:
+def _truncated(edges_m: Floats, decay_squared: Floats) -> Floats:
     """The pieces, cut off where the modes end, given the least squared decay rate in each."""
-    nepers, heard = 0.0, (decay_squared <= 0).nonzero()[0]
-    for piece in range(heard[-1] + 1 if len(heard) else 0, len(decay_squared)):
+    nepers, oscillating = 0.0, (decay_squared <= 0).nonzero()[0]
+    for piece in range(oscillating[-1] + 1 if len(oscillating) else 0, len(decay_squared)):
         rate = math.sqrt(decay_squared[piece])
-        if (end_m := edges_m[piece] + (_SILENT_NEPERS - nepers) / rate) < edges_m[piece + 1]:
+        if (end_m := edges_m[piece] + (_EVANESCENT_NEPERS - nepers) / rate) < edges_m[piece + 1]:
             return np.minimum(edges_m, end_m)
         nepers += rate * (edges_m[piece + 1] - edges_m[piece])
     return edges_m
@@ -94,12 +94,12 @@ def _matrices(
 ) -> Complexes:
     matrices = np.empty((len(bases_m), 4, POWERS), complex)
     disc = column.omega**2, centre, radius
-    _carry(*column.profile, column.density, *disc, tops_m, bases_m, IDENTITY, matrices)
+    _propagators(*column.profile, column.density, *disc, tops_m, bases_m, IDENTITY, matrices)
     return matrices
 
 
 @kernel(_nrt=False)
-def _carry(
+def _propagators(
     edges_m: Floats,
     cubics: Complexes,
     power: int,
@@ -181,8 +181,8 @@ def _across_slice(
             dy, dg = dy + more, fused(g2, c2, fused(g3, c3, dg + more))
             before, y2, y3, g2, g3 = term, y1, y2, g1, g2
         y1, g1 = term + dy, term + dg
-        bend = fused(dg, -lead, fused(term, centre - lead, raised(term) * x))
-        term, following = following, bend * (1 / (n * (n - 1)))
+        curvature = fused(dg, -lead, fused(term, centre - lead, raised(term) * x))
+        term, following = following, curvature * (1 / (n * (n - 1)))
         psi, slope = psi + following, fused(following, n, slope)
         if not any_above(magnitude(term) + magnitude(following), least):
             break

@@ -10,19 +10,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pingfield.errors import InputError
-from pingfield.ocean.boundaries import FLUID, Boundaries, branch
+from pingfield.ocean.boundaries import FLUID, Boundaries, branch_point
 from pingfield.ocean.column import Column
 from pingfield.ocean.environment import Environment, HalfSpace
 from pingfield.ocean.mesh import Mesh
 from pingfield.ocean.profile import Complexes, Floats
 from pingfield.ocean.regions import Region, regions
-from pingfield.ocean.roots import LostModeError, ZeroFinder
+from pingfield.ocean.roots import LostModeError, RootFinder
 from pingfield.ocean.shapes import mode_shapes
 from pingfield.ocean.shooting import characteristic, lossless_guesses
 
 MAX_MODES = 10_000
 MAX_MODE_STEPS = 5e8
-SCATTER = np.cos(np.arange(2 * MAX_MODES)) + 0j
+JITTER = np.cos(np.arange(2 * MAX_MODES)) + 0j
 """Modes that nearly coincide get the same guess, and the search needs distinct ones."""
 _NO_LOSS = 1e-16  # Of k. A smaller imaginary part is rounding.
 
@@ -41,7 +41,7 @@ class Terms(Protocol):
         """Some of the terms, by mask or by index."""
 
 
-class Family(NamedTuple):
+class ModeSet(NamedTuple):
     """Modes that share a form of the bottom condition, in order of falling Re k."""
 
     mesh: Mesh
@@ -51,7 +51,7 @@ class Family(NamedTuple):
     @property
     def squared(self) -> Complexes:
         """k² (modes,)."""
-        return self.w * self.w + branch(self.ends)
+        return self.w * self.w + branch_point(self.ends)
 
     def shapes(self, depths_m: Floats) -> Complexes:
         """(depths, modes), at rising depths."""
@@ -75,7 +75,7 @@ class Modes:
     frequency_hz: float
     k_per_m: Complexes
     """Horizontal wavenumbers (modes,), with Im k ≤ 0."""
-    _families: tuple[Terms, ...] = field(repr=False)
+    _mode_sets: tuple[Terms, ...] = field(repr=False)
 
     def __len__(self) -> int:
         return len(self.k_per_m)
@@ -98,8 +98,8 @@ class Modes:
         for depth in depths[:: len(depths) - 1 or 1].tolist():  # The first and the last.
             if not 0 <= depth <= deepest_m * (1 + 1e-12):
                 raise InputError(f"depth {depth:g} m is outside the fluid, 0 to {deepest_m:g} m")
-        for family in self._families:
-            block = family.shapes(depths)
+        for mode_set in self._mode_sets:
+            block = mode_set.shapes(depths)
             shapes[order, start : start + block.shape[1]] = block
             start += block.shape[1]
         return shapes
@@ -112,14 +112,14 @@ def solve_modes(environment: Environment, frequency_hz: float) -> Modes:
     `trapping_speed_m_s`, unless slow shear waves take more than 5.5 dB per wavelength from it.
     """
     column = Column.of(environment, frequency_hz)
-    with naming(column.frequency_hz):
+    with frequency_in_errors(column.frequency_hz):
         boxes = regions(environment, column.frequency_hz, column.squared)
-        families = tuple([_solve_region(region, column) for region in boxes])
-    return Modes(environment, column.frequency_hz, wavenumbers(families), families)
+        mode_sets = tuple([_solve_region(region, column) for region in boxes])
+    return Modes(environment, column.frequency_hz, wavenumbers(mode_sets), mode_sets)
 
 
 @contextmanager
-def naming(frequency_hz: float) -> Iterator[None]:
+def frequency_in_errors(frequency_hz: float) -> Iterator[None]:
     """Put the frequency in the message of a solve that fails."""
     try:
         yield
@@ -127,22 +127,24 @@ def naming(frequency_hz: float) -> Iterator[None]:
         raise type(error)(f"modes at {frequency_hz:g} Hz: {error}") from None
 
 
-def wavenumbers(families: tuple[Terms, ...]) -> Complexes:
+def wavenumbers(mode_sets: tuple[Terms, ...]) -> Complexes:
     """The k of all their terms, with Im k ≤ 0."""
-    squared = np.concatenate([family.squared for family in families] or [np.empty(0, complex)])
+    squared = np.concatenate([mode_set.squared for mode_set in mode_sets] or [np.empty(0, complex)])
     squared.imag[squared.imag >= 0.0] = -0.0
     k = np.sqrt(squared)
     k.imag[k.imag > -_NO_LOSS * k.real] = 0.0
     return k
 
 
-def zero_finder(mesh: Mesh, ends: Boundaries) -> ZeroFinder:
-    """The search for modes on this mesh."""
-    return ZeroFinder(partial(characteristic, mesh, ends), branch(ends), mesh.centre, mesh.radius)
+def root_finder(mesh: Mesh, ends: Boundaries) -> RootFinder:
+    """For the characteristic function on this mesh."""
+    return RootFinder(
+        partial(characteristic, mesh, ends), branch_point(ends), mesh.centre, mesh.radius
+    )
 
 
 def guesses(mesh: Mesh, ends: Boundaries, low: float, high: float, most: int) -> Floats:
-    """Roughly, k² of the modes from `low` to `high`, if nothing were lost or leaked."""
+    """Starting values of k², from `low` to `high`: the modes of the same waveguide without loss."""
     allowed = min(most, int(MAX_MODE_STEPS / len(mesh.transfer)))
     total, squared = lossless_guesses(mesh, ends, float(low), float(high), allowed)
     if total > allowed:
@@ -154,13 +156,13 @@ def guesses(mesh: Mesh, ends: Boundaries, low: float, high: float, most: int) ->
     return squared
 
 
-def _solve_region(region: Region, column: Column) -> Family:
+def _solve_region(region: Region, column: Column) -> ModeSet:
     ends, box, most_loss = region
-    # An elastic bottom carries waves of its own, however silent the fluid above it.
-    mesh = Mesh.over(column, box.corners_squared(), 1.01, may_stop=ends.bottom <= FLUID)
+    # An elastic bottom carries waves of its own, even under an evanescent fluid.
+    mesh = Mesh.over(column, box.corners_squared(), 1.01, truncate=ends.bottom <= FLUID)
     k = np.sqrt(guesses(mesh, ends, box.left**2, box.right**2, MAX_MODES))
-    apart = 1e-3j * (box.right - box.left) / (len(k) + 1) ** 2 * SCATTER[: len(k)]
-    w = zero_finder(mesh, ends).zeros(box, box.w(k + apart))
-    k = np.sqrt(w * w + box.branch)
+    apart = 1e-3j * (box.right - box.left) / (len(k) + 1) ** 2 * JITTER[: len(k)]
+    w = root_finder(mesh, ends).zeros(box, box.w(k + apart))
+    k = np.sqrt(w * w + box.branch_point)
     order = k.argsort()[::-1]
-    return Family(mesh, ends, w[order[k.imag[order] >= -most_loss]])
+    return ModeSet(mesh, ends, w[order[k.imag[order] >= -most_loss]])

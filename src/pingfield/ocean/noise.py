@@ -11,7 +11,7 @@ from pingfield.ocean.profile import Complexes
 from pingfield.ocean.whole_field import least_range_m, solve_whole_field
 
 _SHEET_WAVELENGTHS = 1e-6  # The sources' depth: so shallow that they radiate as dipoles.
-_FADE_NEPERS = 4.4  # At the nearest range solved for. Terms that die faster than this fade out.
+_TAPER_NEPERS = 4.4  # At the nearest range solved for. Terms that decay faster are tapered.
 
 
 def surface_noise_covariance(
@@ -21,7 +21,7 @@ def surface_noise_covariance(
     x_m: ArrayLike = 0.0,
     y_m: ArrayLike = 0.0,
 ) -> Complexes:
-    """E[p pᴴ] (phones, phones) of wind and wave noise, scaled so that the phones' mean power is 1.
+    """The CSDM E[p pᴴ] (phones, phones) of wind and wave noise, scaled to a mean power of 1.
 
     Uncorrelated sources cover a plane just under the surface. `x_m` and `y_m` are the phones'
     horizontal places; by default the array is vertical. No term loses less than Thorp's absorption,
@@ -56,19 +56,21 @@ def surface_noise_covariance(
     least_loss = thorp_db_per_km(frequency_hz) / 1000 / DB_PER_NEPER
     k = whole.k_per_m.real + 1j * np.minimum(whole.k_per_m.imag, -least_loss)
     # A sum that ends smoothly converges right under a source too.
-    fading = np.exp(-((k.imag * nearest_m / _FADE_NEPERS) ** 4))
+    taper = np.exp(-((k.imag * nearest_m / _TAPER_NEPERS) ** 4))
     sheet_m = _SHEET_WAVELENGTHS * wavelength_m
     shapes = whole.shapes(np.append(depths, sheet_m))
-    heard = shapes[:-1] * shapes[-1] * fading
+    amplitudes = shapes[:-1] * shapes[-1] * taper
     blocks = np.array_split(k, len(k) // 256 + 1)
-    partners = np.hstack([heard.conj() @ (1 / (m**2 - k.conj()[:, None] ** 2)) for m in blocks])
+    cross_terms = np.hstack(
+        [amplitudes.conj() @ (1 / (m**2 - k.conj()[:, None] ** 2)) for m in blocks]
+    )
 
     half = np.empty((len(depths), len(depths)), complex)
     for phone, distances_m in enumerate(np.hypot(x - x[:, None], y - y[:, None])):
         apart = distances_m > sheet_m
         across = np.tile(-2 * np.log(1j * k), (len(depths), 1))  # Less what cancels as R → 0.
         across[apart] = outgoing(k, distances_m[apart, None])  # 2 K₀(ikR)
-        half[phone] = (across * partners) @ heard[phone]
+        half[phone] = (across * cross_terms) @ amplitudes[phone]
     covariance = half + half.conj().T
     if not (power := covariance.diagonal().real.mean()) > 0:
         raise InputError("the phones hear no surface noise at these depths")

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from pingfield.ocean import boundaries
 from pingfield.ocean.attenuation import complex_speeds
 from pingfield.ocean.boundaries import Boundaries
+from pingfield.ocean.contours import Box
 from pingfield.ocean.environment import Environment, HalfSpace
-from pingfield.ocean.outlines import Box
 from pingfield.ocean.profile import Complexes
 
 _KINDS = {"rigid": boundaries.RIGID, "pressure_release": boundaries.PRESSURE_RELEASE}
@@ -51,7 +51,7 @@ def regions(environment: Environment, frequency_hz: float, squared: Complexes) -
         if left < right:
             margin, absorbed = 0.15 * (right - left), min(loss / (2 * left), math.sqrt(loss / 2))
             depth = absorbed + max(margin, span.leak)
-            box = Box(left, right, -depth, margin, boundaries.branch(span.ends))
+            box = Box(left, right, -depth, margin, boundaries.branch_point(span.ends))
             radiates = span.ends.bottom == boundaries.SHEAR_RADIATES
             found.append(Region(span.ends, box, absorbed + span.leak if radiates else math.inf))
     return found

@@ -1,20 +1,20 @@
-"""Mode shapes: shot from both ends to meet where the mode is large, then made orthonormal."""
+"""Mode shapes by two-sided shooting, matched where the mode is large, and then orthonormalized."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pingfield.ocean.boundaries import FLUID, Boundaries, bottom_condition, branch
+from pingfield.ocean.boundaries import FLUID, Boundaries, bottom_condition, branch_point
 from pingfield.ocean.mesh import IDENTITY, POWERS, Mesh
 from pingfield.ocean.profile import Complexes, Floats
 from pingfield.ocean.roots import LostModeError
-from pingfield.ocean.shooting import LANES, advanced, entry, rescaled, surface_state
+from pingfield.ocean.shooting import LANES, entry, propagated, rescaled, surface_state
 from pingfield.runtime.jit import kernel
 from pingfield.runtime.lanes import fused, load, magnitude, root, store, where
 
 # Gaps between modes' k², relative to the largest k².
 _CLOSE = 1e-7  # Rounding mixes such shapes a little, so they are orthogonalized.
-_COINCIDENT = 1e-11  # Rounding could give such modes one shape, so they are shot a little aside.
-_ASIDE = 3e-13
+_COINCIDENT = 1e-11  # Rounding could give such modes one shape, so their k² is offset a little.
+_OFFSET = 3e-13
 _NONE = np.empty(0, complex)
 _PSI, _FLUX, _SCALE, _INTEGRAL = range(0, 4 * LANES, LANES)
 
@@ -22,32 +22,32 @@ _PSI, _FLUX, _SCALE, _INTEGRAL = range(0, 4 * LANES, LANES)
 def mode_shapes(mesh: Mesh, ends: Boundaries, w: Complexes, depths_m: Floats) -> Complexes:
     """(depths, modes), at rising depths, of modes in order of Re k."""
     steps, matrices = mesh.down_to(depths_m)
-    shapes = shots(mesh, ends, w, steps, matrices)
+    shapes = shoot(mesh, ends, w, steps, matrices)
     squared, largest = w * w, mesh.centre + mesh.radius
     gaps = abs(squared[1:] - squared[:-1])
     if len(close := (gaps <= _CLOSE * largest).nonzero()[0]):
         for run in np.split(close, np.flatnonzero(np.diff(close) > 1) + 1):
-            aside = 1j * _ASIDE * largest * (gaps[run].min() < _COINCIDENT * largest)
+            offset = 1j * _OFFSET * largest * (gaps[run].min() < _COINCIDENT * largest)
             group = slice(run[0], run[-1] + 2)
-            for mode, state in enumerate(_orthonormal(mesh, ends, w[group], aside), run[0]):
+            for mode, state in enumerate(_orthonormal(mesh, ends, w[group], offset), run[0]):
                 first_rows = matrices[:, :2] @ _powers(mesh, ends, w[mode])
                 shapes[:, mode] = (first_rows * state[steps]).sum(1)
     return shapes
 
 
-def shots(
+def shoot(
     mesh: Mesh,
     ends: Boundaries,
     w: Complexes,
     edges: NDArray[np.int64],
     matrices: Complexes,
     dw: Complexes = _NONE,
-    explained: Complexes = _NONE,
+    deflated: Complexes = _NONE,
 ) -> Complexes:
     """(edges, terms): the first rows of `matrices` times the terms' states at these edges.
 
     A term is the normalized field of a point source at its k, which at a mode is that mode. The
-    source goes where the Green's function, less any part `explained` at each edge, is largest. Both
+    source goes where the Green's function, less its `deflated` part at each edge, is largest. Both
     shots then run towards the mode's peak, which is the direction in which they are stable.
 
     With `dw`, the terms are instead the points of a quadrature along a branch cut.
@@ -55,19 +55,19 @@ def shots(
     shapes = np.empty((len(edges), len(w)), complex)
     work = np.empty((2, len(mesh.edges_m), 4 * LANES), complex)
     disc = mesh.transfer, mesh.centre, mesh.radius
-    _shots(*disc, ends, w, dw, explained, edges, matrices, work, shapes)
+    _shoot(*disc, ends, w, dw, deflated, edges, matrices, work, shapes)
     return shapes
 
 
 @kernel(_nrt=False)
-def _shots(
+def _shoot(
     transfer: Complexes,
     centre: float,
     radius: float,
     ends: Boundaries,
     ws: Complexes,
     dw: Complexes,
-    explained: Complexes,
+    deflated: Complexes,
     edges: NDArray[np.int64],
     matrices: Complexes,
     work: Complexes,
@@ -76,7 +76,7 @@ def _shots(
     last, sides = len(transfer), 1 if len(dw) else 2
     for start in range(0, len(ws), LANES):
         w = load(ws, (start,), LANES)
-        u, zero = fused(w, w, branch(ends) - centre) * (1 / radius), w * 0.0
+        u, zero = fused(w, w, branch_point(ends) - centre) * (1 / radius), w * 0.0
         a, b = bottom_condition(ends, w)
         psi, flux = surface_state(ends, zero)
         largest = magnitude(zero) - 1.0
@@ -88,7 +88,7 @@ def _shots(
             for i in range(last + 1):
                 edge = last - i if side else i
                 if i:
-                    psi, flux = advanced(transfer, edge + side - 1, side, u, psi, flux)
+                    psi, flux = propagated(transfer, edge + side - 1, side, u, psi, flux)
                 psi, flux, scale = rescaled(psi, flux)
                 # ∫ ψ²/ρ dz over all that lies behind is a Wronskian with the derivative in k².
                 behind = (psi[0] * flux[1] - flux[0] * psi[1]) * (1 / radius)
@@ -99,7 +99,7 @@ def _shots(
                 if side:
                     other = load(work, (0, edge, _PSI), LANES)
                     wronskian = fused(load(work, (0, edge, _FLUX), LANES), psi[0], other * flux[0])
-                    known = explained[edge] if len(explained) else 0j
+                    known = deflated[edge] if len(deflated) else 0j
                     green = magnitude(other * psi[0] - wronskian * known)
                     green = green / (magnitude(wronskian) + 1e-18)
                     better, ratio = green > largest, other / psi[0]
@@ -132,20 +132,20 @@ def _shots(
             store(shapes, (i, start), fused(entry(matrices, i, 1, u)[0], slope, shape))
 
 
-def _orthonormal(mesh: Mesh, ends: Boundaries, w: Complexes, aside: complex) -> list[Complexes]:
+def _orthonormal(mesh: Mesh, ends: Boundaries, w: Complexes, offset: complex) -> list[Complexes]:
     """The states (edges, 2) of modes that nearly coincide.
 
-    Coincident modes are shot at k² + `aside`, where the Green's function holds them all. Taking
+    Coincident modes are shot at k² + `offset`, where the Green's function holds them all. Taking
     out the part that the earlier ones explain moves each one's source to another duct.
     """
     edges = np.arange(len(mesh.edges_m)).repeat(2)
     both_rows = np.tile([IDENTITY, IDENTITY[[2, 3, 0, 1]]], (len(mesh.edges_m), 1, 1))
     found: list[tuple[complex, Complexes]] = []
     for mode in w:
-        shot, explained = mode * np.sqrt([1 + aside / mode**2]), _NONE
-        if aside and found:
-            explained = np.sum([psi[:, 0] ** 2 / (shot**2 - at**2) for at, psi in found], axis=0)
-        state = shots(mesh, ends, shot, edges, both_rows, explained=explained).reshape(-1, 2)
+        shot, deflated = mode * np.sqrt([1 + offset / mode**2]), _NONE
+        if offset and found:
+            deflated = np.sum([psi[:, 0] ** 2 / (shot**2 - at**2) for at, psi in found], axis=0)
+        state = shoot(mesh, ends, shot, edges, both_rows, deflated=deflated).reshape(-1, 2)
         removed = 0.0
         for earlier in found:
             overlap = _overlap(mesh, ends, *earlier, mode, state)
@@ -175,4 +175,4 @@ def _overlap(
 
 
 def _powers(mesh: Mesh, ends: Boundaries, w: complex) -> Complexes:
-    return ((w * w + branch(ends) - mesh.centre) / mesh.radius) ** np.arange(POWERS)
+    return ((w * w + branch_point(ends) - mesh.centre) / mesh.radius) ** np.arange(POWERS)

@@ -1,4 +1,4 @@
-"""Shooting from the surface to the bottom, for several wavenumbers side by side."""
+"""The shooting method, from the surface to the bottom, for several wavenumbers at once."""
 
 import math
 
@@ -9,9 +9,9 @@ from pingfield.ocean.boundaries import (
     RIGID,
     SHEAR_TRAPPED,
     Boundaries,
-    Jet,
+    Taylor,
     bottom_condition,
-    branch,
+    branch_point,
     plus_product,
 )
 from pingfield.ocean.mesh import POWERS, Mesh
@@ -24,13 +24,13 @@ _RESCALE = 8  # Steps. No state can overflow in so few.
 
 
 def characteristic(mesh: Mesh, ends: Boundaries, w: Complexes) -> Complexes:
-    """The jets (3, len(w)) of the function of w that vanishes at the modes.
+    """Taylor coefficients (3, len(w)) of the characteristic function, whose zeros are the modes.
 
     Each column carries an arbitrary positive factor, which keeps it from overflowing.
     """
-    jets = np.empty((3, len(w)), complex)
-    _characteristic(mesh.transfer, mesh.centre, mesh.radius, ends, w, jets)
-    return jets
+    taylor = np.empty((3, len(w)), complex)
+    _characteristic(mesh.transfer, mesh.centre, mesh.radius, ends, w, taylor)
+    return taylor
 
 
 @kernel(_nrt=False)
@@ -40,37 +40,37 @@ def _characteristic(
     radius: float,
     ends: Boundaries,
     ws: Complexes,
-    jets: Complexes,
+    taylor: Complexes,
 ) -> None:
     for start in range(0, len(ws), LANES):
         w = load(ws, (start,), LANES)
-        u, zero = fused(w, w, branch(ends) - centre) * (1 / radius), w * 0.0
+        u, zero = fused(w, w, branch_point(ends) - centre) * (1 / radius), w * 0.0
         psi, flux = surface_state(ends, zero)
         for step in range(len(transfer)):
-            psi, flux = advanced(transfer, step, 0, u, psi, flux)
+            psi, flux = propagated(transfer, step, 0, u, psi, flux)
             if (len(transfer) - step) % _RESCALE == 1:
                 psi, flux, _ = rescaled(psi, flux)
-        (a, b), du = bottom_condition(ends, w), w * (2 / radius)  # From jets in u to jets in w.
+        (a, b), du = bottom_condition(ends, w), w * (2 / radius)  # From u to w.
         psi = psi[0], psi[1] * du, fused(psi[2], du * du, psi[1] * (1 / radius))
         flux = flux[0], flux[1] * du, fused(flux[2], du * du, flux[1] * (1 / radius))
-        value, slope, bend = plus_product(plus_product((zero, zero, zero), a, flux), b, psi)
-        store(jets, (0, start), value)
-        store(jets, (1, start), slope)
-        store(jets, (2, start), bend)
+        value, slope, curvature = plus_product(plus_product((zero, zero, zero), a, flux), b, psi)
+        store(taylor, (0, start), value)
+        store(taylor, (1, start), slope)
+        store(taylor, (2, start), curvature)
 
 
 @inner(_nrt=False, forceinline=True)
-def surface_state(ends: Boundaries, zero: Lanes) -> tuple[Jet, Jet]:
-    """Jets of a ψ and a ψ′/ρ that meet the condition at the surface."""
+def surface_state(ends: Boundaries, zero: Lanes) -> tuple[Taylor, Taylor]:
+    """Taylor coefficients of a ψ and a ψ′/ρ that meet the condition at the surface."""
     rigid = ends.surface == RIGID
     return (zero + 1.0 * rigid, zero, zero), (zero + (1.0 - rigid), zero, zero)
 
 
 @inner(_nrt=False, forceinline=True)
-def advanced(
-    transfer: Complexes, step: int, upwards: int, u: Lanes, psi: Jet, flux: Jet
-) -> tuple[Jet, Jet]:
-    """The jets in u of the state, one step on. Upwards, the state is (ψ, −ψ′/ρ)."""
+def propagated(
+    transfer: Complexes, step: int, upwards: int, u: Lanes, psi: Taylor, flux: Taylor
+) -> tuple[Taylor, Taylor]:
+    """The state's Taylor coefficients in u, one step on. Upwards, the state is (ψ, −ψ′/ρ)."""
     zero, first = u * 0.0, 3 * upwards
     top = plus_product((zero, zero, zero), entry(transfer, step, first, u), psi)
     top = plus_product(top, entry(transfer, step, 1, u), flux)
@@ -79,8 +79,8 @@ def advanced(
 
 
 @inner(_nrt=False, forceinline=True)
-def entry(matrices: Complexes, which: int, number: int, u: Lanes) -> Jet:
-    """The jet in u of one of the four entries of a matrix."""
+def entry(matrices: Complexes, which: int, number: int, u: Lanes) -> Taylor:
+    """The Taylor coefficients in u of one of the four entries of a matrix."""
     f1 = f2 = u * 0.0
     f0 = f1 + matrices[which, number, POWERS - 1]
     for n in range(POWERS - 2, -1, -1):
@@ -90,7 +90,7 @@ def entry(matrices: Complexes, which: int, number: int, u: Lanes) -> Jet:
 
 
 @inner(_nrt=False, forceinline=True)
-def rescaled(psi: Jet, flux: Jet) -> tuple[Jet, Jet, Lanes]:
+def rescaled(psi: Taylor, flux: Taylor) -> tuple[Taylor, Taylor, Lanes]:
     """The state at a size of 1, and the factor that took it there."""
     (p0, p1, p2), (f0, f1, f2) = psi, flux
     scale = 1.0 / (magnitude(p0) + magnitude(f0) + 1e-100)
@@ -128,8 +128,8 @@ def _bisect(
 ) -> None:
     """Move each k², by up to `reach`, to where the number of modes above it passes its count.
 
-    `counts` is left with the last numbers seen. They are Sturm's: a mode for each zero of ψ, and
-    one if ψ has passed the bottom's condition.
+    `counts` is left with the last numbers seen. They are Sturm counts: a mode for each zero of ψ,
+    and one if ψ has passed the bottom's condition.
     """
     for start in range(0, len(squared), LANES):
         middle, wanted = load(squared, (start,), LANES), load(counts, (start,), LANES)
@@ -152,7 +152,9 @@ def _bisect(
                     scale = 1.0 / (magnitude(psi) + magnitude(flux) + 1e-100)
                     psi, flux = psi * scale, flux * scale
             if ends.bottom != PRESSURE_RELEASE:
-                of_flux, of_psi = bottom_condition(ends, root(middle - (branch(ends).real + 0j)))
+                of_flux, of_psi = bottom_condition(
+                    ends, root(middle - (branch_point(ends).real + 0j))
+                )
                 count = count + (zero > psi * (flux + of_psi[0] / of_flux[0] * psi))
                 if ends.bottom == SHEAR_TRAPPED:  # The Rayleigh wave.
                     count = count + (of_flux[0] > zero)

@@ -1,4 +1,4 @@
-"""The whole sound field, steep paths and all, as a sum of terms that have the form of modes."""
+"""The whole field: trapped modes, leaky modes and branch-line integrals, as one mode sum."""
 
 import math
 from dataclasses import dataclass, field, replace
@@ -9,16 +9,24 @@ from numpy.typing import NDArray
 
 from pingfield.errors import InputError
 from pingfield.ocean.attenuation import DB_PER_NEPER
-from pingfield.ocean.boundaries import FLUID, branch
+from pingfield.ocean.boundaries import FLUID, branch_point
+from pingfield.ocean.branch_cuts import BranchCut
 from pingfield.ocean.column import Column
-from pingfield.ocean.cuts import Cut
 from pingfield.ocean.environment import MIN_THICKNESS_M, Environment, HalfSpace, Sediment
 from pingfield.ocean.mesh import Mesh
-from pingfield.ocean.modes import MAX_MODES, Family, Modes, Terms, naming, wavenumbers, zero_finder
+from pingfield.ocean.mode_sums import exact_sum
+from pingfield.ocean.modes import (
+    MAX_MODES,
+    Modes,
+    ModeSet,
+    Terms,
+    frequency_in_errors,
+    root_finder,
+    wavenumbers,
+)
 from pingfield.ocean.regions import boundaries_of
+from pingfield.ocean.riemann_sheets import TRUNCATION_NEPERS, riemann_sheets
 from pingfield.ocean.roots import LostModeError
-from pingfield.ocean.sheets import NEPERS, sheets
-from pingfield.ocean.sums import exact_sum
 
 _LEAKY_NEPERS = 600 / DB_PER_NEPER  # A mode that loses more in one water depth is not listed.
 _CUT_OFF = 1e-11  # Of a mesh's radius. A smaller k² is mostly rounding.
@@ -47,7 +55,7 @@ class WholeField(Modes):
     @property
     def trapped(self) -> NDArray[np.bool_]:
         """Which terms are trapped modes."""
-        modes = sum(len(part.squared) for part in self._families if isinstance(part, Family))
+        modes = sum(len(part.squared) for part in self._mode_sets if isinstance(part, ModeSet))
         k, omega = self.k_per_m, 2 * math.pi * self.frequency_hz
         slow = k.real > omega / self.environment.trapping_speed_m_s
         return slow & (-k.imag <= k.real) & (np.arange(len(self)) < modes)
@@ -68,10 +76,10 @@ class WholeField(Modes):
 
     def only(self, chosen: NDArray[np.bool_]) -> Self:
         """The terms for which `chosen` is true."""
-        parts = self._families
+        parts = self._mode_sets
         masks = np.split(chosen, np.cumsum([len(part.squared) for part in parts]))
-        families = tuple(part.only(mask) for part, mask in zip(parts, masks, strict=False))
-        return replace(self, k_per_m=self.k_per_m[chosen], _families=families)
+        mode_sets = tuple(part.only(mask) for part, mask in zip(parts, masks, strict=False))
+        return replace(self, k_per_m=self.k_per_m[chosen], _mode_sets=mode_sets)
 
     def nudged(self, environment: Environment) -> Self:
         """The same terms, one for one, in an ocean that hardly differs: for finite differences.
@@ -82,19 +90,21 @@ class WholeField(Modes):
         below_m = self.deepest_m - self.environment.interfaces_m[-1]
         extended = _extended(environment, environment.interfaces_m[-1] + below_m)
         column = Column.of(extended, self.frequency_hz)
-        families: list[Any] = []
-        parts: tuple[Any, ...] = self._families
+        mode_sets: list[Any] = []
+        parts: tuple[Any, ...] = self._mode_sets
         for part in parts:
             disc = [part.mesh.centre - part.mesh.radius, part.mesh.centre + part.mesh.radius]
             ends = boundaries_of(environment, self.frequency_hz)._replace(bottom=part.ends.bottom)
             moved = part._replace(
                 mesh=Mesh.over(column, disc, 1), ends=ends if ends.bottom >= FLUID else part.ends
             )
-            families.append(_followed(part, moved) if isinstance(part, Family) else moved)
-        k, base_m = wavenumbers(tuple(families)), extended.interfaces_m[-1]
-        new = type(self)(environment, self.frequency_hz, k, tuple(families), self.nearest_m, base_m)
-        pairs = zip(parts, families, strict=True)
-        if any(isinstance(part, Cut) and not part.surely_suits(moved) for part, moved in pairs):
+            mode_sets.append(_continued(part, moved) if isinstance(part, ModeSet) else moved)
+        k, base_m = wavenumbers(tuple(mode_sets)), extended.interfaces_m[-1]
+        new = type(self)(
+            environment, self.frequency_hz, k, tuple(mode_sets), self.nearest_m, base_m
+        )
+        pairs = zip(parts, mode_sets, strict=True)
+        if any(isinstance(part, BranchCut) and not part.valid_for(moved) for part, moved in pairs):
             _check_change(self, new)
         return new
 
@@ -117,8 +127,8 @@ def solve_whole_field(
             f"start at {1.05 * least_m:.2g} m or more"
         )
     column = Column.of(extended, frequency_hz)
-    with naming(column.frequency_hz):
-        found = sheets(extended, column, nearest_m)
+    with frequency_in_errors(column.frequency_hz):
+        found = riemann_sheets(extended, column, nearest_m)
         poles = tuple(sheet.poles() for sheet in found)
         k = wavenumbers(poles)
         if not found[0].has_cut and (abs(k * k) < _CUT_OFF * found[0].mesh.radius).any():
@@ -126,10 +136,10 @@ def solve_whole_field(
                 "a mode is exactly at its cut-off, where a waveguide with no loss resonates and "
                 "the field is infinite; change the frequency a little, or give the water some loss"
             )
-        cuts = [Cut.along(sheet, k, nearest_m) for sheet in found if sheet.has_cut]
-    families: tuple[Terms, ...] = (*poles, *cuts)
-    k, base_m = wavenumbers(families), extended.interfaces_m[-1]
-    return WholeField(environment, column.frequency_hz, k, families, float(nearest_m), base_m)
+        cuts = [BranchCut.along(sheet, k, nearest_m) for sheet in found if sheet.has_cut]
+    mode_sets: tuple[Terms, ...] = (*poles, *cuts)
+    k, base_m = wavenumbers(mode_sets), extended.interfaces_m[-1]
+    return WholeField(environment, column.frequency_hz, k, mode_sets, float(nearest_m), base_m)
 
 
 def solve_leaky_modes(environment: Environment, frequency_hz: float) -> Modes:
@@ -143,22 +153,22 @@ def solve_leaky_modes(environment: Environment, frequency_hz: float) -> Modes:
     if fastest <= environment.trapping_speed_m_s:
         return Modes(environment, column.frequency_hz, np.empty(0, complex), ())
     most_loss = _LEAKY_NEPERS / environment.water_depth_m
-    with naming(column.frequency_hz):
-        found = sheets(environment, column, NEPERS / most_loss, omega / fastest)
+    with frequency_in_errors(column.frequency_hz):
+        found = riemann_sheets(environment, column, TRUNCATION_NEPERS / most_loss, omega / fastest)
         poles = [sheet.poles() for sheet in found]
     slowest = max(environment.trapping_speed_m_s, environment.min_phase_speed_m_s or 0)
-    families = []
-    for family in poles:
-        k = wavenumbers((family,))
+    mode_sets = []
+    for mode_set in poles:
+        k = wavenumbers((mode_set,))
         inside = (omega / fastest < k.real) & (k.real <= omega / slowest)
         inside &= -k.imag <= np.minimum(k.real, most_loss)
-        families.append(family.only(np.flatnonzero(inside)[np.argsort(-k.real[inside])]))
-    return Modes(environment, column.frequency_hz, wavenumbers(tuple(families)), tuple(families))
+        mode_sets.append(mode_set.only(np.flatnonzero(inside)[np.argsort(-k.real[inside])]))
+    return Modes(environment, column.frequency_hz, wavenumbers(tuple(mode_sets)), tuple(mode_sets))
 
 
 def least_range_m(depth_m: float) -> float:
     """The nearest that a field may start. Modes that only die away are about π / depth apart."""
-    return NEPERS * depth_m / math.pi / MAX_MODES
+    return TRUNCATION_NEPERS * depth_m / math.pi / MAX_MODES
 
 
 def probe_depths_m(environment: Environment) -> NDArray[np.float64]:
@@ -196,13 +206,13 @@ def _check_change(before: WholeField, after: WholeField) -> None:
         raise LostModeError("a mode meets a branch cut between one ocean and the next")
 
 
-def _followed(before: Family, moved: Family) -> Family:
-    """`moved`, with each of the modes of `before` taken to where it now lies."""
+def _continued(before: ModeSet, moved: ModeSet) -> ModeSet:
+    """`moved`, with the modes of `before` followed to their new roots, in the same order."""
     if not len(before.w):
         return moved
-    start = np.sqrt(before.squared - branch(moved.ends))
+    start = np.sqrt(before.squared - branch_point(moved.ends))
     start *= np.copysign(1, (start * before.w.conj()).real)
-    w = zero_finder(moved.mesh, moved.ends).polish(start)
+    w = root_finder(moved.mesh, moved.ends).polish(start)
     if len(w) < len(start):
         raise LostModeError("the modes could not be followed from one ocean to the next")
     from scipy.optimize import linear_sum_assignment

@@ -1,4 +1,4 @@
-"""The parts of the complex plane in which zeros are counted, and how each is cut in two."""
+"""Closed contours for the argument principle, and how each is bisected."""
 
 from typing import NamedTuple, Self
 
@@ -25,16 +25,16 @@ _AROUND_BOX = _around_box()
 class Box(NamedTuple):
     """A rectangle of the k plane, less any part where |Im k| > Re k and nothing propagates.
 
-    It lies on the sheet where w = √(k² − `branch`) has a positive real part.
+    It lies on the Riemann sheet where w = √(k² − `branch_point`) has a positive real part.
     """
 
     left: float
     right: float
     bottom: float
     top: float
-    branch: complex
+    branch_point: complex
 
-    def rim(self) -> Complexes:
+    def boundary(self) -> Complexes:
         """Points anticlockwise from the lower left corner, and the first again."""
         return _AROUND_BOX.dot(self[:4])
 
@@ -47,23 +47,23 @@ class Box(NamedTuple):
         """The unknown at points of this plane, once they are moved to where |Im k| ≤ Re k."""
         if max(self.top, -self.bottom) > self.left:
             k = k.real + 1j * k.imag.clip(-k.real, k.real)
-        return np.sqrt(k * k - self.branch)
+        return np.sqrt(k * k - self.branch_point)
 
-    def holds(self, w: Complexes) -> NDArray[np.bool_]:
+    def contains(self, w: Complexes) -> NDArray[np.bool_]:
         """Whether each `w` is inside."""
-        k = np.sqrt(w * w + self.branch)
+        k = np.sqrt(w * w + self.branch_point)
         x, y = k.real, k.imag
         inside = (self.left < x) & (x <= self.right) & (self.bottom < y) & (y <= self.top)
         if max(self.top, -self.bottom) > self.left:
             inside &= abs(y) <= x
         return inside & (w.real > 0.0)
 
-    def spread(self, count: int) -> Complexes:
+    def starting_points(self, count: int) -> Complexes:
         """Values of w evenly along the middle of the box."""
         across = self.left + (np.arange(count) + 0.5) / count * (self.right - self.left)
         return self.w(across.astype(complex) + 0.5j * (self.bottom + self.top))
 
-    def halves(self) -> tuple[Self, Self]:
+    def bisected(self) -> tuple[Self, Self]:
         """Cut across the longer side."""
         if self.right - self.left > self.top - self.bottom:
             cut = self.left + _OFF_CENTRE * (self.right - self.left)
@@ -71,19 +71,19 @@ class Box(NamedTuple):
         cut = self.bottom + _OFF_CENTRE * (self.top - self.bottom)
         return self._replace(top=cut), self._replace(bottom=cut)
 
-    def nudged(self, squared: float) -> Self:
+    def perturbed(self, squared: float) -> Self:
         """The box with its sides moved in by at least this much of k²."""
         shift = squared / self.left
         return self._replace(left=self.left + shift, right=self.right - shift)
 
 
 class Polygon(NamedTuple):
-    """A polygon of the w plane itself, which holds both sheets. It need not be convex."""
+    """A polygon of the w plane itself, which holds both Riemann sheets. It need not be convex."""
 
     corners: Complexes
     """Anticlockwise, and the first again."""
 
-    def rim(self) -> Complexes:
+    def boundary(self) -> Complexes:
         """The corners, with points between them."""
         edges = len(self.corners) - 1
         parts = max(_FIRST_CHORDS // edges, 3)
@@ -93,25 +93,25 @@ class Polygon(NamedTuple):
         """The unknown at points of this plane."""
         return points
 
-    def holds(self, w: Complexes) -> NDArray[np.bool_]:
+    def contains(self, w: Complexes) -> NDArray[np.bool_]:
         """Whether each `w` is inside: a ray from it to the right crosses an odd number of edges."""
         to = self.corners - w[:, None]
         above, anticlockwise = to.imag > 0, (to[:, :-1].conj() * to[:, 1:]).imag > 0
         crossed = (above[:, :-1] != above[:, 1:]) & (anticlockwise == above[:, 1:])
         return crossed.sum(1) % 2 == 1
 
-    def spread(self, count: int) -> Complexes:
+    def starting_points(self, count: int) -> Complexes:
         """Values of w evenly around the edge, which is never far from a zero inside."""
         along = np.r_[0, abs(np.diff(self.corners)).cumsum()]
         return np.interp((np.arange(count) + _OFF_CENTRE) / count * along[-1], along, self.corners)
 
-    def halves(self) -> tuple[Self, Self]:
+    def bisected(self) -> tuple[Self, Self]:
         """Cut across the longer of its width and its height."""
         along = max(self.corners.real, self.corners.imag, key=np.ptp)
         past = along - (along.min() + _OFF_CENTRE * np.ptp(along))
         return self._where_positive(-past), self._where_positive(past)
 
-    def nudged(self, squared: float) -> Self:
+    def perturbed(self, squared: float) -> Self:
         """The polygon, moved by about this much of k²."""
         return self._replace(corners=self.corners + squared / abs(self.corners).max())
 
@@ -128,4 +128,4 @@ class Polygon(NamedTuple):
         return self._replace(corners=np.array([*kept, kept[0]]))
 
 
-Outline = Box | Polygon
+Contour = Box | Polygon

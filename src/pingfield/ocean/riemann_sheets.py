@@ -1,29 +1,29 @@
-"""The k² plane cut into sheets, and every pole of the field on them, trapped or leaky.
+"""The Riemann sheets of the k² plane, and every pole of the field on them, trapped or leaky.
 
-Each wave speed of a half-space has a branch point, and from it a cut that may run any way. Here it
-runs downwards, where terms die away fastest with range. That uncovers the leaky modes to its left.
-A sheet is a rectangle around one branch point, slit along the cut. Its image in the w plane is an
-ordinary polygon, on which the characteristic function is smooth.
+Each wave speed of a half-space has a branch point, and a branch cut from it. Here the cut runs
+downwards, as Pekeris's does, so that terms decay fastest with range. That exposes the leaky modes
+to its left. Of each sheet only a rectangle around the branch point is kept, slit along the cut. Its
+image in the w plane is an ordinary polygon, on which the characteristic function is analytic.
 """
 
 import cmath
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from pingfield.ocean.boundaries import FLUID, SHEAR_TRAPPED, Boundaries, branch
+from pingfield.ocean.boundaries import FLUID, SHEAR_TRAPPED, Boundaries, branch_point
 from pingfield.ocean.column import Column
+from pingfield.ocean.contours import Polygon
 from pingfield.ocean.environment import Environment
 from pingfield.ocean.mesh import Mesh
-from pingfield.ocean.modes import MAX_MODES, SCATTER, Family, guesses, zero_finder
-from pingfield.ocean.outlines import Polygon
+from pingfield.ocean.modes import JITTER, MAX_MODES, ModeSet, guesses, root_finder
 from pingfield.ocean.profile import Complexes
 from pingfield.ocean.regions import boundaries_of, interface_bound
 from pingfield.ocean.shooting import characteristic
 
-NEPERS = 14.0
-"""A term that has died away by this much at the nearest range is left out."""
+TRUNCATION_NEPERS = 14.0
+"""A term that has decayed by this much at the nearest range is left out."""
 
 _MAX_POLES = 2 * MAX_MODES  # About half are trapped over sand.
 _MAX_GAIN = 300.0  # The most by which terms may outgrow the field that they sum to.
@@ -34,7 +34,7 @@ _ALONG_CUT = np.concatenate((0.5 ** np.arange(9, 3, -1), np.arange(1, 9) / 8))
 _INDENT = 1e-7  # Of the largest w. A zero at the branch point itself carries no sound.
 
 
-class Sheet(NamedTuple):
+class RiemannSheet(NamedTuple):
     """Re k² from `left` to `right`, and Im k² from `bottom` to `top`."""
 
     mesh: Mesh
@@ -58,7 +58,7 @@ class Sheet(NamedTuple):
         It starts straight downwards. If it has a slant, it then keeps to one value of Re w, the
         rate at which waves grow with depth in the half-space.
         """
-        start = branch(self.ends)
+        start = branch_point(self.ends)
         to_left, to_bottom = start.real - self.left, start.imag - self.bottom
         length = min(to_left / math.cos(self.slant_rad), to_bottom / math.sin(self.slant_rad))
         end = 1j * math.sqrt(length) * cmath.exp(0.5j * self.slant_rad)
@@ -69,14 +69,14 @@ class Sheet(NamedTuple):
     def w(self, squared: Complexes) -> Complexes:
         """The unknown at these values of k²."""
         turn = cmath.exp(0.5j * self.slant_rad) if self.has_cut else cmath.exp(-0.25j * math.pi)
-        return turn * np.sqrt((squared - branch(self.ends)) / turn**2)
+        return turn * np.sqrt((squared - branch_point(self.ends)) / turn**2)
 
-    def conditioned(self, nearest_m: float, water_loss: float) -> "Sheet":
+    def conditioned(self, nearest_m: float, water_loss: float) -> Self:
         """The sheet with the steepest cut along which sums do not cancel.
 
         Under a seabed that hardly reflects, the terms of a steep cut grow as 1/|R|, where R is the
-        reflection coefficient, and the modes beside it drown in rounding. A flatter cut takes more
-        terms, but they stay small.
+        reflection coefficient, and the modes beside it are lost to rounding. A flatter cut takes
+        more terms, but they stay small.
         """
         for slant_rad in _SLANTS_RAD:
             sheet = self._replace(slant_rad=slant_rad)
@@ -84,7 +84,7 @@ class Sheet(NamedTuple):
             w = (cut[:-1, None] + np.diff(cut)[:, None] * _ALONG_CUT).ravel()
             both = characteristic(self.mesh, self.ends, np.concatenate((w, -w)))[0]
             leaky, proper = abs(both).reshape(2, -1)
-            squared = w * w + branch(self.ends)
+            squared = w * w + branch_point(self.ends)
             if self.ends.bottom > FLUID:  # Near the source, a solid's cuts cancel at any slant.
                 leaky *= 1 + 8 * abs(squared / self.ends.shear)
             decay = np.exp(np.minimum(water_loss - abs(np.sqrt(squared).imag), 0) * nearest_m)
@@ -93,21 +93,21 @@ class Sheet(NamedTuple):
                 break
         return sheet
 
-    def poles(self) -> Family:
+    def poles(self) -> ModeSet:
         """Every mode on the sheet."""
         squared = guesses(self.mesh, self.ends, self.left, self.right, _MAX_POLES)
         gap = (self.right - self.left) / (len(squared) + 1) ** 2
-        apart = 1e-3j * gap * (1.5 + SCATTER[: len(squared)])
-        w = zero_finder(self.mesh, self.ends).zeros(self._outline(), self.w(squared + apart))
-        across = (w * w + branch(self.ends)).real
+        apart = 1e-3j * gap * (1.5 + JITTER[: len(squared)])
+        w = root_finder(self.mesh, self.ends).zeros(self._contour(), self.w(squared + apart))
+        across = (w * w + branch_point(self.ends)).real
         order = np.argsort(-across)
         # The polygon bulges past the rectangle, and so into that of a neighbour.
         own = (self.left <= across[order]) & (across[order] < self.right)
-        return Family(self.mesh, self.ends, w[order[own]])
+        return ModeSet(self.mesh, self.ends, w[order[own]])
 
-    def _outline(self) -> Polygon:
-        """Each corner is twice as far from the branch point, so that edges hug the sides."""
-        start = branch(self.ends)
+    def _contour(self) -> Polygon:
+        """Each corner is twice as far from the branch point, so that edges follow the sides."""
+        start = branch_point(self.ends)
         reach = max(self.right - self.left, self.top - self.bottom)
         least = min(start.real - self.left, self.right - start.real, start.imag - self.bottom)
         least = max(min(least, abs(self.top - start.imag)), 1e-9 * reach)
@@ -129,10 +129,10 @@ class Sheet(NamedTuple):
         return Polygon(np.append(corners, corners[0]))
 
 
-def sheets(
+def riemann_sheets(
     environment: Environment, column: Column, nearest_m: float, lowest_k: float = 0.0
-) -> list[Sheet]:
-    """From right to left, those that hold all that is heard from `nearest_m` on, to `lowest_k`."""
+) -> list[RiemannSheet]:
+    """By falling k, the sheets with every term that matters beyond `nearest_m`, to `lowest_k`."""
     ends, highest = boundaries_of(environment, column.frequency_hz), column.squared.real.max()
     # The least attenuated term sets the scale, and it loses no more than the water or the cut.
     water_loss = abs(np.sqrt(column.squared[0, 0]).imag)
@@ -142,9 +142,9 @@ def sheets(
         loss = abs(
             np.sqrt(column.squared - (2 * np.pi / environment.water_depth_m) ** 2).imag
         ).max()
-    decay = max(water_loss, loss) + NEPERS / nearest_m
+    decay = max(water_loss, loss) + TRUNCATION_NEPERS / nearest_m
 
-    def sheet(ends: Boundaries, left: float, right: float) -> Sheet:
+    def sheet(ends: Boundaries, left: float, right: float) -> RiemannSheet:
         depth = 2 * decay * math.sqrt(right + decay**2)
         top = 0.15 * (right - left)
         if ends.bottom < FLUID:  # Any w serves. This one has its branch point out of the way.
@@ -153,7 +153,7 @@ def sheets(
         elif ends.bottom == SHEAR_TRAPPED:
             depth -= ends.shear.imag
         corners = [complex(left, -depth), complex(right, top)]
-        return Sheet(Mesh.over(column, corners, 1.15), ends, left, right, -depth, top)
+        return RiemannSheet(Mesh.over(column, corners, 1.15), ends, left, right, -depth, top)
 
     fluids = max(highest, ends.compressional.real)
     left = min(lowest_k**2, ends.compressional.real if ends.bottom >= FLUID else 0) - decay**2

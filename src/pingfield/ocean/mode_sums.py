@@ -1,4 +1,4 @@
-"""Sums over terms of (a function of range) × (a shape at the source) × (a shape at the phone)."""
+"""Mode sums: Σ (a function of range) × (a shape at the source) × (a shape at the phone)."""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,23 +11,23 @@ from pingfield.ocean.hankel import outgoing
 from pingfield.ocean.profile import Complexes
 
 _BLOCK = 2**21  # The most values in a factor of one matrix product.
-_INAUDIBLE = 1e-7  # Of the loudest term.
+_NEGLIGIBLE = 1e-7  # Of the largest term.
 _SMOOTHING = 0.1  # The part of the range, either way, over which steep paths are averaged.
 
 
 def exact_sum(
     k: Complexes, ranges: NDArray, sources: Complexes, phones: Complexes, dtype: Any
 ) -> NDArray[Any]:
-    """−iπ Σ H₀⁽²⁾(kr) · source · phone. Each band of ranges takes only the terms heard in it."""
+    """−iπ Σ H₀⁽²⁾(kr) · source · phone. Each band of ranges takes only its significant terms."""
     field = np.empty((len(ranges), len(sources), len(phones)), dtype)
     levels = np.log(abs(sources).max(0) * abs(phones).max(0) + 1e-300)
     bands = np.log2(ranges / ranges.max()) // 2
     for band in np.unique(bands):
         rows = bands == band
         near, far = (levels + k.imag * r for r in (ranges[rows].min(), ranges[rows].max()))
-        heard = near > far.max(initial=-np.inf) + np.log(_INAUDIBLE)
-        factors = sources[:, heard], phones[:, heard]
-        field[rows] = mode_sum(partial(outgoing, k[heard]), ranges[rows], *factors, dtype)
+        significant = near > far.max(initial=-np.inf) + np.log(_NEGLIGIBLE)
+        factors = sources[:, significant], phones[:, significant]
+        field[rows] = mode_sum(partial(outgoing, k[significant]), ranges[rows], *factors, dtype)
     return field
 
 
