@@ -7,18 +7,18 @@ from hypothesis import strategies as st
 from numba.core.errors import TypingError
 
 from pingfield.runtime import jit, lanes
-from pingfield.runtime.lanes import filled, fused, load, store, vectors
+from pingfield.runtime.lanes import fma, load, splat, store, vectors
 
 
 @jit.kernel
 def in_double(complexes, reals, out):
     z, x = load(complexes, (0,), 8), load(reals, (0,), 8)
     store(out, (0, 0), (z + x) * (2 - z) / (z - 0.5j) / (x + 9))
-    store(out, (1, 0), fused(z, 1 + 2j, x) + fused(x, z, z))
-    store(out, (2, 0), lanes.where(x > 0.2, z, x) * lanes.magnitude(z))
-    store(out, (3, 0), lanes.root(z) + lanes.root(x + 0j) + lanes.root(z * 0.0))
-    store(out, (4, 0), lanes.raised(z))
-    store(out, (5, 0), lanes.energy(z) + lanes.energy(x))
+    store(out, (1, 0), fma(z, 1 + 2j, x) + fma(x, z, z))
+    store(out, (2, 0), lanes.where(x > 0.2, z, x) * lanes.abs1(z))
+    store(out, (3, 0), lanes.sqrt(z) + lanes.sqrt(x + 0j) + lanes.sqrt(z * 0.0))
+    store(out, (4, 0), lanes.shifted(z))
+    store(out, (5, 0), lanes.abs2(z) + lanes.abs2(x))
     return lanes.any_above(x, 1.0)
 
 
@@ -27,12 +27,12 @@ def in_single(turns, nepers, factors, split, out):
     wave, x = lanes.phasor(load(turns, 0, 16)), load(nepers, 0, 16)
     store(split, 3, wave)
     store(out, 0, lanes.load_split(split, 3, 16))
-    store(out, 16, lanes.gain(x))
-    store(out, 32, lanes.inverse_root(1 - x))
+    store(out, 16, lanes.exp(x))
+    store(out, 32, lanes.rsqrt(1 - x))
     store(out, 48, lanes.load_packed(factors, 0, 16))
-    wave += filled(0.5j, 16) * filled(3, 16) - load(out, 32, 16)
+    wave += splat(0.5j, 16) * splat(3, 16) - load(out, 32, 16)
     store(out, (4, 5), wave)
-    return lanes.total(wave)
+    return lanes.horizontal_sum(wave)
 
 
 @given(st.integers(1, 8), st.integers(0, 1000))
@@ -77,7 +77,7 @@ def test_aligned_zeros_start_on_a_cache_line(count, dtype):
 
 @pytest.mark.parametrize("part", [vectors._divide, vectors._place, lanes._series, lanes._stored])
 def test_a_kernels_cache_depends_on_the_code_of_the_operations(monkeypatch, part):
-    before = list(jit._facts(in_single, set()))
+    before = list(jit._fingerprint(in_single, set()))
     assert " at 0x" not in "".join(before)  # An address would change with each run.
     monkeypatch.setattr(part, "__code__", vectors.add.__code__)
-    assert list(jit._facts(in_single, set())) != before
+    assert list(jit._fingerprint(in_single, set())) != before

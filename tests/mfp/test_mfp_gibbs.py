@@ -8,8 +8,8 @@ from scipy.special import chdtrc, softmax
 
 from pingfield.errors import InputError
 from pingfield.mfp import gibbs, posterior
-from pingfield.mfp.location_draw import draw_cell, staircase
 from pingfield.mfp.observation import Observation
+from pingfield.mfp.rejection_sampling import draw_cell, envelope_edges
 from pingfield.mfp.replicas import Replicas
 from pingfield.mfp.simulation import complex_normal, noisy_snapshots, source_spectrum
 
@@ -71,7 +71,7 @@ def test_the_first_step_draws_the_location_from_the_stacked_density(toy_field, r
 def test_the_draw_is_exact_in_head_and_tail(rng, cells, sharpness):
     features = rng.standard_normal((4, cells))
     features = features.take(np.argsort(-norm(features, axis=0)), axis=1)
-    slopes, edges = np.full(4, sharpness / 2), staircase(cells)
+    slopes, edges = np.full(4, sharpness / 2), envelope_edges(cells)
     bounds = sharpness * norm(features, axis=0)[edges[:-1]]
     scratch = np.empty(cells), np.empty(len(bounds))
     draws = [draw_cell(features, slopes, edges, bounds, *scratch, rng) for _ in range(20_000)]

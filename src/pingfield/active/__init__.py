@@ -1,1 +1,1 @@
-"""Active sonar: front end, normalizers, Page detectors, their analysis, and simulated pings."""
+"""Active sonar: front end, CFAR normalizers, Page (CUSUM) tests, their theory, and simulation."""

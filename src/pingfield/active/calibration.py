@@ -1,7 +1,7 @@
-"""Thresholds that deliver the requested Pfa behind a real normalizer.
+"""Thresholds that deliver the requested Pfa behind a CFAR normalizer.
 
-The paper's thresholds assume that the background is known. An estimated one fattens the tail of x,
-and a long excursion raises its own background, so the threshold is found by seeded simulation.
+The paper's thresholds assume that the background is known. An estimate makes the tail of x heavier,
+and a long excursion raises its own background, so the threshold is found by importance sampling.
 The search runs on a threshold's `level`, ln(h + bias), because a normalizer scales h + bias.
 """
 
@@ -11,8 +11,8 @@ import numpy as np
 
 from pingfield.active import page_theory
 from pingfield.active.bias import page_bias
-from pingfield.active.markov.burst_model import longest_burst
-from pingfield.active.markov.burst_sampling import Peaks, sample_peaks
+from pingfield.active.burst_model import longest_burst
+from pingfield.active.importance_sampling import Peaks, sample_peaks
 from pingfield.active.normalizers import Normalizer
 from pingfield.errors import InputError, option
 from pingfield.options.limits import NARROWEST_WINDOW
@@ -22,7 +22,9 @@ CELLS = 1_000_000
 """The size of one run of the simulation. The error in Pfa falls as its square root."""
 
 _WIDEST_WINDOW = 400  # Wider ones are extrapolated, unless excursions are as long.
-_REACH = 0.4  # A run serves the levels within this distance of the one that it was tuned for.
+_FIT_HALF_WIDTH = (
+    0.4  # A run serves the levels within this distance of the one that it was tuned for.
+)
 _CELLS_PER_EFFECTIVE_TRIAL = 12_000  # Runs that are less efficient are repeated, and pooled.
 _MOST_RUNS = 8
 _MOST_ROUNDS = 30
@@ -44,37 +46,37 @@ def calibrated_threshold(
     unreliable, for a study that measures by how much.
     """
     ideal = page_theory.threshold(pfa, samples, page_bias(0.0, bias), accuracy=0.01)
-    study = _Study(ideal, int(samples), bias, normalizer)
+    simulation = _AlarmSimulation(ideal, int(samples), bias, normalizer)
     ideal_level = np.log(ideal + bias)
-    excess = min((ideal + bias) / (2 * study.normalizer.cells), 10)
+    excess = min((ideal + bias) / (2 * simulation.normalizer.cells), 10)
     level = ideal_level + np.log(np.expm1(excess) / excess)  # As (23) is to (22).
 
     size = cells // 8  # Short runs find the region, and long ones the value.
     for _ in range(_MOST_ROUNDS):
-        curve = study.log_alarms(level, size, pooled=size == cells)
+        curve = simulation.log_alarms(level, size, pooled=size == cells)
         step = _root_nearby(curve - [0, 0, np.log(-np.log1p(-pfa))])
         level += step
-        if size == cells and abs(step) <= _REACH:
-            level = ideal_level + (level - ideal_level) * study.share
+        if size == cells and abs(step) <= _FIT_HALF_WIDTH:
+            level = ideal_level + (level - ideal_level) * simulation.share
             threshold = max(float(np.exp(level) - bias), page_theory.MIN_THRESHOLD)
             if not unchecked:
                 _check_bursts(threshold, bias, normalizer)
             return threshold
-        size = cells if abs(step) <= _REACH else cells // 8
-    raise study.failure()
+        size = cells if abs(step) <= _FIT_HALF_WIDTH else cells // 8
+    raise simulation.failure()
 
 
 def delivered_alarms(
     threshold: float, samples: int, bias: float, normalizer: Normalizer, cells: int = CELLS
 ) -> float:
     """−ln(1 − Pfa) at `threshold`: the mean number of false alarms in a ping, if they are rare."""
-    study = _Study(threshold, int(samples), page_bias(0.0, bias), normalizer)
+    simulation = _AlarmSimulation(threshold, int(samples), page_bias(0.0, bias), normalizer)
     _check_bursts(threshold, bias, normalizer)
     rate = 1 / page_theory.mean_run_length(threshold, bias, accuracy=0.01)
     pfa = page_theory.false_alarm_probability(threshold, samples, bias, accuracy=0.01)
     ideal = -np.log1p(-pfa) if pfa < 0.9 else rate * samples
-    simulated = np.exp(study.log_alarms(np.log(threshold + bias), cells, pooled=True)[-1])
-    return float(simulated**study.share * ideal ** (1 - study.share))
+    simulated = np.exp(simulation.log_alarms(np.log(threshold + bias), cells, pooled=True)[-1])
+    return float(simulated**simulation.share * ideal ** (1 - simulation.share))
 
 
 def _check_bursts(threshold: float, bias: float, normalizer: Normalizer) -> None:
@@ -85,7 +87,7 @@ def _check_bursts(threshold: float, bias: float, normalizer: Normalizer) -> None
         )
 
 
-class _Study:
+class _AlarmSimulation:
     """Simulations of one ping and bias, behind a normalizer that is narrow enough to be quick.
 
     What a wide normalizer costs is proportional to the variance of its estimate, so the one asked
@@ -112,9 +114,9 @@ class _Study:
     def log_alarms(self, level: float, cells: int, pooled: bool) -> np.ndarray:
         """The parabola of ln(−ln(1 − Pfa)) against the distance from `level`, for `np.polyval`.
 
-        Few trials end just above any one threshold, so the fit takes in many.
+        Few trials end just above any one threshold, so the fit spans many thresholds.
         """
-        offsets = np.linspace(-_REACH, _REACH, 15)
+        offsets = np.linspace(-_FIT_HALF_WIDTH, _FIT_HALF_WIDTH, 15)
         thresholds = np.exp(level + offsets) - self.bias
         tuned_for = max(np.exp(level) - self.bias, 0)
         sums, squares = np.zeros((2, len(offsets)))
@@ -131,7 +133,7 @@ class _Study:
         seen = effective > 0
         if seen.mean() < 0.5:
             raise self.failure()
-        alarms = _unthinned(sums[seen] / runs, peaks, self.samples)
+        alarms = _poisson_mean(sums[seen] / runs, peaks, self.samples)
         return np.polyfit(offsets[seen], np.log(alarms), 2, w=np.sqrt(effective[seen]))
 
     def failure(self) -> InputError:
@@ -141,7 +143,7 @@ class _Study:
         )
 
 
-def _unthinned(count: np.ndarray, peaks: Peaks, samples: int) -> np.ndarray:
+def _poisson_mean(count: np.ndarray, peaks: Peaks, samples: int) -> np.ndarray:
     """−ln(1 − Pfa) from the `count` of peaks in a ping, of which a span holds one at most."""
     spans = samples / peaks.span
     return -spans * np.log1p(-np.minimum(count / spans, 0.9999))
@@ -151,7 +153,7 @@ def _root_nearby(parabola: np.ndarray) -> float:
     """Where a falling parabola crosses zero."""
     curvature, slope, value = parabola
     slope = min(slope, -0.5)
-    if abs(value / slope) > _REACH:  # Beyond the fit, only a downward bend is to be believed.
+    if abs(value / slope) > _FIT_HALF_WIDTH:  # Beyond the fit, only negative curvature is used.
         curvature = min(curvature, 0)
     root = np.sqrt(max(slope**2 - 4 * curvature * value, 0))
     return float(np.clip(2 * value / (root - slope), -1, 5))

@@ -1,4 +1,4 @@
-"""The form that built-in detectors and users' own share, and the threshold of any of them.
+"""The interface of a detector, built-in or a user's, and its threshold by Monte Carlo.
 
 A detector is a function `f(x) -> statistic`. Both have the shape (ping, cell), and x is normalized
 power, of mean 2 in noise. A ping has an alarm where the statistic reaches the threshold.
@@ -34,7 +34,7 @@ def matched_filter(x: NDArray) -> NDArray:
 
 
 def page(x: NDArray, design_snr_db: float = 10.0, bias: BiasRule = "optimal") -> NDArray:
-    """The Page statistic W = max(0, W + x − bias) (10, 11), never restarted."""
+    """The Page (CUSUM) statistic W = max(0, W + x − bias) (10, 11), never restarted."""
     return Page(threshold=1e300, design_snr_db=design_snr_db, bias=bias).statistic(x)
 
 
@@ -54,12 +54,14 @@ def statistic_of(detector: DetectorFunction, x: NDArray) -> NDArray:
     result = detector(np.array(x, float, order="C"))
     if not isinstance(result, np.ndarray) or result.shape != x.shape:
         got = f"the shape {result.shape}" if isinstance(result, np.ndarray) else f"{result!r:.40}"
-        raise _broken(detector, f"return an array in the shape of x, {x.shape} (got {got})")
+        raise _violation(detector, f"return an array in the shape of x, {x.shape} (got {got})")
     if result.dtype.kind not in "biuf":
-        raise _broken(detector, f"return real numbers (got {result.dtype})")
+        raise _violation(detector, f"return real numbers (got {result.dtype})")
     statistic = np.asarray(result, float)
     if not statistic.max(initial=0) < np.inf:
-        raise _broken(detector, "not return NaN or +infinity; give -infinity where it has no value")
+        raise _violation(
+            detector, "not return NaN or +infinity; give -infinity where it has no value"
+        )
     return statistic
 
 
@@ -102,13 +104,15 @@ def check_detector(detector: DetectorFunction, cells: int = 2000) -> None:
     x = rayleigh(stream(0, "contract"), (8, cells))
     statistic = statistic_of(detector, x).copy()
     if not _same(statistic_of(detector, x), statistic):
-        raise _broken(detector, "give the same statistic each time for the same x")
+        raise _violation(detector, "give the same statistic each time for the same x")
     if not _same(statistic_of(detector, x[-1:]), statistic[-1:]):
-        raise _broken(detector, "treat each ping (a row of x) by itself, whatever the others hold")
+        raise _violation(
+            detector, "treat each ping (a row of x) by itself, whatever the others hold"
+        )
     for ping, length in enumerate(2 ** np.arange(len(x))):
         x[ping, cells // 2 :][:length] += noncentrality(20.0)
     if not np.any(statistic_of(detector, x).max(axis=-1) > statistic.max(axis=-1)):
-        raise _broken(detector, "give a higher statistic in a strong echo than in noise")
+        raise _violation(detector, "give a higher statistic in a strong echo than in noise")
 
 
 def _same(first: NDArray, second: NDArray) -> bool:
@@ -117,5 +121,5 @@ def _same(first: NDArray, second: NDArray) -> bool:
     return np.allclose(first, second, rtol=0, atol=1e-5 * scale)
 
 
-def _broken(detector: DetectorFunction, rule: str) -> InputError:
+def _violation(detector: DetectorFunction, rule: str) -> InputError:
     return InputError(f"the detector {own.label(detector)} must {rule}")

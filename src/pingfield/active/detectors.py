@@ -1,7 +1,8 @@
 """The thresholded matched filter and the Page, AH-Page and SST-Page tests (equations 10 to 15).
 
-They take normalized power x, of mean 2 under noise, with time on the last axis. A sample that is
-not finite counts as x = 0: it is evidence against an echo, and the test carries on.
+Page's test is the one-sided cumulative sum (CUSUM) test. All take normalized power x, of mean 2
+under noise, with time on the last axis. A sample that is not finite counts as x = 0: it is evidence
+against an echo, and the test carries on.
 """
 
 from abc import abstractmethod
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 
-from pingfield.active._echoes import ECHO, STATE
+from pingfield.active._cusum_state import ECHO, STATE
 from pingfield.active.bias import BiasRule, noncentrality, page_bias
 from pingfield.errors import InputError
 from pingfield.settings import Settings
@@ -80,7 +81,7 @@ class MatchedFilter(Detector):
 
 
 class Page(Detector):
-    """W = max(0, W + g(x)), with an alarm at W ≥ h (10), after which W starts again from zero.
+    """The CUSUM W = max(0, W + g(x)), with an alarm at W ≥ h (10), after which W restarts at 0.
 
     An echo runs from just after the last zero of W to the alarm.
     """
@@ -161,7 +162,7 @@ class DetectorStream:
         return self._states["echo"][self._states["open"]]
 
     def _advance(self, x: ArrayLike, expected_snr_db: ArrayLike | None, trace: NDArray) -> NDArray:
-        from pingfield.active._recursion import advance  # The theory alone needs no numba.
+        from pingfield.active._cusum import advance  # The theory alone needs no numba.
 
         if np.iscomplexobj(x):
             raise InputError("a detector takes normalized power, not complex amplitudes")

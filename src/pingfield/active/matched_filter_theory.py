@@ -1,6 +1,6 @@
 """False alarms and detections of the thresholded matched filter (18–23, 28–29).
 
-`cells` is M, the auxiliary cells of a cell-averaging normalizer on both sides together; None means
+`cells` is M, the auxiliary cells of a cell-averaging CFAR on both sides together; None means
 an ideal normalizer. As in the paper, samples count as independent. Arguments broadcast.
 """
 

@@ -1,4 +1,6 @@
-"""Estimates of the background power from the cells beside each test cell (equations 5 to 9).
+"""CFAR normalizers: the background power, from the cells beside each test cell (equations 5 to 9).
+
+The three kinds are cell-averaging (CA), order-statistic (OS) and trimmed-mean (TM) CFAR.
 
 Time is the last axis. A cell that is NaN, infinite or zero (digital silence) is absent from every
 window, as are the cells beyond the ends of a ping; ranks and scale follow the cells that remain.
@@ -23,7 +25,7 @@ _RESUM_BELOW = 1e-3  # A running sum that has fallen this far has lost digits to
 
 
 class Normalizer(Settings):
-    """A leading and a lagging window of auxiliary cells, each behind a guard band."""
+    """A split-window CFAR: leading and lagging auxiliary (reference) cells, behind guard bands."""
 
     kind: Kind = "trimmed_mean"
     """How the auxiliary cells are combined."""
@@ -94,7 +96,7 @@ class Normalizer(Settings):
         for first in range(0, tiles, step):
             batch = spans[first : first + step].copy()
             order = self._order(batch)
-            _slide(batch, order, window, guard, *_tables(self), estimate[first:])
+            _sliding_estimate(batch, order, window, guard, *_tables(self), estimate[first:])
         return estimate.ravel()[: slots.size].reshape(-1, pitch)[:, :samples].reshape(power.shape)
 
     def normalize(self, power: ArrayLike) -> NDArray:
@@ -173,7 +175,7 @@ def _tables(normalizer: Normalizer) -> tuple[NDArray, NDArray, NDArray]:
 
 
 @kernel
-def _slide(
+def _sliding_estimate(
     spans: NDArray,
     order: NDArray,
     window: int,

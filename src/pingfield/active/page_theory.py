@@ -33,7 +33,7 @@ def false_alarm_probability(
     threshold: float, samples: int, updates: Updates, accuracy: float = ACCURACY
 ) -> float:
     """The chance of one or more alarms in `samples`, starting from zero (25)."""
-    return float(chain.extrapolate(_Ping(threshold, samples, updates).pfa, accuracy))
+    return float(chain.extrapolate(_PingChains(threshold, samples, updates).pfa, accuracy))
 
 
 def threshold(pfa: float, samples: int, updates: Updates, accuracy: float = ACCURACY) -> float:
@@ -59,7 +59,7 @@ def least_threshold(
         return log(-log1p(-min(max(value, 1e-300), 1 - 1e-15))) - log(-log1p(-pfa))
 
     def rough(h: float, levels: int = 32) -> float:
-        return excess(_Ping(h, samples, updates).pfa(levels))
+        return excess(_PingChains(h, samples, updates).pfa(levels))
 
     def refined(h: float) -> float:
         return excess(false_alarm_probability(h, samples, updates, accuracy))
@@ -67,10 +67,10 @@ def least_threshold(
     at_zero = rough(MIN_THRESHOLD)
     if at_zero <= 0:
         return MIN_THRESHOLD
-    h, slope = _falling_root(rough, 2 * at_zero, -0.5, 0.1)
-    if h > 100:  # Fine levels will be dear, so start them closer.
-        h, slope = _falling_root(partial(rough, levels=256), h, slope, 0.003)
-    return _falling_root(refined, h, slope, min(10 * accuracy, 0.01))[0]
+    h, slope = _secant_root(rough, 2 * at_zero, -0.5, 0.1)
+    if h > 100:  # Fine levels will be costly, so start them closer.
+        h, slope = _secant_root(partial(rough, levels=256), h, slope, 0.003)
+    return _secant_root(refined, h, slope, min(10 * accuracy, 0.01))[0]
 
 
 def end_threshold(
@@ -90,14 +90,14 @@ def stopping_time(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The PMF and the CDF (33) of the first alarm's time, at samples 1 to `samples`."""
     check_samples(samples, most=MAX_LISTED_SAMPLES)
-    hazard = chain.extrapolate(_Ping(threshold, samples, updates).hazards, accuracy)
+    hazard = chain.extrapolate(_PingChains(threshold, samples, updates).hazards, accuracy)
     with np.errstate(divide="ignore"):
         log_survival = np.cumsum(np.log1p(-hazard))
     return hazard * np.exp(np.append(0.0, log_survival[:-1])), -np.expm1(log_survival)
 
 
 def mean_run_length(threshold: float, update: float | Update, accuracy: float = ACCURACY) -> float:
-    """The mean number of samples to an alarm: an excursion's length over its chance of one."""
+    """The average run length (ARL) to an alarm: an excursion's length over its chance of one."""
     _check_threshold(threshold)
     quantized = Chain(_as_update(update), threshold)
 
@@ -155,7 +155,7 @@ def _as_update(update: float | Update) -> Update:
     return Linear(float(update))
 
 
-class _Ping:
+class _PingChains:
     """The chains that the samples of a ping go through, at one threshold."""
 
     def __init__(self, threshold: float, samples: int, updates: Updates) -> None:
@@ -190,7 +190,7 @@ class _Ping:
         if self.biases is not None:
             from pingfield.active.markov.sst_chain import noise_hazards  # Only this needs numba.
 
-            return noise_hazards(self.biases, self.threshold, self.runs[0][0].growth, levels)
+            return noise_hazards(self.biases, self.threshold, self.runs[0][0].theta, levels)
         state, hazards = chain.reset_state(levels), []
         for run, length in self.runs:
             matrix = run.matrix(levels)
@@ -202,7 +202,7 @@ class _Ping:
         return np.array(hazards)
 
 
-def _falling_root(
+def _secant_root(
     function: Callable[[float], float], x: float, slope: float, tolerance: float
 ) -> tuple[float, float]:
     """The positive root of a falling function and its slope there, by safeguarded secants.

@@ -1,4 +1,4 @@
-"""Distributions of g(x), the amount that one sample adds to the Page statistic.
+"""Distributions of g(x), the increment that one sample adds to the Page (CUSUM) statistic.
 
 SciPy is imported where it is used: the analysis of noise, and so `pingfield design`, needs none.
 """

@@ -12,14 +12,14 @@ from pingfield.inference.likelihood import Likelihood
 from pingfield.inference.unknowns import DEPTH, RANGE
 from pingfield.runtime.jit import kernel
 from pingfield.runtime.lanes import (
+    abs2,
     aligned_zeros,
-    energy,
-    filled,
-    fused,
-    gain,
+    exp,
+    fma,
     load,
     load_split,
     phasor,
+    splat,
     store,
 )
 
@@ -236,24 +236,24 @@ def _bartlett(
             modes = counts[point, block]
             for mode in range(modes):
                 wave = k[point, mode]
-                travel = phasor(range_m * (wave.real * (-0.5 / np.pi))) * gain(range_m * wave.imag)
+                travel = phasor(range_m * (wave.real * (-0.5 / np.pi))) * exp(range_m * wave.imag)
                 store(work, second + mode * line, travel)
             for depth in range(depths):
                 for mode in range(modes):
                     travel = load_split(work, second + mode * line, LANES)
                     store(work, mode * line, travel * sources[point, depth, mode])
-                matched, whole = filled(0.0, LANES), filled(1e-30, LANES)
+                matched, whole = splat(0.0, LANES), splat(1e-30, LANES)
                 for axis in range(0, len(shares), 4):
-                    a = b = c = d = filled(0j, LANES)
+                    a = b = c = d = splat(0j, LANES)
                     for mode in range(modes):
                         amplitude = load_split(work, mode * line, LANES)
-                        a = fused(amplitude, heard[point, axis, mode], a)
-                        b = fused(amplitude, heard[point, axis + 1, mode], b)
-                        c = fused(amplitude, heard[point, axis + 2, mode], c)
-                        d = fused(amplitude, heard[point, axis + 3, mode], d)
-                    matched += shares[axis] * energy(a) + shares[axis + 1] * energy(b)
-                    matched += shares[axis + 2] * energy(c) + shares[axis + 3] * energy(d)
-                    whole += energy(a) + energy(b) + energy(c) + energy(d)
+                        a = fma(amplitude, heard[point, axis, mode], a)
+                        b = fma(amplitude, heard[point, axis + 1, mode], b)
+                        c = fma(amplitude, heard[point, axis + 2, mode], c)
+                        d = fma(amplitude, heard[point, axis + 3, mode], d)
+                    matched += shares[axis] * abs2(a) + shares[axis + 1] * abs2(b)
+                    matched += shares[axis + 2] * abs2(c) + shares[axis + 3] * abs2(d)
+                    whole += abs2(a) + abs2(b) + abs2(c) + abs2(d)
                 store(out, (point * depths + depth) * ranges + block * LANES, matched / whole)
 
 

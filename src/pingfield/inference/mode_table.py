@@ -14,16 +14,16 @@ from pingfield.ocean import Modes
 from pingfield.runtime.jit import kernel
 from pingfield.runtime.lanes import (
     aligned_zeros,
-    filled,
-    gain,
-    inverse_root,
+    exp,
+    horizontal_sum,
     load,
     load_packed,
     load_split,
     packed,
     phasor,
+    rsqrt,
+    splat,
     store,
-    total,
     where,
 )
 
@@ -257,8 +257,8 @@ def _evaluate(
                 for other in range(1, term):
                     turn += 2 * terms[point, other] * load(waves, at + (2 + other) * LANES, LANES)
                 length += change * turn
-            loss, source = where(loss > most_loss, most_loss, loss), filled(0j, LANES)
-            scale, turns_per_m = inverse_root(where(length > 1, length, 1)), k * (-0.5 / np.pi)
+            loss, source = where(loss > most_loss, most_loss, loss), splat(0j, LANES)
+            scale, turns_per_m = rsqrt(where(length > 1, length, 1)), k * (-0.5 / np.pi)
             if not summed:
                 store(k_out, point * k_out.shape[1] + block.first_mode, k + 1j * loss)
             for place in range(places):
@@ -278,8 +278,8 @@ def _evaluate(
                     store(out, at, shape * phasor(turns_per_m * further_m[point, place]))
                 elif place:
                     path_m = max(range_m + further_m[point, place], 1.0)
-                    size = gain(loss * path_m - block.least_loss * range_m) * (1 / np.sqrt(path_m))
+                    size = exp(loss * path_m - block.least_loss * range_m) * (1 / np.sqrt(path_m))
                     heard = source * shape * size * phasor(turns_per_m * path_m)
-                    out[slot, point, place - 1] += total(heard)
+                    out[slot, point, place - 1] += horizontal_sum(heard)
                 else:
                     source = shape

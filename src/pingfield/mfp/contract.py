@@ -1,4 +1,4 @@
-"""What a processor `f(data, replicas) -> surface` must do, and a check that it does."""
+"""The interface of a processor, `f(data, replicas) -> surface`, and a check that one keeps it."""
 
 from collections.abc import Callable
 from copy import deepcopy
@@ -29,12 +29,12 @@ def surface_of(processor: Processor, data: Observation, replicas: Replicas) -> n
     surface, shape = np.asarray(result), (*data.batch, *replicas.grid)
     if surface.dtype.kind not in "fiu":
         got = "None" if result is None else surface.dtype
-        raise _broken(processor, f"return an array of real numbers, not {got}")
+        raise _violation(processor, f"return an array of real numbers, not {got}")
     if surface.shape != shape:
         rule = f"return the shape (*data.batch, *replicas.grid), here {shape}, not {surface.shape}"
-        raise _broken(processor, f"{rule}; replicas.on_grid turns cells into the grid")
+        raise _violation(processor, f"{rule}; replicas.on_grid turns cells into the grid")
     if not np.isfinite(surface).all():
-        raise _broken(processor, "return finite values, not NaN or infinity")
+        raise _violation(processor, "return finite values, not NaN or infinity")
     return surface
 
 
@@ -52,7 +52,7 @@ def check_processor(function: Processor) -> None:
         noise = complex_normal(rng, (len(cells), len(TONES_HZ), snapshots, PHONES))
         surfaces = _check_calls(function, signal + noise, replicas)
         if (peak(surfaces) != SOURCE_CELLS).any():
-            raise _broken(function, f"have its largest value at a loud source ({LOUD_DB} dB)")
+            raise _violation(function, f"have its largest value at a loud source ({LOUD_DB} dB)")
 
 
 def _check_calls(function: Processor, pressure: np.ndarray, replicas: Replicas) -> np.ndarray:
@@ -63,21 +63,21 @@ def _check_calls(function: Processor, pressure: np.ndarray, replicas: Replicas) 
         surface = surface_of(function, data, given).astype(float)
         pairs = (data.vectors, pressure), (given.unit, replicas.unit), (given.norm, replicas.norm)
         if not all(np.array_equal(*pair) for pair in pairs):
-            raise _broken(function, "leave its input alone; work on a copy")
+            raise _violation(function, "leave its input alone; work on a copy")
         return surface
 
     alone = np.array([run(each) for each in pressure])
     slack = ROUNDING * np.ptp(alone, axis=(-2, -1), keepdims=True)
     if (np.abs(run(pressure[0]) - alone[0]) > 1e-4 * slack[0]).any():
-        raise _broken(function, "be repeatable: the same data must give the same surface")
+        raise _violation(function, "be repeatable: the same data must give the same surface")
     for batch in (4,), (2, 2):
         rule = "treat the leading axes of data.vectors as a batch of separate observations"
         try:
             together = run(pressure.reshape(*batch, *pressure.shape[1:]))
         except (InputError, ValueError, IndexError) as error:
-            raise _broken(function, f"{rule} ({own.blame(error) or error})") from error
+            raise _violation(function, f"{rule} ({own.blame(error) or error})") from error
         if (np.abs(together.reshape(alone.shape) - alone) > slack).any():
-            raise _broken(function, rule)
+            raise _violation(function, rule)
     return alone
 
 
@@ -92,5 +92,5 @@ def _replicas() -> Replicas:
     return Replicas.from_field(field.astype(np.complex64))
 
 
-def _broken(function: Processor, rule: str) -> InputError:
+def _violation(function: Processor, rule: str) -> InputError:
     return InputError(f"the processor {own.label(function)} must {rule}")

@@ -14,7 +14,7 @@ PAIRED_RESAMPLES = 400
 
 
 class Statistics(NamedTuple):
-    """Σ‖X‖² − Ŝ and the log-likelihood ratio (Σ‖X‖² − Ŝ)/2σ̂², at the ML estimates.
+    """Σ‖X‖² − Ŝ and the generalized log-likelihood ratio (Σ‖X‖² − Ŝ)/2σ̂², at the ML estimates.
 
     Only the ratio keeps its false-alarm rate when the noise level is unknown.
     """
@@ -58,8 +58,8 @@ def operating_curve(
     """The ROC from a statistic's trials under each hypothesis; with `located`, the LROC.
 
     The LROC counts a signal trial only where `located` is true. A Pfa below one noise trial gives
-    NaN. The interval resamples both sets of trials, because at a small Pfa the threshold rests on
-    a few noise trials. That takes no resampled arrays: the threshold's rank in a resample is a
+    NaN. The interval bootstraps both sets of trials, because at a small Pfa the threshold rests
+    on a few noise trials. That takes no resampled arrays: the threshold's rank in a resample is a
     beta variable, and so (with Jeffreys' prior) is the share of signal trials above it.
     """
     signal, pfa = np.asarray(signal), np.asarray(pfa, float)
@@ -86,7 +86,7 @@ def curve_differences(
     """Each detector's Pd less that of detector number `baseline`, as (detector, case, pfa).
 
     All have seen the same trials: `signal` (detector, case, trial) and `noise` (detector, trial).
-    The interval resamples both sets, alike for every detector. It is widened by what one more
+    The interval is a paired bootstrap of both sets. It is widened by what one more
     disagreement each way would add, so that it does not vanish where no trial tells two apart.
     """
     trials, noise_trials = signal.shape[-1], noise.shape[-1]

@@ -1,4 +1,4 @@
-"""The paper's Gibbs sampler (11–13, 17) for location, source spectrum and noise variance.
+"""The paper's MCMC, a Gibbs sampler (11–13, 17), for location, source spectrum and noise variance.
 
 One sampler serves the paper's "incoherent" (16) and "coherent" (28) processors, because stacking
 the tones leaves the density unchanged. A chain from a random start can stick in a sidelobe. For an
@@ -15,8 +15,8 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from pingfield.errors import InputError
-from pingfield.mfp.location_draw import draw_cell, staircase
 from pingfield.mfp.observation import Observation
+from pingfield.mfp.rejection_sampling import draw_cell, envelope_edges
 from pingfield.mfp.replicas import Replicas
 from pingfield.mfp.simulation import complex_normal
 from pingfield.runtime.jit import kernel
@@ -114,8 +114,8 @@ def sample(
         norm = replicas.norm.take(order, axis=1).repeat(data.snapshots, 0).astype(float)
         features = np.concatenate([features * np.tile(norm, (2, 1)), norm**2])
         gain = np.sqrt((norm**2).mean(1))
-    edges = staircase(len(order))
-    reach = _reach(fit[:, order[edges[:-1]]])
+    edges = envelope_edges(len(order))
+    reach = _amplitude_bounds(fit[:, order[edges[:-1]]])
 
     energy, runs = np.vecdot(vectors, vectors).real.ravel(), []
     for _ in range(chains):
@@ -134,7 +134,7 @@ def sample(
 
 def _strongest_first(power: np.ndarray) -> np.ndarray:
     """The cells by falling power, in single precision. Positive floats sort as their bits do, so
-    each cell's number can ride in the low half of its key, which is faster than `argsort`.
+    each cell's number is packed in the low half of its key, which is faster than `argsort`.
     """
     keys = (power / power.dtype.type(2.0 ** np.frexp(power.max())[1])).astype(np.float32)
     keys = keys.view(np.int32).astype(np.int64) << 32 | np.arange(len(power))
@@ -153,7 +153,7 @@ def _in_order(fit: np.ndarray, order: np.ndarray) -> np.ndarray:
     return features
 
 
-def _reach(fit: np.ndarray) -> np.ndarray:
+def _amplitude_bounds(fit: np.ndarray) -> np.ndarray:
     """√Σᵢ|ĜᵢᴴXᵢ|², raised by more than the rounding that may have put cells out of order."""
     return np.linalg.norm(fit.astype(complex), axis=0) * (1 + 16 * 2.0**-23)
 

@@ -54,7 +54,7 @@ class KnownSpectrum:
         self._shape = *terms.shape[:-3], terms.shape[-1]
         self._floor = 16 * np.finfo(terms.dtype).eps
         scale = np.broadcast_to(1 / data.energy.sum(-1), self._shape[:-1])
-        self._series, self._least, self._curvature = _series(
+        self._series, self._least, self._curvature = _fourier_series(
             np.ascontiguousarray(terms.reshape(-1, *terms.shape[-3:])),
             scale.astype(replicas.norm.dtype).ravel(),
             self._lags,
@@ -78,9 +78,9 @@ class KnownSpectrum:
         """Σ‖X‖² − S at the most likely cell and delay, (...)."""
         bounds = self._least.reshape(-1, self._shape[-1])
         items, cells = bounds.shape
-        best = self._least_shares(bounds.argmin(1) + np.arange(items) * cells)
-        rivals = np.flatnonzero(bounds < best[:, None])
-        np.minimum.at(best, rivals // cells, self._least_shares(rivals))
+        best = self._least_residuals(bounds.argmin(1) + np.arange(items) * cells)
+        candidates = np.flatnonzero(bounds < best[:, None])
+        np.minimum.at(best, candidates // cells, self._least_residuals(candidates))
         return (1 - best.reshape(self._shape[:-1])) * self._data.energy.sum(-1)
 
     def draw_source(self, cells: ArrayLike, rng: np.random.Generator) -> SourceDraws:
@@ -89,7 +89,7 @@ class KnownSpectrum:
         angles = np.empty(len(cells))
         for cell in np.unique(cells)[:, None]:
             count = 8 * self._nodes(cell)[0]
-            share = np.maximum(next(self._shares(cell, count)), self._floor)
+            share = np.maximum(next(self._residuals(cell, count)), self._floor)
             weights = probabilities(-self._freedom * np.log(share))
             here = np.flatnonzero(cells == cell)
             nodes = draw_cells(weights, len(here), rng) + rng.uniform(-0.5, 0.5, len(here))
@@ -111,14 +111,14 @@ class KnownSpectrum:
         result, nodes = np.empty(len(cells), self._least.dtype), self._nodes(cells)
         for count in np.flatnonzero(np.bincount(nodes)):
             alike = np.flatnonzero(nodes == count)
-            blocks = self._shares(cells[alike], int(count))
+            blocks = self._residuals(cells[alike], int(count))
             least, mean = np.hstack([_mean_power(b, self._freedom, self._floor) for b in blocks])
             result[alike] = np.log(mean) - self._freedom * np.log(least)
         return result
 
-    def _least_shares(self, cells: np.ndarray) -> np.ndarray:
+    def _least_residuals(self, cells: np.ndarray) -> np.ndarray:
         count = 1 + 64 * int(np.abs(self._lags).max(initial=0))
-        return np.concatenate([[], *(block.min(0) for block in self._shares(cells, count))])
+        return np.concatenate([[], *(block.min(0) for block in self._residuals(cells, count))])
 
     def _nodes(self, cells: np.ndarray) -> np.ndarray:
         """How many equally spaced delays resolve the sharpest peak that each cell could have."""
@@ -127,7 +127,7 @@ class KnownSpectrum:
         rounded_up = np.exp2(np.ceil(2 * np.log2(needed)) / 2)
         return np.ceil(np.minimum(rounded_up, MAX_NODES)).astype(int)
 
-    def _shares(self, cells: np.ndarray, count: int) -> Iterator[np.ndarray]:
+    def _residuals(self, cells: np.ndarray, count: int) -> Iterator[np.ndarray]:
         """ρ (delay, cell) at `count` equally spaced delays, a block of `cells` at a time."""
         basis, step = _basis(tuple(self._lags), count, self._series.dtype), max(1, BLOCK // count)
         for first in range(0, len(cells), step):
@@ -141,7 +141,7 @@ def _basis(lags: tuple[int, ...], count: int, dtype: np.dtype) -> np.ndarray:
 
 
 @kernel(fastmath=True)
-def _series(
+def _fourier_series(
     terms: np.ndarray, scale: np.ndarray, lags: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """ρ's coefficients of 1, each pair's cosine and each pair's sine, (1 + 2·pair, item·cell); a

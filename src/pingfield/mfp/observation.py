@@ -1,4 +1,4 @@
-"""What an array recorded at each tone, given as snapshots or as covariance matrices."""
+"""Array data at each tone, as snapshots or as a cross-spectral density matrix (CSDM)."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -16,8 +16,8 @@ ROUNDING = 1e-3
 class Observation:
     """Array data, as `vectors` (..., tone, vector, phone) with Σ v vᴴ = J·K at each tone.
 
-    J is `snapshots`, K their mean covariance, and leading axes are a batch. `phased` says that the
-    vectors keep the phase between tones, which a covariance matrix for each tone has lost.
+    J is `snapshots`, K their CSDM (sample covariance), and leading axes are a batch. `phased` says
+    that the vectors keep the phase between tones, which a CSDM for each tone has lost.
     """
 
     vectors: np.ndarray
@@ -32,7 +32,7 @@ class Observation:
 
     @classmethod
     def from_covariance(cls, covariance: ArrayLike, snapshots: int = 1) -> Self:
-        """From the mean of x xᴴ over `snapshots` snapshots, (..., tone, phone, phone)."""
+        """From the CSDM, the mean of x xᴴ over `snapshots` snapshots, (..., tone, phone, phone)."""
         covariance = _checked(covariance, "covariance", "(..., tone, phone, phone)")
         if snapshots < 1:
             raise InputError(f"snapshots must be at least 1 (got {snapshots})")

@@ -1,6 +1,7 @@
 """The conventional processors. Each gives an ambiguity surface (..., *grid) between 0 and 1.
 
 Equation numbers are those of Michalopoulou, Pole & Abdi (2019). Powers are summed over snapshots.
+K is the cross-spectral density matrix (CSDM), and Ĝ a replica of unit length.
 """
 
 import numpy as np
@@ -33,7 +34,7 @@ def known_spectrum_bartlett(
 def first_phone_bartlett(data: Observation, replicas: Replicas) -> np.ndarray:
     """Coherent Bartlett (21): each tone is scaled to unit length and zero phase at phone 1.
 
-    Of a covariance matrix for each tone, it takes the principal eigenvector.
+    Of a CSDM for each tone, it takes the principal eigenvector.
     """
     vectors = data.vectors
     if not data.phased:
@@ -54,7 +55,7 @@ def estimated_phase_bartlett(data: Observation, replicas: Replicas) -> np.ndarra
 
 
 def mvdr(data: Observation, replicas: Replicas, loading: float = 0.01) -> np.ndarray:
-    """Minimum-variance processor 1/(ĜᴴK⁻¹Ĝ), multiplied over the tones.
+    """Minimum-variance (MVDR, or Capon) processor 1/(ĜᴴK⁻¹Ĝ), multiplied over the tones.
 
     K has unit trace, and `loading` times its mean eigenvalue is added to its diagonal, so that
     it can be inverted when there are fewer snapshots than phones.

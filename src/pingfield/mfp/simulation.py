@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 
 def complex_normal(rng: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
-    """Complex Gaussian numbers with unit variance in each of the real and imaginary parts."""
+    """Circular complex Gaussian numbers, whose real and imaginary parts each have variance 1."""
     return rng.standard_normal((*shape, 2)).view(complex)[..., 0]
 
 

@@ -93,7 +93,7 @@ def simulate_tow(
     # A tone of amplitude P has the power |P|²/2, and noise of variance 1 has 2/rate in each hertz.
     amplitude = np.sqrt(4 / sample_rate_hz * 10 ** (snr_db / 10))
     on = (time_s < silent_s[0]) | (time_s >= silent_s[1])
-    heard = [array.hears(tone_hz, course, time_s) for tone_hz in tones_hz]
+    heard = [array.received(tone_hz, course, time_s) for tone_hz in tones_hz]
     fields = np.stack([field * amplitude * on[:, None] for field, _ in heard], 1)
     phases = np.stack([phase + rng.uniform(0, 2 * np.pi) for _, phase in heard], 1)
     share = np.arange(step)[:, None] / step
@@ -117,7 +117,7 @@ class _Array:
         k, higher = (solve_modes(self.environment, tone_hz * x).k_per_m for x in (1, 1 + 1e-5))
         return k, (higher[: len(k)] - k).real / (2 * np.pi * tone_hz * 1e-5)
 
-    def hears(
+    def received(
         self, tone_hz: float, course: Course, time_s: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The tone is Re P·exp(iφ). Returns the slow P (time, phone), of mean power 1, and φ."""

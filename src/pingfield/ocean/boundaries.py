@@ -8,7 +8,7 @@ unknown throughout. Over a rigid or pressure-release bottom the branch point is 
 from typing import NamedTuple
 
 from pingfield.runtime.jit import inner
-from pingfield.runtime.lanes import Lanes, fused, root
+from pingfield.runtime.lanes import Lanes, fma, sqrt
 
 RIGID, PRESSURE_RELEASE, FLUID, SHEAR_RADIATES, SHEAR_TRAPPED = range(5)
 
@@ -46,8 +46,8 @@ def bottom_condition(ends: Boundaries, w: Lanes) -> tuple[Taylor, Taylor]:
         return one, own
 
     # The other wave's vertical wavenumber.
-    squared, trapped = fused(w, w, branch_point(ends)), kind == SHEAR_TRAPPED
-    other = root(squared - ends.compressional) if trapped else root(ends.shear - squared) * 1j
+    squared, trapped = fma(w, w, branch_point(ends)), kind == SHEAR_TRAPPED
+    other = sqrt(squared - ends.compressional) if trapped else sqrt(ends.shear - squared) * 1j
     slope = w / other
     curvature = (0.5 - slope * slope * 0.5) / other
     # Rayleigh's function over k_s⁴ is 1 + 4 k² (k² − k_s² − γ_p γ_s) / k_s⁴.
@@ -66,7 +66,7 @@ def plus_product(h: Taylor, f: Taylor, g: Taylor) -> Taylor:
     """The Taylor coefficients of h + f g."""
     (f0, f1, f2), (g0, g1, g2), (h0, h1, h2) = f, g, h
     return (
-        fused(f0, g0, h0),
-        fused(f1, g0, fused(f0, g1, h1)),
-        fused(f2, g0, fused(f1, g1, fused(f0, g2, h2))),
+        fma(f0, g0, h0),
+        fma(f1, g0, fma(f0, g1, h1)),
+        fma(f2, g0, fma(f1, g1, fma(f0, g2, h2))),
     )

@@ -18,7 +18,7 @@ from pingfield.errors import InputError
 from pingfield.ocean.column import Column
 from pingfield.ocean.profile import Complexes, Floats
 from pingfield.runtime.jit import inner, kernel
-from pingfield.runtime.lanes import Lanes, any_above, fused, load, magnitude, raised, store
+from pingfield.runtime.lanes import Lanes, abs1, any_above, fma, load, shifted, store
 
 MAX_STEPS = 250_000
 POWERS = 10  # Terms in k².
@@ -175,23 +175,23 @@ def _across_slice(
     term, following, psi = psi, slope, psi + slope
     for n in range(2, _ORDERS):
         dy = y1 * c1
-        dg = fused(g1, c1, dy)
+        dg = fma(g1, c1, dy)
         if general:
-            more = fused(y2, c2, fused(y3, c3, before * tilt))
-            dy, dg = dy + more, fused(g2, c2, fused(g3, c3, dg + more))
+            more = fma(y2, c2, fma(y3, c3, before * tilt))
+            dy, dg = dy + more, fma(g2, c2, fma(g3, c3, dg + more))
             before, y2, y3, g2, g3 = term, y1, y2, g1, g2
         y1, g1 = term + dy, term + dg
-        curvature = fused(dg, -lead, fused(term, centre - lead, raised(term) * x))
+        curvature = fma(dg, -lead, fma(term, centre - lead, shifted(term) * x))
         term, following = following, curvature * (1 / (n * (n - 1)))
-        psi, slope = psi + following, fused(following, n, slope)
-        if not any_above(magnitude(term) + magnitude(following), least):
+        psi, slope = psi + following, fma(following, n, slope)
+        if not any_above(abs1(term) + abs1(following), least):
             break
     return psi, slope
 
 
 @inner(_nrt=False)
 def size(value: complex) -> float:
-    """`magnitude`, of one number."""
+    """`abs1`, of one number."""
     return abs(value.real) + abs(value.imag)
 
 

@@ -94,7 +94,8 @@ class RootFinder(NamedTuple):
         return found
 
     def _location(self, contour: Contour) -> str:
-        return f"near k = {np.sqrt(contour.w(contour.boundary())[0] ** 2 + self.branch_point).real:.9g} /m"
+        k = np.sqrt(contour.w(contour.boundary())[0] ** 2 + self.branch_point)
+        return f"near k = {k.real:.9g} /m"
 
     def _count_missing(self, contour: Contour, found: Complexes) -> int:
         """How many zeros inside are not among `found`, by the argument principle.

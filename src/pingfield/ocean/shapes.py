@@ -9,7 +9,7 @@ from pingfield.ocean.profile import Complexes, Floats
 from pingfield.ocean.roots import LostModeError
 from pingfield.ocean.shooting import LANES, entry, propagated, rescaled, surface_state
 from pingfield.runtime.jit import kernel
-from pingfield.runtime.lanes import fused, load, magnitude, root, store, where
+from pingfield.runtime.lanes import abs1, fma, load, sqrt, store, where
 
 # Gaps between modes' k², relative to the largest k².
 _CLOSE = 1e-7  # Rounding mixes such shapes a little, so they are orthogonalized.
@@ -76,11 +76,11 @@ def _shoot(
     last, sides = len(transfer), 1 if len(dw) else 2
     for start in range(0, len(ws), LANES):
         w = load(ws, (start,), LANES)
-        u, zero = fused(w, w, branch_point(ends) - centre) * (1 / radius), w * 0.0
+        u, zero = fma(w, w, branch_point(ends) - centre) * (1 / radius), w * 0.0
         a, b = bottom_condition(ends, w)
         psi, flux = surface_state(ends, zero)
-        largest = magnitude(zero) - 1.0
-        source, down, up = magnitude(zero) + last, zero, zero
+        largest = abs1(zero) - 1.0
+        source, down, up = abs1(zero) + last, zero, zero
         for side in range(sides):  # Downwards, then upwards.
             if side:
                 per_u = radius / 2 / w
@@ -98,12 +98,12 @@ def _shoot(
                 store(work, (side, edge, _INTEGRAL), behind)
                 if side:
                     other = load(work, (0, edge, _PSI), LANES)
-                    wronskian = fused(load(work, (0, edge, _FLUX), LANES), psi[0], other * flux[0])
+                    wronskian = fma(load(work, (0, edge, _FLUX), LANES), psi[0], other * flux[0])
                     known = deflated[edge] if len(deflated) else 0j
-                    green = magnitude(other * psi[0] - wronskian * known)
-                    green = green / (magnitude(wronskian) + 1e-18)
+                    green = abs1(other * psi[0] - wronskian * known)
+                    green = green / (abs1(wronskian) + 1e-18)
                     better, ratio = green > largest, other / psi[0]
-                    norm = fused(behind, ratio * ratio, load(work, (0, edge, _INTEGRAL), LANES))
+                    norm = fma(behind, ratio * ratio, load(work, (0, edge, _INTEGRAL), LANES))
                     largest, source = where(better, green, largest), where(better, edge, source)
                     down, up = where(better, norm, down), where(better, ratio, up)
 
@@ -112,14 +112,14 @@ def _shoot(
             c, d = bottom_condition(ends, zero - w)
             both = (a[0] * flux[0] + b[0] * psi[0]) * (c[0] * flux[0] + d[0] * psi[0])
             jump = (a[0] * d[0] - c[0] * b[0]) / both
-            down = root(jump * w * load(dw, (start,), LANES) * (-1j / np.pi))
+            down = sqrt(jump * w * load(dw, (start,), LANES) * (-1j / np.pi))
         else:
-            down = 1.0 / root(down)
+            down = 1.0 / sqrt(down)
         for side in range(sides):  # From the source back to each end, into the first shot's place.
             factor = at_source = down * up if side else down
             for i in range(last + 1):
                 edge = i if side else last - i
-                factor = where(magnitude(source - edge), factor, at_source)
+                factor = where(abs1(source - edge), factor, at_source)
                 for part in (_PSI, _FLUX):
                     own = load(work, (side, edge, part), LANES) * factor
                     kept = where((edge > source) - side, load(work, (0, edge, part), LANES), own)
@@ -129,7 +129,7 @@ def _shoot(
         for i in range(len(edges)):
             shape = entry(matrices, i, 0, u)[0] * load(work, (0, edges[i], _PSI), LANES)
             slope = load(work, (0, edges[i], _FLUX), LANES)
-            store(shapes, (i, start), fused(entry(matrices, i, 1, u)[0], slope, shape))
+            store(shapes, (i, start), fma(entry(matrices, i, 1, u)[0], slope, shape))
 
 
 def _orthonormal(mesh: Mesh, ends: Boundaries, w: Complexes, offset: complex) -> list[Complexes]:

@@ -17,7 +17,7 @@ from pingfield.ocean.boundaries import (
 from pingfield.ocean.mesh import POWERS, Mesh
 from pingfield.ocean.profile import Complexes, Floats
 from pingfield.runtime.jit import inner, kernel
-from pingfield.runtime.lanes import Lanes, fused, load, magnitude, root, store
+from pingfield.runtime.lanes import Lanes, abs1, fma, load, sqrt, store
 
 LANES = 8  # Wavenumbers that are shot at once.
 _RESCALE = 8  # Steps. No state can overflow in so few.
@@ -44,15 +44,15 @@ def _characteristic(
 ) -> None:
     for start in range(0, len(ws), LANES):
         w = load(ws, (start,), LANES)
-        u, zero = fused(w, w, branch_point(ends) - centre) * (1 / radius), w * 0.0
+        u, zero = fma(w, w, branch_point(ends) - centre) * (1 / radius), w * 0.0
         psi, flux = surface_state(ends, zero)
         for step in range(len(transfer)):
             psi, flux = propagated(transfer, step, 0, u, psi, flux)
             if (len(transfer) - step) % _RESCALE == 1:
                 psi, flux, _ = rescaled(psi, flux)
         (a, b), du = bottom_condition(ends, w), w * (2 / radius)  # From u to w.
-        psi = psi[0], psi[1] * du, fused(psi[2], du * du, psi[1] * (1 / radius))
-        flux = flux[0], flux[1] * du, fused(flux[2], du * du, flux[1] * (1 / radius))
+        psi = psi[0], psi[1] * du, fma(psi[2], du * du, psi[1] * (1 / radius))
+        flux = flux[0], flux[1] * du, fma(flux[2], du * du, flux[1] * (1 / radius))
         value, slope, curvature = plus_product(plus_product((zero, zero, zero), a, flux), b, psi)
         store(taylor, (0, start), value)
         store(taylor, (1, start), slope)
@@ -85,7 +85,7 @@ def entry(matrices: Complexes, which: int, number: int, u: Lanes) -> Taylor:
     f0 = f1 + matrices[which, number, POWERS - 1]
     for n in range(POWERS - 2, -1, -1):
         term = matrices[which, number, n]
-        f0, f1, f2 = fused(f0, u, term), fused(f1, u, f0), fused(f2, u, f1)
+        f0, f1, f2 = fma(f0, u, term), fma(f1, u, f0), fma(f2, u, f1)
     return f0, f1, f2
 
 
@@ -93,7 +93,7 @@ def entry(matrices: Complexes, which: int, number: int, u: Lanes) -> Taylor:
 def rescaled(psi: Taylor, flux: Taylor) -> tuple[Taylor, Taylor, Lanes]:
     """The state at a size of 1, and the factor that took it there."""
     (p0, p1, p2), (f0, f1, f2) = psi, flux
-    scale = 1.0 / (magnitude(p0) + magnitude(f0) + 1e-100)
+    scale = 1.0 / (abs1(p0) + abs1(f0) + 1e-100)
     return (p0 * scale, p1 * scale, p2 * scale), (f0 * scale, f1 * scale, f2 * scale), scale
 
 
@@ -142,22 +142,22 @@ def _bisect(
             for step in range(len(transfer)):
                 a = b = c = d = zero
                 for n in range(POWERS - 3, -1, -1):  # A guess can do without the last terms.
-                    a = fused(a, u, transfer[step, 0, n].real)
-                    b = fused(b, u, transfer[step, 1, n].real)
-                    c = fused(c, u, transfer[step, 2, n].real)
-                    d = fused(d, u, transfer[step, 3, n].real)
-                below, flux = fused(a, psi, b * flux), fused(c, psi, d * flux)
-                count, psi = count + magnitude((zero > below) - (zero > psi)), below
+                    a = fma(a, u, transfer[step, 0, n].real)
+                    b = fma(b, u, transfer[step, 1, n].real)
+                    c = fma(c, u, transfer[step, 2, n].real)
+                    d = fma(d, u, transfer[step, 3, n].real)
+                below, flux = fma(a, psi, b * flux), fma(c, psi, d * flux)
+                count, psi = count + abs1((zero > below) - (zero > psi)), below
                 if step % _RESCALE == 0:
-                    scale = 1.0 / (magnitude(psi) + magnitude(flux) + 1e-100)
+                    scale = 1.0 / (abs1(psi) + abs1(flux) + 1e-100)
                     psi, flux = psi * scale, flux * scale
             if ends.bottom != PRESSURE_RELEASE:
                 of_flux, of_psi = bottom_condition(
-                    ends, root(middle - (branch_point(ends).real + 0j))
+                    ends, sqrt(middle - (branch_point(ends).real + 0j))
                 )
                 count = count + (zero > psi * (flux + of_psi[0] / of_flux[0] * psi))
                 if ends.bottom == SHEAR_TRAPPED:  # The Rayleigh wave.
                     count = count + (of_flux[0] > zero)
-            middle, move = fused((count > wanted) - 0.5, move, middle), move / 2
+            middle, move = fma((count > wanted) - 0.5, move, middle), move / 2
         store(squared, (start,), middle)
         store(counts, (start,), count)

@@ -13,7 +13,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 before_compiling: list[Callable[[str], None]] = []
-"""Each is told once why there is a wait, if a kernel has to be compiled."""
+"""Callbacks, each called once with a message when a kernel first has to be compiled."""
 
 
 def cache_folder() -> Path:

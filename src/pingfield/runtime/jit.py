@@ -22,7 +22,7 @@ from numba.extending import is_jitted, register_jitable
 
 from pingfield.runtime.caches import before_compiling, cache_folder
 
-_DAMAGE = EOFError, pickle.UnpicklingError
+_CORRUPT_FILE = EOFError, pickle.UnpicklingError
 _LIBRARIES = {"llvmlite", "numba", "numpy", "scipy", *sys.stdlib_module_names}
 
 
@@ -54,7 +54,7 @@ class _Cache(NullCache):
         self._compiled = compiled
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        with suppress(OSError, *_DAMAGE):
+        with suppress(OSError, *_CORRUPT_FILE):
             if found := self._store(signature).load_overload(signature, context):
                 return found
         while before_compiling:
@@ -66,15 +66,15 @@ class _Cache(NullCache):
             store = self._store(signature)
             try:
                 store.save_overload(signature, result)
-            except _DAMAGE:  # Only then, since the index may list other processors' code too.
+            except _CORRUPT_FILE:  # Only then, since the index may list other processors' code too.
                 store.flush()
                 store.save_overload(signature, result)
 
     def _store(self, signature: Any) -> Any:
-        facts = "\n".join(_facts((self._compiled, signature), set()))
+        fingerprint = "\n".join(_fingerprint((self._compiled, signature), set()))
         users_folder = numba.config.CACHE_DIR
         root = Path(users_folder or cache_folder()) / "kernels"
-        folder = root / hashlib.sha256(facts.encode()).hexdigest()[:20]
+        folder = root / hashlib.sha256(fingerprint.encode()).hexdigest()[:20]
         folder.mkdir(parents=True, exist_ok=True)
         numba.config.CACHE_DIR = str(folder)
         try:
@@ -85,7 +85,7 @@ class _Cache(NullCache):
             numba.config.CACHE_DIR = users_folder
 
 
-def _facts(value: Any, seen: set[Any]) -> Iterator[str]:
+def _fingerprint(value: Any, seen: set[Any]) -> Iterator[str]:
     """Text that changes with whatever numba would compile in for `value`, and with nothing else."""
     parts: Any = ()
     yield f"{type(value).__name__} {getattr(value, '_fields', '')}"
@@ -94,7 +94,7 @@ def _facts(value: Any, seen: set[Any]) -> Iterator[str]:
     elif isinstance(value, FunctionType) and value not in seen and _is_ours(value.__module__):
         seen.add(value)
         cells = [cell.cell_contents for cell in value.__closure__ or ()]
-        read = _read(value.__globals__, _names(value.__code__))
+        read = _referenced(value.__globals__, _names(value.__code__))
         parts = value.__code__, value.__defaults__, cells, read, *vars(value).values()
     elif isinstance(value, CodeType):
         parts = value.co_code, value.co_names, value.co_varnames, value.co_consts
@@ -113,7 +113,7 @@ def _facts(value: Any, seen: set[Any]) -> Iterator[str]:
     else:
         yield getattr(value, "__name__", None) or repr(value)
     for part in parts:
-        yield from _facts(part, seen)
+        yield from _fingerprint(part, seen)
 
 
 def _names(code: CodeType) -> list[str]:
@@ -122,7 +122,7 @@ def _names(code: CodeType) -> list[str]:
     return sorted(set(code.co_names).union(*nested))
 
 
-def _read(namespace: dict[str, Any], names: list[str]) -> list[Any]:
+def _referenced(namespace: dict[str, Any], names: list[str]) -> list[Any]:
     """The values of `names` in a namespace, and in those of our modules that they lead to."""
     values, spaces = [], [namespace]
     for space in spaces:

@@ -1,1 +1,1 @@
-"""The Page statistic as a Markov chain, and the sampling of its bursts behind a real normalizer."""
+"""The Page (CUSUM) statistic as a Markov chain, for an ideal normalizer."""

@@ -1,7 +1,7 @@
-"""The Page statistic as a quantized Markov chain (Appendices I and II).
+"""The Page (CUSUM) statistic as a quantized Markov chain (Appendices I and II).
 
 The states are a reset, the levels 0, Δ, ..., γΔ = h, and the alarm. A sum between two levels goes
-to either, with the chances that keep the mean of exp(θW) (see `growth_rate`). Rounding to the
+to either, with the chances that keep the mean of exp(θW) (see `cramer_root`). Rounding to the
 nearest level would leave an error that grows with h and varies with where the bias falls between
 levels. This leaves one in Δ² that does neither, and so extrapolates away.
 
@@ -27,7 +27,7 @@ _FAR_FROM_NEGLIGIBLE = np.log(NEGLIGIBLE) / 2
 _GAUSS_NODES = 0.5 + np.sqrt(0.15) * np.array([-1, 0, 1])
 _GAUSS_WEIGHTS = np.array([5, 8, 5]) / 18
 _GRADED = np.linspace(-1, 1, 257) ** 3
-_MOST_GROWTH = 200.0  # Of θh. The chance of an alarm, near exp(−θh), is negligible long before.
+_MOST_EXPONENT = 200.0  # Of θh. The chance of an alarm, near exp(−θh), is negligible long before.
 
 
 class Chain:
@@ -35,7 +35,7 @@ class Chain:
 
     def __init__(self, update: Update, threshold: float) -> None:
         self.update, self.threshold = update, threshold
-        self.growth = growth_rate(update, threshold)
+        self.theta = cramer_root(update, threshold)
 
     def matrix(self, levels: int) -> np.ndarray:
         """The transition matrix (30) for γ = `levels`, with shape (γ + 3, γ + 3)."""
@@ -60,27 +60,27 @@ class Chain:
         """
         low, high = np.clip(np.subtract.outer(self.update.support(), starts), 0, step)
         offsets = low + np.outer(_GAUSS_NODES, high - low)
-        weights = _GAUSS_WEIGHTS[:, None] * np.exp(self.growth * offsets)
+        weights = _GAUSS_WEIGHTS[:, None] * np.exp(self.theta * offsets)
         within = (weights * self.update.sf(starts + offsets)).sum(axis=0) / weights.sum(axis=0)
-        to_low, to_high = np.expm1(self.growth * low), np.expm1(self.growth * high)
-        return (to_low + (to_high - to_low) * within) / np.expm1(self.growth * step)
+        to_low, to_high = np.expm1(self.theta * low), np.expm1(self.theta * high)
+        return (to_low + (to_high - to_low) * within) / np.expm1(self.theta * step)
 
 
-def growth_rate(update: Update, threshold: float) -> float:
-    """θ > 0 with E[exp(θg)] = 1, roughly: the chance of an alarm grows with the level as exp(θW).
+def cramer_root(update: Update, threshold: float) -> float:
+    """Cramér's root θ > 0 of E[exp(θg)] = 1, roughly. The chance of an alarm grows as exp(θW).
 
     Updates are clipped to ±`threshold`. For a statistic that drifts up, θ is nearly zero.
     """
     chances = -np.diff(update.sf(threshold * _GRADED), prepend=1, append=0)
     jumps = np.convolve(np.pad(_GRADED, 1, "edge"), [0.5, 0.5], "valid")
-    growth = _MOST_GROWTH
+    theta = _MOST_EXPONENT
     for _ in range(50):  # Newton's method, from above, on the convex ln E[exp(θg)].
-        tilted = np.maximum(chances, 1e-300) * np.exp(growth * jumps)
+        tilted = np.maximum(chances, 1e-300) * np.exp(theta * jumps)
         mean = tilted.sum()
         if mean <= 1 or (fall := np.log(mean) * mean / (tilted @ jumps)) < 1e-3:
             break
-        growth -= fall
-    return max(growth, 1e-3) / threshold
+        theta -= fall
+    return max(theta, 1e-3) / threshold
 
 
 def reset_state(levels: int) -> np.ndarray:
@@ -103,7 +103,7 @@ def advance(state: np.ndarray, matrix: np.ndarray, samples: int) -> np.ndarray:
 
 
 def steady_state(matrix: np.ndarray) -> np.ndarray:
-    """The state after a long time without an alarm: the dominant eigenvector, summing to 1."""
+    """The quasi-stationary distribution, given no alarm: the dominant eigenvector, summing to 1."""
     power = matrix[:ALARM, :ALARM]
     state = power[RESET]
     for _ in range(40):

@@ -6,26 +6,26 @@ from pingfield.runtime.jit import kernel
 
 
 @kernel
-def _rounds_up(gap: float, step: float, growth: float) -> float:
+def _rounds_up(gap: float, step: float, theta: float) -> float:
     """The chance that noise added `gap` below a level is rounded to that level or a higher one."""
-    exponent = (growth - 0.5) * gap
-    tail = growth * gap * (np.expm1(exponent) / exponent if exponent else 1.0)
-    below = np.expm1(growth * (step - gap))
-    return (below + (1 + below) * tail) / np.expm1(growth * step)
+    exponent = (theta - 0.5) * gap
+    tail = theta * gap * (np.expm1(exponent) / exponent if exponent else 1.0)
+    below = np.expm1(theta * (step - gap))
+    return (below + (1 + below) * tail) / np.expm1(theta * step)
 
 
 @kernel(fastmath=True)
-def noise_hazards(biases: np.ndarray, threshold: float, growth: float, levels: int) -> np.ndarray:
+def noise_hazards(biases: np.ndarray, threshold: float, theta: float, levels: int) -> np.ndarray:
     """For each sample, the chance of an alarm given none before. `biases` are positive.
 
-    `growth` is θ of `chain.growth_rate`, best that of the lowest bias.
+    `theta` is θ of `chain.cramer_root`, best that of the lowest bias.
 
     Noise power is exponential, so whatever passes one level has the same chance to pass the next.
     One sweep up the levels then does the work of a product with the transition matrix.
     """
     step = threshold / levels
     passes = np.exp(-step / 2)
-    rounds_up = _rounds_up(step, step, growth)
+    rounds_up = _rounds_up(step, step, theta)
     state, following = np.zeros(2 * levels + 2), np.zeros(2 * levels + 2)
     state[0] = 1.0
     hazards = np.empty(len(biases))
@@ -34,7 +34,7 @@ def noise_hazards(biases: np.ndarray, threshold: float, growth: float, levels: i
         drop = int(min(np.ceil(bias / step), levels + 1))
         gap = bias - (drop - 1) * step
         enters = np.exp(-gap / 2)
-        enters_up = _rounds_up(min(gap, step), step, growth)
+        enters_up = _rounds_up(min(gap, step), step, theta)
 
         rising = below_zero = 0.0
         for j in range(drop):

@@ -1,4 +1,4 @@
-"""Several real or complex numbers that a kernel treats as one, in the processor's vector registers.
+"""SIMD vectors for numba kernels: several real or complex numbers, one in each lane.
 
 Loops over so few modes are too short for the compiler to vectorize, and it takes seconds to try.
 An operation on lanes becomes a few of whatever vector instructions the processor has, at once.
@@ -28,8 +28,8 @@ from pingfield.runtime.lanes.vectors import (
     multiply,
     parts_of,
     real_of,
+    result_type,
     shuffled,
-    widest,
 )
 
 Lanes = Any
@@ -43,7 +43,7 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
 
 
 def packed(values: np.ndarray) -> np.ndarray:
-    """Each complex64, to 0.4%, in one float32: the upper halves of its parts. Not for kernels."""
+    """Each complex64, to 0.4%, as two bfloat16 in one float32. Not for kernels."""
     real, imaginary = (part.view(np.uint32) + 0x8000 >> 16 for part in (values.real, values.imag))
     return (real << 16 | imaginary).view(np.float32)
 
@@ -133,14 +133,14 @@ def store(array: Any, index: Index, value: Lanes) -> None:
 
 
 @compiled(lambda _, x, n: x, lambda x, n: Vector(types.float32, n.literal_value, parts_of(x)))
-def filled(number: complex, width: int) -> Lanes:
-    """Copies of a number, in single precision."""
+def splat(number: complex, width: int) -> Lanes:
+    """The same number in every lane, in single precision."""
     return np.ones(width, np.float32) * number
 
 
 @compiled(multiply)
-def fused(a: Lanes, b: Lanes, c: Lanes) -> Lanes:
-    """a b + c, in the fewest instructions."""
+def fma(a: Lanes, b: Lanes, c: Lanes) -> Lanes:
+    """a b + c, by fused multiply-adds."""
     return a * b + c
 
 
@@ -156,30 +156,30 @@ def where(mask: Lanes, a: Lanes, b: Lanes) -> Lanes:
     return np.where(mask, a, b)
 
 
-def _magnitude(builder: Any, value: Parts) -> Parts:
+def _abs1(builder: Any, value: Parts) -> Parts:
     sizes = [call(builder, "fabs", part) for part in value]
     return add(builder, sizes[:1], sizes[1:])
 
 
-@compiled(_magnitude, lambda value: widest(value, parts=1))
-def magnitude(value: Lanes) -> Lanes:
-    """Within √2 of the absolute value, and much quicker."""
+@compiled(_abs1, lambda value: result_type(value, parts=1))
+def abs1(value: Lanes) -> Lanes:
+    """|Re| + |Im|, which is within √2 of the absolute value and much quicker."""
     return abs(value.real) + abs(value.imag)
 
 
-def _energy(builder: Any, value: Parts) -> Parts:
+def _abs2(builder: Any, value: Parts) -> Parts:
     return multiply(builder, value[:1], value[:1], [builder.fmul(y, y) for y in value[1:]])
 
 
-@compiled(_energy, lambda value: widest(value, parts=1))
-def energy(value: Lanes) -> Lanes:
+@compiled(_abs2, lambda value: result_type(value, parts=1))
+def abs2(value: Lanes) -> Lanes:
     """The square of the absolute value."""
     return abs(value) ** 2
 
 
-def _root(builder: Any, value: Parts) -> Parts:
+def _sqrt(builder: Any, value: Parts) -> Parts:
     x, y = value
-    size = builder.fadd(call(builder, "sqrt", *_energy(builder, value)), call(builder, "fabs", x))
+    size = builder.fadd(call(builder, "sqrt", *_abs2(builder, value)), call(builder, "fabs", x))
     large = call(builder, "sqrt", builder.fmul(builder.fadd(size, x.type(1e-300)), x.type(0.5)))
     small = builder.fdiv(y, builder.fadd(large, large))
     negative = builder.fcmp_ordered("<", x, x.type(None))
@@ -187,8 +187,8 @@ def _root(builder: Any, value: Parts) -> Parts:
     return [builder.select(negative, *pair) for pair in zip(left, (large, small), strict=True)]
 
 
-@compiled(_root)
-def root(value: Lanes) -> Lanes:
+@compiled(_sqrt)
+def sqrt(value: Lanes) -> Lanes:
     """The square root of complex lanes in double precision."""
     return np.sqrt(value)
 
@@ -205,25 +205,25 @@ def any_above(value: Lanes, limit: float) -> bool:
     return bool((value > limit).any())
 
 
-def _total(builder: Any, value: Parts) -> Parts:
+def _horizontal_sum(builder: Any, value: Parts) -> Parts:
     name, zero = "vector.reduce.fadd", value[0].type.element(-0.0)
     return [call(builder, name, zero, part, result=zero.type, fast=True) for part in value]
 
 
-@compiled(_total, lambda value: types.complex64)
-def total(value: Lanes) -> complex:
+@compiled(_horizontal_sum, lambda value: types.complex64)
+def horizontal_sum(value: Lanes) -> complex:
     """The sum of complex lanes in single precision."""
     return value.sum()
 
 
-def _raised(builder: Any, value: Parts) -> Parts:
+def _shifted(builder: Any, value: Parts) -> Parts:
     order = [width := value[0].type.count, *range(width - 1)]
     return [shuffled(builder, part, part.type(None), order) for part in value]
 
 
-@compiled(_raised)
-def raised(value: Lanes) -> Lanes:
-    """The lanes, read as a polynomial with its constant first, times its variable."""
+@compiled(_shifted)
+def shifted(value: Lanes) -> Lanes:
+    """Moved up by one lane, which multiplies a polynomial (constant first) by its variable."""
     return np.append(0, value[:-1])
 
 
@@ -239,13 +239,13 @@ def _series(builder: Any, x: Any, coefficients: list[float]) -> Any:
     return value
 
 
-def _inverse_root(builder: Any, value: Parts) -> Parts:
+def _rsqrt(builder: Any, value: Parts) -> Parts:
     x = _single(builder, value[0])
     return [builder.fdiv(x.type(1.0), call(builder, "sqrt", x, fast=True))]
 
 
-@compiled(_inverse_root, lambda value: widest(value, real=types.float32))
-def inverse_root(value: Lanes) -> Lanes:
+@compiled(_rsqrt, lambda value: result_type(value, real=types.float32))
+def rsqrt(value: Lanes) -> Lanes:
     """1/√value of real lanes, in single precision."""
     return value.astype(np.float32) ** -0.5
 
@@ -258,13 +258,13 @@ def _phasor(builder: Any, turns: Parts) -> Parts:
     return multiply(builder, half, half)
 
 
-@compiled(_phasor, lambda turns: widest(turns, parts=2, real=types.float32))
+@compiled(_phasor, lambda turns: result_type(turns, parts=2, real=types.float32))
 def phasor(turns: Lanes) -> Lanes:
     """exp(2πi·turns) in single precision, to 5e-7: the square of a Taylor series."""
     return np.exp(2j * np.pi * turns).astype(np.complex64)
 
 
-def _gain(builder: Any, nepers: Parts) -> Parts:
+def _exp(builder: Any, nepers: Parts) -> Parts:
     x = _single(builder, nepers[0])
     for name, limit in ("maxnum", -20.0), ("minnum", 20.0):
         x = call(builder, name, x, x.type(limit), fast=True)
@@ -274,7 +274,7 @@ def _gain(builder: Any, nepers: Parts) -> Parts:
     return [value]
 
 
-@compiled(_gain, lambda nepers: widest(nepers, real=types.float32))
-def gain(nepers: Lanes) -> Lanes:
+@compiled(_exp, lambda nepers: result_type(nepers, real=types.float32))
+def exp(nepers: Lanes) -> Lanes:
     """exp(nepers) in single precision, to 1e-5 if nepers < 0. The limits avoid slow denormals."""
     return np.exp(nepers.clip(-20, 20)).astype(np.float32)

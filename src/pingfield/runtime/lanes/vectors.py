@@ -32,13 +32,13 @@ class _Model(models.PrimitiveModel):
         super().__init__(manager, kind, ir.ArrayType(part, kind.parts))
 
 
-def widest(*kinds: Any, parts: int = 0, real: Any = None) -> Vector | None:
+def result_type(*kinds: Any, parts: int = 0, real: Any = None) -> Vector | None:
     """The type of the lanes among `kinds`, complex if any of them is, but for what is stated."""
     like = next((kind for kind in kinds if isinstance(kind, Vector)), None)
     return like and Vector(real or like.real, like.width, parts or max(map(parts_of, kinds)))
 
 
-def compiled(emit: Any, returns: Any = widest, patterns: Any = None) -> Any:
+def compiled(emit: Any, returns: Any = result_type, patterns: Any = None) -> Any:
     """In kernels, `emit` stands for a function, and `returns` gives its type from those given.
 
     `emit` gets a builder, one `_place` for an array and its index, and `Parts` for all else.
@@ -77,7 +77,7 @@ def _parts(context: Any, builder: Any, like: Vector, kind: Any, value: Any) -> P
         return cgutils.unpack_tuple(builder, value)
     parts = cgutils.unpack_tuple(builder, value) if isinstance(kind, types.Complex) else [value]
     numbers = (context.cast(builder, part, real_of(kind), like.real) for part in parts)
-    return [_spread(builder, number, like.width) for number in numbers]
+    return [_splat(builder, number, like.width) for number in numbers]
 
 
 def _place(
@@ -89,11 +89,11 @@ def _place(
         return builder.gep(fields.data, [index]), ir.VectorType(ir.IntType(1), width)(1), parts
     index, shape = (cgutils.unpack_tuple(builder, each) for each in (index, fields.shape))
     start = cgutils.get_item_pointer2(context, builder, fields.data, shape, None, "C", index)
-    left = _spread(builder, builder.sub(shape[-1], index[-1]), width)
+    left = _splat(builder, builder.sub(shape[-1], index[-1]), width)
     return start, builder.icmp_signed("<", left.type(list(range(width))), left), parts
 
 
-def _spread(builder: Any, value: Any, width: int) -> Any:
+def _splat(builder: Any, value: Any, width: int) -> Any:
     one = builder.insert_element(ir.VectorType(value.type, 1)(None), value, INDEX(0))
     return shuffled(builder, one, one, [0] * width)
 
@@ -154,9 +154,9 @@ def _greater(builder: Any, a: Parts, b: Parts) -> Parts:
 
 
 _PAIRS = (Vector, Vector), (Vector, types.Number), (types.Number, Vector)
-compiled(add, widest, _PAIRS)(operator.add)
-compiled(add, widest, _PAIRS)(operator.iadd)
-compiled(_subtract, widest, _PAIRS)(operator.sub)
-compiled(multiply, widest, _PAIRS)(operator.mul)
-compiled(_divide, widest, _PAIRS)(operator.truediv)
-compiled(_greater, lambda *kinds: widest(*kinds, parts=1), _PAIRS)(operator.gt)
+compiled(add, result_type, _PAIRS)(operator.add)
+compiled(add, result_type, _PAIRS)(operator.iadd)
+compiled(_subtract, result_type, _PAIRS)(operator.sub)
+compiled(multiply, result_type, _PAIRS)(operator.mul)
+compiled(_divide, result_type, _PAIRS)(operator.truediv)
+compiled(_greater, lambda *kinds: result_type(*kinds, parts=1), _PAIRS)(operator.gt)

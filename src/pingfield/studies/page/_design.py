@@ -98,7 +98,7 @@ def highest_statistic(x: np.ndarray, bias: float) -> np.ndarray:
 
 def echo_margin(threshold: float, bias: float) -> int:
     """Samples of noise in which the statistic settles before an echo, and returns to zero after."""
-    from pingfield.active.markov.burst_model import longest_burst  # It loads numba.
+    from pingfield.active.burst_model import longest_burst  # It loads numba.
 
     return longest_burst(threshold, bias)
 

@@ -1,11 +1,11 @@
-"""The compiled recursion behind every detector: seek an onset, then seek the end (III-B)."""
+"""The CUSUM recursion behind every detector, which finds an echo's onset and its end (III-B)."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pingfield.active._echoes import ECHO
+from pingfield.active._cusum_state import ECHO
 from pingfield.runtime.jit import kernel
 
 
@@ -33,8 +33,8 @@ def advance(
         echo, shift = state.echo, offset - i
         while i < end:
             if state.open:
-                w = min(cap, state.w + _step(score, bias, i))
-                _note_highest(state, x[i], i + shift)
+                w = min(cap, state.w + _increment(score, bias, i))
+                _update_peak(state, x[i], i + shift)
                 holds = w == cap
                 ended = w <= h0 and not holds
                 w = 0.0 if ended else w
@@ -44,7 +44,7 @@ def advance(
                 if zero >= first:
                     echo.start = zero + 1 + shift
                 for j in range(zero + 1, min(i + 1, end)):
-                    _note_highest(state, x[j], j + shift)
+                    _update_peak(state, x[j], j + shift)
                 if i == end:
                     break
                 echo.ping, echo.alarm = ping, i + shift
@@ -71,7 +71,7 @@ def _seek_onset(
     """The alarm's sample (or `end`), the last zero before it (or `first` − 1), and W."""
     zero = first - 1
     for i in range(first, end):
-        w += _step(score, bias, i)
+        w += _increment(score, bias, i)
         if w >= h0:
             return i, zero, w
         zero = zero if w > 0 else i
@@ -82,13 +82,13 @@ def _seek_onset(
 
 
 @kernel(inline="always")
-def _step(score: NDArray, bias: NDArray, i: int) -> float:
+def _increment(score: NDArray, bias: NDArray, i: int) -> float:
     value = score[np.uint64(i)]
     return (value if abs(value) < np.inf else 0.0) - bias[np.uint64(i if len(bias) > 1 else 0)]
 
 
 @kernel(inline="always")
-def _note_highest(state: Any, value: float, sample: int) -> None:
+def _update_peak(state: Any, value: float, sample: int) -> None:
     value = value if abs(value) < np.inf else 0.0
     if sample == state.echo.start or value > state.highest:
         state.highest, state.highest_at = value, sample

@@ -1,7 +1,7 @@
-"""A rough model of how noise sets off the Page test behind a real normalizer.
+"""A large-deviation approximation to the false alarms of the Page test behind a CFAR normalizer.
 
 A false alarm comes from a burst of loud cells whose auxiliary cells happen to be quiet. The model
-steers the importance sampling in `burst_sampling.py`, so its errors cost variance, not bias.
+only sets the proposal of `importance_sampling.py`, so its errors cost variance, not bias.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ import numpy as np
 from pingfield.active.bias import NOISE_MEAN
 from pingfield.active.normalizers import Normalizer
 
-_CAUTION = 0.8  # Windows made too quiet give heavy-tailed weights; too little costs far less.
+_TILT_SHARE = 0.8  # Too much tilt gives heavy-tailed weights; too little costs far less.
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,9 @@ class Bursts:
     gap: np.ndarray  # Cells between the burst and the quiet cells on either side.
     quiet_before: np.ndarray  # The number of quiet cells before the burst.
     quiet_after: np.ndarray
-    pull: np.ndarray  # The quiet cells' density is multiplied by exp(−pull × λ̂).
-    loudness: np.ndarray  # The mean power in the burst.
-    rarity: np.ndarray  # Minus the log probability.
+    tilt: np.ndarray  # The quiet cells' density is multiplied by exp(−tilt × λ̂).
+    mean_power: np.ndarray  # The mean power in the burst.
+    neg_log_chance: np.ndarray  # Minus the log probability.
 
 
 def longest_burst(threshold: float, bias: float) -> int:
@@ -51,24 +51,24 @@ def likeliest_bursts(
     own = np.cumsum(np.clip(np.arange(length.max()) - guard, 0, window))[length - 1] / length
     present = 2 * own + quiet * (window - own) / most
     needed = (bias + threshold / length) / NOISE_MEAN
-    contrast = _contrast(needed, 2 * own / np.maximum(present, 1), normalizer)
+    power_ratio = _power_ratio(needed, 2 * own / np.maximum(present, 1), normalizer)
 
-    # With λ̂ as a mean of `averaged` cells, the contrast has an F distribution.
-    averaged = np.maximum(quiet, 1) * _efficiency(normalizer)
-    background = (averaged + length) / (averaged + length * contrast)
-    loudness = background * contrast
-    rarity = -averaged * np.log(background) - length * np.log(loudness)
+    # With λ̂ as a mean of `averaged` cells, the power ratio has an F distribution.
+    averaged = np.maximum(quiet, 1) * _relative_efficiency(normalizer)
+    background = (averaged + length) / (averaged + length * power_ratio)
+    mean_power = background * power_ratio
+    neg_log_chance = -averaged * np.log(background) - length * np.log(mean_power)
     # A narrow window slides off the quiet cells in the course of a burst, and needs them again.
-    rarity *= np.maximum(np.minimum(length, 2 * guard) / window, 1)
-    rarity[present < normalizer.fewest_cells / 2] = np.inf
-    pull = _CAUTION * averaged * (1 / background - 1)
-    return Bursts(gap, quiet_before, quiet_after, pull, loudness, rarity)
+    neg_log_chance *= np.maximum(np.minimum(length, 2 * guard) / window, 1)
+    neg_log_chance[present < normalizer.fewest_cells / 2] = np.inf
+    tilt = _TILT_SHARE * averaged * (1 / background - 1)
+    return Bursts(gap, quiet_before, quiet_after, tilt, mean_power, neg_log_chance)
 
 
-def _contrast(needed: np.ndarray, masked: np.ndarray, normalizer: Normalizer) -> np.ndarray:
+def _power_ratio(needed: np.ndarray, masked: np.ndarray, normalizer: Normalizer) -> np.ndarray:
     """A burst's power over that of the quiet cells, if it is to be `needed` times its own λ̂.
 
-    The burst fills the share `masked` of its windows. With y = contrast − 1 that raises λ̂ by the
+    The burst fills the share `masked` of its windows. With y = ratio − 1 that raises λ̂ by the
     factor 1 + masked × y / (1 + robustness × y), which gives a quadratic equation for y.
     """
     low, high = normalizer.ranks()
@@ -79,7 +79,7 @@ def _contrast(needed: np.ndarray, masked: np.ndarray, normalizer: Normalizer) ->
     return 1 + (np.sqrt(linear**2 + 4 * robustness * (needed - 1)) - linear) / (2 * robustness)
 
 
-def _efficiency(normalizer: Normalizer) -> float:
+def _relative_efficiency(normalizer: Normalizer) -> float:
     """The variance of a cell average over that of this estimate."""
     low, high = normalizer.ranks()
     spacings = np.arange(1, high + 1)

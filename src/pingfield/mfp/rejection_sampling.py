@@ -1,9 +1,9 @@
-"""An exact draw from weights exp(slopes · features) that looks at few of the cells.
+"""Rejection sampling of a cell with weight exp(slopes · features), evaluating few of the cells.
 
 Cells are sorted by a bound on their weight. The head of the list is summed until the bound falls
-well below the best weight seen. The tail is covered by a staircase of bounds, and a draw that
-lands there is accepted with the chance weight/bound. This is rejection sampling, so the length of
-the head changes the cost and never the distribution.
+well below the best weight seen. The tail is covered by a piecewise-constant envelope, and a draw
+that lands there is accepted with the chance weight/bound. So the length of the head changes the
+cost and never the distribution.
 
 Indices are unsigned and the largest log weight is rounded, so that the loops vectorize.
 """
@@ -19,8 +19,8 @@ FIRST_STEP = 32
 MARGIN = 0.5
 
 
-def staircase(cells: int) -> np.ndarray:
-    """The first cell of each step, then `cells`. Each step is as long as all before it."""
+def envelope_edges(cells: int) -> np.ndarray:
+    """The first cell of each step of the envelope, then `cells`. The steps double in length."""
     doubling = FIRST_STEP << np.arange(cells.bit_length())
     return np.array([0, *doubling[doubling < cells], cells], np.uint64)
 
@@ -38,7 +38,7 @@ def draw_cell(
 ) -> np.int64:
     """Draw a column of `features`, given falling `bounds` on the log weights in each step.
 
-    `edges` is the `staircase`. `weights` (cell,) and `masses` (step,) are scratch space.
+    `edges` are the `envelope_edges`. `weights` (cell,) and `masses` (step,) are scratch space.
     """
     head, top = 0, -(2**62)
     while head < len(bounds) and bounds[head] > top - MARGIN:
@@ -79,10 +79,10 @@ def draw_cell(
             drawn = np.int64(cell)
         else:
             cell = min(cell + uint64(left / masses[step] * (edges[step + 1] - cell)), last)
-            shortfall = -bounds[step]
+            log_acceptance = -bounds[step]
             for row in range(len(features)):
-                shortfall += slopes[row] * features[row, cell]
-            if rng.random() < _exp(shortfall):
+                log_acceptance += slopes[row] * features[row, cell]
+            if rng.random() < _exp(log_acceptance):
                 drawn = np.int64(cell)
     return drawn
 

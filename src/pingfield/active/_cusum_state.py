@@ -1,4 +1,4 @@
-"""The records that the detectors' recursion keeps."""
+"""The record of an echo, and the CUSUM's state between blocks."""
 
 import numpy as np
 

@@ -1,8 +1,8 @@
-"""False alarms behind a real normalizer, by importance sampling.
+"""False alarms behind a CFAR normalizer, by importance sampling.
 
 The Page test alarms where the updates of some segment sum to the threshold. Each trial draws a
-burst's length and place in the ping, makes the burst loud and its windows quiet, runs the
-normalizer, and weighs the highest sum by the likelihood ratio.
+burst's length and place in the ping, tilts the distributions exponentially so that the burst is
+loud and its windows quiet, runs the normalizer, and weighs the highest sum by the likelihood ratio.
 """
 
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pingfield.active.bias import NOISE_MEAN
-from pingfield.active.markov.burst_model import likeliest_bursts, longest_burst
+from pingfield.active.burst_model import likeliest_bursts, longest_burst
 from pingfield.active.normalizers import Normalizer
 from pingfield.runtime.jit import kernel
 
@@ -35,13 +35,13 @@ class Peaks:
 
 
 @dataclass(frozen=True)
-class _Plan:
-    """The kinds of burst to draw, as arrays with a row for each length from 1 up."""
+class _Proposal:
+    """The proposal distribution of bursts, as arrays with a row for each length from 1 up."""
 
     edges: np.ndarray  # Of the bins of distance from the nearer end of the ping.
     places: np.ndarray  # The number of places that each bin stands for.
     chances: np.ndarray
-    growth: float
+    theta: float
     span: int  # The cells of a trial in which its peak is sought.
 
 
@@ -54,37 +54,41 @@ def sample_peaks(
     random: np.random.Generator,
 ) -> Peaks:
     """Peaks near `threshold` in pings of noise, from trials of about `cells` cells in all."""
-    plan = _plan(threshold, samples, bias, normalizer)
+    proposal = _proposal(threshold, samples, bias, normalizer)
     # Guard cells that no burst reaches are cut out, so that wide guard bands cost nothing.
-    compact = normalizer.model_copy(update={"guard": min(normalizer.guard, 2 * plan.span)})
-    width = plan.span + 2 * compact.reach
+    compact = normalizer.model_copy(update={"guard": min(normalizer.guard, 2 * proposal.span)})
+    width = proposal.span + 2 * compact.reach
     trials = cells // min(width, _USUAL_WIDTH)
 
-    drawn = np.searchsorted(plan.chances.cumsum(), (np.arange(trials) + random.random()) / trials)
-    row, column = kind = np.unravel_index(drawn, plan.chances.shape)
-    length, before = row + 1, random.integers(plan.edges[kind], plan.edges[row, column + 1])
+    drawn = np.searchsorted(
+        proposal.chances.cumsum(), (np.arange(trials) + random.random()) / trials
+    )
+    row, column = kind = np.unravel_index(drawn, proposal.chances.shape)
+    length, before = row + 1, random.integers(proposal.edges[kind], proposal.edges[row, column + 1])
     room = np.array([before, samples - before - length])
-    room = np.minimum(room, np.maximum(plan.span, room - normalizer.guard + compact.guard))
+    room = np.minimum(room, np.maximum(proposal.span, room - normalizer.guard + compact.guard))
     bursts = likeliest_bursts(threshold, bias, compact, length, *room)
     layout = np.column_stack(
         [(width - length) // 2, length, *room, bursts.gap, bursts.quiet_before, bursts.quiet_after]
     )
     ranks = np.array([normalizer.ranks(present) for present in range(normalizer.cells + 1)])
 
-    heights, weights = np.empty(trials), plan.places[kind] / plan.chances[kind] / trials
+    heights, weights = np.empty(trials), proposal.places[kind] / proposal.chances[kind] / trials
     for some in np.array_split(np.arange(trials), trials * width // _BATCH_CELLS + 1):
         power = random.standard_exponential((len(some), width))
         shuffle = random.random((len(some), normalizer.cells))
-        ratio = _tilt(power, layout[some], bursts.loudness[some], bursts.pull[some], ranks, shuffle)
+        ratio = _tilted_trials(
+            power, layout[some], bursts.mean_power[some], bursts.tilt[some], ranks, shuffle
+        )
         updates = np.fmax(compact.normalize(power.ravel()), 0).reshape(power.shape) - bias
         heights[some], share = _peaks(
-            updates, layout[some], compact.reach, plan.growth, len(plan.chances)
+            updates, layout[some], compact.reach, proposal.theta, len(proposal.chances)
         )
         weights[some] *= ratio * share
-    return Peaks(heights, weights, min(plan.span, samples))
+    return Peaks(heights, weights, min(proposal.span, samples))
 
 
-def _plan(threshold: float, samples: int, bias: float, normalizer: Normalizer) -> _Plan:
+def _proposal(threshold: float, samples: int, bias: float, normalizer: Normalizer) -> _Proposal:
     longest = min(longest_burst(threshold, bias), 2 * normalizer.reach, samples)
     lengths = np.arange(1, longest + 1)[:, None]
     # The two ends of a ping mirror each other. Places far from both are alike, and share a bin.
@@ -97,28 +101,28 @@ def _plan(threshold: float, samples: int, bias: float, normalizer: Normalizer) -
         threshold, bias, normalizer, lengths, nearest, everywhere - 1 - nearest
     )
     with np.errstate(divide="ignore"):
-        log_share = np.log(places) - model.rarity
+        log_share = np.log(places) - model.neg_log_chance
     log_share -= log_share.max()
     likeliest = np.unravel_index(log_share.argmax(), log_share.shape)
     longest = 1 + int(np.flatnonzero(log_share.max(axis=1) > -_NEGLECTED)[-1])
     chances = np.exp(_TEMPERING * log_share[:longest])
     # Cells beside the burst can add to its peak for as long as the statistic takes to fall.
     decay = min(threshold / (bias - NOISE_MEAN), 40 + 3 * normalizer.reach)
-    return _Plan(
+    return _Proposal(
         edges=np.hstack([nearest, outer + 1]),
         places=places,
         chances=chances / chances.sum(),
-        growth=_SHARPNESS * float(1 - 1 / model.loudness[likeliest]) / NOISE_MEAN,
+        theta=_SHARPNESS * float(1 - 1 / model.mean_power[likeliest]) / NOISE_MEAN,
         span=longest + 2 * int(max(likeliest[0] + 2, decay)),
     )
 
 
 @kernel
-def _tilt(
+def _tilted_trials(
     power: np.ndarray,
     layout: np.ndarray,
-    loudness: np.ndarray,
-    pull: np.ndarray,
+    mean_power: np.ndarray,
+    tilt: np.ndarray,
     ranks: np.ndarray,
     shuffle: np.ndarray,
 ) -> np.ndarray:
@@ -131,10 +135,10 @@ def _tilt(
     for trial in range(len(power)):
         row = power[trial]
         start, length, before, after, gap, quiet_before, quiet_after = layout[trial]
-        exponent, rates = length * np.log(loudness[trial]), 1.0
+        exponent, rates = length * np.log(mean_power[trial]), 1.0
         for i in range(start, start + length):
-            exponent -= row[i] * (loudness[trial] - 1)
-            row[i] *= loudness[trial]
+            exponent -= row[i] * (mean_power[trial] - 1)
+            row[i] *= mean_power[trial]
 
         count = quiet_before + quiet_after
         earlier, later = start - gap - quiet_before, start + length + gap - quiet_before
@@ -143,7 +147,7 @@ def _tilt(
         for i in range(high):
             scale += (high - max(i, low - 1)) / (count - i)
         for i in range(count):
-            rate = 1 + pull[trial] / scale * max(high - max(i, low - 1), 0) / (count - i)
+            rate = 1 + tilt[trial] / scale * max(high - max(i, low - 1), 0) / (count - i)
             spacing = row[i + (earlier if i < quiet_before else later)] / rate
             exponent += (rate - 1) * spacing
             rates *= rate
@@ -162,12 +166,12 @@ def _tilt(
 
 @kernel
 def _peaks(
-    updates: np.ndarray, layout: np.ndarray, margin: int, growth: float, longest: int
+    updates: np.ndarray, layout: np.ndarray, margin: int, theta: float, longest: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The highest sum of updates within each row's margins, and the burst's share in that peak.
 
     Bursts of many lengths and places lead to the same peak. To count it once, it is shared among
-    the segments through its loudest cell, up to `longest`, in proportion to exp(growth × sum).
+    the segments through its loudest cell, up to `longest`, in proportion to exp(theta × sum).
     """
     heights, shares = np.full(len(updates), -np.inf), np.zeros(len(updates))
     onward = np.empty(longest)
@@ -187,13 +191,13 @@ def _peaks(
 
         total = every = own = 0.0
         for k in range(longest):  # onward[k] sums over the segments' ends, up to pivot + k.
-            weight = np.exp(min(growth * total, 300.0)) if pivot + k < end else 0.0
+            weight = np.exp(min(theta * total, 300.0)) if pivot + k < end else 0.0
             own = weight if pivot + k == start + length - 1 else own
             onward[k] = weight + (onward[k - 1] if k else 0.0)
             total += row[min(pivot + k + 1, end - 1)]
         total = 0.0
         for k in range(min(longest, pivot - first + 1)):
-            weight = np.exp(min(growth * total, 300.0))
+            weight = np.exp(min(theta * total, 300.0))
             own *= weight if pivot - k == start else 1.0
             every += weight * onward[longest - 1 - k]
             total += row[pivot - k - 1]
