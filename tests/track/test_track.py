@@ -249,3 +249,12 @@ def test_a_source_past_the_top_speed_gets_no_position(site):
     result = pingfield.track(sound, **site.options, **EXACT, max_speed_m_s=5)
     assert result.range_m.isnull().all()
     assert "raise max_speed_m_s" in result.notes
+
+
+@pytest.mark.parametrize(("snr_db", "duration_s"), [(10, 60), (100, 60), (40, 600)])
+def test_a_source_that_is_louder_or_longer_is_never_lost(site, snr_db, duration_s):
+    course = Course.passing(duration_s, 3, 1400, 30, 33, heave_m=1)
+    sound = site.sound(course, {"water_depth_m": 73.6}, snr_db=snr_db)
+    result = pingfield.track(sound, **site.options, **EXACT, uncertain={"water_depth_m": (72, 75)})
+    assert right(result, course).all()
+    assert result.notes == ""

@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 from scipy.special import betainc, betaincc, betaln, gammaln, logsumexp, xlogy
 
+from pingfield.inference.anchors import TABLE_ERROR
 from pingfield.inference.forward import ForwardModel, unit
 from pingfield.inference.unknowns import DEPTH, RANGE
 from pingfield.mfp.observation import Observation
@@ -24,12 +25,30 @@ MISFIT_LEVEL = 0.01
 SPAN_SHARE = 0.99
 # A flaw in the noise counts this many times, since the fit has hidden part of it.
 FLAW_MARGIN = 2
+# Diagonal loading never lowers a tone's array SNR in one snapshot below this.
+LEAST_LOADED_SNR = 10
 BLOCK_POINTS = 1024
 
 
 def unit_vectors(data: Observation) -> np.ndarray:
     """Vectors (..., tone, vector, phone) with the data's covariance, scaled to unit trace."""
     return data.compressed() / np.sqrt(data.energy)[..., None, None]
+
+
+def diagonally_loaded(data: Observation, noise: np.ndarray) -> Observation:
+    """The data, with more of the `noise` (tone, phone, phone) in their covariance where the array
+    SNR of all snapshots together would pass 1/`TABLE_ERROR`.
+
+    Beyond that the residual would be the replicas' own error, which is no noise and does not
+    average out. So any louder source is treated as one at that limit.
+    """
+    root, vectors = np.linalg.cholesky(noise), data.compressed()
+    powers = np.linalg.svdvals(vectors @ np.linalg.inv(root).mT) ** 2
+    level = powers[:, 1:].sum(1) / (data.phones - 1)
+    most_snr = max(1 / (TABLE_ERROR * data.snapshots), LEAST_LOADED_SNR)
+    loads = np.maximum((powers[:, 0] - level) / most_snr - level, 0)
+    added = np.sqrt(loads)[:, None, None] * root.mT
+    return Observation(np.hstack([vectors, added]), data.snapshots, False) if loads.any() else data
 
 
 def score(power: np.ndarray, snapshots: float, phones: int) -> np.ndarray:

@@ -157,15 +157,16 @@ def _source_variables(
 
     Both come from the whitened data, so that a ship or surface noise adds little to them.
     """
-    data, basis, shares = plain.data, posterior.likelihood.basis, posterior.likelihood.shares
+    data, basis = plain.data, posterior.likelihood.basis
     points = np.vstack([posterior.best, draws[:500]])
     fields, vectors = plain.model.fields(points) @ basis.mT, data.vectors @ basis.mT
     gain = np.maximum(np.linalg.norm(fields, axis=-1).T, 1e-150)
-    power = np.matvec(abs(fields) ** 2, shares).T / gain**2
+    energy = np.vecdot(vectors, vectors).real.sum(-1)
+    covariance = vectors.mT @ vectors.conj() / energy[:, None, None]
+    power = np.vecdot(fields, fields @ covariance.mT).real.T / gain**2
     noise = np.maximum(1 - power, 0) / (data.phones - 1)
     error = np.sqrt(noise / (2 * data.snapshots)) * rng.standard_normal(power.shape)
     amplitude = abs(np.sqrt(np.maximum(power - noise, 0)) + error) + 1e-150
-    energy = np.vecdot(vectors, vectors).real.sum(-1)
     level_db = 20 * np.log10(amplitude / gain) + 10 * np.log10(energy / data.snapshots)
     low, median, high = interval(level_db)
     variables: dict[str, Any] = {

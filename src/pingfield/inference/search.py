@@ -9,7 +9,7 @@ from scipy.special import logsumexp, softmax
 from pingfield.inference.climb import Summits, climb
 from pingfield.inference.forward import ForwardModel
 from pingfield.inference.grids import Cells, layers, scan
-from pingfield.inference.likelihood import RESIDUAL_FLOOR, Likelihood
+from pingfield.inference.likelihood import RESIDUAL_FLOOR, Likelihood, diagonally_loaded
 from pingfield.inference.mixture import Mixture
 from pingfield.inference.noise import STRAY, SURFACE, NoiseModel
 from pingfield.inference.priors import Span
@@ -70,10 +70,11 @@ class Search:
         measured_noise: np.ndarray | None = None,
         model_error: bool = True,
     ) -> None:
-        self.start, self.data, self.cells = model, data, Cells.of(model)
+        self.start, self.cells = model, Cells.of(model)
         self.model = model = model.fork()
         self.rng, self.measured_noise, self._model_error = rng, measured_noise, model_error
         self.noises = NoiseModel(model, None, measured_noise)
+        self.data = data = diagonally_loaded(data, self.noises.plain().ambient)
         self.noise = self.noises.fit(data, data.snapshots)
         self.worth = Likelihood(model, data, self.noise.covariance).snapshots_worth()
         if self.worth < data.snapshots / 2:
@@ -108,8 +109,14 @@ class Search:
         summits = self._settled(first, np.r_[summits.points, old], 3)
         self._found = starts = summits.points
         self._ever_found = np.r_[self._ever_found, starts]
-        for _ in range(2):
+        for again in False, True:
             self._fit_noise(starts[0])
+            if self.misfit and not again:
+                # A misfit flattens the likelihood, so that the priors would keep the fit where it
+                # is. It is believed only if it remains where the data alone lead.
+                plain = first.with_exponents(first.white_freedom)
+                starts = np.r_[climb(plain, starts[:4], 8).points[:1], starts]
+                self._fit_noise(starts[0])
             self.summits = self._settled(self.likelihood, np.r_[starts, self._found[:4]], 2)
             before, starts = self.likelihood.log_posterior(starts[:1])[0], self.summits.points
             if self.summits.heights[0] - before < SAME_FIT and not self.misfit:
@@ -152,12 +159,13 @@ class Search:
         return bool(self.noise.shares[SURFACE].mean() > 0.3)
 
     def shortfall(self, ranges_m: Span = (0, np.inf)) -> float:
-        """1 − the Bartlett power, on average over the tones, of the best match in `ranges_m`, or of
-        the best of all if none was found there."""
+        """The Bartlett mismatch, on average over the tones, of the best match in `ranges_m`, or of
+        the best of all if none was found there. It is taken against the principal eigenvalue, so
+        that the noise of many snapshots, which no replica could match, does not count."""
         points = self._ever_found
         inside = points[:, RANGE].clip(*ranges_m) == points[:, RANGE]
         best = np.lexsort([self._first.log_posterior(points), inside])[-1:]
-        return float(1 - self._first.power(points[best]).mean())
+        return float(1 - np.mean(self._first.power(points[best]) / self._first.shares[:, 0]))
 
     @property
     def _contested(self) -> bool:
