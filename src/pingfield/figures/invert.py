@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator, ScalarFormatter
 from scipy.ndimage import gaussian_filter
 
 from pingfield.figures import style
-from pingfield.figures.locate import add_legend, quantity_label
+from pingfield.figures.locate import quantity_label
 
 BINS = 24
 BAND = "0.85"
@@ -21,7 +21,7 @@ def draw_inversion(result: xr.Dataset) -> Figure:
     figure, _ = inversion_panels(result)
     if result.get("withheld"):
         figure.text(0.02, 0.98, "No fit is given: these are only the values that were tried")
-    add_legend(figure, "lower center")
+    style.legend_below(figure, loc="lower center")
     return figure
 
 

@@ -1,12 +1,10 @@
 """The figure of a localization: its surfaces, and the posterior of each uncertain value."""
 
 import textwrap
-from typing import Any
 
 import numpy as np
 import xarray as xr
 from matplotlib import colormaps
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -27,7 +25,7 @@ def draw_localization(result: xr.Dataset) -> Figure:
     else:
         for axes in bartlett, posterior:
             mark_peaks(axes, result)
-    add_legend(figure)
+    style.legend_below(figure)
     return figure
 
 
@@ -65,17 +63,6 @@ def mark_peaks(axes: Axes, result: xr.Dataset) -> None:
         place = range_m / 1000, depth_m
         axes.plot(*place, "v", color=style.COLOURS[1], fillstyle="none", label="Rival peak")
         axes.annotate(str(number), place, (3, 2), textcoords="offset points", fontsize=6)
-
-
-def add_legend(figure: Figure, place: Any = "outside lower center") -> None:
-    """One legend below all panels, with each label once."""
-    entries: dict[str, Artist] = {}
-    for axes in figure.axes:
-        handles, labels = axes.get_legend_handles_labels()
-        entries |= dict(zip(labels, handles, strict=True))
-    figure.legend(
-        entries.values(), entries, loc=place, ncols=len(entries) if len(entries) < 7 else 4
-    )
 
 
 def quantity_label(name: str, width: int) -> str:

@@ -112,10 +112,15 @@ def marker(series: int) -> dict[str, Any]:
 def points(
     axes: Axes, x: ArrayLike, data: xr.Dataset, name: str, series: int = 0, **errorbar: Any
 ) -> Any:
-    """Monte Carlo estimates `data[name]`, with bars from `name_low` to `name_high`."""
+    """Monte Carlo estimates `data[name]`, with bars from `name_low` to `name_high`.
+
+    With `horizontal=True` the estimates run along the x axis, and `x` gives their heights.
+    """
     value, low, high = (data[key].to_numpy() for key in with_interval(name))
     bars = np.maximum([value - low, high - value], 0).reshape(2, -1)
     look: dict[str, Any] = marker(series) | {"elinewidth": 0.7} | errorbar
+    if look.pop("horizontal", False):
+        return axes.errorbar(value, x, xerr=bars, **look)
     return axes.errorbar(x, value, bars, **look)
 
 
@@ -123,6 +128,18 @@ def published(axes: Axes, x: ArrayLike, y: ArrayLike, series: int = 0, **plot: A
     """A paper's own values, as large open markers."""
     look: dict[str, Any] = marker(series) | {"markersize": 6.5, "fillstyle": "none", "zorder": 4}
     return axes.plot(x, y, **(look | plot))
+
+
+def legend_below(figure: Any, columns: int | None = None, **legend: Any) -> None:
+    """One legend under all panels of a figure or subfigure: each label once, the papers' last."""
+    entries: dict[str, Any] = {}
+    for axes in figure.axes:
+        handles, labels = axes.get_legend_handles_labels()
+        entries |= dict(zip(labels, handles, strict=True))
+    if labels := sorted(entries, key=lambda text: text.startswith("Published")):
+        columns = columns or (len(labels) if len(labels) < 7 else 4)
+        legend = {"loc": "outside lower center", "ncols": columns} | legend
+        figure.legend([entries[text] for text in labels], labels, **legend)
 
 
 def label_stand_in(figure: Figure, text: str = "Synthetic stand-in for the authors' data") -> None:

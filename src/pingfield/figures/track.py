@@ -37,11 +37,7 @@ def draw_track(result: xr.Dataset) -> Figure:
     if tracked:
         style.lettered(panels, titles)
     panels[-1].set_xlabel("Time (s)")
-    found = [
-        pair for axes in panels for pair in zip(*axes.get_legend_handles_labels(), strict=True)
-    ]
-    if keys := {label: handle for handle, label in found}:
-        figure.legend(keys.values(), keys, loc="outside lower center", ncols=6)
+    style.legend_below(figure, 6)
     return figure
 
 

@@ -1,7 +1,22 @@
-"""95% intervals of Monte Carlo results, stored beside `name` as `name_low` and `name_high`."""
+"""Monte Carlo results as labelled arrays, with 95% intervals as `name_low` and `name_high`."""
 
+from typing import Any
+
+import numpy as np
 import xarray as xr
 from scipy.special import betaincinv
+
+from pingfield.settings import Settings
+
+
+def grid(parameters: Settings, *keys: str) -> dict[str, list[Any]]:
+    """The coordinates of list-valued keys, in the order given."""
+    return {key: list(getattr(parameters, key)) for key in keys}
+
+
+def labelled(values: Any, coords: dict[str, Any], *dims: str) -> xr.DataArray:
+    """`values` along the named dimensions of `coords`, or along all of them."""
+    return xr.DataArray(np.asarray(values), {dim: coords[dim] for dim in dims or coords})
 
 
 def proportion(

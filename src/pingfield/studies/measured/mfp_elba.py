@@ -7,7 +7,6 @@ from pingfield.api.locate import locate
 from pingfield.figures import style
 from pingfield.figures.catalogue import Rows, figure, table
 from pingfield.figures.cells import interval
-from pingfield.figures.style import Figure
 from pingfield.figures.surface import mark_truth
 from pingfield.inference.plan import SearchPlan
 from pingfield.io.environments import EnvironmentField, read_environment
@@ -54,13 +53,13 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
 
 
 @figure("measured/elba")
-def elba(mfp_elba: xr.Dataset) -> Figure:
+def elba(mfp_elba: xr.Dataset) -> style.Figure:
     """A moored source north of Elba, October 1993, heard on 48 phones at three tones near 170 Hz
     (SACLANT Centre's data, distributed with SAGA). Above: the Bartlett surface and the posterior.
     Below: the marginal posteriors, integrated over the uncertain ocean and array, beside the 90%
     interval that the paper's posterior claims by taking the surveyed ocean as exact, and
     beside SAGA's two inversions of the same data."""
-    from pingfield.figures.locate import add_legend, localization_panels, mark_peaks
+    from pingfield.figures.locate import localization_panels, mark_peaks
 
     drawn, surfaces, marginals = localization_panels(mfp_elba)
     for axes in surfaces:
@@ -76,7 +75,7 @@ def elba(mfp_elba: xr.Dataset) -> Figure:
         axes.axvline(nominal_m, label="Nominal value", **style.line(1))
         for saga_m in mfp_elba[f"saga_{axis}_m"].to_numpy():
             axes.axvline(saga_m, label="SAGA", **style.line(2))
-    add_legend(drawn)
+    style.legend_below(drawn)
     return drawn
 
 

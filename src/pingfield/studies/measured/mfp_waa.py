@@ -3,8 +3,8 @@
 import xarray as xr
 
 from pingfield.api.invert import invert
+from pingfield.figures import style
 from pingfield.figures.catalogue import Rows, figure, table
-from pingfield.figures.style import Figure
 from pingfield.io.measured import case_at_hand, case_files
 from pingfield.settings import Settings, Several
 
@@ -26,7 +26,7 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
 
 
 @figure("measured/waa")
-def waa(mfp_waa: xr.Dataset) -> Figure:
+def waa(mfp_waa: xr.Dataset) -> style.Figure:
     """Case WAa of the 1997 Geoacoustic Inversion Workshop, as distributed with SAGA: synthetic data
     with no noise, on 20 phones at four tones, inverted for the seabed and the position. Contours
     hold 50% and 90% of the posterior. Upper right: the sound speed."""

@@ -6,7 +6,6 @@ from pingfield.api.invert import invert
 from pingfield.figures import style
 from pingfield.figures.catalogue import Rows, figure, table
 from pingfield.figures.cells import interval
-from pingfield.figures.style import Figure
 from pingfield.io.measured import case_at_hand, case_files
 from pingfield.settings import Settings, Several
 from pingfield.studies.measured._tables import DECIMALS, KNOWN, known_position
@@ -45,12 +44,11 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
 
 
 @figure("measured/yellow_shark")
-def yellow_shark(mfp_yellow_shark: xr.Dataset) -> Figure:
+def yellow_shark(mfp_yellow_shark: xr.Dataset) -> style.Figure:
     """A source south of Elba in the Yellow Shark trial, heard on 32 phones at seven tones from 200
     to 800 Hz (SACLANT Centre's data, distributed with SAGA), inverted for the seabed, the array and
     the position. Contours hold 50% and 90% of the posterior. Upper right: the sound speed."""
     from pingfield.figures.invert import inversion_panels
-    from pingfield.figures.locate import add_legend
 
     drawn, marginals = inversion_panels(mfp_yellow_shark)
     for name in {"range_m", "depth_m"} & set(marginals):
@@ -59,7 +57,7 @@ def yellow_shark(mfp_yellow_shark: xr.Dataset) -> Figure:
         )
         marginals[name].axvline(nominal_m, label="Nominal value", **style.line(4))
         marginals[name].axvline(saga_m, label="SAGA", **style.line(2))
-    add_legend(drawn, "lower center")
+    style.legend_below(drawn, loc="lower center")
     return drawn
 
 

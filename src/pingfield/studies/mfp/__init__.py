@@ -1,1 +1,1 @@
-"""Experiments on Michalopoulou, Pole & Abdi (2019), matched-field processing."""
+"""Michalopoulou, Pole & Abdi (2019): Bayesian matched-field processing."""

@@ -1,4 +1,4 @@
-"""What the extras share: the paper's operating points, and studies made from a base."""
+"""The paper's operating points, and the comparison of processors at several of them."""
 
 from typing import Annotated, Any, Self
 
@@ -6,7 +6,7 @@ import xarray as xr
 from pydantic import Field, model_validator
 
 from pingfield.settings import Probability, Settings, Several
-from pingfield.studies.mfp._monte_carlo import MonteCarlo, run_trials
+from pingfield.studies.mfp._monte_carlo import MonteCarlo, probabilities
 from pingfield.studies.mfp._processors import Processors
 from pingfield.studies.mfp._scenario import (
     FOUR_TONES_HZ,
@@ -18,11 +18,6 @@ from pingfield.studies.mfp._scenario import (
     Snr,
     Tones,
 )
-
-
-def probabilities(summary: xr.Dataset) -> xr.Dataset:
-    """A study's PCL and Pd, with their intervals and paired differences."""
-    return summary[[name for name in summary if str(name).startswith(("pcl", "pd"))]]
 
 
 class Case(Settings):
@@ -58,24 +53,18 @@ class Comparison(Placement):
     """Snapshots in each trial. Each has the stated SNR, and its own noise and overall phase."""
 
     @model_validator(mode="after")
-    def _check_studies(self) -> Self:
-        self.studies()
+    def _check_setups(self) -> Self:
+        self.setups()
         return self
 
-    def studies(self, **changes: Any) -> list[MonteCarlo]:
-        """A study for each case, with `changes` to its keys."""
-        shared = {key: value for key, value in self if key in MonteCarlo.model_fields}
-        return [MonteCarlo.parse(shared | dict(c) | changes) for c in self.cases]
+    def setups(self, **changes: Any) -> list[MonteCarlo]:
+        """One for each case, with `changes` to its keys."""
+        return [MonteCarlo.of(self, **dict(case) | changes) for case in self.cases]
 
     def compare(self, seed: int, **changes: Any) -> xr.Dataset:
         """`pcl`(cases, processor) and `pd`(cases, processor, statistic), as `probabilities`."""
-        results = [
-            probabilities(run_trials(study, seed))
-            .squeeze(["snr_db", "pfa"])
-            .assign_coords(tones=tones)
-            for study in self.studies(**changes)
-            for tones in [len(study.frequencies_hz)]
-        ]
-        joined = xr.concat(results, "cases", coords=["snr_db", "pfa", "tones"])
+        point = ["snr_db", "pfa", "tones"]
+        results = [probabilities(each, seed).squeeze(point) for each in self.setups(**changes)]
+        joined = xr.concat(results, "cases", coords=point)
         del joined.attrs["tones"]
         return joined.assign_coords(cases=list(map(str, self.cases)))

@@ -6,7 +6,6 @@ from typing import Any
 import xarray as xr
 
 from pingfield.figures import style
-from pingfield.figures.style import Axes, Figure
 from pingfield.figures.surface import decibels, draw_surface, mark_truth
 from pingfield.studies.mfp import _published as published
 
@@ -44,7 +43,7 @@ def label(processor: object) -> str:
     return LABELS.get(name, " " * name.startswith("_") + name)  # Legends drop a leading "_".
 
 
-def look(processor: object, among: Iterable[object] = ()) -> dict[str, Any]:
+def processor_style(processor: object, among: Iterable[object] = ()) -> dict[str, Any]:
     """Colour, dash and symbol. Past the style's last colour, the symbols are hollow.
 
     A user's processors take the first looks that no other `among` those drawn has.
@@ -63,7 +62,7 @@ def look(processor: object, among: Iterable[object] = ()) -> dict[str, Any]:
 
 
 def draw_processors(
-    axes: Axes,
+    axes: style.Axes,
     data: xr.Dataset,
     name: str,
     x: str,
@@ -75,10 +74,10 @@ def draw_processors(
     for processor in names:
         text = (labels or {}).get(processor, label(processor))
         chosen = data.sel({dim: processor})
-        style.points(axes, data[x], chosen, name, label=text, **look(processor, names))
+        style.points(axes, data[x], chosen, name, label=text, **processor_style(processor, names))
 
 
-def state_setting(figure: Figure, data: xr.Dataset, snr_db: float | None = None) -> None:
+def state_setting(figure: style.Figure, data: xr.Dataset, snr_db: float | None = None) -> None:
     """End the figure's caption with the values that `data` were computed for."""
     stated = data.attrs
     parts = [f"{stated['tones']} tones"] if "tones" in stated else []
@@ -96,37 +95,27 @@ def state_setting(figure: Figure, data: xr.Dataset, snr_db: float | None = None)
     style.state_values(figure, f"Values: {', '.join(parts)}.")
 
 
-def draw_published(axes: Axes, x: float, numbers: published.Probabilities) -> None:
+def draw_published(axes: style.Axes, x: float, numbers: published.Probabilities) -> None:
     """The paper's values as open markers."""
     for processor, value in numbers.values.items():
         text = f"Published {processor.replace('bartlett', 'Bartlett')}"
         style.published(axes, x, value, label=text, clip_on=False, **PUBLISHED_LOOK[processor])
 
 
-def legend_below(figure: Figure, columns: int) -> None:
-    """One legend for all panels, under them, with each label once."""
-    entries: dict[str, Any] = {}
-    for axes in figure.axes:
-        handles, labels = axes.get_legend_handles_labels()
-        entries |= dict(zip(labels, handles, strict=True))
-    labels = sorted(entries, key=lambda text: text.startswith("Published"))
-    figure.legend([entries[k] for k in labels], labels, loc="outside lower center", ncols=columns)
-
-
-def draw_bartlett(axes: Axes, surface: xr.DataArray, source_m: xr.DataArray) -> None:
+def draw_bartlett(axes: style.Axes, surface: xr.DataArray, source_m: xr.DataArray) -> None:
     shown = decibels(surface, DEEPEST_DB)
     draw_surface(axes, shown, "Power (dB re peak)", vmin=float(shown.median()), vmax=0)
     mark_truth(axes, *source_m.to_numpy())
 
 
-def draw_sidelobes(axes: Axes, posterior: xr.DataArray, source_m: xr.DataArray) -> None:
+def draw_sidelobes(axes: style.Axes, posterior: xr.DataArray, source_m: xr.DataArray) -> None:
     """A posterior on a scale deep enough to show its sidelobes, however sharp its peak."""
     median_db = float(decibels(posterior, DEEPEST_DB).median())
     draw_posterior(axes, posterior, source_m, min(median_db, FLOOR_DB))
 
 
 def draw_posterior(
-    axes: Axes, posterior: xr.DataArray, source_m: xr.DataArray, floor_db: float
+    axes: style.Axes, posterior: xr.DataArray, source_m: xr.DataArray, floor_db: float
 ) -> None:
     shown = decibels(posterior, floor_db)
     draw_surface(axes, shown, "Posterior (dB re peak)", vmin=floor_db, vmax=0)

@@ -1,10 +1,10 @@
-"""The Monte Carlo study of localization and detection, in its three stages."""
+"""The Monte Carlo trials of localization and detection, in their three stages."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
 from math import prod
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import xarray as xr
@@ -14,7 +14,7 @@ from pingfield.mfp.detection import Statistics
 from pingfield.mfp.known_spectrum import harmonics
 from pingfield.mfp.observation import Observation
 from pingfield.runtime import own
-from pingfield.settings import Several, assumed, unknown
+from pingfield.settings import Settings, Several, assumed, unknown
 from pingfield.streams import stream
 from pingfield.studies.mfp._processors import Processors, Trial, resolve
 from pingfield.studies.mfp._scenario import (
@@ -82,7 +82,7 @@ class MonteCarlo(Trials):
     """What stands for the paper's lost statistic: the log-likelihood ratio, or its numerator."""
 
     @model_validator(mode="after")
-    def _check_study(self) -> Self:
+    def _check_comparison(self) -> Self:
         curves = len(self.snr_db) * len(self.processors)
         check_size("snr_db × processors × realizations", curves * self.realizations, 10**7)
         if "known_spectrum" in self.processors:
@@ -90,6 +90,11 @@ class MonteCarlo(Trials):
         if self.baseline_label not in self.labels:
             raise ValueError(f"baseline: {unknown('processor', self.baseline, self.labels)}")
         return self
+
+    @classmethod
+    def of(cls, parameters: Settings, **changes: Any) -> Self:
+        """With the keys that another experiment's `parameters` have too, and then `changes`."""
+        return cls.parse({k: v for k, v in parameters if k in cls.model_fields} | changes)
 
     @property
     def labels(self) -> list[str]:
@@ -100,19 +105,19 @@ class MonteCarlo(Trials):
         return own.label(self.baseline or self.processors[0])
 
 
-def simulate(study: Trials, seed: int, indices: range) -> xr.Dataset:
+def simulate(setup: Trials, seed: int, indices: range) -> xr.Dataset:
     """The source and the pressure on the array, in noise of unit variance in each part."""
     field_from, snr_db = (
-        cache(partial(study.field_from, study.true_modes())),
-        np.array(study.snr_db),
+        cache(partial(setup.field_from, setup.true_modes())),
+        np.array(setup.snr_db),
     )
-    sources_m = [study.draw_source_m(seed, index) for index in indices]
-    shape = len(indices), len(snr_db), len(study.frequencies_hz), study.snapshots, study.phones
+    sources_m = [setup.draw_source_m(seed, index) for index in indices]
+    shape = len(indices), len(snr_db), len(setup.frequencies_hz), setup.snapshots, setup.phones
     pressure, spectrum = np.empty(shape, complex), np.empty(shape[:3], complex)
     noise_alone = np.empty_like(pressure[:, 0])
     for row, index in enumerate(indices):
-        field, drawn = field_from(*sources_m[row]), Realization.draw(study, seed, index, shape[3])
-        spectrum[row] = study.spectrum(field, snr_db, drawn.phases_rad)
+        field, drawn = field_from(*sources_m[row]), Realization.draw(setup, seed, index, shape[3])
+        spectrum[row] = setup.spectrum(field, snr_db, drawn.phases_rad)
         pressure[row], noise_alone[row] = drawn.pressure(field, spectrum[row]), drawn.noise_alone
     dims = ("realization", "snr_db", "frequency_hz", "snapshot", "phone_depth_m")
     realizations = xr.Dataset(
@@ -125,80 +130,87 @@ def simulate(study: Trials, seed: int, indices: range) -> xr.Dataset:
         {
             "realization": np.array(indices),
             "snr_db": snr_db,
-            "frequency_hz": np.array(study.frequencies_hz),
-            "phone_depth_m": study.phone_depths_m,
+            "frequency_hz": np.array(setup.frequencies_hz),
+            "phone_depth_m": setup.phone_depths_m,
             "axis": ["range", "depth"],
         },
     )
-    return realizations.squeeze("snapshot") if study.snapshots == 1 else realizations
+    return realizations.squeeze("snapshot") if setup.snapshots == 1 else realizations
 
 
-def trials(study: Trials, seed: int, realizations: xr.Dataset) -> Iterator[Trial]:
+def trials(setup: Trials, seed: int, realizations: xr.Dataset) -> Iterator[Trial]:
     """Each realization, with the source present."""
-    replicas = study.replicas()
+    replicas = setup.replicas()
     columns = (realizations[name].to_numpy() for name in ("realization", "spectrum", "pressure"))
     for index, spectrum, pressure in zip(*columns, strict=True):
         yield Trial(
-            study, replicas, _observed(study, pressure), spectrum, study.snr_db, seed, index
+            setup, replicas, _observed(setup, pressure), spectrum, setup.snr_db, seed, index
         )
 
 
-def _observed(study: Trials, pressure: np.ndarray) -> Observation:
-    shape = -1, len(study.frequencies_hz), study.snapshots, study.phones
+def _observed(setup: Trials, pressure: np.ndarray) -> Observation:
+    shape = -1, len(setup.frequencies_hz), setup.snapshots, setup.phones
     return Observation.from_snapshots(pressure.reshape(shape))
 
 
-def process(study: MonteCarlo, seed: int, realizations: xr.Dataset) -> xr.Dataset:
+def process(setup: MonteCarlo, seed: int, realizations: xr.Dataset) -> xr.Dataset:
     """Whether each processor finds the source, and its detection statistics."""
-    chosen = [resolve(name) for name in study.processors]
+    chosen = [resolve(name) for name in setup.processors]
     shape = realizations.sizes["realization"], len(chosen), len(Statistics._fields)
-    positions_m = np.empty((*shape[:2], len(study.snr_db), 2))
-    signal, noise = np.empty((*shape, len(study.snr_db))), np.empty((*shape, 1))
+    positions_m = np.empty((*shape[:2], len(setup.snr_db), 2))
+    signal, noise = np.empty((*shape, len(setup.snr_db))), np.empty((*shape, 1))
     silences = realizations.noise_alone.to_numpy()
-    for row, trial in enumerate(trials(study, seed, realizations)):
-        silence = _observed(study, silences[row])
+    for row, trial in enumerate(trials(setup, seed, realizations)):
+        silence = _observed(setup, silences[row])
         noise_trial = replace(trial, data=silence, spectrum=trial.spectrum[:1], snr_db=(-np.inf,))
         for column, processor in enumerate(chosen):
             surface = processor.surface(trial)
             positions_m[row, column] = processor.position_m(trial, surface)
-            if study.detection:
+            if setup.detection:
                 signal[row, column] = processor.statistics(trial, surface)
                 noise[row, column] = processor.statistics(noise_trial)
-    located = study.near(positions_m, realizations.source_m.to_numpy()[:, None, None])
+    located = setup.near(positions_m, realizations.source_m.to_numpy()[:, None, None])
     outcomes = xr.Dataset(
         {"located": (("realization", "processor", "snr_db"), located.astype(np.int8))},
-        {"processor": study.labels, **realizations[["realization", "snr_db"]].coords},
+        {"processor": setup.labels, **realizations[["realization", "snr_db"]].coords},
     )
-    if not study.detection:
+    if not setup.detection:
         return outcomes
     dims = ("realization", "processor", "statistic", "snr_db")
     statistics = {"with_source": (dims, signal), "noise_alone": (dims[:-1], noise[..., 0])}
     return outcomes.assign(statistics).assign_coords(statistic=list(Statistics._fields))
 
 
-def summarize(study: MonteCarlo, seed: int, outcomes: xr.Dataset) -> xr.Dataset:
+def summarize(setup: MonteCarlo, seed: int, outcomes: xr.Dataset) -> xr.Dataset:
     """The probability of correct localization, `pcl`, and with `detection` the curves."""
-    baseline = study.baseline_label if len(study.processors) > 1 else None
+    baseline = setup.baseline_label if len(setup.processors) > 1 else None
     summary = localization(outcomes, baseline)
-    if study.detection:
-        summary |= detection_curves(outcomes, baseline, study.pfa, seed)
+    if setup.detection:
+        summary |= detection_curves(outcomes, baseline, setup.pfa, seed)
     stated = ["iterations", "burn_in", "chain_start", "snapshots", "source_position"]
     stated += ["tone_spread_db", "snr_definition", "detection_statistic"]
     return xr.Dataset(summary).assign_attrs(
-        {key: getattr(study, key) for key in stated},
+        {key: getattr(setup, key) for key in stated},
         realizations=outcomes.sizes["realization"],
-        tones=len(study.frequencies_hz),
-        baseline=study.baseline_label,
+        tones=len(setup.frequencies_hz),
+        baseline=setup.baseline_label,
     )
 
 
-def chunks(study: Trials, seed: int) -> Iterator[xr.Dataset]:
+def chunks(setup: Trials, seed: int) -> Iterator[xr.Dataset]:
     """All realizations, a chunk at a time."""
-    for first in range(0, study.realizations, CHUNK):
-        yield simulate(study, seed, range(study.realizations)[first : first + CHUNK])
+    for first in range(0, setup.realizations, CHUNK):
+        yield simulate(setup, seed, range(setup.realizations)[first : first + CHUNK])
 
 
-def run_trials(study: MonteCarlo, seed: int) -> xr.Dataset:
-    """All three stages, for experiments that are made of several studies."""
-    outcomes = [process(study, seed, realizations) for realizations in chunks(study, seed)]
-    return summarize(study, seed, xr.concat(outcomes, "realization"))
+def run_trials(setup: MonteCarlo, seed: int) -> xr.Dataset:
+    """All three stages, for experiments that are made of several comparisons."""
+    outcomes = [process(setup, seed, realizations) for realizations in chunks(setup, seed)]
+    return summarize(setup, seed, xr.concat(outcomes, "realization"))
+
+
+def probabilities(setup: MonteCarlo, seed: int) -> xr.Dataset:
+    """Only PCL and Pd, with their intervals and paired differences, along a new axis `tones`."""
+    summary = run_trials(setup, seed)
+    kept = summary[[name for name in summary if str(name).startswith(("pcl", "pd"))]]
+    return kept.expand_dims(tones=[len(setup.frequencies_hz)])

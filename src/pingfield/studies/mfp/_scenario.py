@@ -18,6 +18,9 @@ TWO_TONES_HZ = (175.0, 375.0)
 FOUR_TONES_HZ = (75.0, 275.0, 525.0, 600.0)
 # The one fitted value: with it Bartlett's PCL at 10 dB is the published 0.32 (40,000 realizations).
 FITTED_SPREAD_DB = 9.8
+# What the quick preset changes in several studies.
+SHORT_CHAINS = {"iterations": 200, "burn_in": 50}
+COARSE_GRID = {"range_step_m": 100, "depth_from_m": 4, "depth_step_m": 4}
 
 
 def check_size(name: str, size: int, limit: int) -> None:
@@ -78,7 +81,7 @@ class Site(Settings):
     """How far the received level falls from the lowest tone to the highest, linearly in log
     frequency. It is the one value that was fitted to a published one, Bartlett's PCL at 10 dB."""
     diagonal_loading: float = Field(0.01, gt=0, le=1e6)
-    """What `mvdr` adds to the covariance's diagonal, as a share of its mean eigenvalue."""
+    """What `mvdr` adds to the CSDM's diagonal, as a share of its mean eigenvalue."""
     source_phases: Literal["random", "zero"] = assumed("random")
     """The source's phase at each tone: drawn anew for each realization, or zero."""
     chain_start: Start = assumed("peak")
@@ -172,10 +175,6 @@ class Placement(Site):
     def source_m(self) -> tuple[float, float]:
         return self.source_range_m, self.source_depth_m
 
-    def placement(self) -> dict[str, object]:
-        """The keys of `Placement` alone, from which to build another model."""
-        return {key: getattr(self, key) for key in Placement.model_fields}
-
 
 class Scenario(Placement):
     """A source that sends tones."""
@@ -228,7 +227,7 @@ class Realization:
     """
 
     phases_rad: np.ndarray
-    turns: np.ndarray
+    phasors: np.ndarray
     noise: np.ndarray
     noise_alone: np.ndarray
 
@@ -237,9 +236,9 @@ class Realization:
         rng, tones = stream(seed, "mfp realization", index), len(scenario.frequencies_hz)
         phases_rad = scenario.draw_phases_rad(tones, rng)
         noises = np.moveaxis(complex_normal(rng, (snapshots, 2, tones, scenario.phones)), 0, 2)
-        turns = np.exp(1j * np.append(0, scenario.draw_phases_rad(snapshots - 1, rng)))
-        return cls(phases_rad, turns, *noises)
+        phasors = np.exp(1j * np.append(0, scenario.draw_phases_rad(snapshots - 1, rng)))
+        return cls(phases_rad, phasors, *noises)
 
     def pressure(self, field: np.ndarray, spectrum: np.ndarray) -> np.ndarray:
         """The data (14), (snr, tone, snapshot, phone)."""
-        return (spectrum[..., None] * field)[..., None, :] * self.turns[:, None] + self.noise
+        return (spectrum[..., None] * field)[..., None, :] * self.phasors[:, None] + self.noise

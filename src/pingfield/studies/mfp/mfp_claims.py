@@ -111,13 +111,6 @@ def judge_studies(two_tones: xr.Dataset, four_tones: xr.Dataset) -> list[Claim]:
     return claims
 
 
-def judge_variant(mfp_sensitivity: xr.Dataset, variant: str) -> list[Claim]:
-    """The same claims with one assumption changed. The exact posterior may stand for the chain."""
-    chosen = mfp_sensitivity.sel(variants=variant).assign_attrs(detection_statistic="ratio")
-    chosen = chosen.assign_coords(processor=["bartlett", "gibbs"])
-    return judge_studies(*(chosen.sel(tones=n, drop=True).assign_attrs(tones=n) for n in (2, 4)))
-
-
 def _read(study: xr.Dataset, name: str, tones: int = 2, **where: object) -> xr.DataArray:
     """`study[name]` at `where`, by the assumed statistic. KeyError if the study lacks it."""
     values = study[name].sel(where)

@@ -10,7 +10,6 @@ from pydantic import Field
 from pingfield.figures import style
 from pingfield.figures.catalogue import figure
 from pingfield.figures.environment import draw_environment
-from pingfield.figures.style import Figure
 from pingfield.figures.surface import draw_surface, mark_estimate, mark_truth
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.posterior import draw_cells, draw_source
@@ -26,12 +25,16 @@ from pingfield.studies.mfp._figures import (
     draw_bartlett,
     draw_posterior,
     draw_sidelobes,
-    legend_below,
-    look,
+    processor_style,
     state_setting,
 )
 from pingfield.studies.mfp._processors import PROCESSORS, Trial
-from pingfield.studies.mfp._scenario import Distinct, Realization, Scenario, Snr
+from pingfield.studies.mfp._scenario import (
+    Distinct,
+    Realization,
+    Scenario,
+    Snr,
+)
 
 EXACT_DRAWS = 20_000
 QUICK_PRESET = {"mfp_examples": {"phase_trials": 40}}
@@ -122,7 +125,7 @@ def _phase_densities(trial: Trial) -> list[np.ndarray]:
 
 
 @figure("mfp/fig01")
-def site(mfp_examples: xr.Dataset) -> Figure:
+def site(mfp_examples: xr.Dataset) -> style.Figure:
     """The waveguide, the vertical array and the depth of the source. The paper's own profile was
     not available, so this one stands in for it. The source and the phones are placed by depth
     alone; the upper axis applies only to the profile.
@@ -135,13 +138,13 @@ def site(mfp_examples: xr.Dataset) -> Figure:
     axes.plot(np.full(len(phones_m), 0.92), phones_m, **across, **array)
     source = {"marker": "*", "markersize": 9, "color": style.COLOURS[1]}
     axes.plot(0.06, depth_m, label=f"Source, {range_m / 1000:g} km away", **across, **source)
-    legend_below(fig, 2)
+    style.legend_below(fig, 2)
     style.label_stand_in(fig, STAND_IN_SITE)
     return fig
 
 
 @figure("mfp/fig03")
-def posteriors(mfp_examples: xr.Dataset) -> Figure:
+def posteriors(mfp_examples: xr.Dataset) -> style.Figure:
     """Posteriors of range and depth for the first realization. (a) The exact posterior over the
     whole search, down to its median. (b–d) The cells around its peak. As the text describes them,
     the incoherent and coherent posteriors are one function, so two chains of one sampler stand for
@@ -171,13 +174,13 @@ def posteriors(mfp_examples: xr.Dataset) -> Figure:
         axes.label_outer()
     below.colorbar(mesh, ax=row, label="Probability", pad=0.02)
     style.lettered([whole, *row], [f"Exact posterior, {float(case.snr_db):g} dB", *shown])
-    legend_below(fig, 1)
+    style.legend_below(fig, 1)
     state_setting(fig, case, float(case.snr_db))
     return fig
 
 
 @figure("mfp/fig04")
-def phases(mfp_examples: xr.Dataset) -> Figure:
+def phases(mfp_examples: xr.Dataset) -> style.Figure:
     """The posterior of the source's phase at the first tone, for the first realization.
     Each grid cell implies its own phase, so cells that share the posterior add side
     peaks. The shaded histogram holds the modes of many realizations.
@@ -195,7 +198,7 @@ def phases(mfp_examples: xr.Dataset) -> Figure:
             label=label,
         )
         for method in case.computed_by.to_numpy():
-            curve = look(method) | {"marker": "", "label": method.capitalize()}
+            curve = processor_style(method) | {"marker": "", "label": method.capitalize()}
             axes.plot(case.phase_rad, case.phase_density.sel(computed_by=method), **curve)
         wrapped = np.angle(np.exp(1j * truth))
         axes.axvline(wrapped, color=style.COLOURS[1], linestyle="--", lw=0.8, label="True phase")
@@ -205,13 +208,13 @@ def phases(mfp_examples: xr.Dataset) -> Figure:
         axes.set(xlim=(-np.pi, np.pi), xlabel=f"Phase at {case.frequency_hz:g} Hz (rad)")
     row[0].set_ylabel("Density (1/rad)")
     style.lettered(row, [f"True phase {truth:g} rad" for truth in truths])
-    legend_below(fig, 5)
+    style.legend_below(fig, 5)
     state_setting(fig, mfp_examples, float(mfp_examples.snr_db.sel(example="high")))
     return fig
 
 
 @figure("mfp/fig05")
-def sidelobes(mfp_examples: xr.Dataset) -> Figure:
+def sidelobes(mfp_examples: xr.Dataset) -> style.Figure:
     """The Bartlett surface (15) beside the Gibbs and exact posteriors, for the first realization.
     The chain visits only the likeliest cells. The exact posterior, drawn down to its median, still
     has sidelobes. Each panel has its own colour scale.
@@ -232,6 +235,6 @@ def sidelobes(mfp_examples: xr.Dataset) -> Figure:
         mark_estimate(axes, *case.estimate_m.sel(processor=name).to_numpy())
         axes.label_outer()
     style.lettered(column, [f"{LABELS[name]}, {float(case.snr_db):g} dB" for name in names])
-    legend_below(fig, 2)
+    style.legend_below(fig, 2)
     state_setting(fig, case, float(case.snr_db))
     return fig

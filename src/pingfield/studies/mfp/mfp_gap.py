@@ -1,40 +1,18 @@
 """What else could explain the published gap between the coherent and incoherent processors?"""
 
-import numpy as np
 import xarray as xr
 
 from pingfield.figures import style
 from pingfield.figures.catalogue import Rows, figure, table
 from pingfield.figures.cells import numbers
-from pingfield.figures.style import Axes, Figure
 from pingfield.studies.mfp import _published as published
-from pingfield.studies.mfp._cases import (
-    FOUR_TONES,
-    TWO_TONES,
-    TWO_TONES_WEAK,
-    Cases,
-    Comparison,
-)
-from pingfield.studies.mfp._figures import (
-    case_title,
-    label,
-    legend_below,
-    state_setting,
-)
+from pingfield.studies.mfp._cases import FOUR_TONES, TWO_TONES, TWO_TONES_WEAK, Cases, Comparison
+from pingfield.studies.mfp._figures import case_title, label, state_setting
 from pingfield.studies.mfp._processors import Processors
-from pingfield.studies.mfp._scenario import Realizations
+from pingfield.studies.mfp._scenario import COARSE_GRID, SHORT_CHAINS, Realizations
 
 TARGET = "extras"
-QUICK_PRESET = {
-    "mfp_gap": {
-        "realizations": 50,
-        "iterations": 200,
-        "burn_in": 50,
-        "range_step_m": 100,
-        "depth_from_m": 4,
-        "depth_step_m": 4,
-    }
-}
+QUICK_PRESET = {"mfp_gap": {"realizations": 50, **SHORT_CHAINS, **COARSE_GRID}}
 
 
 class Parameters(Comparison):
@@ -64,7 +42,7 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
 
 
 @figure("extras/mfp_gap")
-def gap(mfp_gap: xr.Dataset) -> Figure:
+def gap(mfp_gap: xr.Dataset) -> style.Figure:
     """Candidates for the published gap between the coherent and incoherent processors. Each row
     departs in one way from the paper's model. The upper panels show the probability of correct
     localization, the lower that of detection, with 95% intervals.
@@ -73,12 +51,12 @@ def gap(mfp_gap: xr.Dataset) -> Figure:
     height_in = 2.0 + 0.3 * len(names)
     fig, grid = style.panels(2, cases, wide=True, height_in=height_in, sharey=True, squeeze=False)
     for column, (upper, lower) in enumerate(grid.T):
-        case = mfp_gap.isel(cases=column)
-        _draw_rows(upper, case, "pcl")
-        _draw_rows(lower, case.sel(statistic=case.detection_statistic), "pd")
+        case = mfp_gap.isel(cases=column).sel(statistic=mfp_gap.detection_statistic)
         upper.set(xlabel="PCL")
         lower.set(xlabel=f"Pd at Pfa {float(case.pfa):g}")
         for axes, quantity in (upper, "pcl"), (lower, "pd"):
+            style.points(axes, range(len(names)), case, quantity, horizontal=True)
+            axes.grid(axis="y", color="0.92", linewidth=0.5)
             for reported in published.probabilities(quantity, int(case.tones), float(case.snr_db)):
                 if reported.pfa in (None, case.pfa):
                     for processor, dash in ("incoherent", "--"), ("coherent", "-"):
@@ -91,7 +69,7 @@ def gap(mfp_gap: xr.Dataset) -> Figure:
     )
     grid[0, 0].set_yticks(range(len(names)), list(map(label, names)))
     grid[0, 0].set_ylim(len(names) - 0.5, -0.5)
-    legend_below(fig, 4)
+    style.legend_below(fig, 4)
     state_setting(fig, mfp_gap)
     return fig
 
@@ -113,10 +91,3 @@ def candidates(mfp_gap: xr.Dataset) -> Rows:
     }.items():
         row = mfp_gap.sel(processor=processor, statistic="ratio")
         yield name, *numbers([row.pcl, row.pd])
-
-
-def _draw_rows(axes: Axes, case: xr.Dataset, name: str) -> None:
-    bars = np.abs([case[name + end] - case[name] for end in ("_low", "_high")])
-    rows = np.arange(case.sizes["processor"])
-    axes.errorbar(case[name], rows, xerr=bars, elinewidth=0.7, **style.marker(0))
-    axes.grid(axis="y", color="0.92", linewidth=0.5)

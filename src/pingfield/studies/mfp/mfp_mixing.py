@@ -10,17 +10,17 @@ from pydantic import Field, model_validator
 from pingfield.figures import style
 from pingfield.figures.catalogue import Rows, figure, table
 from pingfield.figures.cells import decibels, numbers
-from pingfield.figures.style import Figure
 from pingfield.mfp.scoring import marginal_modes
 from pingfield.studies._intervals import proportion
-from pingfield.studies.mfp._figures import (
-    PCL,
-    draw_processors,
-    legend_below,
-)
+from pingfield.studies.mfp._figures import PCL, draw_processors
 from pingfield.studies.mfp._monte_carlo import Trials, chunks, trials
 from pingfield.studies.mfp._processors import Trial
-from pingfield.studies.mfp._scenario import Realizations, Snrs, Start, check_size
+from pingfield.studies.mfp._scenario import (
+    Realizations,
+    Snrs,
+    Start,
+    check_size,
+)
 
 TARGET = "extras"
 
@@ -100,7 +100,7 @@ def _long_chains(parameters: Parameters, seed: int) -> dict[str, xr.DataArray]:
 
 
 @figure("extras/mfp_mixing")
-def mixing(mfp_mixing: xr.Dataset) -> Figure:
+def mixing(mfp_mixing: xr.Dataset) -> style.Figure:
     """The Gibbs sampler against the exact posterior. (a) Four long chains on the first realization.
     (b) A chain is stuck when it misjudges by more than a half the probability that the source is
     near the exact estimate. (c) What that costs. Bars are 95% intervals.
@@ -125,7 +125,7 @@ def mixing(mfp_mixing: xr.Dataset) -> Figure:
         f"{data.realizations} realizations",
     ]
     style.lettered([marginal, stuck, located], titles)
-    legend_below(fig, 4)
+    style.legend_below(fig, 4)
     return fig
 
 

@@ -9,17 +9,11 @@ from pydantic import Field, model_validator
 from pingfield.figures import style
 from pingfield.figures.catalogue import Rows, figure, table
 from pingfield.figures.cells import numbers
-from pingfield.figures.style import Figure
 from pingfield.settings import Several
 from pingfield.studies.mfp._cases import FOUR_TONES, TWO_TONES, Cases, Comparison
-from pingfield.studies.mfp._figures import (
-    case_title,
-    draw_processors,
-    legend_below,
-    state_setting,
-)
+from pingfield.studies.mfp._figures import case_title, draw_processors, state_setting
 from pingfield.studies.mfp._processors import Processors
-from pingfield.studies.mfp._scenario import Distinct, Realizations
+from pingfield.studies.mfp._scenario import SHORT_CHAINS, Distinct, Realizations
 
 TARGET = "extras"
 
@@ -27,8 +21,7 @@ Offsets = Annotated[Several[Annotated[float, Field(ge=0, le=1e4)]], Field(max_le
 QUICK_PRESET = {
     "mfp_off_grid": {
         "realizations": 10,
-        "iterations": 200,
-        "burn_in": 50,
+        **SHORT_CHAINS,
         "range_offset_m": [0, 10],
         "depth_offset_m": 0,
     }
@@ -81,7 +74,7 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
 
 
 @figure("extras/mfp_off_grid")
-def off_grid(mfp_off_grid: xr.Dataset) -> Figure:
+def off_grid(mfp_off_grid: xr.Dataset) -> style.Figure:
     """Localization as the source moves off its grid node, with 95% intervals. A processor that
     takes the phase between tones as known, with no free delay, gains only on the node itself;
     between the offsets shown, its curve oscillates with the beat of the tones.
@@ -99,7 +92,7 @@ def off_grid(mfp_off_grid: xr.Dataset) -> Figure:
         depth = f"{depths_m[row]:g} m below the node" if depths_m[row] else "at the node's depth"
         titles.append(f"{case_title(case)}, {depth}")
     style.lettered(grid.flat, titles)
-    legend_below(fig, 4)
+    style.legend_below(fig, 4)
     state_setting(fig, mfp_off_grid)
     return fig
 

@@ -9,7 +9,6 @@ from pydantic import Field, model_validator
 
 from pingfield.figures import style
 from pingfield.figures.catalogue import figure
-from pingfield.figures.style import Figure
 from pingfield.figures.surface import mark_estimate
 from pingfield.mfp.known_spectrum import harmonics
 from pingfield.mfp.observation import Observation
@@ -17,13 +16,7 @@ from pingfield.mfp.simulation import noisy_snapshots
 from pingfield.settings import assumed
 from pingfield.streams import stream
 from pingfield.studies._intervals import proportion
-from pingfield.studies.mfp._figures import (
-    LABELS,
-    draw_bartlett,
-    draw_sidelobes,
-    legend_below,
-    state_setting,
-)
+from pingfield.studies.mfp._figures import LABELS, draw_bartlett, draw_sidelobes, state_setting
 from pingfield.studies.mfp._processors import PROCESSORS, Trial
 from pingfield.studies.mfp._scenario import (
     FOUR_TONES_HZ,
@@ -127,7 +120,7 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
 
 
 @figure("mfp/fig06")
-def one_snapshot(mfp_sea_trial: xr.Dataset) -> Figure:
+def one_snapshot(mfp_sea_trial: xr.Dataset) -> style.Figure:
     """One synthetic snapshot that stands in for the Hudson Canyon recording: (a) the Bartlett
     surface, and (b) the exact posterior, each down to its median. It says nothing about the
     estimates that the paper made from the real one.
@@ -142,7 +135,7 @@ def one_snapshot(mfp_sea_trial: xr.Dataset) -> Figure:
     style.lettered(
         column, [f"{LABELS[name]}, {trial.snr_db:g} dB" for name in ("bartlett", "exact")]
     )
-    legend_below(fig, 2)
+    style.legend_below(fig, 2)
     style.label_stand_in(fig)
     state_setting(fig, trial, trial.snr_db)
     return fig

@@ -1,4 +1,4 @@
-"""The paper's two studies again, with one assumption changed at a time."""
+"""The paper's two sets of trials again, with one assumption changed at a time."""
 
 import re
 from textwrap import fill
@@ -11,15 +11,18 @@ from pingfield.claims.verdicts import Claim
 from pingfield.figures import style
 from pingfield.figures.catalogue import Rows, figure, table
 from pingfield.figures.cells import numbers
-from pingfield.figures.style import Figure
 from pingfield.settings import Several
-from pingfield.studies.mfp._cases import FOUR_TONES, TWO_TONES, probabilities
-from pingfield.studies.mfp._figures import (
-    label,
+from pingfield.studies.mfp._cases import FOUR_TONES, TWO_TONES
+from pingfield.studies.mfp._figures import label
+from pingfield.studies.mfp._monte_carlo import MonteCarlo, probabilities
+from pingfield.studies.mfp._scenario import (
+    COARSE_GRID,
+    SHORT_CHAINS,
+    Distinct,
+    Placement,
+    Realizations,
 )
-from pingfield.studies.mfp._monte_carlo import MonteCarlo, run_trials
-from pingfield.studies.mfp._scenario import Distinct, Placement, Realizations
-from pingfield.studies.mfp.mfp_claims import judge_variant
+from pingfield.studies.mfp.mfp_claims import judge_studies
 
 TARGET = "extras"
 
@@ -35,11 +38,8 @@ Variant = Literal[
 QUICK_PRESET = {
     "mfp_sensitivity": {
         "realizations": 50,
-        "iterations": 200,
-        "burn_in": 50,
-        "range_step_m": 100,
-        "depth_from_m": 4,
-        "depth_step_m": 4,
+        **SHORT_CHAINS,
+        **COARSE_GRID,
         "variants": ["as_assumed", "other_snr_definition"],
     }
 }
@@ -59,18 +59,16 @@ class Parameters(Placement):
     """What adds the tones: the exact posterior, or the paper's sampler, which is slower."""
 
     @model_validator(mode="after")
-    def _check_studies(self) -> Self:
+    def _check_setups(self) -> Self:
         for variant in self.variants:
-            self.studies(variant)
+            self.setups(variant)
         return self
 
-    def studies(self, variant: Variant) -> list[MonteCarlo]:
-        """The two-tone and the four-tone study."""
-        keys = self.placement() | self._changes(variant)
-        keys["realizations"], keys["processors"] = self.realizations, ("bartlett", self.posterior)
-        keys["pfa"] = TWO_TONES.pfa, FOUR_TONES.pfa
-        one_case = keys | {"frequencies_hz": FOUR_TONES.frequencies_hz, "snr_db": FOUR_TONES.snr_db}
-        return [MonteCarlo.parse(keys), MonteCarlo.parse(one_case)]
+    def setups(self, variant: Variant) -> list[MonteCarlo]:
+        """The paper's trials with two tones, and with four."""
+        keys = {"processors": ("bartlett", self.posterior), "pfa": (TWO_TONES.pfa, FOUR_TONES.pfa)}
+        two = MonteCarlo.of(self, **keys, **self._changes(variant))
+        return [two, MonteCarlo.of(two, **FOUR_TONES.model_dump(exclude={"pfa"}))]
 
     def _changes(self, variant: Variant) -> dict[str, Any]:
         match variant:
@@ -101,20 +99,18 @@ class Parameters(Placement):
 
 
 def run(parameters: Parameters, seed: int) -> xr.Dataset:
-    """`pcl` and `pd` over (variants, tones, ...), NaN at the SNRs that a study lacks."""
-
-    def result(variant: Variant, study: MonteCarlo) -> xr.Dataset:
-        kept = probabilities(run_trials(study, seed))
-        return kept.expand_dims(variants=[variant], tones=[len(study.frequencies_hz)])
-
-    results = [[result(v, study) for study in parameters.studies(v)] for v in parameters.variants]
+    """`pcl` and `pd` over (variants, tones, ...), NaN at the SNRs that a set of tones lacks."""
+    results = [
+        [probabilities(each, seed).expand_dims(variants=[v]) for each in parameters.setups(v)]
+        for v in parameters.variants
+    ]
     joined = xr.combine_nested(results, ["variants", "tones"], join="outer")
     stated = "realizations", "tone_spread_db", "chain_start", "snr_definition", "posterior"
     return joined.assign_attrs({key: getattr(parameters, key) for key in stated})
 
 
 @figure("extras/mfp_sensitivity")
-def sensitivity(mfp_sensitivity: xr.Dataset) -> Figure:
+def sensitivity(mfp_sensitivity: xr.Dataset) -> style.Figure:
     """Our value and the verdict for each claim, with one assumption changed at a time and nothing
     fitted again. The rows of M2 give the posterior's lead over Bartlett, or the least PCL. At a
     small Pfa the threshold rests on a few noise trials, so a Pd can be far from the published one
@@ -125,7 +121,7 @@ def sensitivity(mfp_sensitivity: xr.Dataset) -> Figure:
     variants = list(mfp_sensitivity.variants.to_numpy())
     rows: dict[str, dict[str, Claim]] = {}
     for variant in variants:
-        for claim in judge_variant(mfp_sensitivity, variant):
+        for claim in _judge_variant(mfp_sensitivity, variant):
             rows.setdefault(claim.id, {})[variant] = claim
     fig, axes = style.panels(wide=True, height_in=1.0 + 0.19 * len(rows))
     for y, row in enumerate(rows.values()):
@@ -160,7 +156,7 @@ def agreement(mfp_sensitivity: xr.Dataset) -> Rows:
         "finer_grid": "Grid of 10 m × 2 m",
         "narrower_search": "Search from 1 to 3 km only",
     }.items():
-        claims = {claim.id: claim for claim in judge_variant(mfp_sensitivity, variant)}
+        claims = {claim.id: claim for claim in _judge_variant(mfp_sensitivity, variant)}
         held = [claim for claim in claims.values() if claim.verdict != "differs"]
         yield (
             name,
@@ -168,6 +164,13 @@ def agreement(mfp_sensitivity: xr.Dataset) -> Rows:
             str(sum(claim.interval is not None for claim in held)),
             str(sum(claim.id.endswith("-gap") for claim in held)),
         )
+
+
+def _judge_variant(mfp_sensitivity: xr.Dataset, variant: str) -> list[Claim]:
+    """The same claims with one assumption changed. The exact posterior may stand for the chain."""
+    chosen = mfp_sensitivity.sel(variants=variant).assign_attrs(detection_statistic="ratio")
+    chosen = chosen.assign_coords(processor=["bartlett", "gibbs"])
+    return judge_studies(*(chosen.sel(tones=n, drop=True).assign_attrs(tones=n) for n in (2, 4)))
 
 
 def _short(value: float | str) -> str:

@@ -11,17 +11,21 @@ from pydantic import Field, model_validator
 from pingfield.figures import style
 from pingfield.figures.catalogue import Rows, figure, table
 from pingfield.figures.cells import decibels, numbers
-from pingfield.figures.style import Axes, Figure
 from pingfield.settings import Probability, Several
 from pingfield.studies.mfp import _published as published
-from pingfield.studies.mfp._cases import FOUR_TONES, TWO_TONES, probabilities
-from pingfield.studies.mfp._figures import (
-    legend_below,
-    state_setting,
-)
-from pingfield.studies.mfp._monte_carlo import MonteCarlo, run_trials
+from pingfield.studies.mfp._cases import FOUR_TONES, TWO_TONES
+from pingfield.studies.mfp._figures import state_setting
+from pingfield.studies.mfp._monte_carlo import MonteCarlo, probabilities, run_trials
 from pingfield.studies.mfp._published import Probabilities
-from pingfield.studies.mfp._scenario import Distinct, Placement, Realizations, Snr, Snrs, Spread
+from pingfield.studies.mfp._scenario import (
+    COARSE_GRID,
+    Distinct,
+    Placement,
+    Realizations,
+    Snr,
+    Snrs,
+    Spread,
+)
 
 TARGET = "extras"
 
@@ -29,9 +33,7 @@ FIT_BETWEEN_DB = 0, 30
 QUICK_PRESET = {
     "mfp_tone_levels": {
         "realizations": 50,
-        "range_step_m": 100,
-        "depth_from_m": 4,
-        "depth_step_m": 4,
+        **COARSE_GRID,
         "mapped_spread_db": [-10, 0, 10],
         "snr_db": [9, 10, 14],
         "seabed_changes_m_s": 0,
@@ -67,21 +69,16 @@ class Parameters(Placement):
     """The PCL that Bartlett has there with the fitted spread."""
 
     @model_validator(mode="after")
-    def _check_studies(self) -> Self:
+    def _check_setups(self) -> Self:
         for change_m_s in self.seabed_changes_m_s:
-            self.studies(environment=self.with_seabed(change_m_s))
+            self.setups(environment=self.with_seabed(change_m_s))
         return self
 
-    def studies(self, **changes: Any) -> list[MonteCarlo]:
-        """The two-tone and the four-tone study, with `changes` to their keys."""
-        keys = {key: value for key, value in self if key in MonteCarlo.model_fields}
-        keys["processors"] = "bartlett", "exact"
-        return [
-            MonteCarlo.parse(
-                keys | {"frequencies_hz": case.frequencies_hz, "pfa": case.pfa} | changes
-            )
-            for case in (TWO_TONES, FOUR_TONES)
-        ]
+    def setups(self, **changes: Any) -> list[MonteCarlo]:
+        """The trials with two tones and with four, with `changes` to their keys."""
+        keys = {"processors": ("bartlett", "exact")} | changes
+        cases = (case.model_dump(exclude={"snr_db"}) for case in (TWO_TONES, FOUR_TONES))
+        return [MonteCarlo.of(self, **case | keys) for case in cases]
 
 
 def run(parameters: Parameters, seed: int) -> xr.Dataset:
@@ -91,13 +88,10 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
 
     def both(**changes: Any) -> xr.Dataset:
         results = [
-            probabilities(run_trials(study, seed))
-            .sel(statistic="ratio", drop=True)
-            .squeeze("pfa")
-            .expand_dims(tones=[len(study.frequencies_hz)])
-            for study in parameters.studies(**changes)
+            probabilities(each, seed).squeeze("pfa") for each in parameters.setups(**changes)
         ]
-        return xr.concat(results, "tones", coords=["pfa"]).drop_attrs()
+        joined = xr.concat(results, "tones", coords=["pfa"])
+        return joined.sel(statistic="ratio", drop=True).drop_attrs()
 
     def refitted(change_m_s: float) -> xr.Dataset:
         environment = parameters.with_seabed(change_m_s)
@@ -122,8 +116,8 @@ def _fit(parameters: Parameters, seed: int, **changes: Any) -> float:
 
     @cache
     def excess(spread_db: float) -> float:
-        study = parameters.studies(tone_spread_db=spread_db, **changes)[0]
-        return run_trials(study, seed).pcl.item() - parameters.fit_pcl
+        setup = parameters.setups(tone_spread_db=spread_db, **changes)[0]
+        return run_trials(setup, seed).pcl.item() - parameters.fit_pcl
 
     low_db, high_db = FIT_BETWEEN_DB
     if excess(low_db) * excess(high_db) > 0:
@@ -132,7 +126,7 @@ def _fit(parameters: Parameters, seed: int, **changes: Any) -> float:
 
 
 @figure("extras/mfp_tone_levels")
-def maps(mfp_tone_levels: xr.Dataset) -> Figure:
+def maps(mfp_tone_levels: xr.Dataset) -> style.Figure:
     """PCL and Pd with the tones multiplied and added, over SNR and the spread of their levels. A
     positive spread makes the lowest tone the strongest. Each contour is a published value: Bartlett
     and incoherent on the maps of tones multiplied, coherent on those of tones added. Its symbol
@@ -167,7 +161,7 @@ def maps(mfp_tone_levels: xr.Dataset) -> Figure:
 
 
 @figure("extras/mfp_tone_fit")
-def fit(mfp_tone_levels: xr.Dataset) -> Figure:
+def fit(mfp_tone_levels: xr.Dataset) -> style.Figure:
     """(a) The root mean square by which ours miss the published probabilities, at each spread of
     the tones' levels. (b) The miss of each, with our 95% interval, on seabeds that are slower and
     faster than the assumed one. On each the spread is fitted anew to Bartlett's PCL alone.
@@ -181,9 +175,9 @@ def fit(mfp_tone_levels: xr.Dataset) -> Figure:
         if reported.snr_db in data.snr_db
     ]
     for tones, colour, dash in (2, "0", "D-"), (4, "0.5", "v--"):
-        if misses := [miss(data, *row) for row in rows if row[0].tones == tones]:
-            text = f"{tones} tones, {len(misses)} values"
-            rms = np.sqrt(np.mean(np.square(misses), 0))
+        if residuals := [_residual(data, *row) for row in rows if row[0].tones == tones]:
+            text = f"{tones} tones, {len(residuals)} values"
+            rms = np.sqrt(np.mean(np.square(residuals), 0))
             overall.plot(data.tone_spread_db, rms, dash, color=colour, label=text)
     overall.axvline(data.used_spread_db, color=style.GREY, lw=0.6, ls=":", label="Spread in use")
     overall.set(xlabel=SPREAD, ylabel="Root-mean-square miss", ylim=0)
@@ -192,7 +186,7 @@ def fit(mfp_tone_levels: xr.Dataset) -> Figure:
     for series in range(seabeds):
         seabed = data.isel(seabed_change_m_s=series)
         middle, low, high = (
-            np.array([miss(seabed, *row, f"fitted_{{}}{end}") for row in rows])
+            np.array([_residual(seabed, *row, f"fitted_{{}}{end}") for row in rows])
             for end in ("", "_low", "_high")
         )
         change_m_s, spread_db = float(seabed.seabed_change_m_s), float(seabed.fitted_spread_db)
@@ -207,7 +201,7 @@ def fit(mfp_tone_levels: xr.Dataset) -> Figure:
     each.axvline(0, color=style.GREY, lw=0.6, ls="-")
     each.set(xlabel="Ours − published", ylim=(len(rows) - 0.4, -0.6))
     style.lettered([overall, each], ["Over the spread", "Fitted on each seabed"])
-    legend_below(fig, 2)
+    style.legend_below(fig, 2)
     state_setting(fig, data)
     return fig
 
@@ -218,30 +212,37 @@ def spread(mfp_tone_levels: xr.Dataset) -> Rows:
     yield "Spread", *decibels(data.tone_spread_db)
     for tones, in_words in (2, "two"), (4, "four"):
         theirs = (each for each in published.PROBABILITIES if each.tones == tones)
-        misses = [miss(data, each, processor) for each in theirs for processor in each.values]
-        rms = np.sqrt(np.mean(np.square(misses), 0))
+        residuals = [
+            _residual(data, each, processor) for each in theirs for processor in each.values
+        ]
+        rms = np.sqrt(np.mean(np.square(residuals), 0))
         cells = numbers(rms)
         cells[rms.argmin()] = f"**{cells[rms.argmin()]}**"
-        yield f"The {len(misses)} values for {in_words} tones", *cells
+        yield f"The {len(residuals)} values for {in_words} tones", *cells
 
 
 @table("seabeds", reads=["fitted_spread_db", "fitted_pcl", "fitted_pd"])
 def seabeds(mfp_tone_levels: xr.Dataset) -> Rows:
     data, rows = mfp_tone_levels, published.PROBABILITIES
-    misses = [miss(data, each, who, "fitted_{}") for each in rows for who in each.values]
+    residuals = [_residual(data, each, who, "fitted_{}") for each in rows for who in each.values]
     yield "Change in the seabed's speed", *(f"{v} m/s" for v in numbers(data.seabed_change_m_s, 0))
     yield "Fitted spread (dB)", *numbers(data.fitted_spread_db, 1)
-    yield f"Miss of all {len(misses)} values", *numbers(np.sqrt(np.mean(np.square(misses), 0)))
+    yield (
+        f"Miss of all {len(residuals)} values",
+        *numbers(np.sqrt(np.mean(np.square(residuals), 0))),
+    )
 
 
-def miss(data: xr.Dataset, reported: Probabilities, processor: str, name: str = "{}") -> np.ndarray:
+def _residual(
+    data: xr.Dataset, reported: Probabilities, processor: str, name: str = "{}"
+) -> np.ndarray:
     """Ours less the published value of one of the paper's processors."""
     where = {"tones": reported.tones, "snr_db": reported.snr_db, "processor": OURS[processor]}
     return data[name.format(reported.quantity)].sel(where).to_numpy() - reported.values[processor]
 
 
 def _draw_contours(
-    axes: Axes, values: xr.DataArray, spread_db: float, comparisons: list[Probabilities]
+    axes: style.Axes, values: xr.DataArray, spread_db: float, comparisons: list[Probabilities]
 ) -> None:
     theirs = [
         (reported.snr_db, value)

@@ -1,1 +1,1 @@
-"""Experiments on Abraham & Willett (2002), the Page test."""
+"""Abraham & Willett (2002): the Page test, a CUSUM detector of echoes."""

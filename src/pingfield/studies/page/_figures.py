@@ -7,7 +7,6 @@ import numpy as np
 import xarray as xr
 
 from pingfield.figures import style
-from pingfield.figures.style import Axes, Figure
 from pingfield.io.netcdf import parameters_of
 
 PD = "Detection probability"
@@ -54,13 +53,13 @@ def plain_ticks(axis: Any, multiples: tuple[float, ...]) -> None:
     axis.set_minor_formatter("")
 
 
-def state_design(fig: Figure, data: xr.Dataset, first: str) -> None:
+def state_design(fig: style.Figure, data: xr.Dataset, first: str) -> None:
     used = parameters_of(data)
     pfa = f"Pfa {used['pfa']:g} in {used['samples']:,} samples"
     style.state_values(fig, f"{first}; {pfa}; {bias_name(used)}.")
 
 
-def mark_floor(axes: Axes, place: float, shown: xr.DataArray) -> None:
+def mark_floor(axes: style.Axes, place: float, shown: xr.DataArray) -> None:
     if shown[0] <= place <= shown[-1]:
         axes.axvline(place, color=style.GREY, linewidth=0.6, linestyle="-", zorder=1)
         look: dict[str, Any] = {"xycoords": ("data", "axes fraction"), "size": 7, "color": "0.3"}
@@ -72,13 +71,15 @@ def nearest(values: xr.DataArray, wanted: Iterable[float]) -> list[int]:
     return sorted({int(np.abs(values.to_numpy() - each).argmin()) for each in wanted})
 
 
-def draw_pd(axes: Axes, data: xr.Dataset, along: str, series: int, label: str) -> None:
+def draw_pd(axes: style.Axes, data: xr.Dataset, along: str, series: int, label: str) -> None:
     axes.plot(data[along], data.pd, label=label, **style.line(series))
     if "simulated_pd" in data:
         style.points(axes, data[along], data, "simulated_pd", series, markersize=2.6)
 
 
-def legend_below(fig: Figure, axes: Axes, columns: int, title: str | None = None) -> None:
+def series_legend(
+    fig: style.Figure, axes: style.Axes, columns: int, title: str | None = None
+) -> None:
     """Below the axes. A numbered series shows its curve and its symbol together."""
     from matplotlib.lines import Line2D
 
@@ -98,7 +99,7 @@ def thresholds_text(data: xr.Dataset) -> str:
     return f"h₀ = {data.threshold:.3g} and h₁ = {data.end_threshold:.3g}"
 
 
-def mark_thresholds(axes: Axes, data: xr.Dataset) -> None:
+def mark_thresholds(axes: style.Axes, data: xr.Dataset) -> None:
     levels = [data.threshold, data.threshold + data.end_threshold]
     for level in levels:
         axes.axhline(level, color=style.GREY, linestyle=":", linewidth=0.7, zorder=1)
@@ -108,7 +109,7 @@ def mark_thresholds(axes: Axes, data: xr.Dataset) -> None:
 
 
 def draw_estimates(
-    axes: Axes, x: xr.DataArray, data: xr.Dataset, name: str, series: int, **look: object
+    axes: style.Axes, x: xr.DataArray, data: xr.Dataset, name: str, series: int, **look: object
 ) -> None:
     order = np.argsort(x.values)
     data = data.isel({x.dims[0]: order})

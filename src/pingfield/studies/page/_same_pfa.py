@@ -26,13 +26,16 @@ class Ranks:
 
     @classmethod
     def of(cls, noise: xr.DataArray, echo: xr.DataArray, rng: np.random.Generator) -> Self:
-        """From peaks along `NOISE_PING` and `ECHO_PING`. Detectors share each ping's lot."""
+        """From peaks along `NOISE_PING` and `ECHO_PING`. Detectors share the tie-breaks."""
         # Complex numbers sort by their real parts, and equal ones by their imaginary parts.
-        lots = [1j * rng.random(noise.sizes[NOISE_PING]), 1j * rng.random(echo.sizes[ECHO_PING])]
+        tie_breaks = [
+            1j * rng.random(noise.sizes[NOISE_PING]),
+            1j * rng.random(echo.sizes[ECHO_PING]),
+        ]
         echoes = [dim for dim in echo.dims if dim not in (*noise.dims, ECHO_PING)]
         dims = (NOISE_PING,), (*echoes, ECHO_PING)
         ranks = xr.apply_ufunc(
-            lambda of_noise, of_echo: _ranks(of_noise + lots[0], of_echo + lots[1]),
+            lambda of_noise, of_echo: _ranks(of_noise + tie_breaks[0], of_echo + tie_breaks[1]),
             noise,
             echo,
             input_core_dims=dims,
@@ -48,23 +51,25 @@ class Ranks:
     def pd(self, name: str, pfa: float) -> dict[str, xr.DataArray]:
         """Pd and its 95% interval, from the echoes' scatter and the threshold's."""
         hits = (self.echo < self.alarms(pfa)).sum(ECHO_PING)
-        return _widened(proportion(name, hits, self.echo.sizes[ECHO_PING]), self._sway(pfa), 0)
+        return _widened(
+            proportion(name, hits, self.echo.sizes[ECHO_PING]), self._threshold_error(pfa), 0
+        )
 
     def pd_difference(self, name: str, pfa: float) -> dict[str, xr.DataArray]:
         """Each detector's Pd less the first one's, on the same pings, and its 95% interval.
 
         Two thresholds err together as far as they rest on the same false alarms.
         """
-        alarms, sway = self.alarms(pfa), self._sway(pfa)
+        alarms, error = self.alarms(pfa), self._threshold_error(pfa)
         hit, false = self.echo < alarms, self.noise < alarms
         share = false.mean(NOISE_PING)
         correlation = ((false & _first(false)).mean(NOISE_PING) / share - share) / (1 - share)
-        variance = sway**2 + _first(sway) ** 2 - 2 * correlation * sway * _first(sway)
+        variance = error**2 + _first(error) ** 2 - 2 * correlation * error * _first(error)
         paired = paired_difference(name, hit, _first(hit), ECHO_PING)
         widened = _widened(paired, variance.clip(0) ** 0.5, -1)
         return {key: v.where(v.detector != _first(v.detector), 0.0) for key, v in widened.items()}
 
-    def _sway(self, pfa: float) -> xr.DataArray:
+    def _threshold_error(self, pfa: float) -> xr.DataArray:
         """Half the change in Pd over the 95% interval of the threshold's rank."""
         alarms = self.alarms(pfa)
         margin = 1.96 * np.sqrt(alarms * (1 - pfa))

@@ -35,7 +35,9 @@ class Screen:
 
         It is exact if it reaches `floors` (normalizer, bias), and otherwise stays below them.
         """
-        spans = _suspects(power, np.array(biases, float), floors, self._reaches, *self._tables)
+        spans = _candidate_spans(
+            power, np.array(biases, float), floors, self._reaches, *self._tables
+        )
         highest = np.zeros((*floors.shape, len(power)))
         for normalizer, (starts, stops), row in zip(self._normalizers, spans, highest, strict=True):
             if len(pings := np.flatnonzero(stops)):
@@ -67,7 +69,7 @@ def _ranks(normalizer: Normalizer, samples: int) -> NDArray:
 
 
 @kernel
-def _suspects(
+def _candidate_spans(
     power: NDArray,
     biases: NDArray,
     floors: NDArray,

@@ -1,4 +1,4 @@
-"""The Pfa that real normalizers deliver, at the paper's threshold and at the calibrated one."""
+"""The Pfa that CFAR normalizers deliver, at the paper's threshold and at the calibrated one."""
 
 from functools import partial
 from itertools import islice, product
@@ -15,23 +15,12 @@ from pingfield.active.page_theory import MIN_THRESHOLD
 from pingfield.figures import style
 from pingfield.figures.catalogue import Rows, figure, table
 from pingfield.figures.cells import decibels, numbers, widest_interval
-from pingfield.figures.style import Axes, Figure
 from pingfield.io.netcdf import parameters_of
 from pingfield.settings import Several
-from pingfield.studies._intervals import proportion
-from pingfield.studies.page._design import (
-    Design,
-    DesignSnr,
-    Pfa,
-    Samples,
-    grid,
-    labelled,
-    noise_pings,
-    page_threshold,
-)
-from pingfield.studies.page._figures import (
-    plain_ticks,
-)
+from pingfield.studies._intervals import grid, labelled, proportion
+from pingfield.studies.page._design import Design, DesignSnr, Pfa, Samples, page_threshold
+from pingfield.studies.page._figures import plain_ticks
+from pingfield.studies.page._pings import noise_pings
 from pingfield.studies.page._screening import Screen
 
 TARGET = "extras"
@@ -110,7 +99,7 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
 
 
 @figure("extras/page_calibration")
-def calibration(page_calibration: xr.Dataset, page_calibration_rare: xr.Dataset) -> Figure:
+def calibration(page_calibration: xr.Dataset, page_calibration_rare: xr.Dataset) -> style.Figure:
     """The simulated false-alarm probability behind real normalizers over the one requested, with
     95% intervals. Above are the paper's thresholds, which take the background as known; below are
     the calibrated ones, on a finer scale. Titles give the design SNR and the requested Pfa. The
@@ -134,7 +123,7 @@ def calibration(page_calibration: xr.Dataset, page_calibration_rare: xr.Dataset)
     grid[0, 0].set_xticks([], minor=True)
     plain_ticks(grid[0, 0].yaxis, (1, 2, 5))
     grid[1, 0].set_ylabel("Calibrated threshold:\ndelivered / requested")
-    fig.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    style.legend_below(fig, 3)
     sizes = [
         "Pfa {pfa:g}: {pings:,} pings of {samples:,} samples.".format(**parameters_of(data))
         for data in (page_calibration, page_calibration_rare)
@@ -157,7 +146,7 @@ def delivered_pfa(page_calibration: xr.Dataset, page_calibration_rare: xr.Datase
             yield f"{data.requested_pfa:g}", *decibels(snr_db), rule, *ranges, widest
 
 
-def _ratios(axes: Axes, data: xr.Dataset) -> None:
+def _ratios(axes: style.Axes, data: xr.Dataset) -> None:
     axes.axhspan(*_BAND, color="0.92", linewidth=0)
     axes.axhline(1, color=style.GREY, linewidth=0.6, linestyle="-")
     ratios = data / data.requested_pfa

@@ -13,18 +13,11 @@ from pingfield.active.updates import LogLikelihood
 from pingfield.figures import style
 from pingfield.figures.catalogue import Rows, figure, table
 from pingfield.figures.cells import numbers
-from pingfield.figures.style import Axes, Figure
 from pingfield.settings import Probability, Several
 from pingfield.streams import stream
 from pingfield.studies._intervals import proportion
 from pingfield.studies.page._design import KShape
-from pingfield.studies.page._figures import (
-    DETECTORS,
-    FLUCTUATIONS,
-    PFA,
-    counted,
-    draw_estimates,
-)
+from pingfield.studies.page._figures import DETECTORS, FLUCTUATIONS, PFA, counted, draw_estimates
 from pingfield.studies.page._stand_in import Sonar, batches
 from pingfield.studies.page.page_comparison import with_cases
 
@@ -80,7 +73,7 @@ def _likelihood_page(parameters: Parameters) -> Page:
 
 
 @figure("extras/page_clutter")
-def false_alarms(page_clutter: xr.Dataset, page_clutter_comparison: xr.Dataset) -> Figure:
+def false_alarms(page_clutter: xr.Dataset, page_clutter_comparison: xr.Dataset) -> style.Figure:
     """The detectors in K-distributed reverberation, where a lower shape is spikier. Bars are 95%
     intervals. Above, the share of pings with a false alarm at the paper's thresholds, which are
     set for Rayleigh reverberation and an ideal normalizer; points are set slightly apart. In (a)
@@ -103,7 +96,7 @@ def false_alarms(page_clutter: xr.Dataset, page_clutter_comparison: xr.Dataset) 
     for index, axes in enumerate(row):
         _required_snr(axes, fair.isel(duration=index))
     row[0].set_ylabel(f"SNR for Pd {fair.wanted_pd:g} at Pfa {fair.pfa:g} (dB)")
-    lower.legend(*row[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    style.legend_below(lower, 4)
     titles += [f"Echo of {counted(duration, 'sample')}" for duration in durations]
 
     style.lettered([*both, *row], titles)
@@ -125,7 +118,7 @@ def clutter(page_clutter: xr.Dataset) -> Rows:
         yield DETECTORS[row.detector.item()], *numbers(row)
 
 
-def _delivered_pfa(axes: Axes, data: xr.Dataset) -> None:
+def _delivered_pfa(axes: style.Axes, data: xr.Dataset) -> None:
     for series, name in enumerate(data.detector.values):
         places, label = data.k_shape * 1.05 ** (series - 1.5), DETECTORS[name]
         label = "Page and AH-Page" if name == "ah_page" else label
@@ -137,7 +130,7 @@ def _delivered_pfa(axes: Axes, data: xr.Dataset) -> None:
     axes.set(yscale="log", ylim=(min(data.requested_pfa / 4, 0.1), 1.2))
 
 
-def _required_snr(axes: Axes, data: xr.Dataset) -> None:
+def _required_snr(axes: style.Axes, data: xr.Dataset) -> None:
     places = np.arange(data.sizes["k_shape"])
     for index, name in enumerate(data.detector.values):
         series = index + 2 * (index > 1)  # The panels above give the next two to other detectors.

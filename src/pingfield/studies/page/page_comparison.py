@@ -19,28 +19,12 @@ from pingfield.errors import InputError
 from pingfield.figures import style
 from pingfield.figures.catalogue import Rows, figure, table
 from pingfield.figures.cells import numbers, widest_interval
-from pingfield.figures.style import Axes, Figure
 from pingfield.runtime import own
 from pingfield.settings import Probability, Several
 from pingfield.streams import stream
-from pingfield.studies.page._design import (
-    Design,
-    DesignSnr,
-    Duration,
-    KShape,
-    Pfa,
-    Samples,
-    Snr,
-    grid,
-)
-from pingfield.studies.page._figures import (
-    DETECTORS,
-    FLUCTUATIONS,
-    PD,
-    PFA,
-    clutter_name,
-    counted,
-)
+from pingfield.studies._intervals import grid
+from pingfield.studies.page._design import Design, DesignSnr, Duration, KShape, Pfa, Samples, Snr
+from pingfield.studies.page._figures import DETECTORS, FLUCTUATIONS, PD, PFA, clutter_name, counted
 from pingfield.studies.page._same_pfa import NOISE_PING, Ranks, required_snr, threshold
 
 TARGET = "extras"
@@ -248,7 +232,7 @@ def _peaks(detectors: list[DetectorFunction], batch: int, pings: Iterator[NDArra
 
 
 @figure("extras/page_comparison")
-def comparison(page_comparison: xr.Dataset) -> Figure:
+def comparison(page_comparison: xr.Dataset) -> style.Figure:
     """Detectors on the same simulated pings, each with the threshold that gives the same
     false-alarm probability (Pfa). From the left: the detection probability (Pd) against the echo's
     SNR; its gain over that of the first detector, ping by ping; and the ROC at one SNR, with the
@@ -299,7 +283,7 @@ def _describe(case: xr.Dataset) -> str:
     return f"Echo of {echo}. Background: {clutter_name(float(case.k_shape))}."
 
 
-def _band(axes: Axes, data: xr.Dataset, along: str, name: str, series: int) -> None:
+def _band(axes: style.Axes, data: xr.Dataset, along: str, name: str, series: int) -> None:
     look: dict[str, Any] = style.marker(series) | style.line(series) | {"markersize": 2.6}
     axes.plot(data[along], data[name], **look)
     low, high = data[f"{name}_low"], data[f"{name}_high"]

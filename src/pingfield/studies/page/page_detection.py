@@ -13,9 +13,8 @@ from pingfield.active.detectors import AhPage, Detector, MatchedFilter
 from pingfield.active.updates import Linear
 from pingfield.figures import style
 from pingfield.figures.catalogue import figure
-from pingfield.figures.style import Axes, Figure
 from pingfield.settings import Several, assumed
-from pingfield.studies._intervals import proportion
+from pingfield.studies._intervals import grid, labelled, proportion
 from pingfield.studies.page._design import (
     NEVER,
     Design,
@@ -25,21 +24,18 @@ from pingfield.studies.page._design import (
     Pings,
     Samples,
     Snr,
-    echo_margin,
-    echo_pings,
-    grid,
-    labelled,
     page_threshold,
 )
 from pingfield.studies.page._figures import (
     PD,
     counted,
     draw_pd,
-    legend_below,
     nearest,
     plain_ticks,
+    series_legend,
     state_design,
 )
+from pingfield.studies.page._pings import count_detections
 
 QUICK_PRESET = {"page_detection": {"pings": 100}}
 _FILTER: dict[str, Any] = {"color": style.GREY, "linestyle": "-", "linewidth": 2.2, "zorder": 1}
@@ -87,9 +83,16 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
     )
     if not parameters.pings:
         return data
+    from pingfield.active.burst_model import longest_burst  # It loads numba.
+
     detectors: list[Detector] = [MatchedFilter(threshold=crossing)]
     detectors += [AhPage(threshold=h, end_threshold=NEVER, bias=b) for h, b in tests]
-    hits, trials = _simulate(parameters, seed, detectors, max(echo_margin(*t) for t in tests))
+    margin, untuned = max(longest_burst(*test) for test in tests), [(d, None) for d in detectors]
+    counts = [
+        count_detections(seed, parameters.pings, margin, duration, parameters.snr_db, untuned)
+        for duration in parameters.duration
+    ]
+    hits, trials = np.transpose(counts, (1, 3, 2, 0))  # Each is (detector, snr_db, duration).
     of_filter = (labelled(count[0], coords, *dims[1:]) for count in (hits, trials))
     return data.assign(
         proportion("simulated_pd", labelled(hits[1:], coords), labelled(trials[1:], coords))
@@ -97,21 +100,8 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
     )
 
 
-def _simulate(
-    parameters: Parameters, seed: int, detectors: list[Detector], margin: int
-) -> np.ndarray:
-    """Detections and trials, shape (2, detector, snr_db, duration)."""
-    counts = np.zeros((len(detectors), len(parameters.snr_db), len(parameters.duration), 2), int)
-    for column, duration in enumerate(parameters.duration):
-        for pings in echo_pings(seed, parameters.pings, margin, duration):
-            for row, snr_db in enumerate(parameters.snr_db):
-                pings.set_snr(snr_db)
-                counts[:, row, column] += [pings.score(detector) for detector in detectors]
-    return np.moveaxis(counts, -1, 0)
-
-
 @figure("page/fig07")
-def pd_against_duration(page_detection: xr.Dataset) -> Figure:
+def pd_against_duration(page_detection: xr.Dataset) -> style.Figure:
     """The Page test's probability of detecting a steady echo, against its length, with the steady
     state and latent detections included. The matched filter is shown for comparison. Points are
     simulated, with 95% intervals."""
@@ -127,13 +117,13 @@ def pd_against_duration(page_detection: xr.Dataset) -> Figure:
     axes.set(title=title, xscale="log", ylabel=PD)
     axes.set_xlabel("Echo duration (samples)")
     plain_ticks(axes.xaxis, (1, 2, 5))
-    legend_below(fig, axes, 2, "Detector and echo SNR")
+    series_legend(fig, axes, 2, "Detector and echo SNR")
     state_design(fig, data, f"{title}; matched filter at an SNR of {float(echo.snr_db):g} dB")
     return fig
 
 
 @figure("page/fig08")
-def pd_against_snr(page_detection: xr.Dataset) -> Figure:
+def pd_against_snr(page_detection: xr.Dataset) -> style.Figure:
     """The probability of detecting a short, steady echo against its SNR, for Page tests tuned to
     several design SNRs and for the matched filter. Points are simulated, with 95% intervals."""
     data = page_detection.sortby("snr_db")
@@ -144,12 +134,12 @@ def pd_against_snr(page_detection: xr.Dataset) -> Figure:
     _filter_curve(axes, data, "snr_db", "Matched filter")
     title = f"Echo of {counted(int(data.duration), 'sample')}"
     axes.set(title=title, xlabel="Echo SNR (dB)", ylabel=PD)
-    legend_below(fig, axes, 2)
+    series_legend(fig, axes, 2)
     state_design(fig, data, title)
     return fig
 
 
-def _filter_curve(axes: Axes, data: xr.Dataset, along: str, label: str) -> None:
+def _filter_curve(axes: style.Axes, data: xr.Dataset, along: str, label: str) -> None:
     axes.plot(data[along], data.matched_filter_pd, label=label, **_FILTER)
     if (name := "simulated_matched_filter_pd") in data:
         style.points(axes, data[along], data, name, color="0.3", marker="x", markersize=3)

@@ -6,14 +6,12 @@ from pydantic import Field
 
 from pingfield.active import page_theory
 from pingfield.active.bias import page_bias
-from pingfield.active.detectors import SstPage
 from pingfield.active.updates import Linear
 from pingfield.figures import style
 from pingfield.figures.catalogue import Rows, figure, table
-from pingfield.figures.style import Figure
 from pingfield.io.netcdf import parameters_of
 from pingfield.settings import Several
-from pingfield.studies._intervals import proportion
+from pingfield.studies._intervals import grid, labelled, proportion
 from pingfield.studies.page._design import (
     NEVER,
     Duration,
@@ -22,15 +20,10 @@ from pingfield.studies.page._design import (
     Samples,
     Snr,
     SstDesign,
-    grid,
-    labelled,
-    noise_pings,
     page_threshold,
 )
-from pingfield.studies.page._figures import (
-    PD,
-    PFA,
-)
+from pingfield.studies.page._figures import PD, PFA
+from pingfield.studies.page._pings import noise_pings
 
 TARGET = "extras"
 QUICK_PRESET = {"page_exact_sst": {"floor_sample": [500, 5000, 10000], "pings": 500}}
@@ -55,7 +48,7 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
     pfa, samples = parameters.pfa, parameters.samples
     sample = np.arange(1, samples + 1)
     profiles_db = [parameters.tuned_snr_db(sample, floor) for floor in parameters.floor_sample]
-    bound = page_threshold(pfa, samples, page_bias(parameters.design_snr_db, parameters.bias))
+    bound = page_threshold(pfa, samples, parameters.floor_bias)
     results = []
     for profile_db in profiles_db:
         biases = page_bias(profile_db, parameters.bias)
@@ -77,8 +70,7 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
     )
     if not parameters.pings:
         return data
-    test = parameters.model_dump(include={"bias", "design_snr_db"})
-    detector = SstPage(threshold=NEVER, end_threshold=NEVER, **test)
+    detector = parameters.detector(NEVER)
     alarms = np.zeros(data.threshold.shape, int)
     for x in noise_pings(seed, parameters.pings, samples):
         highest = np.array([detector.statistic(x, each).max(axis=1) for each in profiles_db])
@@ -87,7 +79,7 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
 
 
 @figure("extras/page_exact_sst")
-def exact_sst(page_exact_sst: xr.Dataset) -> Figure:
+def exact_sst(page_exact_sst: xr.Dataset) -> style.Figure:
     """The SST-Page test with the paper's threshold, which is that of its weakest signal, and with
     the exact threshold for its sequence of biases. The later the design SNR meets its floor, the
     more the bound gives away, in (a) the threshold, (b) false alarms and (c) the detection of an
@@ -107,7 +99,7 @@ def exact_sst(page_exact_sst: xr.Dataset) -> Figure:
     style.lettered(row, ("", f"Requested: {data.requested_pfa:g}", echo))
     values = "Floor {design_snr_db:g} dB; pings of {samples:,} samples."
     style.state_values(fig, values.format(**parameters_of(data)))
-    fig.legend(*row[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    style.legend_below(fig, 2)
     return fig
 
 

@@ -10,7 +10,6 @@ from pingfield.active.normalizers import normalized
 from pingfield.figures import style
 from pingfield.figures.catalogue import figure
 from pingfield.figures.environment import draw_environment
-from pingfield.figures.style import Axes, Figure
 from pingfield.io.netcdf import parameters_of
 from pingfield.ocean import Environment
 from pingfield.settings import assumed
@@ -113,7 +112,7 @@ def summarize(parameters: Parameters, seed: int, outcomes: xr.Dataset) -> xr.Dat
 
 
 @figure("page/fig10")
-def whole_ping(page_ping: xr.Dataset) -> Figure:
+def whole_ping(page_ping: xr.Dataset) -> style.Figure:
     """(a) The matched filter's output with the normalizer's estimate of the background. (b) Their
     ratio. The ping is simulated: decaying reverberation, clutter spikes at short
     range and a time-spread reflector, put through the front end as a raw time series."""
@@ -123,7 +122,7 @@ def whole_ping(page_ping: xr.Dataset) -> Figure:
 
 
 @figure("page/fig11")
-def site(page_ping: xr.Dataset) -> Figure:
+def site(page_ping: xr.Dataset) -> style.Figure:
     """The waveguide behind the transmission loss. The paper gives the depths, the thickness of the
     sediment and the shear values; the profile and the rest of the seabed are assumed."""
     fig, axes = style.panels(height_in=3.2)
@@ -139,7 +138,7 @@ def site(page_ping: xr.Dataset) -> Figure:
 
 
 @figure("page/fig12")
-def transmission_loss(page_ping: xr.Dataset) -> Figure:
+def transmission_loss(page_ping: xr.Dataset) -> style.Figure:
     """(a) One-way transmission loss from the transmitter to a target and from there to the
     receiver. (b) The difference, which comes from the depths of the two instruments."""
     fig, (upper, lower) = style.panels(2, sharex=True, height_in=3.5, height_ratios=[3, 1])
@@ -160,7 +159,7 @@ def transmission_loss(page_ping: xr.Dataset) -> Figure:
 
 
 @figure("page/fig13")
-def design_snr(page_ping: xr.Dataset) -> Figure:
+def design_snr(page_ping: xr.Dataset) -> style.Figure:
     """The SNR that tunes the SST test: the sonar equation (14), with the reverberation level from
     the normalizer, held above a floor."""
     fig, axes = style.panels()
@@ -176,7 +175,7 @@ def design_snr(page_ping: xr.Dataset) -> Figure:
 
 
 @figure("page/fig14")
-def ah_page(page_ping: xr.Dataset) -> Figure:
+def ah_page(page_ping: xr.Dataset) -> style.Figure:
     """AH-Page at a constant design SNR: (a) its statistic, and (b) the echoes that it reports,
     from estimated start to estimated stop. Symbols mark the true spikes and reflector."""
     fig, lower = _detection(page_ping, "ah_page")
@@ -185,7 +184,7 @@ def ah_page(page_ping: xr.Dataset) -> Figure:
 
 
 @figure("page/fig15")
-def sst_page(page_ping: xr.Dataset) -> Figure:
+def sst_page(page_ping: xr.Dataset) -> style.Figure:
     """SST-Page on the same ping, with the same thresholds. Its bias follows the design SNR of
     Figure 13, so an early spike must be stronger to be reported."""
     fig, lower = _detection(page_ping, "sst_page")
@@ -194,19 +193,19 @@ def sst_page(page_ping: xr.Dataset) -> Figure:
 
 
 @figure("page/fig16")
-def reflector(page_ping: xr.Dataset) -> Figure:
+def reflector(page_ping: xr.Dataset) -> style.Figure:
     """Figure 10 around the reflector, whose true extent is shaded."""
     return _normalization(_around_reflector(page_ping), detail=True)[0]
 
 
 @figure("page/fig17")
-def reflector_segmented(page_ping: xr.Dataset) -> Figure:
+def reflector_segmented(page_ping: xr.Dataset) -> style.Figure:
     """Figure 15 around the reflector, whose true extent is shaded. A fade within the echo splits
     it only if it takes the statistic down to h₀."""
     return _detection(_around_reflector(page_ping), "sst_page", detail=True)[0]
 
 
-def _normalization(ping: xr.Dataset, detail: bool = False) -> tuple[Figure, Axes]:
+def _normalization(ping: xr.Dataset, detail: bool = False) -> tuple[style.Figure, style.Axes]:
     fig, upper, lower = _pair(ping, detail, [1, 1])
     trace: dict[str, Any] = TRACE | ({"linewidth": 0.8} if detail else {})
     upper.plot(ping.time_s, ping.output_db, label="Matched filter", **trace)
@@ -221,7 +220,9 @@ def _normalization(ping: xr.Dataset, detail: bool = False) -> tuple[Figure, Axes
     return fig, lower
 
 
-def _detection(ping: xr.Dataset, detector: str, detail: bool = False) -> tuple[Figure, Axes]:
+def _detection(
+    ping: xr.Dataset, detector: str, detail: bool = False
+) -> tuple[style.Figure, style.Axes]:
     fig, upper, lower = _pair(ping, detail, [5, 2])
     result = ping.sel(detector=detector)
     upper.plot(ping.time_s, result.statistic, linewidth=0.8, **style.line(0))
@@ -239,7 +240,9 @@ def _detection(ping: xr.Dataset, detector: str, detail: bool = False) -> tuple[F
     return fig, lower
 
 
-def _pair(ping: xr.Dataset, detail: bool, heights: list[int]) -> tuple[Figure, Axes, Axes]:
+def _pair(
+    ping: xr.Dataset, detail: bool, heights: list[int]
+) -> tuple[style.Figure, style.Axes, style.Axes]:
     """Two panels over time."""
     fig, (upper, lower) = style.panels(2, sharex=True, height_in=3.6, height_ratios=heights)
     style.label_stand_in(fig)
@@ -256,7 +259,7 @@ def _around_reflector(ping: xr.Dataset) -> xr.Dataset:
     return ping.sel(time_s=slice(start_s - margin_s, stop_s + margin_s))
 
 
-def _mark_truth(axes: Axes, ping: xr.Dataset) -> None:
+def _mark_truth(axes: style.Axes, ping: xr.Dataset) -> None:
     truth: dict[str, Any] = {
         "True spike": ping.spike_time_s,
         "True reflector": np.mean(ping.reflector_span_s),

@@ -8,26 +8,19 @@ from pydantic import Field
 
 from pingfield.active import matched_filter_theory, page_theory
 from pingfield.active.bias import page_bias
-from pingfield.active.detectors import SstPage
 from pingfield.active.updates import Linear
 from pingfield.figures import style
 from pingfield.figures.catalogue import figure
-from pingfield.figures.style import Figure
 from pingfield.io.netcdf import parameters_of
 from pingfield.settings import Several, assumed
-from pingfield.studies._intervals import proportion
+from pingfield.studies._intervals import grid, labelled, proportion
 from pingfield.studies.page._design import (
-    NEVER,
     Duration,
     Pfa,
     Pings,
     Samples,
     Snr,
     SstDesign,
-    echo_margin,
-    echo_pings,
-    grid,
-    labelled,
     page_threshold,
 )
 from pingfield.studies.page._figures import (
@@ -35,11 +28,12 @@ from pingfield.studies.page._figures import (
     PD,
     counted,
     draw_pd,
-    legend_below,
     mark_floor,
     plain_ticks,
+    series_legend,
     state_design,
 )
+from pingfield.studies.page._pings import count_detections
 
 QUICK_PRESET = {"page_range": {"pings": 100}}
 
@@ -65,7 +59,7 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
     coords = grid(parameters, "snr_db", "range_m")
     middles = np.array(parameters.range_m) / parameters.sample_spacing_m
     tuned_db = parameters.tuned_snr_db(middles, parameters.floor_sample)
-    floor = page_bias(parameters.design_snr_db, parameters.bias)
+    floor = parameters.floor_bias
     h = page_threshold(parameters.pfa, parameters.samples, floor)
     # As in the paper, the theory holds the bias constant through the echo.
     biases, places = np.unique(page_bias(tuned_db, parameters.bias), return_inverse=True)
@@ -87,29 +81,21 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
     )
     if not parameters.pings:
         return data
-    hits, trials = _simulate(parameters, seed, middles, h, echo_margin(h, floor))
+    from pingfield.active.burst_model import longest_burst  # It loads numba.
+
+    # In the simulation the bias follows each sample.
+    margin, duration = longest_burst(h, floor), parameters.duration
+    samples = middles[:, None] + np.arange(2 * margin + duration) - (2 * margin + duration - 1) / 2
+    profiles_db = parameters.tuned_snr_db(samples, parameters.floor_sample)
+    tests = [(parameters.detector(h), profile_db) for profile_db in profiles_db]
+    hits, trials = count_detections(
+        seed, parameters.pings, margin, duration, parameters.snr_db, tests
+    )
     return data.assign(proportion("simulated_pd", labelled(hits, coords), labelled(trials, coords)))
 
 
-def _simulate(
-    parameters: Parameters, seed: int, middles: np.ndarray, threshold: float, margin: int
-) -> np.ndarray:
-    """Detections and trials, shape (2, snr_db, range_m), with a bias that follows each sample."""
-    test = parameters.model_dump(include={"bias", "design_snr_db"})
-    detector = SstPage(threshold=threshold, end_threshold=NEVER, **test)
-    width = 2 * margin + parameters.duration
-    samples = middles[:, None] + np.arange(width) - (width - 1) / 2
-    profiles_db = parameters.tuned_snr_db(samples, parameters.floor_sample)
-    counts = np.zeros((len(parameters.snr_db), len(middles), 2), int)
-    for pings in echo_pings(seed, parameters.pings, margin, parameters.duration):
-        for row, snr_db in enumerate(parameters.snr_db):
-            pings.set_snr(snr_db)
-            counts[row] += [pings.score(detector, profile_db) for profile_db in profiles_db]
-    return np.moveaxis(counts, -1, 0)
-
-
 @figure("page/fig09")
-def pd_against_range(page_range: xr.Dataset) -> Figure:
+def pd_against_range(page_range: xr.Dataset) -> style.Figure:
     """The probability of detecting a short, steady echo against its range. (a) The SST-Page test,
     whose design SNR meets the floor at the vertical line. Points are simulated, with 95% intervals
     and a bias that changes within the echo. (b) The matched filter, for which range does not
@@ -126,6 +112,6 @@ def pd_against_range(page_range: xr.Dataset) -> Figure:
     fixed.set_xlabel("Range (m)")
     plain_ticks(tuned.xaxis, (1, 3))
     style.lettered((tuned, fixed), (DETECTORS["sst_page"], DETECTORS["matched_filter"]))
-    legend_below(fig, tuned, 6, f"SNR of an echo of {counted(data.duration, 'sample')}")
+    series_legend(fig, tuned, 6, f"SNR of an echo of {counted(data.duration, 'sample')}")
     state_design(fig, data, f"Floor {data.design_snr_db:g} dB from {floor_m:g} m")
     return fig

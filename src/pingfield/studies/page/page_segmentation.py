@@ -12,17 +12,11 @@ from pingfield.active.detectors import AhPage
 from pingfield.active.updates import Gaussian
 from pingfield.figures import style
 from pingfield.figures.catalogue import figure
-from pingfield.figures.style import Figure
 from pingfield.io.netcdf import parameters_of
 from pingfield.settings import Probability, Settings, Several, assumed
 from pingfield.streams import stream
 from pingfield.studies._intervals import proportion
-from pingfield.studies.page._figures import (
-    ABOVE,
-    TRACE,
-    mark_thresholds,
-    thresholds_text,
-)
+from pingfield.studies.page._figures import ABOVE, TRACE, mark_thresholds, thresholds_text
 
 EXAMPLE = ((100, 10, 2.0), (200, 50, 1.0))
 """The start, duration and level of the two signals in the paper's Figure 3."""
@@ -113,7 +107,7 @@ def _errors(detector: AhPage, noise: NDArray, level: float) -> dict[str, float]:
 
 
 @figure("page/fig03")
-def worked_example(page_segmentation: xr.Dataset) -> Figure:
+def worked_example(page_segmentation: xr.Dataset) -> style.Figure:
     """(a) A short, strong signal and a long, weak one (black), in Gaussian noise. (b) The AH-Page
     statistic jumps to h₀ + h₁ at an alarm, and back to zero when it falls to h₀. An echo starts
     after the last zero and stops at the last touch of the cap; shading marks the true signals.

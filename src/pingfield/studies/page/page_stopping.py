@@ -4,33 +4,23 @@ import numpy as np
 import xarray as xr
 from pydantic import Field
 
-from pingfield.active import matched_filter_theory, page_theory
+from pingfield.active import contract, matched_filter_theory, page_theory
 from pingfield.active.bias import page_bias
-from pingfield.active.detectors import Detector, MatchedFilter, Page, SstPage
+from pingfield.active.detectors import Detector, MatchedFilter, Page
 from pingfield.figures import style
 from pingfield.figures.catalogue import figure
-from pingfield.figures.style import Axes, Figure
 from pingfield.io.netcdf import parameters_of
 from pingfield.settings import Several, assumed
-from pingfield.studies._intervals import proportion
-from pingfield.studies.page._design import (
-    NEVER,
-    Pfa,
-    Pings,
-    Samples,
-    SstDesign,
-    highest_statistic,
-    labelled,
-    noise_pings,
-    page_threshold,
-)
+from pingfield.studies._intervals import labelled, proportion
+from pingfield.studies.page._design import Pfa, Pings, Samples, SstDesign, page_threshold
 from pingfield.studies.page._figures import (
     DETECTORS,
     FEWEST_ALARMS,
     bias_name,
-    legend_below,
     mark_floor,
+    series_legend,
 )
+from pingfield.studies.page._pings import noise_pings
 
 COMPARED = ["matched_filter", "page", "sst_page"]
 _BINS_PER_DECADE = 3
@@ -52,7 +42,7 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
     samples, sample = parameters.samples, np.arange(1, parameters.samples + 1)
     tuned_db = parameters.tuned_snr_db(sample, parameters.floor_sample)
     biases = page_bias(tuned_db, parameters.bias)
-    floor = page_bias(parameters.design_snr_db, parameters.bias)
+    floor = parameters.floor_bias
     test = parameters.model_dump(include={"bias", "design_snr_db"})
     curves, detectors = [], []
     for pfa in parameters.pfa:
@@ -66,7 +56,7 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
         detectors += [
             MatchedFilter(threshold=crossing),
             Page(threshold=h, **test),
-            SstPage(threshold=h, end_threshold=NEVER, **test),
+            parameters.detector(h),
         ]
     coords = {"pfa": list(parameters.pfa), "detector": COMPARED, "sample": sample}
     pmf, cdf = np.moveaxis(np.reshape(curves, (-1, len(COMPARED), 2, samples)), 2, 0)
@@ -90,11 +80,10 @@ def _simulate(
     ends = np.unique(np.geomspace(1, parameters.samples, bins).round().astype(int))
     ends = np.union1d(ends, parameters.samples)
     edges, tuned_db = np.append(0, ends), theory.tuned_snr_db.to_numpy()
-    floor = page_bias(parameters.design_snr_db, parameters.bias)
     counts = np.zeros((len(detectors), len(ends)), int)
     for x in noise_pings(seed, parameters.pings, parameters.samples):
         # Until its first alarm, the SST statistic never exceeds the Page test's, at the floor.
-        power, page = x.max(axis=-1), highest_statistic(x, floor)
+        power, page = x.max(axis=-1), contract.page(x, bias=parameters.floor_bias).max(axis=-1)
         for row, detector in enumerate(detectors):
             highest = power if isinstance(detector, MatchedFilter) else page
             if len(suspects := x[highest >= detector.threshold]):
@@ -110,7 +99,7 @@ def _simulate(
 
 
 @figure("page/fig06")
-def stopping_time(page_stopping: xr.Dataset) -> Figure:
+def stopping_time(page_stopping: xr.Dataset) -> style.Figure:
     """When the first false alarm comes, for detectors set to the same false-alarm probability per
     ping. The SST test uses the Page test's threshold, and its design SNR meets the floor at the
     vertical line. Points are simulated, with 95% intervals; for the PMF each is the mean over the
@@ -133,14 +122,14 @@ def stopping_time(page_stopping: xr.Dataset) -> Figure:
     style.lettered(
         grid.flat, (f"Pfa {pfa:g} per ping" for pfa in page_stopping.pfa.values.repeat(2))
     )
-    legend_below(fig, grid[0, 0], 3)
+    series_legend(fig, grid[0, 0], 3)
     used = parameters_of(page_stopping)
     floor = f"Floor {used['design_snr_db']:g} dB from sample {used['floor_sample']:,}"
     style.state_values(fig, f"{floor}; n = {used['samples']:,}; {bias_name(used)}.")
     return fig
 
 
-def _binned_points(axes: Axes, data: xr.Dataset, name: str, series: int) -> None:
+def _binned_points(axes: style.Axes, data: xr.Dataset, name: str, series: int) -> None:
     """The detectors' points are set slightly apart, so that their bars do not hide each other."""
     ends = data.bin_end.to_numpy()
     starts, apart = np.append(0, ends[:-1]) + 1, 1.08 ** (series - 1)

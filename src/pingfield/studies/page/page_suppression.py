@@ -11,14 +11,10 @@ from pingfield.active.normalizers import normalized
 from pingfield.figures import style
 from pingfield.figures.catalogue import Rows, figure, table
 from pingfield.figures.cells import decibels, numbers
-from pingfield.figures.style import Figure
 from pingfield.settings import Several
 from pingfield.streams import stream
 from pingfield.studies._intervals import proportion
-from pingfield.studies.page._figures import (
-    DETECTORS,
-    draw_estimates,
-)
+from pingfield.studies.page._figures import DETECTORS, draw_estimates
 from pingfield.studies.page._stand_in import Scene, batches
 
 TARGET = "extras"
@@ -64,13 +60,14 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
     counts = {"reflector_alone": alone, "reflector_reported": kept, "spike_reported": reported}
     shares: dict[str, xr.DataArray] = {}
     for name, count in counts.items():
-        labelled = xr.DataArray(count, dims=list(coords)[: count.ndim])
-        shares |= proportion(name, labelled, parameters.pings)
+        shares |= proportion(
+            name, xr.DataArray(count, dims=list(coords)[: count.ndim]), parameters.pings
+        )
     return xr.Dataset(shares, coords, attrs={"pings": parameters.pings})
 
 
 @figure("extras/page_suppression")
-def suppression(page_suppression: xr.Dataset) -> Figure:
+def suppression(page_suppression: xr.Dataset) -> style.Figure:
     """The scene of Figures 10 to 17 over many pings, for clutter spikes of several strengths, with
     95% intervals. (a) How often a detector reports the reflector and nothing else. (b) How often
     a spike is reported, by its delay. The SST test expects a stronger echo at a shorter delay, so

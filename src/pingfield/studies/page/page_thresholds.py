@@ -1,20 +1,19 @@
 """Thresholds against Pfa for the matched filter and the Page test (Figures 4 and 5)."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import xarray as xr
 from pydantic import Field
 
-from pingfield.active import matched_filter_theory
+from pingfield.active import contract, matched_filter_theory
 from pingfield.active.bias import page_bias
 from pingfield.active.detectors import MatchedFilter
 from pingfield.active.normalizers import Normalizer
 from pingfield.figures import style
 from pingfield.figures.catalogue import figure
-from pingfield.figures.style import Axes, Figure
 from pingfield.settings import Several, assumed
-from pingfield.studies._intervals import proportion
+from pingfield.studies._intervals import grid, labelled, proportion
 from pingfield.studies.page._design import (
     NEVER,
     Design,
@@ -22,19 +21,10 @@ from pingfield.studies.page._design import (
     Pfa,
     Pings,
     Samples,
-    grid,
-    highest_statistic,
-    labelled,
-    noise_pings,
     page_threshold,
 )
-from pingfield.studies.page._figures import (
-    FEWEST_ALARMS,
-    PFA,
-    legend_below,
-    nearest,
-    plain_ticks,
-)
+from pingfield.studies.page._figures import FEWEST_ALARMS, PFA, nearest, plain_ticks, series_legend
+from pingfield.studies.page._pings import noise_pings
 
 QUICK_PRESET = {"page_thresholds": {"pings": 300}}
 
@@ -95,14 +85,14 @@ def _count_alarms(
         statistics = [matched_filter.statistic(x) for x in normalized]
         for row, samples in enumerate(parameters.samples):
             whole = np.s_[:, margin : margin + longest // samples * samples]
-            highest = [highest_statistic(noise[whole].reshape(-1, samples), bias)]
+            highest = [contract.page(noise[whole].reshape(-1, samples), bias=bias).max(axis=1)]
             highest += [each[whole].reshape(-1, samples).max(axis=1) for each in statistics]
             alarms[:, row] += (np.array(highest)[:, None] >= thresholds[:, row, :, None]).sum(-1)
     return alarms
 
 
 @figure("page/fig04")
-def matched_filter_thresholds(page_thresholds: xr.Dataset) -> Figure:
+def matched_filter_thresholds(page_thresholds: xr.Dataset) -> style.Figure:
     """The matched filter's threshold against the false-alarm probability of a ping of n samples,
     for a known background (22) and for cell averaging over M cells (23). Points place each
     threshold at the false-alarm rate that it gave in simulation, with 95% intervals."""
@@ -118,12 +108,12 @@ def matched_filter_thresholds(page_thresholds: xr.Dataset) -> Figure:
     style.lettered(grid[0], (f"n = {samples:,}" for samples in data.samples.values[lengths]))
     grid[0, 0].set(ylabel="Threshold on normalized power", yscale="log")
     plain_ticks(grid[0, 0].yaxis, (1, 1.5, 2, 3, 5, 7))
-    legend_below(fig, grid[0, 0], 4)
+    series_legend(fig, grid[0, 0], 4)
     return fig
 
 
 @figure("page/fig05")
-def page_thresholds_by_length(page_thresholds: xr.Dataset) -> Figure:
+def page_thresholds_by_length(page_thresholds: xr.Dataset) -> style.Figure:
     """The Page test's threshold against the false-alarm probability of a ping of n samples, for a
     known background. Points place each threshold at the false-alarm rate that it gave in
     simulation, with 95% intervals."""
@@ -134,15 +124,15 @@ def page_thresholds_by_length(page_thresholds: xr.Dataset) -> Figure:
     title = f"Design SNR {data.design_snr_db:g} dB, bias {data.bias:.3g}"
     axes.set(title=title, xlabel=PFA, ylabel="Threshold on the Page statistic", ylim=(0, None))
     style.state_values(fig, f"{title}.")
-    legend_below(fig, axes, 3)
+    series_legend(fig, axes, 3)
     return fig
 
 
-def _threshold_curve(axes: Axes, data: xr.Dataset, detector: str, series: int, label: str) -> None:
+def _threshold_curve(
+    axes: style.Axes, data: xr.Dataset, detector: str, series: int, label: str
+) -> None:
     thresholds, name = data[f"{detector}_threshold"], f"{detector}_pfa"
     axes.semilogx(data.pfa, thresholds, label=label, **style.line(series))
     if name in data:
         data = data.isel(pfa=data.pfa * data.simulated_pings >= FEWEST_ALARMS)
-        bars = [data[name] - data[f"{name}_low"], data[f"{name}_high"] - data[name]]
-        look: dict[str, Any] = style.marker(series) | {"elinewidth": 0.7}
-        axes.errorbar(data[name], data[f"{detector}_threshold"], xerr=bars, **look)
+        style.points(axes, data[f"{detector}_threshold"], data, name, series, horizontal=True)

@@ -16,7 +16,6 @@ from pingfield.api.locate import locate
 from pingfield.figures import style
 from pingfield.figures.catalogue import Rows, figure, table
 from pingfield.figures.cells import percent
-from pingfield.figures.style import Figure
 from pingfield.inference.plan import SearchPlan, uniform_prior
 from pingfield.inference.priors import SEABED_CHANGE, Belief, Prior, WaterShape
 from pingfield.inference.search import SIGNIFICANT
@@ -331,7 +330,7 @@ def summarize(parameters: Parameters, seed: int, outcomes: xr.Dataset) -> xr.Dat
 
 
 @figure("extras/coverage")
-def coverage(mfp_coverage: xr.Dataset) -> Figure:
+def coverage(mfp_coverage: xr.Dataset) -> style.Figure:
     """Can the error bars of `locate` be believed? Each simulated case has its own water depth,
     array depth and tilt, and a source off the grid; in some the seabed, the thermocline or the tilt
     is far off too. (a, b) How often central intervals of the posterior hold the true range and

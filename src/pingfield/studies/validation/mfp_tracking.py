@@ -17,7 +17,6 @@ from pingfield.api.track import track
 from pingfield.figures import style
 from pingfield.figures.catalogue import Rows, figure, table
 from pingfield.figures.cells import decibels, percent
-from pingfield.figures.style import Figure
 from pingfield.inference.tracking.plan import TrackPlan
 from pingfield.inference.unknowns import Phones, Unknowns
 from pingfield.io.environments import EnvironmentField
@@ -208,7 +207,7 @@ def summarize(parameters: Parameters, seed: int, outcomes: xr.Dataset) -> xr.Dat
 
 
 @figure("extras/tracking")
-def tracking(mfp_tracking: xr.Dataset) -> Figure:
+def tracking(mfp_tracking: xr.Dataset) -> style.Figure:
     """What a motion prior gains. Each simulated tow has its own ocean and array, a closest
     approach, a silence, surface noise and a ship. The panels show the share of the windows with a
     source whose position is right, at each speed; one that `track` withholds is not. A window taken
@@ -223,7 +222,7 @@ def tracking(mfp_tracking: xr.Dataset) -> Figure:
         axes.set(xlabel="Array SNR of a tone in 1 Hz (dB)", ylim=(-0.03, 1.03))
     style.lettered(row, (f"{speed:g} m/s" for speed in speeds))
     row[0].set_ylabel("Share of windows right")
-    drawn.legend(*row[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    style.legend_below(drawn, 2)
     style.label_stand_in(
         drawn, f"Simulated tows: {mfp_tracking.attrs['realizations']} at each point"
     )
