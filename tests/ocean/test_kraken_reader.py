@@ -172,6 +172,12 @@ def test_a_bellhop_file_whose_surface_is_at_its_first_depth(read):
         read(BELLHOP.replace("'CG'", "1"))
 
 
+def test_a_bellhop3d_file_is_refused_by_name(read):
+    sources = BELLHOP.replace("1 ! NSD", "2\n0 5 /\n1\n0.0 /\n1")
+    with pytest.raises(InputError, match="line 21: this is a BELLHOP3D run"):
+        read(sources.replace("'CG'", "37\n0 360 /\n'CG   3'"))
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
@@ -179,7 +185,9 @@ def test_a_bellhop_file_whose_surface_is_at_its_first_depth(read):
         ("0 0.0 60.0", "0 0.5 60.0", "line 9: interface roughness"),
         ("'A' 0.0", "'F' 0.0", "line 12: a table of reflection coefficients"),
         ("'CVW'", "'CAW'", "line 4: a half-space above the surface"),
-        ("'CVW'", "'CVWF'", "line 4: Francois-Garrison"),
+        ("'CVW'", "'CVWB'", "line 4: biological attenuation"),
+        ("'CVW'", "'HVW'", "line 4: BELLHOP3D"),
+        ("'CVW'", "'CVWF'\n12 34 80 30", "line 5: ph"),
         ("'CVW'", "'CV'", "line 4: unknown attenuation unit"),
         ("30.0\n", "30.0\n" + PLAIN, "line 23: several profiles"),
         ("100.0", "100,5", "line 2: write the frequency with a decimal point"),

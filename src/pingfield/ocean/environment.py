@@ -118,6 +118,19 @@ class HalfSpace(Settings):
         return self
 
 
+class FrancoisGarrison(Settings):
+    """The sea water whose absorption Francois and Garrison's formula gives."""
+
+    temperature_c: float = Field(20.0, ge=-3, le=45)
+    """Temperature."""
+    salinity_psu: float = Field(35.0, ge=0, le=50)
+    """Practical salinity."""
+    ph: float = Field(8.0, ge=5, le=10)
+    """Acidity."""
+    depth_m: float = Field(0.0, ge=0, le=12_000)
+    """The one depth at which the formula is evaluated."""
+
+
 class Environment(Settings):
     """Everything about the ocean that the normal modes depend on."""
 
@@ -135,7 +148,7 @@ class Environment(Settings):
     """The boundary at depth zero."""
     interpolation: Interpolation = "linear"
     """How sound speed varies between the points of a profile."""
-    absorption: Literal["none", "thorp"] = "none"
+    absorption: FrancoisGarrison | Literal["none", "thorp"] = "none"
     """Volume absorption, added to the attenuation of every medium."""
     min_phase_speed_m_s: float | None = Field(None, gt=0)
     """Leave out slower modes."""
@@ -151,6 +164,15 @@ class Environment(Settings):
         if bottom not in ("rigid", "pressure_release"):
             raise ValueError(f"{bottom!r} is not 'rigid', 'pressure_release' or a half-space")
         return bottom
+
+    @field_validator("absorption", mode="before")
+    @classmethod
+    def _choose_absorption(cls, absorption: Any) -> Any:
+        if not isinstance(absorption, str):
+            return FrancoisGarrison.model_validate(absorption)
+        if absorption not in (formulas := ("none", "thorp", "francois_garrison")):
+            raise ValueError(unknown("formula", absorption, formulas))
+        return FrancoisGarrison() if absorption == "francois_garrison" else absorption
 
     @model_validator(mode="after")
     def _check_limits(self) -> Self:

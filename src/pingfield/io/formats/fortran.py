@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice, repeat
+from itertools import chain, islice, repeat
 from pathlib import Path
 
 import numpy as np
@@ -27,12 +27,16 @@ class Records:
     def __init__(self, path: str | Path, max_bytes: int) -> None:
         self.path, self.line, self.text = path, 0, ""
         lines = ((number, text.strip()) for number, text in read_lines(path, max_bytes))
-        self._lines = ((number, text) for number, text in lines if text and text[0] != "!")
+        self._lines: Iterator[tuple[int, str]] = (n for n in lines if n[1][:1] not in "!")
 
     def __iter__(self) -> Iterator[str]:
         for line, text in self._lines:
             self.line, self.text = line, text
             yield text
+
+    def backspace(self) -> None:
+        """Read the last line again, as Fortran's statement of that name does."""
+        self._lines = chain([(self.line, self.text)], self._lines)
 
     def error(self, problem: str) -> InputError:
         """An error that names the file and the line last read."""
@@ -51,21 +55,12 @@ class Records:
     def words(self, what: str, count: int) -> list[str]:
         """The first `count` values of the next line, unquoted; "" for each that is left out."""
         self.next_line(what)
-        return self.words_again(count)
-
-    def words_again(self, count: int) -> list[str]:
-        """As `words`, of the line last read."""
         words = [word.strip("'\"") for word in islice(self._values(), count) if word != "/"]
         return words + [""] * (count - len(words))
 
     def numbers(self, what: str, defaults: Sequence[float | None]) -> list[float]:
         """A line of numbers. One that is left out takes its default, unless that is None."""
-        self.next_line(what)
-        return self.numbers_again(what, defaults)
-
-    def numbers_again(self, what: str, defaults: Sequence[float | None]) -> list[float]:
-        """As `numbers`, of the line last read."""
-        words = self.words_again(len(defaults))
+        words = self.words(what, len(defaults))
         return [self.number(word, what, d) for word, d in zip(words, defaults, strict=True)]
 
     def number(self, word: str, what: str, default: float | None = None) -> float:
@@ -80,19 +75,18 @@ class Records:
 
     def has_two_numbers(self) -> bool:
         """Whether the line last read starts with two numbers."""
-        return all(map(_NUMBER.fullmatch, self.words_again(2)))
+        return sum(bool(_NUMBER.fullmatch(word)) for word in islice(self._values(), 2)) == 2
 
-    def count(self, what: str, most: int, again: bool = False) -> int:
-        """The next line, or the last `again`, with a whole number from 1 to `most`."""
-        read = self.numbers_again if again else self.numbers
-        (value,) = read(f"the number of {what}", [None])
+    def count(self, what: str, most: int) -> int:
+        """The next line, with a whole number from 1 to `most`."""
+        (value,) = self.numbers(f"the number of {what}", [None])
         if not (value.is_integer() and 1 <= value <= most):
             raise self.error(f"the number of {what} must be 1 to {most}, not {value:g}")
         return int(value)
 
-    def vector(self, what: str, most: int, again: bool = False) -> NDArray[np.float64]:
+    def vector(self, what: str, most: int) -> NDArray[np.float64]:
         """A count, then that many numbers on any number of lines, or `first last /`."""
-        count, words = self.count(what, most, again), list[str]()
+        count, words = self.count(what, most), list[str]()
         if self.has_two_numbers() and "/" in islice(self._values(), count + 2):  # An old layout.
             raise self.error(f"put the {what} on the line under their number")
         while len(words) < count and words[-1:] != ["/"]:

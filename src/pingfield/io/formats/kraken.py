@@ -3,6 +3,7 @@
 import re
 from array import array
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from pingfield.ocean.environment import (
     MAX_PROFILE_POINTS,
     MAX_SEDIMENTS,
     Environment,
+    FrancoisGarrison,
     HalfSpace,
     Layer,
     PowerLaw,
@@ -27,13 +29,14 @@ _SAME_DEPTH_M = 1e-4
 _INTERPOLATIONS = {"C": "linear", "N": "n2_linear", "P": "pchip", "S": "spline"}
 _BOUNDARIES = {"V": "pressure_release", "R": "rigid"}
 _UNITS = {letter: letter for letter in "NFMmWQL"}
-_ABSORPTIONS = {" ": "none", "T": "thorp"}
+_ABSORPTIONS = {" ": "none", "T": "thorp", "F": "francois_garrison"}
 _TABLE = "a table of reflection coefficients"
 _LACKING = {
-    "interpolation": {"A": "an analytic profile", "Q": "a range-dependent profile"},
+    "interpolation": {"A": "an analytic profile", "Q": "a range-dependent profile"}
+    | {"H": "BELLHOP3D's three-dimensional profile"},
     "surface": {"A": "a half-space above the surface", "F": _TABLE, "P": _TABLE, "W": _TABLE}
     | dict.fromkeys("SHTI", "Twersky scatter from a rough surface"),
-    "volume attenuation": {"F": "Francois-Garrison absorption", "B": "biological attenuation"},
+    "volume attenuation": {"B": "biological attenuation"},
     "bottom": {"F": _TABLE, "P": _TABLE, "W": _TABLE, "G": "a bottom given by grain size"},
 }
 _OPTION_LINE = re.compile(r"""['"]?[CNPSA][VARF][NFMWQL][TFB. 0]{0,5}['"]?(?![\w])""", re.I)
@@ -88,7 +91,11 @@ class _Reader:
         self.interpolation = self._option(self.options[0], "interpolation", _INTERPOLATIONS)
         self.surface = self._option(self.options[1], "surface", _BOUNDARIES)
         self.unit = self._option(self.options[2], "attenuation unit", _UNITS)
-        self.absorption = self._option(self.options[3], "volume attenuation", _ABSORPTIONS)
+        self.absorption: Any = self._option(self.options[3], "volume attenuation", _ABSORPTIONS)
+        if self.absorption == "francois_garrison":
+            values = records.numbers("the temperature, salinity, pH and depth", [None] * 4)
+            fields = dict(zip(FrancoisGarrison.model_fields, values, strict=True))
+            self.absorption = FrancoisGarrison.parse(fields, f"{records.path}, line {records.line}")
         if self.options[4] in "*~":
             self.notes.append("the altimetry file is not used; the surface is flat, as in KRAKEN")
 
@@ -98,10 +105,11 @@ class _Reader:
         water, sediments = water_and_sediments(layers, self.interpolation, self.notes)
         bottom = self._bottom()
         records.next_line("the two phase-speed limits")
+        records.backspace()
         if self.media == 1 and not records.has_two_numbers():
             slowest, fastest, run = 0.0, None, self._bellhop_run()
         else:
-            slowest, fastest = records.numbers_again("the two phase-speed limits", [None, None])
+            slowest, fastest = records.numbers("the two phase-speed limits", [None, None])
             if not max(slowest, 0) < fastest:
                 raise records.error("the phase-speed limits must be positive and in rising order")
             run = self._kraken_run()
@@ -151,11 +159,12 @@ class _Reader:
         records = self.records
         neither = records.expected("the two phase-speed limits, or a BELLHOP run")
         try:
-            depths = self._depths("source depths", again=True), self._depths("receiver depths")
+            depths = self._depths("source depths"), self._depths("receiver depths")
             ranges_km = records.vector("ranges", MAX_LIST)
-            if not re.match("[REISCAa]", records.words("the run type", 1)[0]):
-                raise records.expected("the run type, such as 'C'")
+            self._run_type()
         except InputError as error:
+            if self._is_bellhop3d():
+                raise records.error("this is a BELLHOP3D run, which is not supported") from None
             raise InputError(f"{neither}. As the latter: {error}") from None
         self.notes.append(
             "this is a BELLHOP file; its ranges, run type and beams are not used"
@@ -163,8 +172,22 @@ class _Reader:
         )
         return (self.frequency_hz,), *depths, 1000 * float(ranges_km.max())
 
-    def _depths(self, what: str, again: bool = False) -> tuple[float, ...]:
-        return tuple((self.records.vector(what, MAX_LIST, again) - (self.surface_m or 0)).tolist())
+    def _run_type(self) -> None:
+        if not re.match("[REISCAa]", self.records.words("the run type", 1)[0]):
+            raise self.records.expected("the run type, such as 'C'")
+
+    def _is_bellhop3d(self) -> bool:
+        """It has three more lists before its run type: the sources' x and y, and bearings."""
+        self.records.backspace()
+        with suppress(InputError):
+            for _ in range(3):
+                self.records.vector("positions", MAX_LIST)
+            self._run_type()
+            return True
+        return False
+
+    def _depths(self, what: str) -> tuple[float, ...]:
+        return tuple((self.records.vector(what, MAX_LIST) - (self.surface_m or 0)).tolist())
 
     def _check_frequencies(self, frequencies_hz: list[float]) -> None:
         if not 1e-3 <= min(frequencies_hz) <= max(frequencies_hz) <= MAX_FREQUENCY_HZ:
