@@ -117,6 +117,7 @@ def test_the_parameter_reference_is_current():
 
 def test_the_workflow_page_lists_the_rules():
     rules = "".join(path.read_text("utf-8") for path in (ROOT / "workflow/rules").iterdir())
-    defined = set(re.findall(r"^(?:rule|use rule \w+ as) ([a-z]\w+)", rules, re.M))
+    named = re.findall(r'^rule (\w+)|name:\n.*"([a-z]+_)', rules, re.M)
+    defined = {name or f"{prefix}NAME" for name, prefix in named}
     table = re.findall(r"^\| (`.*?) \|", (ROOT / "docs/workflow.md").read_text("utf-8"), re.M)
     assert set(re.findall(r"`(\w+)`", "".join(table))) == defined

@@ -1,7 +1,9 @@
 # Computes the batches of points that `pingfield sweep` has laid out.
 
-from pingfield.pipeline.layout import STATE
+from pathlib import Path
+
 from pingfield.pipeline.workers import run_job
+from pingfield.runtime.resources import STATE
 
 
 rule all:
@@ -23,4 +25,4 @@ rule batch:
     message:
         "Computing batch {wildcards.batch}"
     run:
-        run_job(".", log, "", "sweep", str(input))
+        run_job(Path(config["started_in"]), Path(), log, "compute_batch", str(input))

@@ -4,6 +4,6 @@ rerun-incomplete: true
 scheduler: greedy
 show-failed-logs: true
 quiet: [host, reason]
-rerun-triggers: [mtime, params] # Each rule's params hold a fingerprint of its parameters and code.
+rerun-triggers: [mtime, params, code] # An input that guards an edited file is no reason to run.
 max-checksum-file-size: 0
 force-use-threads: true # Each rule forks a process of its own; see pingfield/pipeline/workers.py.

@@ -36,6 +36,8 @@ bytes(31 << 20)
 
 def __getattr__(name: str) -> Any:
     """Import each function on first use, so that none pays for another's libraries."""
+    if name == "SNAKEFILE":  # For Snakemake's `module` statement.
+        return import_module("pingfield.runtime.resources").ROOT / "Snakefile"
     if name in __all__:
         function = getattr(import_module(f"pingfield.api.{name}"), name)
         return import_module("pingfield.runtime.progress").with_progress_bar(function)
@@ -43,4 +45,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+    return sorted({*globals(), *__all__, "SNAKEFILE"})

@@ -9,7 +9,6 @@ import pytest
 import pingfield
 from pingfield import studies
 from pingfield.errors import InputError
-from pingfield.io.files import write_text
 from pingfield.io.netcdf import read_netcdf
 from pingfield.pipeline.config import load_config
 from pingfield.pipeline.plan import Plan
@@ -60,7 +59,11 @@ def finished(tmp_path_factory, command):
 
 @pytest.fixture
 def folder(finished, tmp_path):
-    return shutil.copytree(finished, tmp_path / "copy")
+    """The finished run, which is put back afterwards."""
+    shutil.copytree(finished, tmp_path / "copy")
+    yield finished
+    shutil.rmtree(finished)
+    shutil.copytree(tmp_path / "copy", finished)
 
 
 def test_a_study_has_its_own_section(finished):
@@ -73,13 +76,11 @@ def test_a_study_has_its_own_section(finished):
     assert not (finished / "my files/__pycache__").exists()
 
 
-def test_the_params_trigger_reruns_a_changed_experiment_alone(folder, command):
+def test_a_changed_experiment_reruns_alone(folder, command):
     (folder / "my files/config.yaml").write_text("experiment: my study.py\ncube: {side_m: 3}\n")
     plan = command(*RUN, "--", "-n", cwd=folder).stdout
     assert "for cube" in plan
     assert "for my_study" not in plan
-    without = command(*RUN, "--", "-n", "--rerun-triggers", "mtime", cwd=folder)
-    assert "Nothing to be done" in without.stdout + without.stderr
 
 
 def test_a_damaged_result_is_made_again(folder, command):
@@ -108,6 +109,7 @@ def test_an_error_is_shown_with_the_users_line(folder, command):
 
 def test_a_dry_run_writes_nothing(tmp_path, command):
     assert command("reproduce", "--", "-n", cwd=tmp_path).returncode == 0
+    assert "compute_page_range" in command("reproduce", "--", "--list-rules", cwd=tmp_path).stdout
     assert pingfield.sweep("pfa_window", out=tmp_path, snakemake_args=["-n"]).new_points > 0
     assert not any(tmp_path.iterdir())
 
@@ -136,8 +138,12 @@ def test_a_module_that_only_this_process_can_find_reaches_the_jobs(tmp_path, mon
     (package / "shapes.py").write_text(STUDY.replace("from helper", "from .helper"))
     monkeypatch.syspath_prepend(tmp_path)
     sweep = {"experiment": "lab_methods.shapes:cube", "axes": {"side_m": [1, 2]}}
-    assert pingfield.sweep(sweep, out=tmp_path, cores=1).volume.values.tolist() == [1, 8]
-    assert [file.name for file in own.files_of("lab_methods.shapes")][1:] == ["lab_methods.helper"]
+    assert pingfield.sweep(sweep, out=tmp_path, batches=1).volume.values.tolist() == [1, 8]
+    assert {Path(file).stem for file in own.files_of("lab_methods.shapes")} == {
+        "__init__",
+        "helper",
+        "shapes",
+    }
 
     point, *_ = tmp_path.rglob("*.point")
     point.write_bytes(point.read_bytes()[:-9])
@@ -178,13 +184,21 @@ def test_a_study_needs_neither_claims_nor_figures(tmp_path):
     assert sections(plan.config.studies, {})[0].claims == []
 
 
-def test_the_first_releases_files_count_as_ours_and_no_others(tmp_path):
-    ours = "data/page_ping.nc", "logs/report.log", "report.html", ".pingfield/recipes/a.json"
-    for file in *ours, "figures/page/fig03.png":
-        write_text("old", tmp_path / file)
-    receipts = Receipts(tmp_path)
-    receipts.adopt_first_release()
-    receipts.check_free(ours[:3])
-    assert receipts.misleading("report.html", "a fingerprint")
-    with pytest.raises(InputError, match=r"fig03\.png would be overwritten"):
-        receipts.check_free(["figures/page/fig03.png"])
+def test_results_without_receipts_are_rerun_and_nothing_there_is_lost(folder, command):
+    out = folder / "results"
+    shutil.rmtree(out / ".pingfield")
+    (out / "claims.csv").write_text("my notes")
+    earlier = (out / "data/cube.nc").read_bytes()
+    assert command(*RUN, cwd=folder).returncode == 0
+    (kept,) = out.glob("replaced/*")
+    assert (kept / "claims.csv").read_text() == "my notes"
+    assert (kept / "data/cube.nc").read_bytes() == earlier
+    assert len(pd.read_csv(out / "claims.csv")) == 2
+
+
+def test_an_edited_table_stops_only_a_run_that_would_overwrite_it(folder, command):
+    (folder / "results/claims.csv").write_text("my notes")
+    assert "Nothing to be done" in command(*RUN, cwd=folder).stderr
+    forced = command(*RUN, "--", "--forcerun", "compute_cube", cwd=folder)
+    assert "claims.csv would be overwritten" in forced.stderr.splitlines()[-1]
+    assert (folder / "results/claims.csv").read_text() == "my notes"

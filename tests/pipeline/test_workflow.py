@@ -26,12 +26,10 @@ def arguments(folder, **changes):
 
 
 def jobs_to_do(command, folder, env=None, **changes):
-    done = command(*arguments(folder, **changes), "--", "--dry-run", env=env)
+    done = command(*arguments(folder, **changes), "--", "--dry-run", env=env, cwd=folder)
     assert done.returncode == 0, done.stderr
     return set(
-        re.findall(
-            r"^Job \d+: (?:.* for|Drawing|Collecting) ([\w/]+)", done.stdout + done.stderr, re.M
-        )
+        re.findall(r"^Job \d+: (?:.* for|Drawing) ([\w/]+)", done.stdout + done.stderr, re.M)
     )
 
 
@@ -44,13 +42,15 @@ def folder(tmp_path_factory, command):
     """A run that was killed part of the way through, and resumed by the same command."""
     folder = tmp_path_factory.mktemp("workflow")
     line = [sys.executable, "-m", "pingfield", *arguments(folder)]
-    with subprocess.Popen(line, stderr=subprocess.DEVNULL) as run:
+    with subprocess.Popen(line, cwd=folder, stderr=subprocess.DEVNULL) as run:
         while run.poll() is None and not any(folder.glob("*/outcomes/*/*.nc")):
             time.sleep(0.05)
         run.kill()
     assert not (folder / "my results/report.html").exists()
     (folder / "my results/.report.html.0123abcd.partial").touch()
-    done = command(*arguments(folder))
+    (folder / "my results/logs/report").mkdir(exist_ok=True)
+    (folder / "my results/logs/report/all.log").touch()
+    done = command(*arguments(folder), cwd=folder)
     assert done.returncode == 0, done.stderr
     assert (folder / "my results/report.html").exists()
     return folder
@@ -110,14 +110,14 @@ def test_plain_snakemake_agrees_and_its_report_spares_ours(folder, command):
     done = subprocess.run(line, cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "Nothing to be done" in done.stderr + done.stdout
-    # It has no records of its own, so the receipts must tell it of a change.
+    # It has no records of its own, so the recipes must tell it of a change.
     changed = [*line, "seed=2", "--dry-run"]
     done = subprocess.run(changed, cwd=folder, capture_output=True, text=True)
     assert "for mfp_localization" in done.stdout
     ours = (folder / "my results/report.html").read_bytes()
     subprocess.run([*line, "--report"], cwd=folder, capture_output=True, check=True)
     assert "fig02.png" in (folder / "report.html").read_text(encoding="utf-8")
-    command(*arguments(folder), "--", "--report")
+    command(*arguments(folder), "--", "--report", cwd=folder)
     assert (folder / "my results/snakemake-report.html").exists()
     assert (folder / "my results/report.html").read_bytes() == ours
 

@@ -1,26 +1,27 @@
+# One rule for the figures of each study.
+
 from pathlib import Path
 
-for figures in plan.figure_jobs:
+for step in plan.figures:
+    pdfs, pngs = step.outputs[::2], step.outputs[1::2]
 
     rule:
         name:
-            f"draw_{figures.name}"
+            step.name.replace("figures/", "draw_")
         input:
-            in_out(map(layout.data_file, figures.datasets)),
-            this_run.unless_recorded(figures.files, figures.fingerprint),
+            this_run.inputs(step),
         output:
-            in_out(figures.files[::2]),
-            [report(OUT / png, category=Path(png).parent.name) for png in figures.files[1::2]],
+            this_run.paths(pdfs),
+            [report(OUT / png, category=Path(png).parent.name) for png in pngs],
         log:
-            OUT / f"logs/figures/{figures.name}.log",
+            OUT / f"logs/{step.name}.log",
         localrule: True
         resources:
             mem_mb=1000,
             runtime=10,
         params:
-            fingerprint=figures.fingerprint,
-            source=lambda wildcards, source=figures.source: source,
+            step=step.name,
         message:
-            f"Drawing {', '.join(drawing.path for drawing in figures.drawings)}"
+            f"Drawing {', '.join(pdf[len('figures/'):-4] for pdf in pdfs)}"
         run:
-            run_job(OUT, log, params.fingerprint, "draw", params.source)
+            this_run.job("draw", params.step, log)

@@ -1,18 +1,15 @@
 rule judge_and_report:
     input:
-        in_out(plan.files_of(plan.reported)),
-        this_run.unless_recorded(plan.report_files, plan.report_fingerprint),
+        this_run.inputs(plan.report),
     output:
-        [report(file, category="verdicts") for file in in_out(plan.report_files)],
+        [report(file, category="verdicts") for file in this_run.paths(plan.report.outputs)],
     log:
-        OUT / "logs/report.log",
+        OUT / f"logs/{plan.report.name}.log",
     localrule: True
     resources:
         mem_mb=1000,
         runtime=10,
-    params:
-        fingerprint=plan.report_fingerprint,
     message:
         "Judging the claims and writing the report"
     run:
-        run_job(OUT, log, params.fingerprint, "report", plan.reported, plan.reported_studies)
+        this_run.job("report", plan.report.name, log)

@@ -44,8 +44,7 @@ def sweep(options: SweepOptions) -> xr.Dataset:
         )
     receipts, files = Receipts(out), [f"sweeps/{name}.{end}" for end in ("nc", "csv", "pdf", "png")]
     with claim(out):
-        receipts.adopt_first_release()
-        receipts.check_free(files)
+        receipts.make_way(files)
         new = _missing(plan, out)
         if new and sys.platform == "linux" and not (snakemake_args or batches):
             with progress_bar("Sweeping") as progress:
@@ -55,7 +54,8 @@ def sweep(options: SweepOptions) -> xr.Dataset:
             with workflow_bar("Sweeping"):
                 run_snakemake("workflow/sweep.smk", out, config, cores, snakemake_args)
         data = xr.Dataset()
-        if not (new and _missing(plan, out)):
+        # Snakemake's arguments may have asked for fewer jobs.
+        if all(store.changed_reads(store.point_file(out, point)) is not None for point in new):
             data = _joined(plan, out)
             with receipts.writing(files):
                 _write(data, plan.points[0], [out / file for file in files])
@@ -82,7 +82,7 @@ def _load(file: str | Path | Mapping[str, Any]) -> tuple[str, Sweep]:
 
 def _missing(plan: Sweep, out: Path) -> list[Recipe]:
     files = {store.point_file(out, point): point for point in plan.points}
-    return [point for path, point in files.items() if not store.is_whole(path)]
+    return [point for path, point in files.items() if store.changed_reads(path) != []]
 
 
 def _joined(plan: Sweep, out: Path) -> xr.Dataset:

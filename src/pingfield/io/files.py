@@ -9,6 +9,7 @@ from typing import Any, TextIO
 from uuid import uuid4
 
 from pingfield.errors import InputError, PingfieldError
+from pingfield.runtime.reads import note_read
 
 MAX_TEXT_BYTES = 256 * 2**20
 MAX_YAML_BYTES = 2**20
@@ -43,6 +44,18 @@ def read_yaml(path: str | Path) -> dict[str, Any]:
     from pingfield.io.formats.yaml import parse_yaml
 
     return parse_yaml(read_text(path, MAX_YAML_BYTES), str(path))
+
+
+def depends_on(path: str | Path) -> Path:
+    """Declare that a study's results depend on a file, or on all in a folder, and return its path.
+
+    pingfield sees for itself what Python opens. Use this for a file that a C library or another
+    program opens, as in `h5py.File(depends_on("weights.h5"))`.
+    """
+    path = Path(path)
+    for each in [path, *path.rglob("*")]:
+        note_read(each)
+    return path
 
 
 @contextmanager

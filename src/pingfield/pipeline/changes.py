@@ -1,5 +1,6 @@
 """Changes to an experiment's parameters, as configs and sweeps write them."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -68,8 +69,13 @@ def portable(content: Any, folder: Path, key: str = "") -> Any:
         return {str(k): portable(v, folder, str(k)) for k, v in content.items()}
     if isinstance(content, list | tuple | range):
         return [portable(item, folder) for item in content]
-    if isinstance(content, str | Path) and str(content).rsplit(":", 1)[0].endswith(".py"):
-        return str((folder / Path(content).expanduser()).absolute())
+    if isinstance(content, str | Path):
+        if str(content).rsplit(":", 1)[0].endswith(".py"):
+            return str((folder / Path(content).expanduser()).absolute())
+        # Jobs run in the current folder, so only a file that lies elsewhere needs another name.
+        elsewhere = folder.absolute() != Path.cwd() and Path(content).suffix
+        beside = (folder / content).absolute()
+        return str(beside if elsewhere and os.path.isfile(beside) else content)  # noqa: PTH113
     if callable(content):
         return own.reference(content)
     return content.tolist() if hasattr(content, "tolist") else content

@@ -79,6 +79,13 @@ def load_config(content: Mapping[str, Any]) -> Config:
     return Config(header.seed, users, {each.name: each for each in everything}, parameters)
 
 
+def config_keys(content: Mapping[str, Any]) -> set[str]:
+    """The top-level keys that a config may have, given the studies that it names."""
+    sources = map(studies.source_of, _Header.parse(content).experiment or ())
+    theirs = (each.name for source in sources for each in Study(source).experiments)
+    return {*_Header.model_fields, *PAPERS, *studies.names(), *theirs}
+
+
 def preset_values(experiment: Experiment, preset: Preset) -> dict[str, Any]:
     """An experiment's parameters under a preset, as plain values."""
     if any(field.is_required() for field in experiment.model.model_fields.values()):

@@ -1,12 +1,14 @@
-"""Digests of values and of code. Snakemake does not notice edits to imported code; these do."""
+"""Digests of values and of pingfield's code. Snakemake does not notice edits to imported code."""
 
+import ast
 import hashlib
 import json
+import sys
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from pingfield.runtime import own
-from pingfield.runtime.imports import Source, version_of
+from pingfield.runtime.reads import file_digest
 from pingfield.runtime.resources import PACKAGE
 
 
@@ -16,16 +18,22 @@ def digest(value: object) -> str:
 
 
 @cache
+def package_files() -> dict[str, str]:
+    """The digest of each of pingfield's modules, by path, as it was when first asked for."""
+    return {path: file_digest(path) for path in _paths().values()}
+
+
+@cache
+def imported_files() -> dict[str, str]:
+    """The same for the modules that this process had then imported."""
+    return {path: file_digest(path) for name, path in _paths().items() if name in sys.modules}
+
+
+@cache
 def code_digest(*modules: str, without: str | None = None) -> str:
-    """A digest of the source of pingfield's `modules` and of all that they import from it."""
-    names = sorted(imported_modules(*modules, without=without))
-    return digest([_file_digest(_source(name).path) for name in names])
-
-
-def own_code_digest(module: str) -> str:
-    """The same for a user's file or module, and for the files beside it that it imports."""
-    files = own.files_of(module)
-    return _own_code_digest(tuple(files), tuple(version_of(file.path) for file in files))
+    """A digest of pingfield's `modules` and of all that they import; by default, of every one."""
+    names = imported_modules(*modules, without=without) if modules else _paths()
+    return digest([package_files()[_paths()[name]] for name in sorted(names)])
 
 
 def imported_modules(*modules: str, without: str | None = None) -> set[str]:
@@ -39,29 +47,23 @@ def imported_modules(*modules: str, without: str | None = None) -> set[str]:
 
 
 @cache
-def _own_code_digest(files: tuple[Source, ...], versions: object) -> str:
-    ours = {name for file in files for name in file.imported_names() if _is_ours(name)}
-    return digest([code_digest(*sorted(ours)), *(_file_digest(file.path) for file in files)])
-
-
-def _file_digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
-
-
-@cache
-def _source(module: str) -> Source:
-    found = Source.find(module.split("."), PACKAGE.parent)
-    assert found, module
-    return found
-
-
-@cache
-def _is_ours(name: str) -> bool:
-    parts = name.split(".")
-    return parts[0] == "pingfield" and name.islower() and bool(Source.find(parts, PACKAGE.parent))
+def _paths() -> dict[str, str]:
+    """The file of each of pingfield's modules."""
+    parts = {p: p.relative_to(PACKAGE.parent).with_suffix("").parts for p in PACKAGE.rglob("*.py")}
+    return {".".join(each).removesuffix(".__init__"): str(path) for path, each in parts.items()}
 
 
 @cache
 def _imports(module: str) -> list[str]:
     # The package itself is left out: it names every command, though it imports none.
-    return [n for n in _source(module).imported_names() if n != "pingfield" and _is_ours(n)]
+    names = _imported_names(ast.parse(Path(_paths()[module]).read_bytes()))
+    return [name for name in names if name != "pingfield" and name in _paths()]
+
+
+def _imported_names(tree: ast.AST) -> Iterator[str]:
+    """The dotted names in its import statements, none of which is relative in pingfield."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names))

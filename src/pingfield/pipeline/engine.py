@@ -7,7 +7,6 @@ import os
 import re
 import subprocess
 import sys
-import sysconfig
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -17,7 +16,6 @@ from typing import Any
 from pingfield.errors import InputError, PingfieldError
 from pingfield.io.files import disk_is_full, write_text
 from pingfield.pipeline.digests import digest
-from pingfield.pipeline.layout import STATE
 from pingfield.runtime import own
 from pingfield.runtime.caches import share_cache_folder
 from pingfield.runtime.process import (
@@ -25,11 +23,14 @@ from pingfield.runtime.process import (
     end_children,
     end_with,
     exit_on_error,
-    keep_data_folder,
 )
-from pingfield.runtime.resources import ROOT
+from pingfield.runtime.resources import ROOT, STATE
 
 _JOB_OUTPUT_BYTES = 20 * 2**20  # About the most that removing a failed job's files can free.
+_RUNS_NOTHING = re.compile(
+    r"--dry(-?run)?|-[Ffkp]*n[a-zA-Z\d]*|-[lSD]|--list(-[a-z-]+)?|--(detailed-)?summary"
+    r"|--(dag|rulegraph|filegraph)(=.*)?"
+)
 
 
 def usable_cores(cores: int | None) -> int:
@@ -45,7 +46,7 @@ def run_snakemake(
     snakefile: str, out: Path, config: Mapping[str, Any], cores: int, arguments: Sequence[str]
 ) -> None:
     """Run a shipped workflow in `out`. `--profile NAME` in `arguments` may name a shipped one."""
-    started = time.time()
+    started, config = time.time(), {**config, "started_in": str(Path.cwd())}
     with TemporaryDirectory() as scratch:
         state, workdir = out.resolve() / STATE, out
         if is_dry_run(arguments):
@@ -72,8 +73,8 @@ def run_snakemake(
 
 
 def is_dry_run(arguments: Sequence[str]) -> bool:
-    """Whether Snakemake's arguments ask for one, as `--dry-run`, `-n` and `-np` do."""
-    return any(re.fullmatch(r"--dry(-?run)?|-[Ffkp]*n[a-zA-Z\d]*", word) for word in arguments)
+    """Whether Snakemake's arguments ask for one, or for a list or a graph in place of a run."""
+    return any(_RUNS_NOTHING.fullmatch(word) for word in arguments)
 
 
 def _cause(out: Path, since: float) -> str:
@@ -86,10 +87,10 @@ def _cause(out: Path, since: float) -> str:
 
 
 def _environ() -> dict[str, str]:
-    """Jobs must find a user's modules wherever this process found them."""
-    roots = [root for root in own.import_roots() if root != Path(sysconfig.get_path("purelib"))]
-    paths = [*filter(None, [os.environ.get("PYTHONPATH")]), *map(str, roots)]
-    return {**os.environ, "PYTHONPATH": os.pathsep.join(paths)} if roots else dict(os.environ)
+    """Jobs must find modules wherever this process found them, though they start elsewhere."""
+    given = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+    paths = [*map(os.path.abspath, given), *own.import_roots()]
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(paths)}
 
 
 def _completed(arguments: Sequence[str]) -> Iterator[str | Path]:
@@ -104,7 +105,6 @@ def _completed(arguments: Sequence[str]) -> Iterator[str | Path]:
 
 if __name__ == "__main__":
     collect_garbage_rarely()
-    keep_data_folder()
     share_cache_folder()
     logging.raiseExceptions = False  # Or a full disk gives a traceback for each line of the log.
     end_with(int(sys.argv.pop(1)))

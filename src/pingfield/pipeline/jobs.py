@@ -1,76 +1,114 @@
-"""The steps that rules run, each in a process of its own in the output folder."""
+"""What the rules do, each job in a process of its own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import chdir
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import xarray as xr
 
-from pingfield.errors import InputError
+from pingfield.errors import InputError, PingfieldError
+from pingfield.figures import catalogue, style
 from pingfield.io.netcdf import read_netcdf
 from pingfield.pipeline.layout import chunk_file, data_file, recipe_file
 from pingfield.pipeline.receipts import Receipts
 from pingfield.pipeline.recipes import Recipe
+from pingfield.pipeline.sweeps.store import compute_batch
 from pingfield.studies import Study, built_in
+
+__all__ = ["compute_batch", "follow_recipe", "make_way"]
+
+T = TypeVar("T")
+
+
+def follow_recipe(
+    out: Path, name: str, fingerprint: str, package: dict[str, str], action: str, *arguments: str
+) -> None:
+    """`fingerprint` is what the Snakefile found, which a cluster job reads again."""
+    recipe = Recipe.read(out / recipe_file(name))
+    if recipe.fingerprint != fingerprint:
+        raise PingfieldError(f"{name}: its code, files or config changed during the run")
+    getattr(Job(out, recipe, package), action)(*arguments)
+
+
+def make_way(out: Path, files: list[str]) -> None:
+    Receipts(out).make_way(files)
 
 
 class Job:
-    """`fingerprint` and `records` go on the receipt of each file that the step writes."""
+    """The actions on one recipe. `package` is what `package_files` gave when the run started."""
 
-    def __init__(self, fingerprint: str, records: str) -> None:
-        self.writing = lambda files: Receipts(Path()).writing(files, fingerprint, records)
+    def __init__(self, out: Path, recipe: Recipe, package: dict[str, str]) -> None:
+        self.out, self.recipe, self.package, self.receipts = out, recipe, package, Receipts(out)
 
-    def run(self, name: str) -> None:
-        self._store(name, data_file(name), lambda r: r.experiment.run(r.parameters, r.seed))
+    def compute(self) -> None:
+        r = self.recipe
+        self._store(data_file(r.name), [], lambda _: r.experiment.run(r.parameters, r.seed))
 
-    def simulate(self, name: str, chunk: str) -> None:
-        def realizations(r: Recipe) -> xr.Dataset:
+    def simulate(self, chunk: str) -> None:
+        def realizations(_: object) -> xr.Dataset:
             return r.experiment.call("simulate", r.parameters, r.seed, r.chunks[int(chunk)])
 
-        self._store(name, chunk_file("realizations", name, chunk), realizations)
+        r = self.recipe
+        self._store(chunk_file("realizations", r.name, chunk), [], realizations)
 
-    def process(self, name: str, chunk: str) -> None:
-        def outcomes(r: Recipe) -> xr.Dataset:
-            realizations = read_netcdf(chunk_file("realizations", name, chunk))
-            return r.experiment.call("process", r.parameters, r.seed, realizations)
+    def process(self, chunk: str) -> None:
+        r = self.recipe
+        self._store(
+            chunk_file("outcomes", r.name, chunk),
+            [chunk_file("realizations", r.name, chunk)],
+            lambda inputs: r.experiment.call("process", r.parameters, r.seed, *inputs),
+        )
 
-        self._store(name, chunk_file("outcomes", name, chunk), outcomes)
+    def summarize(self, chunks: str) -> None:
+        r = self.recipe
+        self._store(
+            data_file(r.name),
+            [chunk_file("outcomes", r.name, n) for n in range(int(chunks))],
+            lambda inputs: r.experiment.summarize(r.parameters, r.seed, inputs),
+        )
 
-    def collect(self, name: str) -> None:
-        def summary(r: Recipe) -> xr.Dataset:
-            parts = (read_netcdf(chunk_file("outcomes", name, n)) for n in range(len(r.chunks)))
-            return r.experiment.summarize(r.parameters, r.seed, parts)
-
-        self._store(name, data_file(name), summary)
-
-    def draw(self, source: str) -> None:
+    def draw(self) -> None:
         from matplotlib.figure import Figure
 
-        from pingfield.figures import catalogue, style
-
-        for drawing in Study(source).drawings:
-            figure = drawing.draw(*(read_netcdf(data_file(name)) for name in drawing.datasets))
+        source = self.recipe.reference
+        for drawing in self._follow([], lambda _: Study(source).drawings)[0]:
+            inputs = [data_file(name) for name in drawing.datasets]
+            figure, reads = self._follow(inputs, partial(lambda d, data: d.draw(*data), drawing))
             if not isinstance(figure, Figure):
                 raise InputError(f"{source}: {drawing.draw.__name__} must return its figure")
-            with self.writing(files := catalogue.figure_files(drawing.path)):
-                style.save(figure, *files)
+            files = catalogue.figure_files(drawing.path)
+            with self.receipts.writing(files, self.recipe.fingerprint, reads):
+                style.save(figure, *(self.out / file for file in files))
 
-    def report(self, names: list[str], sources: list[str]) -> None:
+    def report(self) -> None:
         from pingfield.report.document import report_files, write_report
         from pingfield.report.sections import sections
 
-        datasets = {name: read_netcdf(data_file(name)) for name in names}
-        parameters = {name: Recipe.read(recipe_file(name)).parameters for name in datasets}
-        studies = [*built_in(), *map(Study, sources)]
-        with self.writing(report_files(datasets)):
-            write_report(sections(studies, datasets), datasets, parameters)
+        def judge(inputs: Iterable[xr.Dataset]) -> tuple:
+            datasets = dict(zip(names, inputs, strict=True))
+            studies = [*built_in(), *map(Study, self.recipe.values["studies"])]
+            parameters = {recipe.name: recipe.parameters for recipe in recipes}
+            return sections(studies, datasets), datasets, parameters
 
-    def sweep(self, batch: str) -> None:
-        from pingfield.pipeline.sweeps.store import compute_batch
+        names = self.recipe.values["experiments"]
+        recipes = [Recipe.read(self.out / recipe_file(name)) for name in names]
+        content, reads = self._follow([*map(data_file, names)], judge)
+        files = report_files(names)
+        with self.receipts.writing(files, self.recipe.fingerprint, reads), chdir(self.out):
+            write_report(*content)
 
-        compute_batch(batch)
+    def _follow(
+        self, inputs: list[str], compute: Callable[[Iterable[xr.Dataset]], T]
+    ) -> tuple[T, dict[str, str]]:
+        datasets = (read_netcdf(self.out / file) for file in inputs)
+        inputs_read = [self.receipts.reads(file) for file in inputs]
+        return self.recipe.follow(partial(compute, datasets), self.package, inputs_read)
 
-    def _store(self, name: str, file: str, compute: Callable[[Recipe], xr.Dataset]) -> None:
-        recipe = Recipe.read(recipe_file(name))
-        data = compute(recipe)
-        with self.writing([file]):
-            recipe.store(data, file)
+    def _store(
+        self, file: str, inputs: list[str], compute: Callable[[Iterable[xr.Dataset]], xr.Dataset]
+    ) -> None:
+        data, reads = self._follow(inputs, compute)
+        with self.receipts.writing([file], self.recipe.fingerprint, reads):
+            self.recipe.store(data, self.out / file)

@@ -5,19 +5,16 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from pingfield.errors import PingfieldError
-from pingfield.runtime.resources import PAPERS
+from pingfield.runtime.resources import PAPERS, STATE
 
 TARGETS = (*PAPERS, "measured", "validation", "extras")
 STAGES = ("realizations", "outcomes")
-
-STATE = ".pingfield"
-"""The folder of recipes, sweep points and other working files."""
 
 _FOLDERS = (STATE, "data", "figures", *STAGES, "sweeps", "tables")
 
 
 def recipe_file(name: str) -> str:
-    return f"{STATE}/recipes/{name}.json"
+    return f"{STATE}/recipes-2/{name}.json"  # A new form of recipe needs a new folder.
 
 
 def chunk_file(stage: str, name: str, chunk: int | str) -> str:

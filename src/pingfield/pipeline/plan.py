@@ -1,130 +1,108 @@
-"""Which files a run makes, from what, and under which fingerprint of parameters and code."""
+"""Which files a run makes, and from which recipes."""
 
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 
 from pingfield.errors import InputError
 from pingfield.figures import catalogue
-from pingfield.figures.catalogue import Drawing
-from pingfield.io.files import write_text
 from pingfield.pipeline import layout
 from pingfield.pipeline.config import Config
-from pingfield.pipeline.digests import code_digest, digest, own_code_digest
+from pingfield.pipeline.digests import code_digest, digest
 from pingfield.pipeline.receipts import Receipts
-from pingfield.pipeline.recipes import Recipe
+from pingfield.pipeline.recipes import Recipe, users_files
 from pingfield.report.document import report_files
+from pingfield.runtime.reads import file_digest
 from pingfield.runtime.resources import PACKAGE, PAPERS
 from pingfield.settings import unknown
 from pingfield.studies import Study, built_in
 
 
 @dataclass(frozen=True)
-class FigureJob:
-    """The job that draws the figures of one study."""
+class Step:
+    """A recipe, the files that its jobs write, and those of other steps that they need.
 
-    name: str
-    source: str
-    drawings: list[Drawing]
-    fingerprint: str
+    Files are named relative to the output folder.
+    """
 
-    @property
-    def datasets(self) -> list[str]:
-        return sorted({name for drawing in self.drawings for name in drawing.datasets})
+    recipe: Recipe
+    outputs: list[str]
+    inputs: list[str]
 
     @property
-    def files(self) -> list[str]:
-        return [file for each in self.drawings for file in catalogue.figure_files(each.path)]
+    def name(self) -> str:
+        return self.recipe.name
 
 
 class Plan:
-    """Every recipe and figure job under one config, and the experiments that the report covers.
+    """The steps under one config: each experiment, each study's figures, and the report.
 
-    Those are the ones of `targets`, and any other whose result is up to date. Files are named
-    relative to the output folder.
+    The report covers the experiments of `targets`, and any other whose result is up to date.
     """
 
     def __init__(self, config: Config, receipts: Receipts, targets: Iterable[str] | None) -> None:
-        self.config, self.receipts = config, receipts
-        self.recipes = {
-            name: Recipe.of(config.experiments[name], parameters, config.seed)
-            for name, parameters in config.parameters.items()
-        }
+        self.config = config
         self._needs = {study.name: self._needs_of(study) for study in config.studies}
+        self.experiments = {name: self._experiment(name) for name in config.parameters}
+        self.figures = [self._figures(s) for s in [*built_in(), *config.studies] if s.drawings]
+        files = Counter(file for step in self.figures for file in step.outputs)
+        for file in (file for file, count in files.items() if count > 1):
+            raise InputError(f"two figures are named {file[len('figures/') : -4]!r}; rename one")
         if targets is None:
             measured = [n for n in self._of("measured") if config.experiments[n].at_hand]
             targets = [*PAPERS, *measured, *self._needs]
-        wanted = self.experiments_of(*targets)
+        config.check_targets(targets)
+        wanted = {name for target in targets for name in self._of(target)}
         self.reported = [
             name
-            for name, recipe in self.recipes.items()
-            if name in wanted or receipts.made(layout.data_file(name), recipe.fingerprint)
+            for name, step in self.experiments.items()
+            if name in wanted or receipts.made(layout.data_file(name), step.recipe.fingerprint)
         ]
+        self.report = self._report()
+        self.steps = [*self.experiments.values(), *self.figures, self.report]
+        self.targets = {target: self._files_of(self._of(target)) for target in layout.TARGETS}
 
-    def experiments_of(self, *targets: str) -> list[str]:
-        self.config.check_targets(targets)
-        wanted = {name for target in targets for name in self._of(target)}
-        return [name for name in self.recipes if name in wanted]
-
-    def names(self, *papers: str, staged: bool = False) -> set[str]:
-        """The experiments on these papers or studies that run in stages, or that run whole."""
-        everything = self.config.experiments.values()
-        return {each.name for each in everything if each.paper in papers and each.staged == staged}
-
-    @cached_property
-    def figure_jobs(self) -> list[FigureJob]:
-        ours = code_digest(catalogue.__name__)
-        jobs = [
-            FigureJob(s.name, s.source, s.drawings, digest([ours, code_digest(s.source)]))
-            for s in built_in()
+    def _experiment(self, name: str) -> Step:
+        experiment, parameters = self.config.experiments[name], self.config.parameters[name]
+        count = len(experiment.chunks(parameters)) if experiment.staged else 0
+        chunks = [
+            layout.chunk_file(stage, name, n) for stage in layout.STAGES for n in range(count)
         ]
-        for study in self.config.studies:
-            fingerprint = digest([ours, own_code_digest(study.source)])
-            jobs.append(FigureJob(f"own_{study.name}", study.source, study.drawings, fingerprint))
-        paths = Counter(drawing.path for job in jobs for drawing in job.drawings)
-        for path in (path for path, count in paths.items() if count > 1):
-            raise InputError(f"two figures are named {path!r}; rename one")
-        return [job for job in jobs if job.drawings]
+        recipe = Recipe.of(experiment, parameters, self.config.seed)
+        return Step(recipe, [*chunks, layout.data_file(name)], [])
 
-    @property
-    def reported_studies(self) -> list[str]:
-        """The source of each user's study whose experiments are all in the report."""
-        studies = self.config.studies
-        return [each.source for each in studies if self._needs[each.name] <= set(self.reported)]
+    def _figures(self, study: Study) -> Step:
+        code = code_digest(study.source) if study.built_in else code_digest()
+        files = users_files([] if study.built_in else [study.source])
+        name = study.name if study.built_in else f"own_{study.name}"
+        return Step(
+            Recipe(f"figures/{name}", study.source, {}, 0, code, files),
+            [file for each in study.drawings for file in catalogue.figure_files(each.path)],
+            sorted({layout.data_file(name) for each in study.drawings for name in each.datasets}),
+        )
 
-    @property
-    def report_files(self) -> list[str]:
-        return report_files(self.reported)
-
-    @cached_property
-    def report_fingerprint(self) -> str:
-        template = (PACKAGE / "report" / "report.html.jinja").read_text(encoding="utf-8")
+    def _report(self) -> Step:
+        sources = [s.source for s in self.config.studies if self._needs[s.name] <= {*self.reported}]
         code = code_digest("pingfield.report.document", *(each.source for each in built_in()))
-        return digest([code, template, self.reported, *map(own_code_digest, self.reported_studies)])
+        code = digest([code, file_digest(PACKAGE / "report" / "report.html.jinja")])
+        values = {"experiments": self.reported, "studies": sources}
+        recipe = Recipe("report/all", "", values, 0, code, users_files(sources))
+        return Step(recipe, report_files(self.reported), self._files_of(self.reported))
 
-    def chunk_files(self, stage: str, name: str) -> list[str]:
-        """The files of one stage of a Monte Carlo experiment."""
-        return [layout.chunk_file(stage, name, n) for n in range(len(self.recipes[name].chunks))]
-
-    def files_of(self, names: list[str]) -> list[str]:
+    def _files_of(self, names: Iterable[str]) -> list[str]:
         """The data of these experiments, and each figure that needs no other."""
-        jobs = [job for job in self.figure_jobs if set(job.datasets) <= set(names)]
-        return [*map(layout.data_file, names), *(file for job in jobs for file in job.files)]
-
-    def write_recipes(self) -> None:
-        """Leave the recipes where the jobs read them."""
-        for name, recipe in self.recipes.items():
-            write_text(recipe.to_json(), self.receipts.out / layout.recipe_file(name))
+        data = sorted(map(layout.data_file, names))
+        drawn = (step for step in self.figures if set(step.inputs) <= set(data))
+        return [*data, *(file for step in drawn for file in step.outputs)]
 
     def _of(self, target: str) -> set[str]:
-        everything = self.config.experiments.values()
-        grouped = {each.name for each in everything if each.target == target and each.obtainable}
-        return grouped | self._needs.get(target, set()) | ({target} & self.recipes.keys())
+        everything = self.config.experiments
+        grouped = {name for name, e in everything.items() if e.target == target and e.obtainable}
+        return grouped | self._needs.get(target, set()) | ({target} & everything.keys())
 
     def _needs_of(self, study: Study) -> set[str]:
         """A study's own experiments, and any other that it draws or judges."""
-        for name in study.datasets - self.recipes.keys():
-            problem = unknown("experiment", name, self.recipes)
+        for name in study.datasets - self.config.experiments.keys():
+            problem = unknown("experiment", name, self.config.experiments)
             raise InputError(f"{study.source}: a figure's or judge's argument is an {problem}")
         return study.datasets | {each.name for each in study.experiments}

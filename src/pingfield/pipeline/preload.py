@@ -3,6 +3,7 @@
 import gc
 from importlib import import_module
 
+from pingfield.pipeline.digests import imported_files
 from pingfield.runtime.process import collect_garbage_rarely
 
 _MODULES = (
@@ -11,9 +12,9 @@ _MODULES = (
     "pint",  # xarray imports it, to see whether an array is one of its kind.
     "matplotlib.backends.backend_agg",
     "matplotlib.backends.backend_pdf",
+    "matplotlib.figure",
     "scipy.ndimage",
     "pingfield.pipeline.jobs",
-    "pingfield.figures.style",
     "pingfield.studies.mfp.mfp_localization",
     "pingfield.studies.page.page_ping",
 )
@@ -22,4 +23,5 @@ collect_garbage_rarely()
 for name in _MODULES:
     import_module(name)
 import_module("numba.core.registry").cpu_target.target_context.refresh()
+imported_files()
 gc.freeze()

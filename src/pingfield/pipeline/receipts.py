@@ -1,41 +1,25 @@
 """A receipt for each file that pingfield writes in an output folder.
 
-It tells our files from the user's, a whole file from a damaged one, and which job's fingerprint and
-which of Snakemake's records go with it.
+It gives the file's provenance, which a table or a figure cannot hold itself: the fingerprint of its
+recipe, the files that its job read, and its own digest, which shows damage or a user's edit.
 """
 
-import hashlib
 import json
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from shutil import rmtree
 from typing import Any
-from uuid import uuid4
 
 from pingfield.errors import InputError
 from pingfield.io.files import write_text
 from pingfield.io.netcdf import read_netcdf
-from pingfield.pipeline.layout import STATE
-from pingfield.runtime.imports import version_of
+from pingfield.runtime.reads import changed, file_digest
+from pingfield.runtime.resources import STATE
 
-_RECORDS = Path(".snakemake/pingfield-records")
-
-# Release 0.1.0 kept no receipts. Each of these traces shows that it wrote the files beside it.
-_FIRST_RELEASE = {
-    f"{STATE}/recipes": ["data/*.nc", "realizations/*/*.nc", "outcomes/*/*.nc", "logs/**/*.log"],
-    "logs/figures": [f"figures/{part}/*" for part in ("page", "mfp", "measured", "extras")],
-    "logs/report.log": ["report.html", "claims.csv", "tables/table1.*"],
-    f"{STATE}/points-1": ["sweeps/*", "logs/sweeps/*.log"],
-}
-
-
-def records_name(create: bool = False) -> str:
-    """A name for the records that Snakemake keeps in the current folder, if there are any."""
-    if create and not _RECORDS.exists():
-        write_text(uuid4().hex, _RECORDS)
-    return _RECORDS.read_text() if _RECORDS.exists() else "none"
+_REPLACED = "replaced"
+_UNREADABLE = OSError, ValueError, RuntimeError
 
 
 @dataclass(frozen=True)
@@ -45,85 +29,91 @@ class Receipts:
     out: Path
 
     def made(self, file: str, fingerprint: str) -> bool:
-        """Whether the file is the whole result of the job with this fingerprint."""
-        return self._read(file).get("fingerprint") == fingerprint and self._intact(file)
+        """Whether the file is the result of this recipe, and of other files as they are now.
 
-    def misleading(self, file: str, fingerprint: str) -> bool:
-        """Whether the file must be made again, though Snakemake's records would not show it.
-
-        It is then damaged, or was made under other records: from another folder, say.
+        A figure or a table may have been edited since: nothing is computed from those.
         """
-        if not (self.out / file).exists() or self.made(file, fingerprint):
-            return False
-        if self._read(file).get("fingerprint") == fingerprint:
-            return file.endswith(".nc")  # Nothing is computed from the others.
-        return self._read(file).get("records") != records_name()
+        return (
+            self._read(file).get("fingerprint") == fingerprint
+            and not changed(self.reads(file))
+            and (self._intact(file) or not file.endswith(".nc"))
+        )
 
-    def check_free(self, files: Iterable[str]) -> None:
-        """Refuse to go on if writing these files would destroy something of the user's."""
-        for file in files:
-            ours = self._read(file) and (self._intact(file) or self._is_damaged_data(file))
-            if (self.out / file).exists() and not ours:
+    def reads(self, file: str) -> dict[str, str]:
+        """The digest of each file that went into this one, beyond those in its recipe."""
+        return self._read(file).get("reads", {})
+
+    def in_the_way(self, files: Iterable[str]) -> list[str]:
+        """Those that may hold something of the user's. A killed job can leave an empty log."""
+        paths = ((file, self.out / file) for file in files)
+        present = (file for file, path in paths if path.exists() and path.stat().st_size)
+        return [file for file in present if not (self._intact(file) or self._is_damaged(file))]
+
+    def make_way(self, files: Iterable[str]) -> None:
+        """Refuse to go on if writing these files would destroy something of the user's.
+
+        Where pingfield's results have no receipts, nothing tells its other files from the user's.
+        So there they are all kept, in a folder of their own.
+        """
+        aside = self.out / _REPLACED / time.strftime("%Y-%m-%d")
+        for file in (found := self.in_the_way(files)):
+            path = self.out / file
+            if self._read(file) or (aside / file).exists() or not self._lacks_receipts():
                 raise InputError(
-                    f"{(self.out / file).resolve()} would be overwritten, but it is not as "
-                    "pingfield wrote it; move it away, or choose another output folder"
+                    f"{path.resolve()} would be overwritten, but it is not as pingfield wrote it; "
+                    "move it away, or choose another output folder"
                 )
+            write_text("", self.out / STATE / _REPLACED)
+            (aside / file).parent.mkdir(parents=True, exist_ok=True)
+            path.rename(aside / file)
+        if found:
+            print(f"note: earlier files such as {found[0]} are kept in {aside}", flush=True)
 
-    def reserve(self, files: Iterable[str]) -> None:
+    def reserve(self, files: Iterable[str], **provenance: Any) -> None:
         """Mark files as ours whatever they come to hold."""
         for file in files:
-            self._write(file, {"reserved": True})
+            self._write(file, provenance | {"reserved": True})
 
     @contextmanager
-    def writing(self, files: list[str], fingerprint: str = "", records: str = "") -> Iterator[None]:
+    def writing(
+        self, files: list[str], fingerprint: str = "", reads: Mapping[str, str] | None = None
+    ) -> Iterator[None]:
         """Give receipts to the files that the block writes. A killed job's files stay reserved."""
-        self.reserve(files)
+        provenance = {"fingerprint": fingerprint, "reads": reads or {}}
+        self.reserve(files, **provenance)
         try:
             yield
-        except BaseException:
-            fingerprint = ""
-            raise
         finally:
             for file in files:
-                self._sign(file, fingerprint=fingerprint, records=records)
+                if (path := self.out / file).is_file():
+                    content = {"bytes": path.stat().st_size, "sha256": file_digest(path)}
+                    self._write(file, provenance | content | {"version": _version(path)})
+                else:
+                    self._path(file).unlink()
 
-    def adopt_first_release(self) -> None:
-        """Give receipts, once, to what release 0.1.0 wrote here, and drop its stamps."""
-        done = self.out / STATE / "receipts.txt"
-        if done.exists():
-            return
-        for trace, patterns in _FIRST_RELEASE.items():
-            found = [path for each in patterns for path in self.out.glob(each) if path.is_file()]
-            for path in found if (self.out / trace).exists() else []:
-                self._sign(path.relative_to(self.out).as_posix())
-        rmtree(self.out / STATE / "stamps", ignore_errors=True)
-        write_text("The folder beside this file lists what pingfield wrote.\n", done)
+    def _lacks_receipts(self) -> bool:
+        """Whether the folder has held a result with pingfield's attributes but no receipt."""
+        results = (*self.out.glob("data/*.nc"), *self.out.glob("sweeps/*.nc"))
+        return (self.out / STATE / _REPLACED).exists() or any(
+            not self._read(path.relative_to(self.out).as_posix())
+            and {"pingfield_version", "experiment"} <= (_attributes(path) or {}).keys()
+            for path in results
+        )
 
-    def _is_damaged_data(self, file: str) -> bool:
-        """Whether a changed file is netCDF that has rotted, and not someone's edit of it."""
-        path = self.out / file
-        if path.suffix != ".nc" or not path.is_file():
-            return False
-        try:
-            read_netcdf(path)
-        except (OSError, ValueError, RuntimeError):
-            return True
-        return path.stat().st_size == self._read(file).get("bytes")
+    def _is_damaged(self, file: str) -> bool:
+        """Whether a changed file is netCDF of ours that has rotted, and not someone's edit."""
+        path, receipt = self.out / file, self._read(file)
+        return bool(receipt and path.suffix == ".nc" and path.is_file()) and (
+            path.stat().st_size == receipt.get("bytes") or _attributes(path) is None
+        )
 
     def _intact(self, file: str) -> bool:
         path, receipt = self.out / file, self._read(file)
-        return path.is_file() and (
+        return bool(receipt and path.is_file()) and (
             "reserved" in receipt
-            or receipt.get("version") == str(version_of(path))
-            or receipt.get("sha256") == _sha256(path)
+            or receipt.get("version") == _version(path)
+            or receipt.get("sha256") == file_digest(path)
         )
-
-    def _sign(self, file: str, **fields: str) -> None:
-        if (path := self.out / file).is_file():
-            content = {"bytes": path.stat().st_size, "sha256": _sha256(path)}
-            self._write(file, fields | content | {"version": str(version_of(path))})
-        else:
-            self._path(file).unlink(missing_ok=True)
 
     def _read(self, file: str) -> dict[str, Any]:
         try:
@@ -138,6 +128,13 @@ class Receipts:
         return self.out / STATE / "receipts" / f"{file}.json"
 
 
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _version(path: Path) -> str:
+    status = path.stat()
+    return str((status.st_mtime_ns, status.st_size))
+
+
+def _attributes(path: Path) -> dict[str, Any] | None:
+    try:
+        return read_netcdf(path).attrs
+    except _UNREADABLE:
+        return None

@@ -1,4 +1,4 @@
-"""Runs each job in a process of its own, forked from one that has done the imports.
+"""Runs each job in a process of its own, if possible forked from one that has done the imports.
 
 Importing takes a second, which is as long as many jobs work.
 """
@@ -6,42 +6,62 @@ Importing takes a second, which is as long as many jobs work.
 import multiprocessing
 import os
 import sys
+import tempfile
+from functools import cache
 from multiprocessing.connection import wait
+from multiprocessing.util import get_temp_dir
 from pathlib import Path
-from subprocess import CalledProcessError
 from threading import Lock
+from typing import Any
 
-from pingfield.runtime.process import exit_on_error, keep_data_folder
+from pingfield.errors import PingfieldError
+from pingfield.runtime.process import exit_on_error
 
 # Threads would change how matrix products round, and each job has one core.
 _THREADS = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")
 # Starting a job polls all the others. If two threads read one's exit status, the second gets 255.
 _STATUS = Lock()
+_LONGEST_TMPDIR = 70  # A socket's path may have 103 bytes, and multiprocessing adds 32.
 
 
-def run_job(out: str | Path, log: object, fingerprint: str, step: str, *arguments: object) -> None:
-    """Run one of the steps of `jobs.Job` in the folder `out`, with its errors in `log`."""
+def run_job(folder: Path, out: Path, log: object, function: str, *arguments: object) -> None:
+    """Run `jobs.function(out, *arguments)` in `folder`, with its errors in `log`."""
     os.environ.update({f"{name}_NUM_THREADS": "1" for name in _THREADS}, VECLIB_MAXIMUM_THREADS="1")
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["pingfield.pipeline.preload"])
-    job = context.Process(target=_work, args=[out, str(log), fingerprint, step, *arguments])
+    work = folder, out.absolute(), Path(str(log)).absolute(), function, *arguments
     with _STATUS:
+        job = _context().Process(target=_work, args=work)
         job.start()
     wait([job.sentinel])
     with _STATUS:
         job.join()
     if job.exitcode:
-        raise CalledProcessError(job.exitcode, step)
+        said = Path(str(log)).read_text(errors="replace") if Path(str(log)).exists() else ""
+        raise PingfieldError(said.strip().rpartition("\n")[2] or f"exit status {job.exitcode}")
 
 
-def _work(out: str | Path, log: str, fingerprint: str, step: str, *arguments: object) -> None:
-    with Path(log).open("w") as errors:
-        os.dup2(errors.fileno(), sys.stderr.fileno())
+@cache
+def _context() -> Any:
+    if "forkserver" not in multiprocessing.get_all_start_methods():
+        return multiprocessing.get_context("spawn")
+    usual = tempfile.gettempdir()
+    try:  # multiprocessing keeps the folder that it makes here, for the forkserver's socket.
+        tempfile.tempdir = usual if len(os.fsencode(usual)) <= _LONGEST_TMPDIR else "/tmp"
+        get_temp_dir()
+    finally:
+        tempfile.tempdir = usual
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["pingfield.pipeline.preload"])
+    return context
+
+
+def _work(folder: Path, out: Path, log: Path, function: str, *arguments: object) -> None:
     with exit_on_error():
-        from pingfield.pipeline.jobs import Job
-        from pingfield.pipeline.receipts import records_name
+        from pingfield.pipeline import jobs
+        from pingfield.pipeline.receipts import Receipts
 
-        job = Job(fingerprint, records_name())
-        keep_data_folder()
-        os.chdir(out)
-        getattr(job, step)(*arguments)
+        if log.is_relative_to(out):
+            Receipts(out).reserve([log.relative_to(out).as_posix()])
+        with log.open("w") as errors:
+            os.dup2(errors.fileno(), sys.stderr.fileno())
+        os.chdir(folder)
+        getattr(jobs, function)(out, *arguments)

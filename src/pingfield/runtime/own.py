@@ -1,10 +1,12 @@
 """A user's own code, named `file.py:name` or `package.module:name` in place of a built-in name."""
 
+import os
 import re
 import sys
 import traceback
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from importlib import import_module, invalidate_caches
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -12,13 +14,14 @@ from types import ModuleType
 from typing import Any
 
 from pingfield.errors import InputError
-from pingfield.runtime.imports import Source, version_of
+from pingfield.runtime.reads import Reads, changed, is_users, note_read
 
 _REFERENCE = re.compile(r"(.+\.py|[^\W\d][\w.]*):[^\W\d]\w*")
 
 _modules: dict[str, ModuleType] = {}
-_files: dict[str, dict[Source, object]] = {}
-"""For each module that was asked for, the version of every file that it needs."""
+_files: dict[str, dict[str, str]] = {}
+"""For each module that was asked for, the digest of every file that its import has read."""
+_follows_edits = True
 
 
 def is_own(name: object) -> bool:
@@ -72,84 +75,133 @@ def reference(function: Any) -> str:
 
 
 def exists(module_name: str) -> bool:
-    try:
-        return bool(_source(module_name))
-    except InputError:
-        return False
+    return Path(_key(module_name)).is_file() if _is_file(module_name) else bool(_top(module_name))
 
 
 def load(module_name: str) -> ModuleType:
-    """The module of a file or a dotted name. A file is read again once it has changed."""
+    """The module of a file or a dotted name. It is run again once a file of its has changed."""
     key = _key(module_name)
-    versions = _files.get(key, {})
-    if key not in _modules or any(version_of(f.path) != seen for f, seen in versions.items()):
-        code = _source(module_name)
-        _modules.pop(key, None)
-        try:
-            needed = code.with_imports()
-            _files[key] = {each: version_of(each.path) for each in needed}
-            _modules[key] = _execute(code, needed) if key.endswith(".py") else import_module(key)
-        except Exception as error:
-            raise InputError(blame(error) or f"{module_name}: {error}") from error
-    return _modules[key]
+    if key in _modules and not (_follows_edits and changed(_files[key])):
+        return _modules[key]
+    if not exists(key):
+        absent = f"no module named {key!r} is installed; a file's name ends in .py"
+        raise InputError(f"{module_name}: no such file" if _is_file(key) else absent)
+    _modules.pop(key, None)
+    reads = Reads()
+    _files[key] = reads.files
+    try:
+        with _importing_afresh(), reads:
+            module = _run_file(Path(key)) if _is_file(key) else _import(key)
+    except Exception as error:
+        raise InputError(blame(error) or f"{module_name}: {error}") from error
+    _modules[key] = module
+    if _is_file(key):  # It replaces its earlier self.
+        sys.modules[module.__name__] = module
+    return module
 
 
-def files_of(module_name: str) -> list[Source]:
-    """A module's file, and those beside it that it imports."""
+def files_of(module_name: str) -> dict[str, str]:
+    """The digest of each of the user's files that a module reads as it is imported."""
     load(module_name)
-    return list(_files[_key(module_name)])
+    return _files[_key(module_name)]
 
 
-def import_roots() -> list[Path]:
-    """The folders from which the modules that were named with dots have been imported."""
-    return [next(iter(files)).root for key, files in _files.items() if not key.endswith(".py")]
+def start_afresh() -> None:
+    """In a job's process, forget the user's modules, and from now on import each just once."""
+    global _follows_edits
+    _follows_edits, sys.dont_write_bytecode = False, True
+    _modules.clear()
+    _remove_users_modules()
+
+
+def import_roots() -> list[str]:
+    """The folders on this process's path from which the user's code has been imported."""
+    named = [Path(key).parent for key in _files if _is_file(key)]
+    code = [Path(file) for files in _files.values() for file in files if file.endswith(".py")]
+    roots = dict.fromkeys(Path(entry).absolute() for entry in sys.path)
+    holding = (root for root in roots if any(file.is_relative_to(root) for file in code))
+    return [str(root) for root in holding if root not in named and is_users(str(root))]
 
 
 def blame(error: BaseException) -> str | None:
     """The error as one line that starts with the place in a user's file, if it arose under one."""
     if isinstance(error, SyntaxError) and error.filename:
         return f"{error.filename}, line {error.lineno}: SyntaxError: {error.msg}"
-    paths = {str(file.path) for files in _files.values() for file in files}
-    for frame in reversed(traceback.extract_tb(error.__traceback__)):
-        if frame.filename in paths:
-            return f"{frame.filename}, line {frame.lineno}: {type(error).__name__}: {error}"
-    return None
+    loaded, place = {file for files in _files.values() for file in files}, None
+    for frame in traceback.extract_tb(error.__traceback__):
+        name = frame.filename
+        if name in loaded or (place and Path(name).is_file() and is_users(name)):
+            place = f"{name}, line {frame.lineno}"
+    return place and f"{place}: {type(error).__name__}: {error}"
+
+
+def _is_file(module_name: str) -> bool:
+    return module_name.endswith(".py")
 
 
 def _key(module_name: str) -> str:
-    is_file = module_name.endswith(".py")
-    return str(Path(module_name).expanduser().absolute()) if is_file else module_name
+    if _is_file(module_name):
+        return os.path.abspath(Path(module_name).expanduser())  # noqa: PTH100
+    return module_name
 
 
-def _source(module_name: str) -> Source:
-    if module_name.endswith(".py"):
-        if not (path := Path(_key(module_name))).is_file():
-            raise InputError(f"{module_name}: no such file")
-        return Source(path, path.parent)
+def _top(module_name: str) -> Path | None:
+    """The folder or file of the top-level package that holds a module with a dotted name."""
     top, *inner = module_name.split(".")
     if top.isidentifier() and top != "__main__" and (spec := find_spec(top)):
-        for place in spec.submodule_search_locations or [str(spec.origin)]:
-            if found := Source.find([top, *inner], Path(place).parent):
-                return found
-    raise InputError(f"no module named {module_name!r} is installed; a file's name ends in .py")
+        for place in map(Path, spec.submodule_search_locations or [str(spec.origin)]):
+            path = place.parent.joinpath(top, *inner)
+            if (path / "__init__.py").is_file() or path.with_suffix(".py").is_file():
+                return place
+    return None
 
 
-def _execute(code: Source, needed: list[Source]) -> ModuleType:
+def _run_file(path: Path) -> ModuleType:
     """Run a file as a script would be: the files beside it come first among its imports."""
-    name = f"pingfield_own_{zlib.crc32(bytes(code.path)):08x}"
-    spec = spec_from_file_location(name, code.path)
+    name, folder = f"pingfield_own_{zlib.crc32(bytes(path)):08x}", str(path.parent)
+    spec = spec_from_file_location(name, path)
     assert spec
     assert spec.loader
     sys.modules[name] = module = module_from_spec(spec)
-    for each in needed[1:]:
-        sys.modules.pop(each.name, None)
-    invalidate_caches()
-    # Bytecode would litter the user's folder, and misses an edit made within the same second.
-    writes, sys.dont_write_bytecode = sys.dont_write_bytecode, True
-    sys.path.insert(0, str(code.root))
+    note_read(path)
+    sys.path.insert(0, folder)
     try:
         spec.loader.exec_module(module)
     finally:
-        sys.dont_write_bytecode = writes
-        sys.path.append(sys.path.pop(sys.path.index(str(code.root))))  # For imports in functions.
+        sys.path.append(sys.path.pop(sys.path.index(folder)))  # For imports in functions.
     return module
+
+
+def _import(module_name: str) -> ModuleType:
+    """A package that is installed among the libraries is imported once, and counts as a whole."""
+    top = _top(module_name)
+    if top and not is_users(str(top)):
+        for path in [top, *top.rglob("*")]:
+            if path.is_file() and path.suffix not in (".pyc", ".nbi", ".nbc"):
+                note_read(path)
+    return import_module(module_name)
+
+
+@contextmanager
+def _importing_afresh() -> Iterator[None]:
+    """Have the block really import each module of the user's, and leave no bytecode there."""
+    earlier = _remove_users_modules()
+    writes, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    invalidate_caches()
+    try:
+        yield
+    finally:
+        sys.dont_write_bytecode = writes
+        sys.modules.update(earlier)
+
+
+def _remove_users_modules() -> dict[str, ModuleType]:
+    """Take them out of `sys.modules`. Compiled ones cannot be imported twice, so they stay."""
+    found = {}
+    for name, module in sys.modules.copy().items():
+        spec = getattr(module, "__dict__", {}).get("__spec__")
+        if spec and not name.endswith("main__"):
+            places = [spec.origin] if spec.origin else spec.submodule_search_locations or []
+            if any(is_users(each) and (_is_file(each) or not spec.origin) for each in places):
+                found[name] = module
+    return {name: sys.modules.pop(name) for name in found}

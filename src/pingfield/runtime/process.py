@@ -8,7 +8,6 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 from pingfield.errors import PingfieldError
 
@@ -30,12 +29,6 @@ def exit_on_error() -> Iterator[None]:
         if isinstance(error, PingfieldError | OSError):
             sys.exit(f"error: {error}")
         raise
-
-
-def keep_data_folder() -> None:
-    """Make `PINGFIELD_DATA` absolute, before this process moves to the output folder."""
-    if folder := os.environ.get("PINGFIELD_DATA"):
-        os.environ["PINGFIELD_DATA"] = str(Path(folder).expanduser().absolute())
 
 
 def collect_garbage_rarely() -> None:

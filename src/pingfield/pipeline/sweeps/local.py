@@ -11,6 +11,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from pingfield.errors import InputError, PingfieldError
+from pingfield.pipeline.digests import package_files
 from pingfield.pipeline.recipes import Recipe
 from pingfield.pipeline.sweeps.store import compute_point
 from pingfield.runtime import own
@@ -27,7 +28,7 @@ def compute_here(out: Path, points: list[Recipe], cores: int, progress: Progress
     import_module("pint")  # Or xarray would, in each fork and again here.
     size = -(-len(points) // (cores * _TASKS_FOR_EACH_CORE))
     fork, others = multiprocessing.get_context("fork"), multiprocessing.active_children()
-    start = os.getpid(), out, points
+    start = os.getpid(), out.absolute(), sorted(points, key=lambda point: [*point.files])
     with ProcessPoolExecutor(min(cores, len(points)), fork, _start, start) as pool:
         try:
             tasks = [pool.submit(_compute, first, size) for first in range(0, len(points), size)]
@@ -56,7 +57,7 @@ def _compute(first: int, size: int) -> None:
     out, points = _work
     try:
         for point in points[first : first + size]:
-            compute_point(out, point)
+            compute_point(out, point, package_files())
     except Exception as error:
         if in_own_code := own.blame(error):  # The traceback does not leave this process.
             raise InputError(in_own_code) from error
