@@ -31,6 +31,7 @@ def locate(options: LocateOptions, progress: Progress) -> xr.Dataset:
         follows from it are NaN. Read the attribute `notes`: a line for each thing to beware of.
     """
     plan, case = options.part(SearchPlan), read_case(options.environment)
+    case.environment.require_flat("locate")
     recorded = read_array_data(options.data, **dict(options.part(Reading)))
     unknowns = plan.unknowns(
         case.environment, Phones.at(recorded.depth_m, recorded.x_m, recorded.y_m)

@@ -12,19 +12,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pingfield.ocean.environment import Environment
+    from pingfield.ocean.environment import Bathymetry, Environment
     from pingfield.ocean.field import (
         depth_averaged_loss,
         pressure,
         transmission_loss,
         trapped_modes_suffice,
     )
+    from pingfield.ocean.local_modes import LocalModes
     from pingfield.ocean.modes import Modes, solve_modes
     from pingfield.ocean.noise import surface_noise_covariance
     from pingfield.ocean.whole_field import WholeField, solve_leaky_modes, solve_whole_field
 
 __all__ = [
+    "Bathymetry",
     "Environment",
+    "LocalModes",
     "Modes",
     "WholeField",
     "depth_averaged_loss",
@@ -41,7 +44,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     """Import the solver on first use, so that reading an environment does not load numba."""
     if name in __all__:
-        for part in ("environment", "modes", "whole_field", "field", "noise"):
+        for part in ("environment", "modes", "whole_field", "field", "noise", "local_modes"):
             if found := getattr(import_module(f"{__name__}.{part}"), name, None):
                 return globals().setdefault(name, found)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

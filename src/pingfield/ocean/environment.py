@@ -1,12 +1,13 @@
-"""A range-independent waveguide: water, fluid sediments, and what lies below them."""
+"""A waveguide: water, fluid sediments, and what lies below them, flat or changing with range."""
 
+import math
 from collections.abc import Iterator, Mapping
 from itertools import accumulate, pairwise
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, TypeAdapter, field_validator, model_validator
 
 from pingfield.errors import InputError
 from pingfield.ocean.profile import Interpolation, Profile
@@ -14,6 +15,7 @@ from pingfield.settings import Settings, Several, unknown
 
 MAX_PROFILE_POINTS = 100_000
 MAX_SEDIMENTS = 500
+MAX_SLOPE_DEG = 30
 MAX_FREQUENCY_HZ = 1e7
 MIN_SPEED_M_S = 50
 MIN_SHEAR_M_S = 1
@@ -22,6 +24,7 @@ MAX_DB_PER_WAVELENGTH = 20
 _OPTIONAL_NUMBERS = ("min_phase_speed_m_s", "max_phase_speed_m_s", "linear_above_hz")
 
 Depth = Annotated[float, Field(ge=0, le=100_000)]
+Range = Annotated[float, Field(ge=0, le=2e7)]
 Thickness = Annotated[float, Field(ge=MIN_THICKNESS_M, le=100_000)]
 Speed = Annotated[float, Field(ge=MIN_SPEED_M_S, le=20_000)]
 Density = Annotated[float, Field(ge=1e-4, le=25)]
@@ -81,6 +84,51 @@ class Water(Layer):
     """Density."""
 
 
+class WaterAtRange(Water):
+    """One of several profiles. Between two, the values at each depth are linear in range."""
+
+    range_m: Range
+    """Where the water is like this. The first and the last hold beyond their ranges."""
+
+
+class Bathymetry(Settings):
+    """The seabed's depth against range: linear between the points, and constant beyond them."""
+
+    range_m: Several[Range]
+    """Rising ranges."""
+    depth_m: Several[Depth]
+    """The depth at each; 0 is land."""
+
+    @model_validator(mode="after")
+    def _check_points(self) -> Self:
+        ranges, depths = self.range_m, self.depth_m
+        if len(ranges) != len(depths):
+            raise ValueError(f"range_m has {len(ranges)} values, depth_m {len(depths)}")
+        if len(ranges) > MAX_PROFILE_POINTS:
+            raise ValueError(f"range_m has more than {MAX_PROFILE_POINTS} points")
+        for (near, far), (first, second) in zip(pairwise(ranges), pairwise(depths), strict=True):
+            if far < near or (far, second) == (near, first):
+                raise ValueError(f"range_m must increase, but {far:g} follows {near:g}")
+            if (slope := math.degrees(math.atan2(abs(second - first), far - near))) > MAX_SLOPE_DEG:
+                raise ValueError(
+                    f"from {near:g} to {far:g} m the seabed is a cliff of {slope:.0f}°, which "
+                    f"would send sound back; the limit is {MAX_SLOPE_DEG}°, and ranges are in "
+                    "metres"
+                )
+        if depths[0] < MIN_THICKNESS_M:
+            raise ValueError("the depth at range 0 is 0, so the source or the array is on land")
+        return self
+
+    def at(self, ranges_m: ArrayLike) -> NDArray[np.float64]:
+        """The depth at each range."""
+        return np.interp(np.asarray(ranges_m, float), self.range_m, self.depth_m)
+
+    def between(self, near_m: float, far_m: float) -> NDArray[np.float64]:
+        """The ranges and depths (2, points) of the two ends and of the points between them."""
+        ranges = [near_m, *(r for r in self.range_m if near_m < r < far_m), far_m]
+        return np.array([ranges, self.at(ranges)])
+
+
 class Sediment(Layer):
     """A fluid layer of the seabed."""
 
@@ -131,17 +179,28 @@ class FrancoisGarrison(Settings):
     """The one depth at which the formula is evaluated."""
 
 
+if TYPE_CHECKING:  # Code that reads these two fields directly is for flat oceans.
+    WaterDepth, Waters = float, Water
+else:
+    WaterDepth, Waters = Thickness | Bathymetry, Water | tuple[WaterAtRange, ...]
+_THICKNESS, _WATERS = TypeAdapter[float](Thickness), TypeAdapter[Any](Several[WaterAtRange])
+
+
 class Environment(Settings):
-    """Everything about the ocean that the normal modes depend on."""
+    """Everything about the ocean that the sound field depends on.
+
+    It is `range_dependent` if `water_depth_m` is a bathymetry, or `water` a list of profiles.
+    Then `at` gives the flat ocean at a range, and whatever needs a flat ocean refuses this one.
+    """
 
     description: str = ""
     """What this is, and where its values come from."""
-    water_depth_m: Thickness
+    water_depth_m: WaterDepth
     """Depth of the seabed. The water's profile is cut there, or extended or stretched to it."""
-    water: Water
-    """The water column."""
+    water: Waters
+    """The water column, or one for each of several ranges."""
     sediments: tuple[Sediment, ...] = Field((), max_length=MAX_SEDIMENTS)
-    """Fluid layers under the water, from the top down."""
+    """Fluid layers under the water, from the top down. They follow the seabed."""
     bottom: HalfSpace | Literal["rigid", "pressure_release"]
     """What lies under the last layer."""
     surface: Literal["pressure_release", "rigid"] = "pressure_release"
@@ -154,6 +213,29 @@ class Environment(Settings):
     """Leave out slower modes."""
     max_phase_speed_m_s: float | None = Field(None, gt=0)
     """Leave out faster modes."""
+
+    @field_validator("water_depth_m", mode="before")
+    @classmethod
+    def _choose_depth(cls, depth: Any) -> Any:
+        if isinstance(depth, Mapping | Bathymetry):
+            return Bathymetry.model_validate(depth)
+        return _THICKNESS.validate_python(depth)
+
+    @field_validator("water", mode="before")
+    @classmethod
+    def _choose_water(cls, water: Any) -> Any:
+        if not isinstance(water, list | tuple):
+            return Water.model_validate(water)
+        waters = _WATERS.validate_python(water)
+        for near, far in pairwise(waters):
+            if far.range_m <= near.range_m:
+                raise ValueError(
+                    f"range_m must increase, but {far.range_m:g} follows {near.range_m:g}"
+                )
+            for key in "density_g_cm3", "attenuation_law":
+                if getattr(near, key) != getattr(far, key):
+                    raise ValueError(f"{key} must be the same at every range")
+        return waters
 
     @field_validator("bottom", mode="before")
     @classmethod
@@ -178,11 +260,63 @@ class Environment(Settings):
     def _check_limits(self) -> Self:
         if (self.min_phase_speed_m_s or 0) >= (self.max_phase_speed_m_s or np.inf):
             raise ValueError("min_phase_speed_m_s must be below max_phase_speed_m_s")
+        if self.range_dependent and getattr(self.bottom, "shear_speed_m_s", True):
+            raise ValueError(
+                "an ocean that changes with range needs a fluid half-space as its bottom; "
+                + (
+                    f"a {self.bottom} one sends the sound of a slope back"
+                    if isinstance(self.bottom, str)
+                    else "the shear waves of a solid seabed are solved only in a flat ocean"
+                )
+            )
         return self
+
+    @property
+    def range_dependent(self) -> bool:
+        """Whether the water's depth or its profile is given against range."""
+        return isinstance(self.water_depth_m, Bathymetry) or isinstance(self.water, tuple)
+
+    def require_flat(self, what: str) -> None:
+        """Refuse an ocean that changes with range, on behalf of `what`."""
+        if self.range_dependent:
+            key = "water" if isinstance(self.water, tuple) else "water_depth_m"
+            raise InputError(
+                f"{what} needs an ocean that is the same at every range, but this one's {key} "
+                "changes with range"
+            )
+
+    @property
+    def bathymetry(self) -> Bathymetry:
+        """The seabed's depth against range, whether or not it changes."""
+        depth = self.water_depth_m
+        if isinstance(depth, Bathymetry):
+            return depth
+        return Bathymetry(range_m=(0,), depth_m=(depth,))
+
+    @property
+    def waters(self) -> dict[float, Water]:
+        """The water's profiles by their ranges, whether there are several or one."""
+        if not isinstance(self.water, tuple):
+            return {0.0: self.water}
+        return {
+            water.range_m: Water.model_construct(**{k: v for k, v in water if k != "range_m"})
+            for water in self.water
+        }
+
+    def at(self, range_m: float) -> Self:
+        """The flat ocean that is like this one at a range. On land its water is 1 µm deep."""
+        if not self.range_dependent:
+            return self
+        depth_m, waters = max(float(self.bathymetry.at(range_m)), MIN_THICKNESS_M), self.waters
+        index, share = divmod(np.interp(range_m, list(waters), range(len(waters))), 1)
+        pair = list(waters.values())[int(index) : int(index) + 2]
+        water = _blended(pair, share, depth_m, self.interpolation) if share else pair[0]
+        return self.model_copy(update={"water_depth_m": depth_m, "water": water})
 
     @property
     def layers(self) -> tuple[Layer, ...]:
         """The water, then the sediments."""
+        self.require_flat("this calculation")
         return (self.water, *self.sediments)
 
     @property
@@ -191,6 +325,7 @@ class Environment(Settings):
         return np.array(self._interfaces_m())
 
     def _interfaces_m(self) -> list[float]:
+        self.require_flat("this calculation")
         return [0.0, *accumulate([self.water_depth_m, *[s.thickness_m for s in self.sediments]])]
 
     @property
@@ -201,7 +336,7 @@ class Environment(Settings):
         """
         if not isinstance(self.bottom, HalfSpace):
             return np.inf
-        fast_shear = self.bottom.shear_speed_m_s > min(self.water.sound_speed_m_s)
+        fast_shear = self.bottom.shear_speed_m_s > min(self.layers[0].sound_speed_m_s)
         return self.bottom.shear_speed_m_s if fast_shear else self.bottom.sound_speed_m_s
 
     def profile(self, speeds_m_s: list[Any]) -> Profile:
@@ -246,6 +381,23 @@ class Environment(Settings):
             return f"{name}: the points of this profile are numbered from 0 to {points - 1}"
         whole = [other for other in known if not other.rpartition(".")[2].isdecimal()]
         return unknown("environment value", name, whole)
+
+
+def _blended(pair: list[Water], share: float, depth_m: float, curve: Interpolation) -> Water:
+    """The water a `share` of the way from one profile to the next, at the depths of both."""
+    listed = [w.depth_m or np.linspace(0, depth_m, len(w.sound_speed_m_s)) for w in pair]
+    depths, values = np.unique(np.concatenate(listed).round(8)), 0j
+    for water, weight in zip(pair, (1 - share, share), strict=True):
+        # The attenuation rides along as the imaginary part.
+        points = 1e-6j * np.array(water.attenuation_db_per_wavelength) + water.sound_speed_m_s
+        base_m = depths[-1] + 1 if water.depth_m else depth_m
+        profile = Profile.through([0, base_m], [water.depth_m], [points.tolist()], curve)
+        values = values + weight * profile.at(depths)
+    columns = depths, values.real, np.maximum(1e6 * values.imag, 0)
+    keys = "depth_m", "sound_speed_m_s", "attenuation_db_per_wavelength"
+    return pair[0].model_copy(
+        update={key: tuple(column.tolist()) for key, column in zip(keys, columns, strict=True)}
+    )
 
 
 def _numbers(value: Any, name: str = "") -> Iterator[tuple[str, float]]:

@@ -31,6 +31,7 @@ def surface_noise_covariance(
     With aᵢₘ = ψₘ(zᵢ) ψₘ(sheet), and phones i and j a horizontal distance R apart,
     Cᵢⱼ ∝ Σₘₙ aᵢₘ aⱼₙ* [K₀(ikₘR) − K₀(ikₙR)*] / (kₘ² − kₙ*²).
     """
+    environment.require_flat("surface noise")
     try:
         places = np.array(np.broadcast_arrays(*map(np.ravel, (depths_m, x_m, y_m))), float)
     except ValueError:
