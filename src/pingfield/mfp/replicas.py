@@ -1,13 +1,15 @@
 """Modelled fields of candidate sources, and their correlation with data."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from pingfield.errors import InputError
 from pingfield.mfp.observation import Observation, eigenpairs
+from pingfield.ocean.environment import Environment
 from pingfield.runtime.jit import kernel
 
 # Correlations are formed this many at a time, so that they stay in the processor's cache.
@@ -39,6 +41,19 @@ class Replicas:
         if not np.isfinite(norm).all():
             raise InputError("the replicas hold NaN or infinity")
         return cls(unit, norm, field.shape[1:-1])
+
+    @classmethod
+    def of(
+        cls,
+        environment: Environment,
+        frequencies_hz: Iterable[float],
+        phone_depths_m: ArrayLike,
+        ranges_m: ArrayLike,
+        depths_m: ArrayLike,
+    ) -> Self:
+        """On the grid (range, depth), in single precision. See `trapped_field`."""
+        places = phone_depths_m, ranges_m, depths_m
+        return cls.from_field(trapped_field(environment, frequencies_hz, *places, np.complex64))
 
     def on_grid(self, values: np.ndarray) -> np.ndarray:
         """Reshape (..., cell) to (..., *grid)."""
@@ -82,6 +97,25 @@ class Replicas:
         self.check(vectors)
         rows = np.moveaxis(vectors, -3, 0).reshape(len(self.unit), -1, vectors.shape[-1])
         return rows.conj().astype(self.unit.dtype, copy=False)
+
+
+def trapped_field(
+    environment: Environment,
+    frequencies_hz: Iterable[float],
+    phone_depths_m: ArrayLike,
+    ranges_m: ArrayLike,
+    depths_m: ArrayLike,
+    dtype: DTypeLike = np.complex128,
+) -> np.ndarray:
+    """The trapped modes' pressure (tone, range, depth, phone), with the array at range 0."""
+    from pingfield.ocean import LocalModes, pressure, solve_modes
+
+    places = phone_depths_m, ranges_m, depths_m
+    if environment.range_dependent:
+        fields = [LocalModes(environment, tone_hz).pressure(*places) for tone_hz in frequencies_hz]
+        return np.array(fields, dtype)
+    modes = [solve_modes(environment, tone_hz) for tone_hz in frequencies_hz]
+    return np.array([pressure(each, *places, dtype=dtype) for each in modes])
 
 
 def whitening_matrix(noise_covariance: ArrayLike) -> np.ndarray:

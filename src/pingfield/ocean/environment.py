@@ -180,9 +180,11 @@ class FrancoisGarrison(Settings):
 
 
 if TYPE_CHECKING:  # Code that reads these two fields directly is for flat oceans.
-    WaterDepth, Waters = float, Water
+    WaterDepth = float
+    Waters = Water
 else:
-    WaterDepth, Waters = Thickness | Bathymetry, Water | tuple[WaterAtRange, ...]
+    WaterDepth = Thickness | Bathymetry
+    Waters = Water | tuple[WaterAtRange, ...]
 _THICKNESS, _WATERS = TypeAdapter[float](Thickness), TypeAdapter[Any](Several[WaterAtRange])
 
 
