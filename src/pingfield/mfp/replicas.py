@@ -42,19 +42,6 @@ class Replicas:
             raise InputError("the replicas hold NaN or infinity")
         return cls(unit, norm, field.shape[1:-1])
 
-    @classmethod
-    def of(
-        cls,
-        environment: Environment,
-        frequencies_hz: Iterable[float],
-        phone_depths_m: ArrayLike,
-        ranges_m: ArrayLike,
-        depths_m: ArrayLike,
-    ) -> Self:
-        """On the grid (range, depth), in single precision. See `trapped_field`."""
-        places = phone_depths_m, ranges_m, depths_m
-        return cls.from_field(trapped_field(environment, frequencies_hz, *places, np.complex64))
-
     def on_grid(self, values: np.ndarray) -> np.ndarray:
         """Reshape (..., cell) to (..., *grid)."""
         return values.reshape(*values.shape[:-1], *self.grid)

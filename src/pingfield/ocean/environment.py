@@ -388,13 +388,14 @@ class Environment(Settings):
 def _blended(pair: list[Water], share: float, depth_m: float, curve: Interpolation) -> Water:
     """The water a `share` of the way from one profile to the next, at the depths of both."""
     listed = [w.depth_m or np.linspace(0, depth_m, len(w.sound_speed_m_s)) for w in pair]
-    depths, values = np.unique(np.concatenate(listed).round(8)), 0j
+    depths = np.unique(np.concatenate(listed).round(8))
+    values = np.zeros(len(depths), complex)
     for water, weight in zip(pair, (1 - share, share), strict=True):
         # The attenuation rides along as the imaginary part.
         points = 1e-6j * np.array(water.attenuation_db_per_wavelength) + water.sound_speed_m_s
         base_m = depths[-1] + 1 if water.depth_m else depth_m
         profile = Profile.through([0, base_m], [water.depth_m], [points.tolist()], curve)
-        values = values + weight * profile.at(depths)
+        values += weight * profile.at(depths)
     columns = depths, values.real, np.maximum(1e6 * values.imag, 0)
     keys = "depth_m", "sound_speed_m_s", "attenuation_db_per_wavelength"
     return pair[0].model_copy(

@@ -181,13 +181,13 @@ def _factors(
         raise InputError("give at least one range, one source depth and one phone depth")
     if not 0 < ranges.min() <= ranges.max() < np.inf:
         raise InputError("ranges must be positive and finite")
-    _check_size(len(ranges), len(sources), len(phones))
+    check_size(len(ranges), len(sources), len(phones))
     shapes = modes.shapes(np.concatenate((sources, phones)))
     density = modes.environment.density_g_cm3(sources)[:, None]
     return ranges, shapes[: len(sources)] / density, shapes[len(sources) :]
 
 
-def _check_size(*shape: int) -> None:
+def check_size(*shape: int) -> None:
     if np.prod(shape, dtype=float) > MAX_FIELD_VALUES:
         raise InputError(f"a field of {shape} values is past the limit of {MAX_FIELD_VALUES:.2g}")
 

@@ -88,7 +88,7 @@ class WholeField(Modes):
         nudge carries a mode across a cut.
         """
         below_m = self.deepest_m - self.environment.interfaces_m[-1]
-        extended = _extended(environment, environment.interfaces_m[-1] + below_m)
+        extended = with_half_space_to(environment, environment.interfaces_m[-1] + below_m)
         column = Column.of(extended, self.frequency_hz)
         mode_sets: list[Any] = []
         parts: tuple[Any, ...] = self._mode_sets
@@ -120,7 +120,7 @@ def solve_whole_field(
     """
     if not 0 < nearest_m < math.inf:
         raise InputError("ranges must be positive and finite")
-    extended = _extended(environment, deepest_m)
+    extended = with_half_space_to(environment, deepest_m)
     if nearest_m < (least_m := least_range_m(extended.interfaces_m[-1])):
         raise InputError(
             f"a range of {nearest_m:g} m is too near the source; in a waveguide this deep, "
@@ -176,7 +176,7 @@ def probe_depths_m(environment: Environment) -> NDArray[np.float64]:
     return np.sort(np.arange(1, 17) * (5**0.5 - 1) / 2 % 1) * environment.water_depth_m
 
 
-def _extended(environment: Environment, deepest_m: float) -> Environment:
+def with_half_space_to(environment: Environment, deepest_m: float) -> Environment:
     """The same ocean, with a fluid half-space down to `deepest_m` counted as a sediment."""
     bottom, thickness_m = environment.bottom, deepest_m - environment.interfaces_m[-1]
     if not (isinstance(bottom, HalfSpace) and not bottom.shear_speed_m_s and thickness_m > 0):

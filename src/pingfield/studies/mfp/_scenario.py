@@ -104,6 +104,7 @@ class Site(Settings):
                 raise ValueError(f"{smaller} must be less than {larger} ({values[larger]:g})")
         for key in "deepest_phone_m", "depth_to_m":
             self.check_in_water(key, values[key])
+        self.environment.require_flat("the paper's experiment")
         if self.environment.water_depth_m + self.water_depth_mismatch_m <= 0:
             raise ValueError("water_depth_mismatch_m leaves no water")
         return self

@@ -56,6 +56,7 @@ class Sonar(Settings):
 
     @model_validator(mode="after")
     def _can_be_processed(self) -> Self:
+        self.environment.require_flat("the simulated ping")
         for key in ("transmitter_depth_m", "receiver_depth_m"):
             if getattr(self, key) > self.environment.water_depth_m:
                 raise ValueError(f"{key} lies below the seabed")

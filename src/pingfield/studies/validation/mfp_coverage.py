@@ -113,6 +113,7 @@ class Parameters(SearchPlan):
     def _check_set_up(self) -> Self:
         if self.shallowest_phone_m >= self.deepest_phone_m:
             raise ValueError("shallowest_phone_m must be less than deepest_phone_m")
+        self.environment.require_flat("locate")
         if self.ranges_m[0] < self.environment.water_depth_m:
             raise ValueError("ranges_m must start at least one water depth from the array")
         if "seabed" in (self.errors or ()) and SEABED_CHANGE not in self.all_defaults().beliefs:

@@ -91,6 +91,7 @@ class Parameters(TrackPlan):
 
     def priors(self) -> Unknowns:
         depths_m = np.linspace(self.shallowest_phone_m, self.deepest_phone_m, self.phones)
+        self.environment.require_flat("track")
         return self.unknowns(self.environment, Phones.at(depths_m))
 
 
