@@ -3,7 +3,7 @@
 import math
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -147,11 +147,10 @@ class LocalModes:
             if len(self.environment.waters) > 1 or not math.isclose(bathymetry.at(0), depth_m):
                 raise InputError("another bathymetry needs one water profile and the same start")
             Environment.parse(vars(self._ocean) | {"water_depth_m": bathymetry})
-        knots: Any
         if len(self.environment.waters) > 1:
             knots, places = self._stations_along
             ends = np.r_[knots[knots < farthest_m], farthest_m]
-            knots, places = ends, np.interp(ends, knots, places)
+            knots, places = ends, np.asarray(np.interp(ends, knots, places))
         else:
             knots, depths = (bathymetry or self.environment.bathymetry).between(0, farthest_m)
             places = (depths - depths[0]) / self._spacing_m
