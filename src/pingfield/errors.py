@@ -1,5 +1,7 @@
 """The errors that pingfield raises on purpose, and how a message names an option."""
 
+from collections.abc import Iterable
+
 FLAGS: dict[str, str] = {}
 """The flag of each keyword. The shell fills this in for the command that it runs."""
 
@@ -17,6 +19,12 @@ class InputError(PingfieldError, ValueError):
     def __init__(self, message: str, *, field: str | None = None) -> None:
         super().__init__(f"{option(field)}: {message}" if field else message)
         self.field = field
+
+
+def listed(names: Iterable[str], most: int = 20) -> str:
+    """Names with commas between them. A list that is cut says so."""
+    names = list(names)
+    return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
 
 
 def option(*fields: str, value: str | None = None) -> str:

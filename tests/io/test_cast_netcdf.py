@@ -108,7 +108,8 @@ def test_what_the_file_itself_rules_out(read, tmp_path):
     speeds = "z", [1500, 1700, 1501.0], C | {"valid_max": 1600.0}
     assert read({"z": [0, 5, 10], "b": speeds}).sound_speed_m_s == (1500, 1501)
     with pytest.raises(InputError, match="z counts upwards"):
-        read({"z": ("z", [0, 5, 10], {"positive": "up"}), "b": speeds})
+        read(upwards := {"z": ("z", [0, 5, 10], {"positive": "up"}), "b": speeds})
+    assert read(upwards, columns={"depth": "z"}).depth_m == (0, 10)
     data = xr.Dataset({"z": np.arange(99.0), "c": ("z", np.full(99, 1500.0))})
     data.to_netcdf(path := tmp_path / "cut.nc", format="NETCDF3_CLASSIC")
     path.write_bytes(path.read_bytes()[:-400])

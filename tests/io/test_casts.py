@@ -189,7 +189,8 @@ def test_a_sharp_thermocline_is_no_spike_and_a_long_cast_is_averaged(read):
         ("depth,c\n0,\n5,NaN\n", ".csv", "'c' holds no good numbers"),
         ("pressure,c\n10.4,1500\n30,1490\n", ".csv", "never under 10.4 dbar"),
         ("z,c,QF\n0,1500,0\n5,1400,8\n", ".csv", "flags under 'QF' differ"),
-        ("z,c,c_qc\n0,1500,good\n5,1400,bad\n", ".csv", "flags under 'c_qc' differ"),
+        ("z,c,c_qc\n0,1500,gut\n5,1400,schlecht\n", ".csv", "flags under 'c_qc' differ"),
+        ("z,c,c_qc,flag\n0,1500,1,0\n5,1400,1,1\n", ".csv", "flags under 'flag' differ"),
         (table(range(40), [1500] * 9 + [1470] * 12 + [1499] * 19), ".csv", "9 m and back at 20 m"),
         ("0,15,1500\n5,14,1501\n", ".csv", "no header"),
         (table([0, 20, 40, 1, 21, 41], [1500] * 6), ".csv", "goes down more than once"),
@@ -217,6 +218,8 @@ def test_a_config_may_name_a_cast_with_its_options():
         "Depth/ft,c/(m/s)\n0,1510\n10,1500\n",
         "depth,c\nfeet,m/s\n0,1510\n10,1500\n",
         "z,c,c_qc\n0,1510,1\n2,1400,4\n3.048,1500,2\n",
+        "z,c,c_qc\n0,1510,good\n2,1400,not_good\n3.048,1500,Good\n",
+        "z,c,oxygen,oxygen_flag\n0,1510,200,1\n3.048,1500,0,4\n",
         "depth_m,c,depth_qc,flag\n0,1510,1,0\n2,1400,4,0\n3.048,1500,2,0\n",
     ],
 )

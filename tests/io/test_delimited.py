@@ -42,7 +42,7 @@ def test_complex_numbers_gaps_and_columns_of_text(tmp_path):
     table = read(tmp_path, "day,x\nMon,1+2i\nTue,\nWed,(3-1e-1j)\n")
     np.testing.assert_array_equal(table.values[:, 1], [1 + 2j, np.nan, 3 - 0.1j])
     assert np.isnan(table.values[:, 0]).all()
-    assert table.line(2) == 4
+    assert table.lines[2] == 4
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_blocks_and_long_lines_change_nothing(tmp_path_factory, shape, marks, be
         patch.setattr(tables, "_GLANCE", 50)
         table = read(tmp_path_factory.mktemp("table"), between.join(rows))
     np.testing.assert_array_equal(table.values, values)
-    assert table.line(len(values) - 1) == 1 + between.count("\n") * (len(values) - 1)
+    assert table.lines[-1] == 1 + between.count("\n") * (len(values) - 1)
     assert not table.empty_lines
 
 

@@ -301,3 +301,45 @@ def test_columns_of_different_kinds_are_not_pings(tmp_path, header):
 def test_times_of_the_wrong_length_are_refused():
     with pytest.raises(InputError, match="has 39 values, which fits no axis"):
         read({"samples": PINGS, "fs": 500, "time_s": 2 + TIMES_S[1:]})
+
+
+def test_parts_along_an_axis_or_in_a_record_are_complex_numbers(tmp_path):
+    for name, options in ("parts.nc", {}), ("busy.nc", {"variable": "echo"}):
+        echoes = pingfield.detect(CASES / name, **options)
+        assert echoes.ping.values.tolist() == [1]
+        assert echoes.start_s.values == pytest.approx([0.6], abs=0.005)
+    parts = xr.DataArray([PINGS.imag, PINGS.real], {"part": ["Q", "I"]}, ("part", "ping", "n"))
+    check(parts, PINGS, None)
+    data = xr.Dataset({"x": (("ping", "n"), PINGS)})
+    data.to_netcdf(tmp_path / "a.nc", format="NETCDF3_CLASSIC", auto_complex=True)
+    check(tmp_path / "a.nc", PINGS, None)
+
+
+def test_a_long_list_of_arrays_starts_with_the_largest_and_says_that_it_is_cut():
+    refused(CASES / "busy.nc", "pick one of echo, sensor_0.* and 3 more with variable")
+
+
+@pytest.mark.parametrize(
+    ("suffix", "chunk", "stated"),
+    [
+        ("wav", b"data", (2**31).to_bytes(4, "little")),  # arecord's
+        ("wav", b"data", (0x7FFFF000 // 3 * 3).to_bytes(4, "little")),  # SoX's, in whole frames
+        ("aiff", b"SSND", (0x7F000000 // 3 * 3 + 8).to_bytes(4, "big")),
+    ],
+)
+def test_sound_that_was_written_to_a_pipe(tmp_path, suffix, chunk, stated):
+    soundfile.write(path := tmp_path / f"a.{suffix}", PING[0].real, 500, "PCM_24")
+    head, _, tail = path.read_bytes().partition(chunk)
+    path.write_bytes(head + chunk + stated + tail[4:])
+    check(path, PING.real)
+    assert read(CASES / "piped.wav")[1].shape == (1, 8000)
+
+
+def test_a_flac_stream_that_states_no_length_is_counted(tmp_path):
+    sound = np.random.default_rng(0).uniform(-1, 1, (2, 70_000))
+    soundfile.write(path := tmp_path / "a.flac", sound.T, 500, "PCM_24")
+    whole = path.read_bytes()
+    path.write_bytes(whole[:22] + bytes(20) + whole[42:])  # The length and the checksum.
+    with open_recording(path) as recording:
+        for part in np.s_[:], np.s_[-5:], np.s_[3:9]:
+            np.testing.assert_allclose(recording[:, part], sound[:, part], atol=1e-6)

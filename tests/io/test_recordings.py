@@ -1,5 +1,7 @@
+import os
 import re
 import zipfile
+from pathlib import Path
 
 import h5py
 import netCDF4
@@ -10,6 +12,7 @@ import soundfile
 import xarray as xr
 from scipy.io import savemat
 
+import pingfield
 from pingfield.errors import InputError
 from pingfield.io.formats.containers import open_arrays
 from pingfield.io.recordings import Pings, open_recording
@@ -60,8 +63,22 @@ def test_matlab_files(tmp_path, save):
     check(tmp_path / "column.mat", PING, 250)
     save(tmp_path / "two.mat", x=PING, y=PINGS.real)
     check(tmp_path / "two.mat", PINGS.real, variable="Y")
-    with pytest.raises(InputError, match="pick one of x, y with variable"):
+    with pytest.raises(InputError, match="pick one of y, x with variable"):
         check(tmp_path / "two.mat", PING)
+
+
+@pytest.mark.skipif("PINGFIELD_DATA" not in os.environ, reason="PINGFIELD_DATA is not set")
+def test_matlabs_objects_are_passed_over():
+    path = Path(os.environ["PINGFIELD_DATA"]) / "reference/matlab/with_strings.mat"
+    assert pingfield.detect(path).start_s.values == pytest.approx([1.5], abs=0.005)
+
+
+def test_a_function_handle_in_the_newer_matlab_format_is_no_recording(tmp_path):
+    save_mat_v73(path := tmp_path / "a.mat", x=PINGS)
+    with h5py.File(path, "r+") as file:
+        file["f/workspace"] = np.ones((9, 1))
+        file["f"].attrs["MATLAB_class"] = np.bytes_("function_handle")
+    check(path, PINGS)
 
 
 def test_a_matlab_struct(tmp_path):

@@ -128,11 +128,7 @@ def _notes(
     recording: Recording, cells: Cells, given: DetectOptions, found: dict[str, Any]
 ) -> list[str]:
     front, notes = cells.front, [*recording.notes]
-    stated_hz, asked_hz = recording.sample_rate_hz, given.bandwidth_hz or front.sample_rate_hz
-    if stated_hz and abs(stated_hz / front.sample_rate_hz - 1) > 1e-3:
-        notes.append(
-            f"the file states {stated_hz:g} Hz; {option('sample_rate_hz')} was used instead"
-        )
+    asked_hz = given.bandwidth_hz or front.sample_rate_hz
     measured = not recording.power and (given.bandwidth_hz or len(front.replica) == 1)
     if measured and asked_hz > MISMATCH * front.cell_rate_hz:
         notes.append(

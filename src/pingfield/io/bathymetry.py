@@ -65,7 +65,7 @@ def _table(path: Path) -> tuple[np.ndarray, np.ndarray]:
             )
         values = table.values[:, found[0]]
         if (bad := ~np.isfinite(values) | np.iscomplex(values)).any():
-            line = table.line(int(bad.argmax()))
+            line = table.lines[bad.argmax()]
             raise InputError(f"{path}, line {line}: the {quantity} is not a number")
         columns.append(convert(values.real, labels[found[0]][1], "m", f"{path}: {quantity}"))
     return columns[0], columns[1]

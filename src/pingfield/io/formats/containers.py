@@ -1,10 +1,11 @@
-"""The one way in for arrays: NumPy, MATLAB, netCDF and HDF5 files, and Python's own objects."""
+"""The one way in for arrays: NumPy, MATLAB, netCDF, HDF5 and sound files, and Python objects."""
 
 import math
 import os
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -12,20 +13,19 @@ from typing import Any
 import numpy as np
 
 from pingfield.errors import InputError
+from pingfield.io.formats import labelled
+from pingfield.io.formats.audio import AUDIO_SUFFIXES, open_audio
 from pingfield.io.formats.hdf5 import NETCDF_SUFFIXES, open_hdf5, open_netcdf
-from pingfield.io.formats.labelled import MAX_BYTES as MAX_BYTES
-from pingfield.io.formats.labelled import (
-    Array,
-    check_size,
-    from_object,
-    numeric,
-    reading,
-    unreadable,
-)
+from pingfield.io.formats.labelled import Array, check_size, numeric, reading, unreadable
 from pingfield.io.formats.matlab import open_matlab
 
 _MAP_ABOVE = 2**24  # Smaller members of a .npz file are loaded, which checks their checksum.
 _PICKLED = "holds pickled objects, which are never loaded; save numbers"
+
+
+def source_name(source: Any, otherwise: str = "the data") -> str:
+    """What messages call a file or an object."""
+    return str(Path(source)) if isinstance(source, str | os.PathLike) else otherwise
 
 
 @contextmanager
@@ -36,17 +36,37 @@ def open_arrays(source: Any, name: str = "the data") -> Iterator[dict[str, Array
     x in a group or struct s is "s.x", and the numeric attributes of groups count as arrays.
     Nothing is ever unpickled.
     """
-    if not isinstance(source, str | os.PathLike):
-        yield numeric(from_object(source, name))
-        return
-    path = Path(source)
-    if path.suffix.lower() not in _OPENERS:
-        raise InputError(f"{path}: the name must end in one of {', '.join(ARRAY_SUFFIXES)}")
     with ExitStack() as stack:
-        with reading(path):
-            path.open("rb").close()
-            arrays = numeric(_OPENERS[path.suffix.lower()](path, stack))
+        with reading(source_name(source, name)):
+            if isinstance(source, str | os.PathLike):
+                (path := Path(source)).open("rb").close()
+                arrays = numeric(_OPENERS[path.suffix.lower()](path, stack))
+            else:
+                arrays = numeric(_in_object(source, name))
         yield arrays
+
+
+def _in_object(source: Any, path: str) -> Iterator[Array]:
+    """A mapping, an object of xarray's, a table with a MultiIndex, or else one "array"."""
+    source = source.to_xarray() if hasattr(source, "to_xarray") else source
+    if hasattr(source, "coords"):
+        yield from labelled.attributes(path, "", source.attrs)
+        for name, coordinate in source.coords.items():
+            yield replace(_from_value(path, str(name), coordinate), auxiliary=True)
+    if not isinstance(source, Mapping):
+        source = {getattr(source, "name", None) or "array": source}
+    for name, value in source.items():
+        yield _from_value(path, str(name), value)
+
+
+def _from_value(path: str, name: str, value: Any) -> Array:
+    if hasattr(value, "dims") and hasattr(value, "attrs"):  # Of xarray's, perhaps still on disk.
+        fetch, dims = getattr(value, "variable", value).__getitem__, tuple(map(str, value.dims))
+        return Array(path, name, value.shape, value.dtype, fetch, dims, value.attrs)
+    try:
+        return labelled.in_memory(path, name, value)
+    except ValueError:
+        raise InputError(f"the rows of {name} must be equally long; pad them with NaN") from None
 
 
 def _npy_header(file: Any) -> tuple[tuple[int, ...], bool, np.dtype]:
@@ -59,7 +79,7 @@ def _open_npy(path: Path, stack: ExitStack) -> Iterator[Array]:
     with path.open("rb") as file:
         shape, _, dtype = _npy_header(file)
     if dtype.hasobject:
-        raise InputError(f"{path}: {_PICKLED}")
+        raise InputError(_PICKLED)
     yield Array(path, "array", shape, dtype, partial(_copy_slice, partial(np.load, path, "r")))
 
 
@@ -68,7 +88,7 @@ def _open_npz(path: Path, stack: ExitStack) -> Iterator[Array]:
 
     @cache
     def load(member: str, size: int) -> np.ndarray:
-        check_size(path, member.removesuffix(".npy"), size)
+        check_size(member.removesuffix(".npy"), size)
         with archive.open(member) as file:
             return np.lib.format.read_array(file, allow_pickle=False)
 
@@ -102,7 +122,7 @@ _OPENERS = {
     ".npz": _open_npz,
     ".mat": open_matlab,
     **dict.fromkeys(NETCDF_SUFFIXES, open_netcdf),
-    ".h5": open_hdf5,
-    ".hdf5": open_hdf5,
+    **dict.fromkeys((".h5", ".hdf5"), open_hdf5),
+    **dict.fromkeys(AUDIO_SUFFIXES, open_audio),
 }
-ARRAY_SUFFIXES = tuple(_OPENERS)
+SUFFIXES = tuple(_OPENERS)

@@ -24,27 +24,27 @@ def open_hdf5(path: Path, stack: ExitStack) -> Iterator[Array]:
     file.visit(names.append)
     items = [(item, {k: _text(v) for k, v in item.attrs.items()}) for item in map(file.get, names)]
     coordinates = _coordinates(attrs for _, attrs in items)
-    coordinates |= {dotted(item) for item, _ in items if getattr(item, "is_scale", False)}
+    coordinates |= {_dotted(item) for item, _ in items if getattr(item, "is_scale", False)}
     for item, attrs in items:
         if isinstance(item, h5py.Group):
-            yield from attributes(path, dotted(item), attrs)
+            yield from attributes(path, _dotted(item), attrs)
         elif getattr(item, "size", None) and _ONLY_A_DIMENSION not in str(attrs.get("NAME")):
-            own = dotted(item) if item.is_scale else ""
-            dims = [axis.label or (dotted(axis[0]) if len(axis) else own) for axis in item.dims]
-            layout = item.shape, dtype_of(item), partial(_unpacked, item, attrs)
+            own = _dotted(item) if item.is_scale else ""
+            dims = [axis.label or (_dotted(axis[0]) if len(axis) else own) for axis in item.dims]
+            layout = item.shape, item.dtype, partial(_unpacked, item, attrs)
             named = tuple(dims) if any(dims) else ()
-            yield Array(path, dotted(item), *layout, named, attrs, dotted(item) in coordinates)
+            yield Array(path, _dotted(item), *layout, named, attrs, _dotted(item) in coordinates)
 
 
 def open_netcdf(path: Path, stack: ExitStack) -> Iterator[Array]:
     """Variables, and the attributes of groups."""
     import netCDF4
 
-    file = stack.enter_context(netCDF4.Dataset(path.resolve(), auto_complex=True))
+    file = stack.enter_context(netCDF4.Dataset(path.resolve()))
     if file.data_model.startswith("NETCDF3"):  # The library reads zeros past the end.
         stated = sum(v.size * v.dtype.itemsize for v in file.variables.values())
         if (size := path.stat().st_size) < stated:
-            raise InputError(f"{path}: is cut short, at {size} of more than {stated} bytes")
+            raise InputError(f"is cut short, at {size} of more than {stated} bytes")
     file.set_auto_chartostring(False)
     groups = [("", file)]
     for prefix, group in groups:
@@ -57,25 +57,14 @@ def open_netcdf(path: Path, stack: ExitStack) -> Iterator[Array]:
             yield Array(path, prefix + name, *layout, *labels)
 
 
-def dotted(item: Any) -> str:
+def _dotted(item: Any) -> str:
     """The name of a dataset or group: "run.x" for /run/x."""
     return item.name.strip("/").replace("/", ".")
 
 
-def dtype_of(dataset: Any) -> np.dtype:
-    """Records of `real` and `imag`, as MATLAB writes them, are complex numbers."""
-    return np.dtype(complex) if dataset.dtype.names == ("real", "imag") else dataset.dtype
-
-
-def values_of(dataset: Any, key: tuple[Any, ...]) -> np.ndarray:
-    """A slice of a dataset, with such records as complex numbers."""
-    values = np.asarray(dataset[key])
-    return values["real"] + 1j * values["imag"] if dtype_of(dataset) != dataset.dtype else values
-
-
 def _unpacked(dataset: Any, attrs: Mapping[str, Any], key: tuple[Any, ...]) -> np.ndarray:
     """With the attributes of the CF conventions applied, as netCDF's library does."""
-    values = values_of(dataset, key)
+    values = np.asarray(dataset[key])
     for name in {"_FillValue", "missing_value"}.intersection(attrs):
         values = unmasked(np.ma.masked_where(np.isin(values, attrs[name]), values))
     if {"scale_factor", "add_offset"}.isdisjoint(attrs):

@@ -24,14 +24,18 @@ _ENDING = re.compile(
     rf"(.+?)(?:(?:(?<!\b[fF])[_ /]|(?<=[a-z][a-z])(?=[A-Z][a-z]*$))(?i:({BARE_UNIT}|c|f))){{1,2}}"
 )
 _CAPITALS = {"hz": "Hz", "db": "dB", "kpa": "kPa", "deg": "degree"}
-# What pint lacks or takes for something else, by the unit wanted and then by letters and digits.
+# What pint lacks or takes for something else: by the unit wanted, patterns of letters and digits.
+_DEGREES = "(deg|degrees?)?"
 _SPELLINGS = {
     "m": {"fm": "fathom"},
     "m/s": {"ms": "m/s"},
     "dbar": {"db": "dbar"},
-    "degC": dict.fromkeys(["c", "degc", "degreesc", "degreescelsius"], "degC")
-    | dict.fromkeys(["f", "degf"], "degF"),
-    "psu": dict.fromkeys(["psu", "ppt", "pss78", "1", "1e3", "0001"], "psu"),
+    "degC": {
+        f"{_DEGREES}(c|celsius|centigrade)|(its90|ip?ts68)(degc)?": "degC",
+        f"{_DEGREES}(f|fahrenheit)": "degF",
+        f"{_DEGREES}(k|kelvins?)": "kelvin",
+    },
+    "psu": {"psu|ppt|pss(19)?(78)?|practicalsalinityunits?|1|1e3|0001|": "psu"},
 }
 
 
@@ -39,11 +43,12 @@ def convert(values: ArrayLike, unit: str | None, to: str, what: str) -> np.ndarr
     """`values`, which are in `unit`, as floats in the unit `to`. No unit means `to`.
 
     Units are written as pint or the CF conventions have them: "ft", "kHz", "m s-1", "degC".
-    One that is unknown, or of another kind, is an `InputError` that starts with `what`, such as
-    "cast.nc: depth". Pint is loaded only if the two units are spelled differently.
+    One that is unknown, or of another kind, is an `InputError` that starts with `what`.
+    Pint is loaded only if the two units are spelled differently.
     """
     values, unit = np.asarray(values, float), (unit or to).strip()
-    unit = _SPELLINGS.get(to, {}).get(re.sub(r"[\W_]", "", unit.lower()), unit)
+    letters = re.sub(r"[\W_]", "", unit.lower())
+    unit = next((u for p, u in _SPELLINGS.get(to, {}).items() if re.fullmatch(p, letters)), unit)
     if unit in (to, ""):
         return values
     if not (known := _spelling(unit, to)):

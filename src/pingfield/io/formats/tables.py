@@ -15,8 +15,9 @@ from pingfield.io.files import MAX_TEXT_BYTES, open_text
 from pingfield.io.formats.cells import BLOCK_CHARACTERS, Cells, is_numeric, split
 from pingfield.io.formats.quantities import BARE_UNIT
 
-_HAS_CONTENT = re.compile(r"""[\s,;|"']*([^\s,;|"'#%!`]|#N/A|#[A-Z/0]+!)|""\s*$""")
-_UNIT = re.compile(rf"[(\[].*[)\]]|{BARE_UNIT}|m?V|μ?Pa|dB|-")
+# END_DATA closes a table of WHP-Exchange's.
+_HAS_CONTENT = re.compile(r"""(?!END_DATA)[\s,;|"']*([^\s,;|"'#%!`]|#N/A|#[A-Z/0]+!)|""\s*$""")
+_UNIT = re.compile(rf"[(\[].*[)\]]|{BARE_UNIT}|m?V|μ?Pa|dB|-|DBARS?|decibars?|degrees?_\w+")
 _NAME = re.compile(r"\w+( ?[(\[].*[)\]])?")
 _DECIMAL = re.compile(r"[+-]?\d*[.,]\d")
 _MAX_TITLE_LINES = 1000
@@ -55,16 +56,13 @@ class Table:
         """The number of the file's line that holds each row."""
         return np.flatnonzero(self._kinds == _ROW) + 1
 
-    def line(self, row: int) -> int:
-        """The number of the file's line that holds `row`."""
-        return int(self.lines[row])
-
-    def words(self, column: int) -> np.ndarray:
+    def words(self, column: int, rows: slice) -> np.ndarray:
         """The start of each cell in a column as text, for which the file is read again."""
         at = np.flatnonzero(self._filled)[column]
         with open_text(self._path) as file:
-            rows = (_plain(line) for line in compress(file, self._kinds == _ROW))
-            return np.array(["".join(split(r, self._separator)[at : at + 1])[:40] for r in rows])
+            lines = map(_plain, compress(file, self._kinds == _ROW))
+            cells = (split(line, self._separator)[at : at + 1] for line in lines)
+            return np.array(["".join(cell)[:40] for cell in cells])[rows]
 
 
 def read_table(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> Table:
@@ -209,7 +207,7 @@ def _check_heading(path: str | Path, lines: list[str], first: int, separator: st
 def _header(above: list[str], separator: str | None, filled: np.ndarray) -> tuple[str, ...]:
     """The names in the nearest line above the numbers that has one for each column.
 
-    A row of units under the names is joined to them.
+    A row of units under the names is joined to them, in brackets.
     """
     found: list[list[str]] = []
     for line in reversed(above[-_MAX_TITLE_LINES:]):
@@ -217,9 +215,12 @@ def _header(above: list[str], separator: str | None, filled: np.ndarray) -> tupl
         cells = split(line if separator else re.sub(r" +(?=[(\[])", "", line), separator)
         names = [cell for cell, used in zip(cells, filled, strict=False) if used]
         if len(names) == filled.sum() and any(re.search(r"\w|^-$", name) for name in names):
+            if found:
+                units = (unit.strip("()[]-") for unit in found[0])
+                return tuple(f"{n} ({u})" if u else n for n, u in zip(names, units, strict=True))
             found.append(names)
             if not any(map(_UNIT.fullmatch, names)):
                 break
         elif found:
             break
-    return tuple(" ".join(parts).strip() for parts in zip(*reversed(found), strict=True))
+    return tuple(found[0]) if found else ()

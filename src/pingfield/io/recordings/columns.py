@@ -3,22 +3,24 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from pingfield.errors import InputError, option
-from pingfield.io.formats import series
+from pingfield.errors import InputError, listed, option
 from pingfield.io.formats.labelled import Array, in_memory, numeric, unreadable
-from pingfield.io.formats.series import RANGE, TIME, complex_pair, describes, power_of
 from pingfield.io.formats.tables import Table, read_table
+from pingfield.io.names import NAMES, complex_pair
+from pingfield.io.recordings.metadata import describes, power_of
 
 _WITH_UNIT = re.compile(r"[+-]?[\d.,]*\d ?[^\W\d]{1,7}")
 _SERIAL = re.compile(r"[\W_]|\d|(?<![a-z])[a-z]$")
 # A name that would move the echoes, and a number that is not 0, a date or a time of day.
 _STATED = re.compile(
-    rf"(?<![a-z])({series.START}|{series.SHIFT}|{series.SOUND_SPEED})".replace("_", "[_ ]")
+    "(?<![a-z])({start}|{shift}|{sound_speed})".format_map(NAMES)
+    .replace("(.*_)?", "")
+    .replace("_", "[_ ]")
     + r"(_\w+| ?[(\[].{,20}?[)\]])?\W+(?!\d+([:/-]|\.\d+\.)\d)[0.,]*[1-9]",
     re.I,
 )
@@ -33,7 +35,7 @@ def from_text(path: str, variable: str | None) -> dict[str, Array]:
     for found in _STATED.finditer(" and ".join(table.remarks)):
         name = found[1].lower().replace(" ", "_")
         why = "is in a title or a comment, which is not read; delete it, or make it a column"
-        stated[name] = replace(unreadable(Path(path), name, (), why), dtype=np.dtype(float))
+        stated[name] = unreadable(path, name, (), why)
     return stated | _in_table(path, table, variable)
 
 
@@ -47,18 +49,18 @@ def _in_table(path: str, table: Table, variable: str | None) -> dict[str, Array]
     if _counts(top):
         if values.shape[1] < 4 and not (values[1:100].real % 1 > 0).any():
             raise InputError(
-                f"{path}, line {table.line(0)}: this row could number the columns or hold "
+                f"line {table.lines[0]}: this row could number the columns or hold "
                 "samples; give the columns a row of names"
             )
         values, skipped = values[1:], 1  # Numbered columns, as pandas writes them.
     elif _rises(top):
-        raise InputError(f"{path}, line {table.line(0)}: this row only rises; {_TURN}")
+        raise InputError(f"line {table.lines[0]}: this row only rises; {_TURN}")
     text = list(table.text_columns)
     for column, word in table.text_columns.items():
         if _WITH_UNIT.fullmatch(word) and not (variable and column):
-            raise InputError(f"{path}: {word[:40]!r} is not a number; put its unit in the header")
+            raise InputError(f"{word[:40]!r} is not a number; put its unit in the header")
     if len(values) <= values.shape[1]:
-        _check_no_column_is_lost(path, table)
+        _check_no_column_is_lost(table)
     if not table.names and len(values) <= values.shape[1]:
         values = np.delete(values, text, axis=1) if text else values
         return {"table": in_memory(path, "table", values[:, int(_counts(values[:, 0])) :])}
@@ -78,11 +80,11 @@ def _in_table(path: str, table: Table, variable: str | None) -> dict[str, Array]
     timed = [key for key, array in arrays.items() if _places_samples(array)]
     if table.empty_lines and not timed and len(values) > len(kept):
         raise InputError(
-            f"{path}, line {table.empty_lines[0]}: an empty row could be a missing sample or "
+            f"line {table.empty_lines[0]}: an empty row could be a missing sample or "
             "nothing; write NaN in it, or delete it"
         )
     for key in timed:
-        lines = {"line": lambda row: table.line(row + skipped)}
+        lines = {"lines": lambda: table.lines[skipped:]}
         arrays[key] = replace(arrays[key], attrs={**arrays[key].attrs, **lines})
     return arrays
 
@@ -92,29 +94,29 @@ def from_pandas(table: Any, name: str, variable: str | None) -> dict[str, Array]
     table = table.to_frame() if table.ndim == 1 else table
     labels = [label if isinstance(label, str) else "" for label in table.columns]
     if table.columns.dtype.kind in "fmM":
-        raise InputError(f"{name}: its header holds numbers; {_TURN}")
+        raise InputError(f"its header holds numbers; {_TURN}")
     index = in_memory(name, str(table.index.name), _plain(table.index))
     timed = describes(index) or index.dtype.kind in "fmM"
     if not (timed or any(labels) or len(labels) == 1):
         return numeric([in_memory(name, "table", table.to_numpy())])
     columns = [_plain(column) for _, column in table.items()]
-    # Numbered rows show where some were dropped.
-    if timed or (index.dtype.kind == "i" and len(table) > len(labels) and 1 in np.diff(index[:9])):
-        labels, columns = (
-            [index.name if describes(index) else "time", *labels],
-            [index[:], *columns],
-        )
+    # Without a column of times, numbered rows show where some were dropped.
+    numbered = index.dtype.kind == "i" and len(table) > len(labels) and 1 in np.diff(index[:9])
+    has_times = any(map(_places_samples, map(partial(in_memory, name), labels, columns)))
+    if timed or (numbered and not has_times):
+        labels.insert(0, index.name if describes(index) else "time")
+        columns.insert(0, index[:])
     return _arrays(name, labels, columns, variable)
 
 
-def _check_no_column_is_lost(path: str, table: Table) -> None:
+def _check_no_column_is_lost(table: Table) -> None:
     """Where rows are pings, to leave out a column between others would shift the later samples."""
     numbers = np.ones(table.values.shape[1], bool)
     numbers[list(table.text_columns)] = False
     among_numbers = np.flatnonzero(~np.trim_zeros(numbers)) + numbers.argmax() + 1
     for column in (*table.empty_columns, *among_numbers):
         raise InputError(
-            f"{path}: column {column} holds no number, and could be a missing sample or nothing; "
+            f"column {column} holds no number, and could be a missing sample or nothing; "
             "write NaN in it, or delete it"
         )
 
@@ -148,12 +150,12 @@ def _arrays(
             about |= numeric([replace(column, name="time")])
         elif may_be_axis and _counts(values):
             continue
-        elif column.quantity == "ping" and _rises(values):
-            raise InputError(f"{path}: its pings lie end to end; give each a column of its own")
+        elif column.stem == "ping" and _rises(values):
+            raise InputError("its pings lie end to end; give each a column of its own")
         elif may_be_axis and upright and _rises(values) and not variable:
             if label and np.median(np.diff(values[:99])) != 1:  # Else it numbers the samples.
                 raise InputError(
-                    f"{path}: the column {label!r} only rises, so it is no ping. If it holds "
+                    f"the column {label!r} only rises, so it is no ping. If it holds "
                     f"times, call it time_s; otherwise pick the samples with {option('variable')}"
                 )
             about.setdefault("time", replace(column, name="time"))
@@ -164,15 +166,15 @@ def _arrays(
         return about | {ping.name: ping for ping in pings if ping.name}
     if len({_SERIAL.sub("", name.lower()) for name in names if name}) > 1:
         raise InputError(
-            f"{path}: pick one of {', '.join(names[:20])} with {option('variable')}. If they are "
+            f"pick one of {listed(names)} with {option('variable')}. If they are "
             "all pings, name them alike, as in ping1, ping2"
         )
     by_column = any(map(_places_samples, about.values())) or (upright and any(labels))
     name = names[0] if power_of(pings[0]) else "table"
-    return about | {name: _side_by_side(Path(path), name, pings, by_column)}
+    return about | {name: _side_by_side(path, name, pings, by_column)}
 
 
-def _side_by_side(path: Path, name: str, columns: list[Array], by_column: bool) -> Array:
+def _side_by_side(path: str, name: str, columns: list[Array], by_column: bool) -> Array:
     """As (row, column), as a rule without a copy of the whole."""
 
     def fetch(key: tuple[Any, Any]) -> np.ndarray:
@@ -189,7 +191,7 @@ def _side_by_side(path: Path, name: str, columns: list[Array], by_column: bool) 
 
 
 def _places_samples(array: Array) -> bool:
-    return bool(re.fullmatch(f"{TIME}|{RANGE}", array.quantity))
+    return array.means("time", "range")
 
 
 def _counts(values: np.ndarray) -> bool:

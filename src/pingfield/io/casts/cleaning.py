@@ -48,7 +48,7 @@ def seems_logged(depths_m: np.ndarray) -> bool:
     return not turns or bool(3 * (turns + 1) < len(depths_m))
 
 
-def downcast(depths_m: np.ndarray, source: str) -> np.ndarray:
+def downcast(depths_m: np.ndarray) -> np.ndarray:
     """The rows that reach new depths, from the end of the soak to the deepest point.
 
     Those are the ones that meet undisturbed water. If only the way up was logged, it is used.
@@ -62,8 +62,7 @@ def downcast(depths_m: np.ndarray, source: str) -> np.ndarray:
     earlier = (reached - down > far) & (reached > min(SOAK_M, 0.75 * down[-1]))
     if earlier.any() or (up - np.minimum.accumulate(up) > far).any():
         raise InputError(
-            f"{source}: it goes down more than once; keep one cast in the file, or add a column "
-            "named station"
+            "it goes down more than once; keep one cast in the file, or add a column named station"
         )
     hauled = np.flatnonzero((reached - down > HEAVE_M) & (down < _NEAR_M))[::-1]
     start = hauled[down[hauled].argmin()] if len(hauled) else 0
@@ -73,13 +72,13 @@ def downcast(depths_m: np.ndarray, source: str) -> np.ndarray:
     return kept[order]
 
 
-def check_no_dropout(depths_m: np.ndarray, speeds_m_s: np.ndarray, source: str) -> None:
+def check_no_dropout(depths_m: np.ndarray, speeds_m_s: np.ndarray) -> None:
     """The sea may leap one way, at a thermocline. A leap both ways is a sensor's failure."""
     steps = np.diff(speeds_m_s)
     leaps = np.flatnonzero((abs(steps) > JUMP_M_S) & (np.diff(depths_m) < _LEAP_M))
     for turn in np.flatnonzero(np.diff(np.sign(steps[leaps])))[:1]:
         raise InputError(
-            f"{source}: the speed leaps at {depths_m[leaps[turn] + 1]:.4g} m and back at "
+            f"the speed leaps at {depths_m[leaps[turn] + 1]:.4g} m and back at "
             f"{depths_m[leaps[turn + 1]]:.4g} m, as when a sensor fails. Delete those rows; or, if "
             "they are right, write the profile into the environment"
         )

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from pingfield.io.formats.quantities import convert
 LATEST_START_S = 1000
 """No echo comes this late, so times that start later are those of a clock."""
 
+RATE_TOLERANCE = 1e-3
 _LATEST_CLOCK_S = 1e11  # Three thousand years; but 1973 in milliseconds.
 _SONAR_RATES_HZ = 5, 5e6  # Times without a unit that give another may be in milliseconds or days.
 _BLOCK = 2**18
@@ -33,14 +33,18 @@ class Times:
     error: float = 0.0
     doubt: str = ""
 
+    def agree(self, rate_hz: float | None) -> bool:
+        """Whether they have this rate, as far as both are known."""
+        ratio = self.rate_hz / rate_hz if self.rate_hz and rate_hz else 1
+        return abs(ratio - 1) <= RATE_TOLERANCE + self.error
+
 
 def read_times(array: Array, sound_speed_m_s: float | None = None) -> Times:
     """From a vector of times; or of ranges, given the sound speed. Uneven steps are refused."""
     unit, _, origin = (array.unit or "").partition(" since ")
-    first, last = _ends(array)
+    first, last = (_part(array, at, at + 1)[0] for at in (0, array.size - 1))
     span = float(last.item() - first.item())
     step = span / (array.size - 1)
-    what = f"{array.path}: {array.name}"
     if not 0 < step < np.inf:
         raise _uneven(
             array, 0 if np.isnan(first) else array.size - 1, "is missing or has not risen"
@@ -51,9 +55,9 @@ def read_times(array: Array, sound_speed_m_s: float | None = None) -> Times:
     if not unit and first > _LATEST_CLOCK_S:
         return Times(None, None, doubt="is too large to be in seconds, and states no unit")
     if sound_speed_m_s:
-        step_s = 2 * float(convert(step, unit, "m", what)) / sound_speed_m_s
+        step_s = 2 * float(convert(step, unit, "m", array.name)) / sound_speed_m_s
     else:
-        step_s = float(convert(step, unit, "s", what))
+        step_s = float(convert(step, unit, "s", array.name))
     delay = None if re.match(r"\s*\d", origin) else float(first) / step
     if resolution > max(step, 1e-6 * span):
         return Times(delay, None, doubt="is rounded too coarsely to give the rate")
@@ -66,16 +70,13 @@ def read_times(array: Array, sound_speed_m_s: float | None = None) -> Times:
     return Times(delay, rate_hz, error, f"states no unit, and gives an unlikely {rate_hz:g} Hz")
 
 
-def mean_step_s(array: Array) -> float:
-    """Of times that need not be even; 0 if they state no unit."""
-    first, last = _ends(array)
-    unit = (array.unit or "").partition(" since ")[0]
-    step = (last.item() - first.item()) / (array.size - 1)
-    return float(convert(step, unit, "s", f"{array.path}: {array.name}")) if unit else 0
-
-
-def _ends(array: Array) -> list[Any]:
-    return [_part(array, at, at + 1)[0] for at in (0, array.size - 1)]
+def seconds(array: Array, step: int = 1) -> np.ndarray:
+    """Every `step`th of some times, which need not be even. Dates count from the earliest."""
+    if not array.is_vector:
+        raise InputError(f"{array.name} must be a real vector (got shape {array.shape})")
+    unit, dated, _ = (array.unit or "").partition(" since ")
+    values = array[(slice(None, None, step),) * array.ndim].ravel()
+    return convert(values - np.nanmin(values) if dated else values, unit, "s", array.name)
 
 
 def _check_steps(
@@ -115,9 +116,8 @@ def _part(array: Array, start: int, stop: int) -> np.ndarray:
 
 
 def _uneven(array: Array, at: int, fault: str) -> InputError:
-    line = array.attrs.get("line")
-    place = f"line {line(at)}" if callable(line) else f"value {at} of {array.name}"
+    lines = array.attrs.get("lines")
+    place = f"line {lines()[at]}" if callable(lines) else f"value {at} of {array.name}"
     return InputError(
-        f"{array.path}, {place}: the time {fault}; samples must be evenly spaced, with NaN for "
-        "those that are missing"
+        f"{place}: the time {fault}; samples must be evenly spaced, with NaN for missing ones"
     )
