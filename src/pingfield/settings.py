@@ -9,9 +9,10 @@ from typing import Annotated, Any, Self, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
-from pingfield.errors import InputError
+from pingfield.errors import InputError, listed
 
 T = TypeVar("T")
+_MOST_CHOICES = 12
 
 
 def as_tuple(value: Any) -> Any:
@@ -91,9 +92,15 @@ def assumed(default: Any, **constraints: Any) -> Any:
 
 
 def unknown(kind: str, name: object, known: Any) -> str:
-    """Say that `name` is not among `known`, with the nearest match or else all of them."""
-    nearest = get_close_matches(str(name).lower(), list(known), n=1)
-    hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(known)}"
+    """Say that `name` is not among `known`, with a close match, or all of a few, or the nearest."""
+    word, lower = str(name).lower(), {each.lower(): each for each in known}
+    if close := get_close_matches(word, lower, n=1):
+        hint = f"did you mean {lower[close[0]]!r}?"
+    elif len(lower) <= _MOST_CHOICES:
+        hint = f"choose from {', '.join(known)}"
+    else:
+        nearest = [each for each in lower if word in each] or get_close_matches(word, lower, 3, 0)
+        hint = f"of {len(lower)} names, the nearest: {listed(map(lower.__getitem__, nearest), 5)}"
     return f"unknown {kind} {name!r}; {hint}"
 
 

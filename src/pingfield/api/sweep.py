@@ -57,6 +57,7 @@ def sweep(options: SweepOptions) -> xr.Dataset:
         # Snakemake's arguments may have asked for fewer jobs.
         if all(store.changed_reads(store.point_file(out, point)) is not None for point in new):
             data = _joined(plan, out)
+            plan.points[0].note_if_empty(data)
             with receipts.writing(files):
                 _write(data, plan.points[0], [out / file for file in files])
             data.attrs["file"] = str(out / files[0])

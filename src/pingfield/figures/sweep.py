@@ -139,6 +139,8 @@ def _numeric(values: xr.DataArray) -> bool:
 
 def _scale(values: xr.DataArray, factor: float = 8) -> str:
     """Logarithmic for positive values that span `factor` and crowd towards the low end."""
+    if values.isnull().all():
+        return "linear"
     low, middle, high = np.nanquantile(values, [0, 0.5, 1])
     return "log" if low > 0 and high >= factor * low and middle < 0.3 * high else "linear"
 

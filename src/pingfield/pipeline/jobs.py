@@ -110,5 +110,7 @@ class Job:
         self, file: str, inputs: list[str], compute: Callable[[Iterable[xr.Dataset]], xr.Dataset]
     ) -> None:
         data, reads = self._follow(inputs, compute)
+        if file == data_file(self.recipe.name):
+            self.recipe.note_if_empty(data)
         with self.receipts.writing([file], self.recipe.fingerprint, reads):
             self.recipe.store(data, self.out / file)

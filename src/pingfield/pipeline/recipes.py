@@ -12,6 +12,7 @@ from typing import Any, Self, TypeVar
 import xarray as xr
 
 from pingfield import studies
+from pingfield.errors import listed
 from pingfield.io.netcdf import write_netcdf
 from pingfield.pipeline.digests import code_digest, digest, imported_files
 from pingfield.runtime import own
@@ -96,6 +97,11 @@ class Recipe:
             finally:  # A changed file is also the likelier cause of an error.
                 further = reads.beyond({**package, **self.files})
         return result, further
+
+    def note_if_empty(self, data: xr.Dataset) -> None:
+        """Tell the user of a result that is only NaN. A job's stderr would go to its log."""
+        if all(variable.isnull().all() for variable in data.values()):
+            print(f"note: {self.name} returned only NaN, in {listed(map(str, data))}", flush=True)
 
     def store(self, data: xr.Dataset, path: str | Path) -> None:
         """Write a result together with the recipe that made it."""
