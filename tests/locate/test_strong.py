@@ -71,7 +71,7 @@ def assert_near(found_m, source_m):
     [
         (31, [150], 5, False),  # So few phones leave no residual but the replicas' own error.
         (100, [150], 16, True),  # The first fit is drawn to the prior, and leaves a misfit.
-        (127, [120, 190], 24, True),  # A slight misfit, which is small beside the noise.
+        (127, [120, 190], 24, True),  # A slight misfit, so that scrambled data are compared.
     ],
 )
 def test_locate_keeps_a_source_that_is_louder_or_longer(seed, tones_hz, phones, in_prior):
@@ -80,6 +80,13 @@ def test_locate_keeps_a_source_that_is_louder_or_longer(seed, tones_hz, phones, 
         result = pingfield.locate(record(snr_db, snapshots), SHELF, **SEARCH)
         assert result.fits
         assert_near((result.range_m[0], result.depth_m[0]), source_m)
+
+
+def test_a_loud_source_in_two_modes_stays_significant_however_long():
+    source_m, record = scene(3, [30, 42], 12, in_prior=False)
+    result = pingfield.locate(record(25, 20_000), SHELF, **SEARCH)
+    assert result.fits
+    assert_near((result.range_m[0], result.depth_m[0]), source_m)
 
 
 @pytest.mark.parametrize(("snr_db", "snapshots"), [(10, 10), (np.inf, 1), (100, 3000)])

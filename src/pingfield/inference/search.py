@@ -159,13 +159,12 @@ class Search:
         return bool(self.noise.shares[SURFACE].mean() > 0.3)
 
     def shortfall(self, ranges_m: Span = (0, np.inf)) -> float:
-        """The Bartlett mismatch, on average over the tones, of the best match in `ranges_m`, or of
-        the best of all if none was found there. It is taken against the principal eigenvalue, so
-        that the noise of many snapshots, which no replica could match, does not count."""
+        """1 − the Bartlett power, on average over the tones, of the best match in `ranges_m`, or of
+        the best of all if none was found there."""
         points = self._ever_found
         inside = points[:, RANGE].clip(*ranges_m) == points[:, RANGE]
         best = np.lexsort([self._first.log_posterior(points), inside])[-1:]
-        return float(1 - np.mean(self._first.power(points[best]) / self._first.shares[:, 0]))
+        return float(1 - self._first.power(points[best]).mean())
 
     @property
     def _contested(self) -> bool:
@@ -180,7 +179,9 @@ class Search:
         They count as this many `snapshots`. The first is the probability of the fitted noise, times
         the prior mean H of the inverse of each point's own p-value, by importance sampling.
         """
-        model, data, noises, guide = self.model, self.data, self.noises, self._guide()
+        model, data, noises = self.model, self.data, self.noises
+        # Fewer snapshots than the summits were climbed with make each of them wider.
+        guide = self._guide(min(1, snapshots * (data.phones - 1) / self.likelihood.exponents.max()))
         beside = noises.fit(data, snapshots, model.fields(self.summits.points[:1])[:, 0])
         points = guide.draw(1500, self.rng)
         weights = model.unknowns.log_prior(points) - guide.shares(points)[0]
@@ -292,13 +293,15 @@ class Search:
         residual = (1 - power + likelihood.floor) / power
         return REPLICA_ERROR * residual / likelihood.exponents + 2 * RESIDUAL_FLOOR
 
-    def _guide(self) -> Mixture:
-        """A Student distribution on each summit, and a wide one for all that lies between."""
+    def _guide(self, power: float = 1.0) -> Mixture:
+        """A Student distribution on each summit, as wide as the likelihood to this `power` makes
+        it, and a wide one for all that lies between."""
         summits, unknowns = self.summits, self.model.unknowns
         masses = summits.log_masses
         weights = softmax(masses) + softmax(masses / 3) / 2
         kept = weights > min(2e-3, weights[0] / 2)
-        covariances = np.linalg.inv(summits.curvatures[kept])
+        prior = unknowns.pull(summits.points[kept])[1][..., None] * np.eye(len(unknowns.names))
+        covariances = np.linalg.inv(power * summits.curvatures[kept] + (1 - power) * prior)
         peaks = Mixture.of(weights[kept], summits.points[kept], (covariances + covariances.mT) / 2)
         wide = Mixture.of(
             np.ones(1), self.model.centre[None], np.diag(unknowns.widths**2 / 8)[None]
