@@ -213,19 +213,24 @@ class Likelihood:
         """How many snapshots of the assumed noise would leave a residual as uneven as this one.
 
         Many snapshots show up every flaw in that noise, which must not pass for a source. The
-        residual is taken in the modes' span beside the replica of `best`, or else is all the data.
-        Each entry of its covariance should be within about 1/√J of the identity's.
+        residual is all the data, or what lies beside the replica of `best`: in the modes' span, if
+        that has room. Each entry of its covariance should be within 1/√J of the identity's.
         """
         residuals = [(np.diag(shares), np.ones(len(shares))) for shares in self.shares]
         if best is not None:
             spans = [(inside[1:, 1:], sizes) for inside, sizes in self._in_span(best)]
-            residuals = [pair for pair in spans if len(pair[1]) > 1] or residuals
+            replicas = self.whitened(self.model.fields(best[None]))
+            beside = np.linalg.svd(replicas).Vh[:, 1:]
+            rest = beside.conj() * self.shares[:, None] @ beside.mT
+            residuals = [pair for pair in spans if len(pair[1]) > 1]
+            residuals = residuals or [(each, np.ones(len(each))) for each in rest]
         variances = []
         for covariance, sizes in residuals:
             weights = sizes**2 / (sizes @ sizes)
             flaws = covariance / (weights @ covariance.diagonal().real + 1e-30) - np.eye(len(sizes))
             variances.append((weights @ abs(flaws) ** 2 @ weights, 1 - weights @ weights))
-        excess = max(np.divide(*np.sum(variances, 0)) - 1 / self.data.snapshots, 0)
+        seen, entries = np.sum(variances, 0)
+        excess = max(seen / (entries or 1) - 1 / self.data.snapshots, 0)
         return max(1.0, 1 / (1 / self.data.snapshots + FLAW_MARGIN * excess))
 
     def _trusted(self, power: np.ndarray) -> np.ndarray:

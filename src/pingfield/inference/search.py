@@ -125,11 +125,11 @@ class Search:
         return float(self._highest - before)
 
     def find(self, looks: int = 1) -> float:
-        """Look this many times, and then `persist`. Returns the p-value of the best fit, or the
-        bound 1e-300 if it is less. Compare small p-values by their `significance`."""
+        """Look this many times, and then `persist`. Returns the p-value of the best fit, which
+        may underflow to 0. Compare small p-values by their `significance`."""
         self.look()
         self.persist(looks - 1)
-        return max(float(np.exp(-self.significance())), 1e-300)
+        return float(np.exp(-self.significance()))
 
     def persist(self, least: int = 0) -> None:
         """Look again this many times, and while the fit is in doubt, until it stops paying."""
