@@ -30,14 +30,13 @@ examples: .venv/installed
 benchmark: .venv/installed
 	$(BIN)/python benchmarks/run.py $(ARGS)
 
-# Refresh what CI compares with: the paper preset's numbers, the page of parameters, and the
-# manual's tables of results.
-reference: reproduce
-	$(BIN)/pingfield reproduce extras validation
-	$(BIN)/pingfield reproduce extras validation --preset quick --out results/quick
-	$(BIN)/python .ci/reference.py refresh results
+# Refresh what CI compares with: the numbers, the verdicts, and the manual's generated parts.
+# ARGS may name some studies, as in `make reference ARGS=mfp_gap`.
+RECORD := $(BIN)/pingfield reproduce --config .ci/config.yaml --record
+reference: .venv/installed
+	$(RECORD) $(or $(ARGS),page mfp measured extras validation)
+	$(RECORD) $(or $(ARGS),extras validation) --preset quick --out results/quick
 	$(BIN)/python .ci/python_page.py refresh
-	$(BIN)/python .ci/tables refresh results results/quick
 
 lock:
 	uv pip compile --universal --python-version 3.11 --extra dev --no-header --no-annotate \

@@ -1,4 +1,4 @@
-"""Write docs/python.md from the options' models and the docstrings, or check that it is current.
+"""Write docs/python.md and parameters.md from the models and docstrings, or check them.
 
 Usage: python_page.py check|refresh
 """
@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pingfield
 from pingfield.cli.flags import flags
+from pingfield.report.parameters import reference_page
 
 PAGE = Path(__file__).parents[1] / "docs" / "python.md"
 HEAD = """# Python reference
@@ -113,7 +114,8 @@ def page():
 
 
 if __name__ == "__main__":
-    if sys.argv[1] == "refresh":
-        PAGE.write_text(page(), "utf-8")
-    elif PAGE.read_text("utf-8") != page():
-        sys.exit(f"{PAGE.name} is stale. Run `python .ci/python_page.py refresh`.")
+    for path, text in {PAGE: page(), PAGE.with_name("parameters.md"): reference_page()}.items():
+        if sys.argv[1] == "refresh":
+            path.write_text(text, "utf-8")
+        elif path.read_text("utf-8") != text:
+            sys.exit(f"{path.name} is stale. Run `python .ci/python_page.py refresh`.")

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import pytest
 
-from pingfield.report.parameters import reference_page
 from pingfield.runtime.resources import ROOT
 
 PAGES = sorted((ROOT / "docs").glob("*.md"))
@@ -109,10 +108,6 @@ def test_links_and_pictures_lead_somewhere():
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {path}#{anchor}")
     assert not broken
-
-
-def test_the_parameter_reference_is_current():
-    assert (ROOT / "docs/parameters.md").read_text("utf-8") == reference_page(), "make reference"
 
 
 def test_the_workflow_page_lists_the_rules():

@@ -10,7 +10,6 @@ import xarray as xr
 
 from pingfield import studies
 from pingfield.errors import InputError
-from pingfield.figures.catalogue import table
 from pingfield.pipeline.config import load_config
 from pingfield.report.parameters import describe
 from pingfield.studies.validation import mfp_coverage
@@ -96,15 +95,6 @@ def test_a_study_loads_without_matplotlib_or_the_other_studies():
 def test_the_validation_target_is_apart_from_the_extras():
     found = {name for name in studies.names() if studies.load(name).target == "validation"}
     assert found == {"page_detect", "mfp_coverage", "mfp_tracking"}
-
-
-def test_a_table_sees_only_what_it_declares():
-    @table("names", reads=["pd"])
-    def names(mine):
-        yield mine.data_vars
-
-    data = xr.Dataset(dict.fromkeys(["pd", "pd_low", "pd_high", "pfa"], 0.5))
-    assert names.rows({"mine": data}) == [["pd", "pd_low", "pd_high"]]
 
 
 def test_a_withheld_position_is_neither_held_nor_missed(monkeypatch):

@@ -2,12 +2,16 @@
 
 from pathlib import Path
 
+from pingfield.errors import InputError, option
 from pingfield.options.function import takes
 from pingfield.options.workflow import ReproduceOptions
+from pingfield.pipeline import reference
 from pingfield.pipeline.changes import portable
 from pingfield.pipeline.config import load_config, read_config
 from pingfield.pipeline.engine import is_dry_run, run_snakemake, usable_cores
 from pingfield.pipeline.layout import claim
+from pingfield.pipeline.plan import Plan
+from pingfield.pipeline.receipts import Receipts
 from pingfield.runtime.progress import workflow_bar
 from pingfield.studies import Study
 
@@ -24,18 +28,27 @@ def reproduce(options: ReproduceOptions) -> Path:
         content = read_config(config)
     else:
         content = portable(config or {}, Path())
-    if options.preset:
-        content["preset"] = options.preset
+    folder = Path(config).parent if isinstance(config, str | Path) else Path()
+    if options.record and options.check:
+        raise InputError(f"give {option('record')} or {option('check')}, not both")
+    if options.check and not (folder / reference.FILE).exists():
+        raise InputError(f"{folder / reference.FILE} does not exist; {option('record')} writes it")
+    if options.preset and options.preset != content.get("preset", "paper"):
+        content |= {"preset": options.preset, "pages": None}  # They show the config's own preset.
     given = portable(options.targets, Path())
     names = [name for each in given for name in (each if isinstance(each, list) else [str(each)])]
     if files := [name for name in names if name.endswith(".py")]:
         listed = content.get("experiment") or []
         content["experiment"] = [*([listed] if isinstance(listed, str) else listed), *files]
     names = [Study(name).name if name in files else name for name in names]
-    load_config(content).check_targets(names)
+    loaded = load_config(content)
+    loaded.check_targets(names)
     if not is_dry_run(snakemake_args):
         claim(out).release()  # The Snakefile takes the lock itself; this fails sooner.
     run = {"out": ".", "targets": names or None}
     with workflow_bar("reproduce"):
         run_snakemake("Snakefile", out, content | run, cores, snakemake_args)
+    if (options.record or options.check) and not is_dry_run(snakemake_args):
+        recorded = reference.Reference(folder, Plan(loaded, Receipts(out), names or None), out)
+        print(recorded.record() if options.record else recorded.check())
     return out / "report.html"

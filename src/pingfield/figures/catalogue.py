@@ -4,13 +4,19 @@ import inspect
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
+import pandas as pd
 import xarray as xr
 
+from pingfield.errors import InputError
 from pingfield.figures.style import Figure, journal
+from pingfield.figures.tables import FORMATS
 
-Rows = Iterable[Iterable[str]]
-"""A table's headings, and then each of its rows."""
+Rows = Iterable[Iterable[Any]]
+"""A table's headings, and then each of its rows. A cell is text, a number or an `Estimate`."""
+ROUNDING = 2e-4
+"""The share by which a number may differ on another computer, beyond its Monte Carlo error."""
 
 
 def datasets_of(function: Callable[..., object]) -> list[str]:
@@ -19,18 +25,18 @@ def datasets_of(function: Callable[..., object]) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Drawing:
-    """A figure function. Its arguments name the experiments it shows; its docstring is the caption.
+class _Declared:
+    """A function whose arguments name the results that it shows. Its docstring is the caption.
 
-    `path` is its place under `figures/` without a suffix, such as "page/fig04".
+    `path` is its place under `figures/` or `tables/` without a suffix, such as "page/fig04".
     """
 
     path: str
-    draw: Callable[..., Figure]
+    function: Callable[..., Any]
 
     @property
     def datasets(self) -> list[str]:
-        return datasets_of(self.draw)
+        return datasets_of(self.function)
 
     @property
     def label(self) -> str:
@@ -41,32 +47,65 @@ class Drawing:
 
     @property
     def caption(self) -> str:
-        return " ".join((self.draw.__doc__ or "").split())
+        return " ".join((self.function.__doc__ or "").split())
 
 
 @dataclass(frozen=True)
-class Table:
-    """A table function. Its arguments name experiments, and it yields `Rows` of plain text.
+class Drawing(_Declared):
+    """A function that returns a figure."""
 
-    `reads` names the variables that it shows, so that a check knows which to watch. On another
-    computer each may lie outside its interval by `atol` plus `rtol` times its value.
+    @property
+    def draw(self) -> Callable[..., Figure]:
+        return self.function
+
+
+@dataclass(frozen=True)
+class Table(_Declared):
+    """A function that gives `Rows` or a `pandas.DataFrame`.
+
+    `reads` may name the variables that it shows, so that a check watches just those. On another
+    computer each may move by `atol` plus `rtol` times its value, beyond its Monte Carlo error.
     """
 
-    path: str
-    tabulate: Callable[..., Rows]
-    reads: Sequence[str]
+    reads: Sequence[str] | None
     rtol: float
     atol: float
 
     @property
-    def datasets(self) -> list[str]:
-        return datasets_of(self.tabulate)
+    def files(self) -> list[str]:
+        return [f"tables/{self.path}.{suffix}" for suffix in FORMATS]
 
-    def rows(self, results: Mapping[str, xr.Dataset]) -> list[list[str]]:
+    def rows(self, results: Mapping[str, xr.Dataset]) -> list[list[Any]]:
         """The headings and the rows. The function sees only `reads` and their intervals."""
-        seen = [name + end for name in self.reads for end in ("", "_low", "_high", "_error")]
-        given = (results[key][[n for n in seen if n in results[key]]] for key in self.datasets)
-        return [list(row) for row in self.tabulate(*given)]
+        given = [results[key] for key in self.datasets]
+        if self.reads is not None:
+            seen = [name + end for name in self.reads for end in ("", "_low", "_high", "_error")]
+            given = [data[[name for name in seen if name in data]] for data in given]
+        found = self.function(*given)
+        if isinstance(found, pd.DataFrame):
+            found = found.reset_index(
+                drop=found.index.equals(pd.RangeIndex(len(found))) and not found.index.name
+            )
+            found = [found.columns, *found.itertuples(index=False)]
+        rows = (
+            [list(map(_plain, row)) if _is_list(row) else [] for row in found]
+            if _is_list(found)
+            else []
+        )
+        if not (rows and rows[0]) or any(len(row) != len(rows[0]) for row in rows):
+            raise InputError(
+                f"table {self.path}: give a DataFrame, or the headings and rows of their length"
+            )
+        return rows
+
+
+def _is_list(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | Mapping)
+
+
+def _plain(cell: Any) -> Any:
+    """The Python value of an array that holds just one."""
+    return cell.item() if getattr(cell, "size", None) == 1 else cell
 
 
 def figure(path: str) -> Callable[[Callable[..., Figure]], Drawing]:
@@ -75,9 +114,9 @@ def figure(path: str) -> Callable[[Callable[..., Figure]], Drawing]:
 
 
 def table(
-    path: str, *, reads: Sequence[str], rtol: float = 2e-4, atol: float = 0.0
+    path: str, *, reads: Sequence[str] | None = None, rtol: float = ROUNDING, atol: float = 0.0
 ) -> Callable[[Callable[..., Rows]], Table]:
-    """Decorator that makes a function one of its study's tables."""
+    """Decorator that makes a function one of its study's tables, in CSV, LaTeX and Markdown."""
     return lambda tabulate: Table(path, tabulate, reads, rtol, atol)
 
 

@@ -1,11 +1,47 @@
 """Numbers as the cells of a table, with a true minus sign."""
 
-from typing import Any
+from collections.abc import Iterator
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
-from pingfield.runtime.units import with_interval
+from pingfield.errors import InputError
+from pingfield.runtime.units import split_unit, with_interval
+from pingfield.settings import unknown
+
+_CAPITALS = {word.lower(): word for word in ("SNR", "PCL", "Pd", "Pfa", "PMF", "CDF", "RMSE")}
+
+
+class Estimate(NamedTuple):
+    """A Monte Carlo result and its interval, as one cell."""
+
+    value: float
+    low: float
+    high: float
+
+
+def estimates(data: xr.Dataset, *names: str) -> Iterator[list[Any]]:
+    """A table with a column for each variable, and a row for each point at which they vary."""
+    for name in set(names) - data.keys():
+        raise InputError(unknown("variable", name, [*map(str, data)]))
+    data = data.squeeze()
+    dims = list(dict.fromkeys(str(dim) for name in names for dim in data[name].dims))
+    yield [*map(heading, [*dims, *names])]
+    for index in product(*(range(data.sizes[dim]) for dim in dims)):
+        at = data.isel(dict(zip(dims, index, strict=True)))
+        found = ([at[key].item() for key in with_interval(name) if key in at] for name in names)
+        cells = (Estimate(*each) if len(each) == 3 else each[0] for each in found)
+        yield [*(at[dim].item() for dim in dims), *cells]
+
+
+def heading(name: str) -> str:
+    """A variable's name in words, with its unit: "Range RMSE (m)" for `range_rmse_m`."""
+    quantity, unit = split_unit(name)
+    words = " ".join(_CAPITALS.get(word, word) for word in quantity.replace(".", "_").split("_"))
+    unit = "samples" if quantity == "duration" and unit == "1" else unit
+    return words[0].upper() + words[1:] + ("" if unit == "1" else f" ({unit})")
 
 
 def numbers(values: Any, decimals: int = 2) -> list[str]:

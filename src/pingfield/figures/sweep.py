@@ -12,14 +12,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from pingfield.figures import style
-from pingfield.runtime.units import split_unit, with_interval
+from pingfield.figures.cells import heading
+from pingfield.runtime.units import with_interval
 
 _MAX_CURVES = 9
 _MAX_PANELS = 6
 _PANELS_IN_A_ROW = 3
 _ROW_IN = 0.17
 _METHODS = ("processor", "processors", "detector", "detectors")
-_CAPITALS = {"snr": "SNR", "pcl": "PCL", "pd": "Pd", "pfa": "Pfa", "pmf": "PMF", "cdf": "CDF"}
 
 
 @style.journal
@@ -55,7 +55,7 @@ def draw_sweep(data: xr.Dataset) -> Figure:
             mesh = _image(axes, view[name].transpose(series, x), data[name])
         else:
             _curves(axes, view, name, x, series)
-        axes.set_xlabel(_label(name if listed else x))
+        axes.set_xlabel(heading(name if listed else x))
         if _numeric(data[x]):
             axes.set_xscale(_scale(data[x]))
         if data[x].dtype.kind == "i" and axes.get_xscale() == "linear":
@@ -63,12 +63,14 @@ def draw_sweep(data: xr.Dataset) -> Figure:
         axes.set_title(fill(_setting(view[panel]), 36) if panel else "")
     for row, column in product(range(rows), range(columns)):
         grid[row, column].set_visible(row * columns + column < len(views))
-        grid[row, 0].set_ylabel(_label(x if listed else series if series and image else name))
+        grid[row, 0].set_ylabel(heading(x if listed else series if series and image else name))
     if image:
-        figure.colorbar(mesh, ax=grid, label=_label(name))
+        figure.colorbar(mesh, ax=grid, label=heading(name))
     elif series:
         entries = grid[0, 0].get_legend_handles_labels()
-        figure.legend(*entries, title=_label(series), loc="outside lower center", ncols=3 * columns)
+        figure.legend(
+            *entries, title=heading(series), loc="outside lower center", ncols=3 * columns
+        )
     return figure
 
 
@@ -154,16 +156,9 @@ def _slices(data: xr.Dataset, dim: str | None, most: int) -> list[xr.Dataset]:
     return [data.isel({dim: round(position)}) for position in positions]
 
 
-def _label(name: str) -> str:
-    quantity, unit = split_unit(name)
-    words = " ".join(_CAPITALS.get(word, word) for word in quantity.replace(".", "_").split("_"))
-    unit = "samples" if quantity == "duration" and unit == "1" else unit
-    return words[0].upper() + words[1:] + ("" if unit == "1" else f" ({unit})")
-
-
 def _text(value: xr.DataArray) -> str:
     return f"{value.item():.5g}" if _numeric(value) else str(value.item()).replace("$", r"\$")
 
 
 def _setting(value: xr.DataArray) -> str:
-    return f"{_label(str(value.name))}: {_text(value)}"
+    return f"{heading(str(value.name))}: {_text(value)}"

@@ -36,6 +36,10 @@ class ReproduceOptions(WorkflowOptions):
 
     It may also be a mapping.
     """
+    record: bool = False
+    """Keep the targets' numbers and verdicts in `reference.csv`, beside the config."""
+    check: bool = False
+    """Fail if a recorded verdict has changed, or a number has left its Monte Carlo error."""
     snakemake_args: Annotated[Words, PYTHON_ONLY] = ()
     """Further arguments for Snakemake, such as `--profile slurm`."""
 

@@ -31,16 +31,24 @@ class Choices(Settings):
 class _Header(Choices):
     experiment: Several[str] | None = None
     """Users' study files or modules, to run beside the papers."""
+    pages: Several[str] | None = None
+    """Markdown files whose tables of results are recorded and checked. `*` stands for any name."""
 
 
 @dataclass(frozen=True)
 class Config:
     """The seed, the users' studies, and every experiment with its parameters, by name."""
 
+    preset: Preset
     seed: int
+    pages: tuple[str, ...]
     studies: list[Study]
     experiments: dict[str, Experiment]
     parameters: dict[str, Settings]
+
+    @property
+    def all_studies(self) -> list[Study]:
+        return [*studies.built_in(), *self.studies]
 
     def check_targets(self, targets: Iterable[str]) -> None:
         """A target is one of `TARGETS`, a user's study, or a single experiment."""
@@ -65,7 +73,9 @@ def load_config(content: Mapping[str, Any]) -> Config:
     sources = dict.fromkeys(map(studies.source_of, header.experiment or ()))
     users = [Study(source) for source in sources]
     everything = [each for study in studies.built_in() for each in study.experiments]
-    _check_names(users, [*TARGETS, "out", "targets", *_Header.model_fields, *studies.names()])
+    _check_names(
+        users, [*TARGETS, "out", "targets", "tables", *_Header.model_fields, *studies.names()]
+    )
     everything += [experiment for study in users for experiment in study.experiments]
     _check_sections(sections, everything)
     parameters = {
@@ -76,7 +86,8 @@ def load_config(content: Mapping[str, Any]) -> Config:
         )
         for experiment in everything
     }
-    return Config(header.seed, users, {each.name: each for each in everything}, parameters)
+    experiments = {each.name: each for each in everything}
+    return Config(header.preset, header.seed, header.pages or (), users, experiments, parameters)
 
 
 def config_keys(content: Mapping[str, Any]) -> set[str]:
@@ -123,7 +134,7 @@ def _check_sections(sections: Mapping[str, Any], everything: list[Experiment]) -
     known = [*PAPERS, *(experiment.name for experiment in everything)]
     for name, section in sections.items():
         if name not in known:
-            raise InputError(unknown("key", name, [*Choices.model_fields, "experiment", *known]))
+            raise InputError(unknown("key", name, [*_Header.model_fields, *known]))
         if not isinstance(section or {}, Mapping):
             raise InputError(f"{name}: expected indented lines of the form 'key: value'")
     for paper in PAPERS:

@@ -10,6 +10,8 @@ import xarray as xr
 
 from pingfield.errors import InputError, PingfieldError
 from pingfield.figures import catalogue, style
+from pingfield.figures.tables import FORMATS
+from pingfield.io.files import write_text
 from pingfield.io.netcdf import read_netcdf
 from pingfield.pipeline.layout import chunk_file, data_file, recipe_file
 from pingfield.pipeline.receipts import Receipts
@@ -90,13 +92,24 @@ class Job:
             datasets = dict(zip(names, inputs, strict=True))
             studies = [*built_in(), *map(Study, self.recipe.values["studies"])]
             parameters = {recipe.name: recipe.parameters for recipe in recipes}
+            planned = (
+                t for s in studies for t in s.tables if t.path in self.recipe.values["tables"]
+            )
+            for table in planned:
+                rows = table.rows(datasets)
+                texts.update(
+                    zip(table.files, (form(rows) for form in FORMATS.values()), strict=True)
+                )
             return sections(studies, datasets), datasets, parameters
 
+        texts: dict[str, str] = {}
         names = self.recipe.values["experiments"]
         recipes = [Recipe.read(self.out / recipe_file(name)) for name in names]
         content, reads = self._follow([*map(data_file, names)], judge)
-        files = report_files(names)
+        files = [*report_files(names), *texts]
         with self.receipts.writing(files, self.recipe.fingerprint, reads), chdir(self.out):
+            for file, text in texts.items():
+                write_text(text, file)
             write_report(*content)
 
     def _follow(

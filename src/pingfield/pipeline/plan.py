@@ -44,15 +44,20 @@ class Plan:
         self.config = config
         self._needs = {study.name: self._needs_of(study) for study in config.studies}
         self.experiments = {name: self._experiment(name) for name in config.parameters}
-        self.figures = [self._figures(s) for s in [*built_in(), *config.studies] if s.drawings]
-        files = Counter(file for step in self.figures for file in step.outputs)
-        for file in (file for file, count in files.items() if count > 1):
-            raise InputError(f"two figures are named {file[len('figures/') : -4]!r}; rename one")
+        self.figures = [self._figures(s) for s in config.all_studies if s.drawings]
+        for kind in "drawings", "tables":
+            paths = Counter(each.path for s in config.all_studies for each in getattr(s, kind))
+            for path in (path for path, count in paths.items() if count > 1):
+                raise InputError(
+                    f"two {kind.replace('drawing', 'figure')} are named {path!r}; rename one"
+                )
         if targets is None:
             measured = [n for n in self._of("measured") if config.experiments[n].at_hand]
             targets = [*PAPERS, *measured, *self._needs]
         config.check_targets(targets)
         wanted = {name for target in targets for name in self._of(target)}
+        self.results = list(self.experiments)
+        self.wanted = [name for name in self.results if name in wanted]
         self.reported = [
             name
             for name, step in self.experiments.items()
@@ -61,6 +66,9 @@ class Plan:
         self.report = self._report()
         self.steps = [*self.experiments.values(), *self.figures, self.report]
         self.targets = {target: self._files_of(self._of(target)) for target in layout.TARGETS}
+
+    def file_of(self, result: str) -> str:
+        return layout.data_file(result)
 
     def _experiment(self, name: str) -> Step:
         experiment, parameters = self.config.experiments[name], self.config.parameters[name]
@@ -85,9 +93,25 @@ class Plan:
         sources = [s.source for s in self.config.studies if self._needs[s.name] <= {*self.reported}]
         code = code_digest("pingfield.report.document", *(each.source for each in built_in()))
         code = digest([code, file_digest(PACKAGE / "report" / "report.html.jinja")])
-        values = {"experiments": self.reported, "studies": sources}
+        tables = [
+            table
+            for study in [*built_in(), *map(Study, sources)]
+            for table in study.tables
+            if all(name in self.reported and self._suits(study, name) for name in table.datasets)
+        ]
+        values = {
+            "experiments": self.reported,
+            "studies": sources,
+            "tables": [t.path for t in tables],
+        }
         recipe = Recipe("report/all", "", values, 0, code, users_files(sources))
-        return Step(recipe, report_files(self.reported), self._files_of(self.reported))
+        outputs = [*report_files(self.reported), *(file for t in tables for file in t.files)]
+        return Step(recipe, outputs, self._files_of(self.reported))
+
+    def _suits(self, study: Study, name: str) -> bool:
+        """A built-in table picks its rows, and labels them, for its experiments' defaults."""
+        parameters = self.config.parameters.get(name)
+        return not (study.built_in and parameters) or parameters == type(parameters)()
 
     def _files_of(self, names: Iterable[str]) -> list[str]:
         """The data of these experiments, and each figure that needs no other."""
@@ -104,5 +128,7 @@ class Plan:
         """A study's own experiments, and any other that it draws or judges."""
         for name in study.datasets - self.config.experiments.keys():
             problem = unknown("experiment", name, self.config.experiments)
-            raise InputError(f"{study.source}: a figure's or judge's argument is an {problem}")
+            raise InputError(
+                f"{study.source}: the argument of a figure, table or judge is an {problem}"
+            )
         return study.datasets | {each.name for each in study.experiments}

@@ -63,7 +63,8 @@ def sections(studies: Sequence[Study], datasets: Mapping[str, xr.Dataset]) -> li
         findings: list[str] = []
         drawings: list[Drawing] = []
         for study in members:
-            claims += (judged := _claims(study, datasets))
+            judged = [claim for each in judgements(study, datasets).values() for claim in each]
+            claims += judged
             if judged and hasattr(study.module, "summarize_claims"):
                 findings += study.module.summarize_claims(judged, datasets)
             if all(name in datasets for each in study.drawings for name in each.datasets):
@@ -78,13 +79,14 @@ def sections(studies: Sequence[Study], datasets: Mapping[str, xr.Dataset]) -> li
     return found
 
 
-def _claims(study: Study, datasets: Mapping[str, xr.Dataset]) -> list[Claim]:
-    """Those of each judge whose experiments have been run."""
-    claims = []
-    for judge in study.judges:
-        if set(needed := datasets_of(judge)) <= datasets.keys():
-            judged = judge(*(datasets[name] for name in needed))
-            claims += list(judged) if hasattr(judged, "__iter__") else [judged]
-    if not all(isinstance(claim, Claim) for claim in claims):
-        raise InputError(f"{study.source}: judge must return claims, such as judge_number gives")
-    return claims
+def judgements(study: Study, datasets: Mapping[str, xr.Dataset]) -> dict[str, list[Claim]]:
+    """The claims of each of the study's judges whose experiments have been run."""
+    found = {}
+    for name, judge in study.judges_of(datasets).items():
+        judged = judge(*(datasets[needed] for needed in datasets_of(judge)))
+        found[name] = list(judged) if hasattr(judged, "__iter__") else [judged]
+        if not all(isinstance(claim, Claim) for claim in found[name]):
+            raise InputError(
+                f"{study.source}: judge must return claims, such as judge_number gives"
+            )
+    return found

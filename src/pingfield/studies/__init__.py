@@ -153,10 +153,15 @@ class Study:
         judge = getattr(self.module, "judge", ())
         return list(judge) if isinstance(judge, tuple) else [judge]
 
+    def judges_of(self, results: Iterable[str]) -> dict[str, Callable[..., Any]]:
+        """The judges that need no other results than these, by names such as "study.judge"."""
+        able = (each for each in self.judges if set(datasets_of(each)) <= set(results))
+        return {f"{self.name}.{own.label(each)}": each for each in able}
+
     @property
     def datasets(self) -> set[str]:
-        """The experiments that its figures and judges need."""
-        functions = [*(each.draw for each in self.drawings), *self.judges]
+        """The results that its figures, tables and judges need."""
+        functions = [*(each.function for each in [*self.drawings, *self.tables]), *self.judges]
         return {name for function in functions for name in datasets_of(function)}
 
     def by_experiment(self, key: str) -> Mapping[str, Mapping[str, Any]]:

@@ -37,6 +37,7 @@ from pingfield.studies.mfp._scenario import (
 )
 
 EXACT_DRAWS = 20_000
+CHECKED = ()  # These are single realizations, which have no Monte Carlo error.
 QUICK_PRESET = {"mfp_examples": {"phase_trials": 40}}
 
 

@@ -37,6 +37,7 @@ from pingfield.studies.page._figures import (
 )
 from pingfield.studies.page._pings import count_detections
 
+CHECKED = "pd", "simulated_pd"
 QUICK_PRESET = {"page_detection": {"pings": 100}}
 _FILTER: dict[str, Any] = {"color": style.GREY, "linestyle": "-", "linewidth": 2.2, "zorder": 1}
 

@@ -25,6 +25,7 @@ from pingfield.studies.page._figures import (
 from pingfield.studies.page._stand_in import SST_PAGE, TWO_WAY_SPEED_M_S, Scene
 
 CHUNK = 1
+CHECKED = ("loss_db",)
 _TIME = "Time (s)"
 _SITE = "Stand-in for the authors' site"
 _LOSS_MODELS = {

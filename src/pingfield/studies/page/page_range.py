@@ -35,6 +35,7 @@ from pingfield.studies.page._figures import (
 )
 from pingfield.studies.page._pings import count_detections
 
+CHECKED = ("pd",)
 QUICK_PRESET = {"page_range": {"pings": 100}}
 
 

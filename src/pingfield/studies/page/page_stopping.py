@@ -24,6 +24,7 @@ from pingfield.studies.page._pings import noise_pings
 
 COMPARED = ["matched_filter", "page", "sst_page"]
 _BINS_PER_DECADE = 3
+CHECKED = "ping_pfa", "simulated_cdf"
 QUICK_PRESET = {"page_stopping": {"pings": 1500}}
 
 

@@ -26,6 +26,7 @@ from pingfield.studies.page._design import (
 from pingfield.studies.page._figures import FEWEST_ALARMS, PFA, nearest, plain_ticks, series_legend
 from pingfield.studies.page._pings import noise_pings
 
+CHECKED = "page_threshold", "cell_averaging_threshold", "page_pfa"
 QUICK_PRESET = {"page_thresholds": {"pings": 300}}
 
 
