@@ -48,6 +48,9 @@ def test_only_argos_pres_is_known_to_leave_out_the_air(tmp_path):
     with pytest.raises(InputError, match="surface_pressure_dbar"):
         read_cast(CASES / "absolute_pressure.nc")
     data = xr.load_dataset(CASES / "absolute_pressure.nc")
+    data[["PRES", "temp", "salt"]].to_dataframe().to_csv(tmp_path / "a.csv", index=False)
+    with pytest.raises(InputError, match="surface_pressure_dbar"):
+        read_cast(tmp_path / "a.csv")
     relative = data.PRES.assign_attrs(standard_name="sea_water_pressure_due_to_sea_water")
     for known in data.assign(CYCLE_NUMBER=3), data.assign(PRES=relative):
         assert read_cast(saved(tmp_path, known)).depth_m[0] == pytest.approx(11.04, abs=0.01)
@@ -75,16 +78,28 @@ def test_floats_and_cycles_are_told_apart(tmp_path):
         read_cast(CASES / "three_floats.nc")
     assert len(read_cast(CASES / "three_floats.nc", station=101).depth_m) == 20
     data = xr.load_dataset(CASES / "three_floats.nc")
+    data.cycle_number.attrs["cf_role"] = "profile_id"
     path = saved(tmp_path, data.assign(platform_number=data.platform_number.clip(max=101)))
     with pytest.raises(InputError, match="100/7, 101/8, 101/9"):
         read_cast(path)
     assert read_cast(path, station="101/8") == read_cast(CASES / "three_floats.nc", station=101)
 
 
+def test_a_float_that_states_no_sampling_scheme_is_kept(tmp_path):
+    data = xr.load_dataset(CASES / "three_floats.nc")
+    schemes = np.tile(["Primary sampling", "", "Near-surface sampling"], 20)
+    path = saved(tmp_path, data.assign(vertical_sampling_scheme=("row", schemes)))
+    with pytest.raises(InputError, match=r"100, 101 \(2 profiles"):
+        read_cast(path)
+
+
 def test_whp_exchange_with_its_latitude_and_flags(tmp_path, caplog):
     water = read_cast(CASES / "exchange_ct1.csv")
     assert (len(water.depth_m), water.depth_m[-1]) == (20, pytest.approx(99.3, abs=0.02))
     assert water.sound_speed_m_s[0] == pytest.approx(1515.19, abs=0.2)  # Mackenzie
+    cells = (CASES / "exchange_ct1.csv").read_text().replace(",", '","').splitlines()
+    (tmp_path / "quoted.csv").write_text("".join(f'"{line}"\n' for line in cells))
+    assert read_cast(tmp_path / "quoted.csv") == water
     assert "45°" not in caplog.text
     text = (CASES / "exchange_ct1.csv").read_text().replace("17.750,2", "27.750,3")
     (tmp_path / "a_ct1.csv").write_text(text.replace("17.500,2", "17.500,6"))
@@ -132,6 +147,19 @@ def test_flags_of_unknown_meaning_must_be_explained(tmp_path, attrs):
     with pytest.raises(InputError, match=r"flags under 'quality' differ.*good_flags"):
         read_cast(path)
     assert read_cast(path, good_flags=[0]).depth_m == (0, 10)
+
+
+@pytest.mark.parametrize("name", ["sound_speed_qc", "quality_flag", "QC"])
+def test_a_flag_need_not_repeat_its_variables_name(tmp_path, name):
+    attrs = {"flag_values": [1, 4], "flag_meanings": "good bad"}
+    flags = {name: ("n", [1, 4, 1], attrs), "position_qc": ("n", [4, 1, 1], attrs)}
+    assert read_cast(saved(tmp_path, SPEEDS | flags)).depth_m == (0, 10)
+
+
+def test_codes_0_and_1_could_mean_either(tmp_path):
+    path = saved(tmp_path, SPEEDS | {"c_qc": ("n", [0, 1, 0])})
+    with pytest.raises(InputError, match="good_flags"):
+        read_cast(path)
 
 
 @given(st.lists(st.tuples(st.integers(2, 5), st.booleans()), min_size=2, max_size=4), st.data())

@@ -219,6 +219,8 @@ def test_a_config_may_name_a_cast_with_its_options():
         "depth,c\nfeet,m/s\n0,1510\n10,1500\n",
         "z,c,c_qc\n0,1510,1\n2,1400,4\n3.048,1500,2\n",
         "z,c,c_qc\n0,1510,good\n2,1400,not_good\n3.048,1500,Good\n",
+        "Depth (m)\tSound velocity (m/s)\n0\t1510\n3.048\t1500\n",
+        '"z","c"\n"0","1510"\n"3.048","1500"\n"END_DATA"\n',
         "z,c,oxygen,oxygen_flag\n0,1510,200,1\n3.048,1500,0,4\n",
         "depth_m,c,depth_qc,flag\n0,1510,1,0\n2,1400,4,0\n3.048,1500,2,0\n",
     ],

@@ -51,6 +51,8 @@ def test_complex_numbers_gaps_and_columns_of_text(tmp_path):
         ("a,b\n1,2\n3,4\n5,oops\n7,8\n", "line 4: 'oops' is not a number"),
         ("a,b\n1,2\n3,4\n5,6,7\n", "line 4: 3 cells"),
         ("a;b\n1;1,500\n2;1,501\n", "decimals or thousands"),
+        ("a;b\n126;5\n1.304;7\n", "the point in 1.304 could mark decimals or thousands"),
+        ('a,b,c\n1,"North\nsite",2\n3,North,4\n5,North,6\n', "line 2: a line break inside"),
         ("a,b\nabout 1,2\n3,4\n5,6\n", "line 2: 'about 1' is not a number"),
         ("a,b\n1,2\n3,(4.0)\n5,(6.0)\n7,8\n9,1\n", r"line 3: '\(4.0\)' is not a number"),
         ("x (Pa)\noops\n1\n2\n3\n", "line 2: 'oops' is not a number"),

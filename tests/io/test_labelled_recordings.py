@@ -230,9 +230,8 @@ def test_sound_that_goes_on_past_its_header(tmp_path):
         check(path, PING.real)
     path.write_bytes(whole[:40] + b"\xff" * 4 + whole[44:])
     check(path, PING.real)
-    for stated in 0, 20:
-        path.write_bytes(whole[:40] + stated.to_bytes(4, "little") + whole[44:])
-        refused(path, f"holds 80 bytes of sound, but its header states {stated}")
+    path.write_bytes(whole[:40] + (20).to_bytes(4, "little") + whole[44:])
+    refused(path, "holds 80 bytes of sound, but its header states 20")
 
 
 def test_classic_netcdf_that_is_cut_short(tmp_path):
@@ -322,6 +321,7 @@ def test_a_long_list_of_arrays_starts_with_the_largest_and_says_that_it_is_cut()
 @pytest.mark.parametrize(
     ("suffix", "chunk", "stated"),
     [
+        ("wav", b"data", bytes(4)),
         ("wav", b"data", (2**31).to_bytes(4, "little")),  # arecord's
         ("wav", b"data", (0x7FFFF000 // 3 * 3).to_bytes(4, "little")),  # SoX's, in whole frames
         ("aiff", b"SSND", (0x7F000000 // 3 * 3 + 8).to_bytes(4, "big")),
@@ -332,6 +332,7 @@ def test_sound_that_was_written_to_a_pipe(tmp_path, suffix, chunk, stated):
     head, _, tail = path.read_bytes().partition(chunk)
     path.write_bytes(head + chunk + stated + tail[4:])
     check(path, PING.real)
+    assert path.read_bytes() == head + chunk + stated + tail[4:]
     assert read(CASES / "piped.wav")[1].shape == (1, 8000)
 
 

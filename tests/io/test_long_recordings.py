@@ -26,6 +26,7 @@ def read(source, **options):
         {"x": SOUND.T, "Fs_kHz": 0.5},
         {"run.x": SOUND, "run.timestamp": 1.7e9 + TIMES_S},
         xr.DataArray(SOUND, {"time_ms": 1e3 * TIMES_S}, ("time_ms", "hydrophone")),
+        pd.DataFrame(SOUND[:, [2, 0, 1]], columns=["ch10", "ch8", "ch9"]).assign(time_s=TIMES_S),
         pd.DataFrame(SOUND, columns=["ch1", "ch2", "ch3"]).assign(time_s=TIMES_S),
     ],
 )

@@ -38,3 +38,8 @@ def test_what_could_mislead_or_never_end_is_refused(tmp_path, text, message):
     (tmp_path / "a.yaml").write_text(text)
     with pytest.raises(InputError, match=message):
         read_yaml(tmp_path / "a.yaml")
+
+
+def test_no_break_spaces_are_spaces(tmp_path):
+    (tmp_path / "a.yaml").write_text("a:\n\xa0\xa0b:\xa01\n", "utf-8")
+    assert read_yaml(tmp_path / "a.yaml") == {"a": {"b": 1}}

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -79,20 +79,8 @@ def read_array_data(source: ArraySource, **options: Any) -> ArrayData:
     return ArrayData(frequency_hz, depth_m, observation, tuple(notes), *rest)
 
 
-class Selection(NamedTuple):
-    """As `ArrayData`, with the pressure or the covariance as `values`."""
-
-    frequency_hz: np.ndarray
-    depth_m: np.ndarray
-    values: np.ndarray
-    notes: list[str]
-    x_m: Any
-    y_m: Any
-    noise_covariance: Any
-
-
-def select(spectra: Spectra, reading: DataOptions) -> Selection:
-    """The tones that were asked for, on the phones that work."""
+def select(spectra: Spectra, reading: DataOptions) -> tuple[Any, ...]:
+    """The fields of `ArrayData` for the chosen tones and working phones, with the raw values."""
     frequency_hz = spectra.required("frequency", "frequency_hz").vector("Hz")
     tones = _chosen_tones(frequency_hz, reading.tones_hz)
     _check_tones(frequency_hz[tones])
@@ -116,7 +104,7 @@ def select(spectra: Spectra, reading: DataOptions) -> Selection:
         values, noise = values.conj(), None if noise is None else noise.conj()
     if unused := listed(spectra.unused(len(depth_m))):
         notes.append(f"{spectra.data.path} also holds {unused}, which had no part in the result")
-    return Selection(frequency_hz[tones], depth_m[phones], values, notes, x_m, y_m, noise)
+    return frequency_hz[tones], depth_m[phones], values, notes, x_m, y_m, noise
 
 
 def check_sound(sound: Recording, rate_hz: float, tones_hz: np.ndarray, phones: int) -> None:

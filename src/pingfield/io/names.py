@@ -50,13 +50,13 @@ NAMES = {
     "sea_pressure": _SEA_PRESSURE,
     "temperature": "(sea_water_)?temperature|temp|t090c|ctdtmp",
     "potential_temperature": "(sea_water_)?potential_temperature",
-    "salinity": "(sea_water_)?(practical_)?salinity|sal|psal|sal00|ctdsal",
+    "salinity": "(sea_water_)?(practical_)?salinity|salt?|psal|sal00|ctdsal",
     "conductivity": "(sea_water_electrical_)?conductivity|cond",
     "c": "c",
     "short_sound_speed": "c|sv|ssp|svcm",
     "speed": "speed|velocity",
     "latitude": "latitude|lat",
-    "station": "(station|cast|profile|deployment)(_?(id|no|number|name))?",
+    "station": "(station|cast|profile|deployment)(_?(id|no|number|name))?|stnnbr",
     "flag": ".*(flag|quality|(?<![a-z])q[acfv](?![a-z])).*",
 }
 """For each meaning, a pattern for the whole of a name, less its groups and its unit."""

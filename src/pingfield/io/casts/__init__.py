@@ -198,7 +198,8 @@ class _Reader:
         whole = profile.good_rows([*columns.values()], cast.good_flags)
         for column in columns.values():
             if np.isnan(raw := np.trunc(profile.values(column))).all():
-                raise InputError(f"{column.name!r} holds no good numbers")
+                first = str(column[:][profile.rows[0]])
+                raise InputError(f"{column.name!r} holds no good numbers; it starts with {first!r}")
             whole &= (abs(raw) < 1e9) & ~np.isin(raw, _FILL_VALUES)
         profile.rows = self._keep(profile.rows, whole, "with missing or flagged values")
         given = {quantity: self._converted(quantity, c) for quantity, c in columns.items()}
@@ -243,13 +244,13 @@ class _Reader:
         return values
 
     def _surface_dbar(self, column: Array, least_dbar: float) -> float:
-        """CF's `sea_water_pressure` and IMOS's PRES include the air's; Argo's or a table's not."""
-        argo = self.profile.by_stem.keys() & {"data_mode", "cycle_number"}
+        """CF's `sea_water_pressure` and IMOS's PRES include the air's; Argo's PRES does not."""
+        argo = self.profile.by_stem.keys() & {"data_mode", "cycle_number", "platform_number"}
         known = (
             column.means("sea_pressure")
             or means(str(column.attrs.get("standard_name")), "sea_pressure")
             or "0 at sea" in str(column.attrs.get("long_name"))
-            or (column.stem in ("pres", "pres_adjusted") and (argo or self.profile.log.lines))
+            or (column.stem in ("pres", "pres_adjusted") and argo)
         )
         if self.cast.surface_pressure_dbar is None and least_dbar > _LEAST_AIR_DBAR and not known:
             raise InputError(

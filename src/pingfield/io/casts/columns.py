@@ -32,7 +32,7 @@ _UNCHECKED = re.compile(r"$|unknown$|no_(qc|quality|flag)|\w*not_(evaluated|asse
 _OWNED = re.compile("(.+?)_(qc|quality(_control)?|[a-z]*flags?(_w)?)")
 # The meanings of flags that state none, by how their name ends.
 _CODES = {
-    "qc": dict.fromkeys(["", *"0125678"], "good"),
+    "qc": dict.fromkeys(["", *"01258"], "good"),
     "flag_w": {"1": "not_calibrated", "2": "good", "6": "interpolated", "7": "despiked"},
     "wodflag": {"0": "accepted"},
 }
@@ -113,12 +113,16 @@ class Profile:
         own: dict[Array | None, list[Array]] = {column: [] for column in (*columns, None)}
         for flags in self.log.columns:
             if flags.means("flag") or "flag_meanings" in flags.attrs:
-                owner = (name := _OWNED.fullmatch(flags.stem)) and owners.get(name[1])
+                prefix = name[1] if (name := _OWNED.fullmatch(flags.stem)) else flags.stem
+                alike = (c for c in columns if (q := quantity_of(c)) and means(prefix, q))
+                owner = name and (owners.get(prefix) or next(alike, None))
                 for column in columns:
-                    listed_ = str(column.attrs.get("ancillary_variables")).split()
-                    own[column] += [flags] * (column is owner or flags.name in listed_)
-                # In text, a flag that is no one column's is that of the whole row.
-                own[None] += [flags] * bool(self.log.lines and not owner)
+                    ancillary = str(column.attrs.get("ancillary_variables")).split()
+                    if column is owner or flags.name in ancillary:
+                        own[column].append(flags)
+                # A flag that is no one column's is the row's; in netCDF, if it names nothing else.
+                if not owner and (self.log.lines or means(prefix, "flag")):
+                    own[None].append(flags)
         good = np.ones(len(self.rows), bool)
         for flagged, all_flags in own.items():
             judged = {flags: self._judged(flags, bool(flagged), good_flags) for flags in all_flags}
@@ -139,11 +143,15 @@ class Profile:
         codes = re.findall(r"\d+|[A-Z]", codes) if isinstance(codes, str) else np.ravel(codes)
         words = re.findall(r"[^\s,]+", str(flags.attrs.get("flag_meanings", "")))
         name = _OWNED.fullmatch(flags.stem)
+        # Beside 0, which Argo has for unchecked values, 1 could as well mean bad.
+        coded = re.fullmatch(r"[\d ]*", " ".join(labels)) and not (
+            name and name[2] == "qc" and {"0", "1"} <= set(labels)
+        )
         if good_flags:
             meanings = dict.fromkeys(map(_label, good_flags), "good")
         elif words and len(words) == len(codes):
             meanings = dict(zip(map(_label, codes), words, strict=True))
-        elif owned and name and name[2] in _CODES and re.fullmatch(r"[\d ]*", " ".join(labels)):
+        elif owned and name and name[2] in _CODES and coded:
             meanings = _CODES[name[2]]
         else:
             meanings = {label: label for label in labels}
@@ -173,7 +181,9 @@ class Profile:
         """A station's name is made of those identifiers that tell profiles apart."""
         stems = ["profile_number", "platform_number", "cycle_number"]
         stems += ["direction"] * ("cycle_number" in self.by_stem)
-        columns = list(filter(None, [self.column("station"), *map(self.by_stem.get, stems)]))
+        columns = [self.by_stem[stem] for stem in stems if stem in self.by_stem]
+        if (own := self.column("station")) and own not in columns:
+            columns.insert(0, own)
         if wanted is not None and not columns:
             raise InputError("it has no column of stations to choose from")
         parts, groups, firsts = [], np.zeros_like(self.rows), np.zeros(1, int)

@@ -72,7 +72,7 @@ def _load(path: Path) -> tuple[xr.Dataset, dict[str, Array]]:
     )
     # An Argo cycle may come with extra profiles, such as one taken near the surface.
     for schemes in (data[name] for name in arrays if name.lower() == "vertical_sampling_scheme"):
-        primary = schemes.astype(str).str.startswith("Primary").values
+        primary = schemes.astype(str).str.match(r"Primary|\s*$").values
         if schemes.ndim == 1 and primary.any():
             data = data.isel({schemes.dims[0]: primary})
     return data, arrays

@@ -24,7 +24,7 @@ _MAX_HEADER_LINES = 20_000
 _CNV_WIDTH = 11
 # Degrees, or degrees and minutes. Gravity does not depend on the hemisphere.
 _LATITUDE = re.compile(
-    r"(?:\* NMEA )?Latitude\s*[=:]\s*-?(\d+(?:\.\d+)?)(?: +(\d+(?:[.,]\d*)?) *[NS]|[\s,]*$)", re.I
+    r"(?:\* NMEA )?Latitude\s*[=:]\s*-?(\d+(?:\.\d+)?)(?: +(\d+(?:[.,]\d*)?) *[NS]|[\s,;]*$)", re.I
 )
 
 
@@ -126,6 +126,6 @@ def _rows(
 
 
 def _latitude(header: list[str]) -> float | None:
-    for found in filter(None, map(_LATITUDE.match, header)):
+    for found in filter(None, (_LATITUDE.match(line.replace('"', "")) for line in header)):
         return float(found[1]) + float((found[2] or "0").replace(",", ".")) / 60
     return None

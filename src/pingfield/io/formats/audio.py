@@ -1,5 +1,6 @@
 """Sound files, read in slices."""
 
+import mmap
 import os
 import struct
 from collections.abc import Iterator
@@ -22,7 +23,7 @@ _CHUNKS = {
     b"FORM": (12, ">4sI", 2),
     b"riff": (40, "<4s12xQ", 8),
 }
-# A program that writes to a pipe states a length near one of these, rounded to whole frames.
+# A program that writes to a pipe states 0, or a length near one of these in whole frames.
 _PLACEHOLDERS = 0x7F000000, 2**31, 2**32, 2**63, 2**64
 
 
@@ -35,8 +36,7 @@ def open_audio(path: Path, stack: ExitStack) -> Iterator[Array]:
         sound.seek(start if start < stop else 0)
         return sound.read(max(stop - start, 0), always_2d=True)[::step].T[key[0]]
 
-    _check_length(stack.enter_context(path.open("rb")))
-    sound = stack.enter_context(soundfile.SoundFile(path))
+    sound = stack.enter_context(soundfile.SoundFile(_whole(stack.enter_context(path.open("rb")))))
     if (frames := sound.frames) > 2**62:
         # A FLAC stream must be counted. Its end cannot be sought, as soundfile does after a read.
         sound.seekable = lambda: False
@@ -45,22 +45,26 @@ def open_audio(path: Path, stack: ExitStack) -> Iterator[Array]:
     yield Array(path, "sound", shape, np.dtype(float), fetch, ("channel", "sample"), attrs)
 
 
-def _check_length(file: BinaryIO) -> None:
-    """Refuse a file with less or more sound than its header states; libsndfile reads the lesser."""
+def _whole(file: BinaryIO) -> Any:
+    """What libsndfile is to open. It reads the lesser of the sound and what the header states.
+
+    Where those differ the file is refused, unless the length is a placeholder.
+    """
     if (start := file.read(36))[:4] not in _CHUNKS:
-        return
+        return file.name
     at, layout, padding = _CHUNKS[start[:4]]
     header, name, end = struct.calcsize(layout), b"", file.seek(0, os.SEEK_END)
     while name not in (b"data", b"SSND"):
         if file.seek(at) + header > end:
-            return
+            return file.name
         name, stated = struct.unpack(layout, file.read(header))
         if start[:4] == b"riff":  # Wave64 counts the header in.
             stated = max(stated - header, 0)
         elif start[:4] == b"RF64" and name == b"data":
             stated = int.from_bytes(start[28:], "little")
         held, at = end - at - header, at + header + stated + -stated % padding
-    if held < stated and all(abs(stated - length) > 2**16 for length in _PLACEHOLDERS):
+    placeholder = not stated or any(abs(stated - length) <= 2**16 for length in _PLACEHOLDERS)
+    if held < stated and not placeholder:
         raise InputError(
             f"is cut short: it holds {held / stated:.0%} of the sound that its header states "
             f"({held} of {stated} bytes). To use that part, save it again in a sound editor"
@@ -69,8 +73,13 @@ def _check_length(file: BinaryIO) -> None:
     file.seek(end - max(held - stated, 0))
     follows = file.read(16).lstrip(b"\0")[:4]
     named = follows.replace(b"_", b"a").rstrip().isalnum() or follows[:3] in (b"ID3", b"TAG")
-    if held > stated + 16 and not (named and stated):
-        raise InputError(
-            f"holds {held} bytes of sound, but its header states {stated}, as when a recorder "
-            "stops before closing its file. Repair the header, as sox --ignore-length does"
-        )
+    if held <= stated + 16 or (named and stated):
+        return file.name
+    if placeholder and start[:4] == b"RIFF" and held < 2**32:
+        mended = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)  # The file stays as it is.
+        mended[end - held - 4 : end - held] = held.to_bytes(4, "little")
+        return mended
+    raise InputError(
+        f"holds {held} bytes of sound, but its header states {stated}, as when a recorder "
+        "stops before closing its file. Repair the header, as sox --ignore-length does"
+    )

@@ -49,11 +49,11 @@ def open_netcdf(path: Path, stack: ExitStack) -> Iterator[Array]:
     groups = [("", file)]
     for prefix, group in groups:
         groups += [(f"{prefix}{name}.", child) for name, child in group.groups.items()]
-        yield from attributes(path, prefix[:-1], _attrs(group))
-        coordinates = {*group.dimensions, *_coordinates(map(_attrs, group.variables.values()))}
+        yield from attributes(path, prefix[:-1], vars(group))
+        coordinates = {*group.dimensions, *_coordinates(map(vars, group.variables.values()))}
         for name, variable in group.variables.items():
             layout = variable.shape, np.dtype(variable.dtype), partial(_filled, variable)
-            labels = variable.dimensions, _attrs(variable), name in coordinates
+            labels = variable.dimensions, vars(variable), name in coordinates
             yield Array(path, prefix + name, *layout, *labels)
 
 
@@ -79,10 +79,6 @@ def _coordinates(all_attrs: Iterable[Mapping[str, Any]]) -> set[str]:
 
 def _filled(variable: Any, key: tuple[Any, ...]) -> np.ndarray:
     return unmasked(variable[key])
-
-
-def _attrs(owner: Any) -> dict[str, Any]:
-    return {key: owner.getncattr(key) for key in owner.ncattrs()}
 
 
 def _text(value: Any) -> Any:

@@ -3,6 +3,7 @@
 import re
 from functools import cache
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,7 +26,7 @@ _ENDING = re.compile(
 )
 _CAPITALS = {"hz": "Hz", "db": "dB", "kpa": "kPa", "deg": "degree"}
 # What pint lacks or takes for something else: by the unit wanted, patterns of letters and digits.
-_DEGREES = "(deg|degrees?)?"
+_DEGREES = "(deg(ree)?s?)?"
 _SPELLINGS = {
     "m": {"fm": "fathom"},
     "m/s": {"ms": "m/s"},
@@ -46,7 +47,7 @@ def convert(values: ArrayLike, unit: str | None, to: str, what: str) -> np.ndarr
     One that is unknown, or of another kind, is an `InputError` that starts with `what`.
     Pint is loaded only if the two units are spelled differently.
     """
-    values, unit = np.asarray(values, float), (unit or to).strip()
+    values, unit = np.asarray(values, float), normalize("NFKC", unit or to).strip()
     letters = re.sub(r"[\W_]", "", unit.lower())
     unit = next((u for p, u in _SPELLINGS.get(to, {}).items() if re.fullmatch(p, letters)), unit)
     if unit in (to, ""):

@@ -16,10 +16,11 @@ from pingfield.io.formats.cells import BLOCK_CHARACTERS, Cells, is_numeric, spli
 from pingfield.io.formats.quantities import BARE_UNIT
 
 # END_DATA closes a table of WHP-Exchange's.
-_HAS_CONTENT = re.compile(r"""(?!END_DATA)[\s,;|"']*([^\s,;|"'#%!`]|#N/A|#[A-Z/0]+!)|""\s*$""")
-_UNIT = re.compile(rf"[(\[].*[)\]]|{BARE_UNIT}|m?V|μ?Pa|dB|-|DBARS?|decibars?|degrees?_\w+")
+_HAS_CONTENT = re.compile(r"""[\s,;|"']*(?!END_DATA)([^\s,;|"'#%!`]|#N/A|#[A-Z/0]+!)|""\s*$""")
+_UNIT = re.compile(rf"[(\[].*[)\]]|{BARE_UNIT}|m?V|μ?Pa|dB|-|(?i:d(eci)?bars?|psu|degrees?_\w+)")
 _NAME = re.compile(r"\w+( ?[(\[].*[)\]])?")
 _DECIMAL = re.compile(r"[+-]?\d*[.,]\d")
+_POINT_GROUPS = re.compile(r"[+-]?(0|[1-9]\d{0,2}(\.\d{3})?)")
 _MAX_TITLE_LINES = 1000
 _SEPARATORS_ONLY = re.compile(r'[\s"]*[,;|][\s",;|]*|\t+\n?')
 _WHOLE_CELLS = re.compile(r".*[^\s,;|](?=[\s;|])|.*(?=,)|.*")
@@ -89,7 +90,7 @@ def read_table(path: str | Path, max_bytes: int = MAX_TEXT_BYTES) -> Table:
     kept = {column: int(filled[:column].sum()) for column in text}
     return Table(
         names,
-        values if filled.all() else _packed(values, filled),
+        values if filled.all() else values[:, filled],
         _empty_lines(kinds, lone_column=filled.sum() == 1),
         tuple(np.flatnonzero(~np.trim_zeros(filled)) + filled.argmax() + 1),
         {kept[column]: word for column, word in text.items()},
@@ -116,9 +117,14 @@ def _layout(path: str | Path, lines: list[str]) -> tuple[str | None, int]:
     ]
     kept = [index for index, line in enumerate(lines) if _HAS_CONTENT.match(line)]
     separator = _separator([lines[index] for index in kept[-20:]])
-    first = _first_row([split(lines[index], separator) for index in kept[:_MAX_TITLE_LINES]])
-    if first is None:
+    rows = [split(lines[index], separator) for index in kept[:_MAX_TITLE_LINES]]
+    if (first := _first_row(rows)) is None:
         raise InputError(f"{path}: holds no rows of numbers")
+    for index, row in zip(kept, rows[: first + 1], strict=False):
+        if lines[index].count('"') % 2 and any(map(is_numeric, row)):
+            raise InputError(f"{path}, line {index + 1}: a line break inside a cell")
+    if separator == ";":
+        _check_points(path, rows[first:])
     _check_heading(path, lines, kept[first], separator)
     return separator, kept[first]
 
@@ -141,15 +147,6 @@ def _add(cells: Cells, lines: list[str], kinds: bytearray, remarks: list[str]) -
     if rows and not cells.add_plain(list(rows.values())):
         for number, row in rows.items():
             cells.add(row, number)
-
-
-def _packed(values: np.ndarray, filled: np.ndarray) -> np.ndarray:
-    """The filled columns, moved together in the same memory."""
-    packed = values.ravel()[: len(values) * filled.sum()].reshape(len(values), -1)
-    step = BLOCK_CHARACTERS // len(filled) + 1
-    for start in range(0, len(values), step):
-        packed[start : start + step] = values[start : start + step].compress(filled, axis=1)
-    return packed
 
 
 def _empty_lines(kinds: bytearray, lone_column: bool) -> tuple[int, ...]:
@@ -204,6 +201,17 @@ def _check_heading(path: str | Path, lines: list[str], first: int, separator: st
         )
 
 
+def _check_points(path: str | Path, rows: list[list[str]]) -> None:
+    """Semicolons go with a locale in which a column of 126 and 1.304 holds whole numbers."""
+    if all(_POINT_GROUPS.fullmatch(cell) for row in rows for cell in row if is_numeric(cell)):
+        for column in zip(*rows, strict=False):
+            if len(kinds := {"." in cell: cell for cell in column if is_numeric(cell)}) == 2:
+                raise InputError(
+                    f"{path}: the point in {kinds[True]} could mark decimals or thousands; "
+                    "save it with commas between cells, and no marks for thousands"
+                )
+
+
 def _header(above: list[str], separator: str | None, filled: np.ndarray) -> tuple[str, ...]:
     """The names in the nearest line above the numbers that has one for each column.
 
@@ -213,6 +221,8 @@ def _header(above: list[str], separator: str | None, filled: np.ndarray) -> tupl
     for line in reversed(above[-_MAX_TITLE_LINES:]):
         line = line.lstrip("#%! ")
         cells = split(line if separator else re.sub(r" +(?=[(\[])", "", line), separator)
+        if not separator and len(tabbed := split(line.strip(), "\t")) == len(filled) > 1:
+            cells = tabbed  # Between tabs, a name may have several words.
         names = [cell for cell, used in zip(cells, filled, strict=False) if used]
         if len(names) == filled.sum() and any(re.search(r"\w|^-$", name) for name in names):
             if found:

@@ -28,7 +28,7 @@ def parse_yaml(text: str, source: str) -> dict[str, Any]:
     yaml = YAML(typ="safe", pure=True)
     yaml.Constructor = _Constructor
     try:
-        content = yaml.load(text)
+        content = yaml.load(text.replace("\xa0", " "))  # Text pasted from a page has such spaces.
     except MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"{source}, line {line}: {error.problem}") from None

@@ -169,6 +169,9 @@ def _arrays(
             f"pick one of {listed(names)} with {option('variable')}. If they are "
             "all pings, name them alike, as in ping1, ping2"
         )
+    numbers = [int("0" + re.sub(r"\D", "", name)) for name in names]
+    if sorted(numbers) == [*range(min(numbers), min(numbers) + len(names))]:
+        pings = [pings[at] for at in np.argsort(numbers)]
     by_column = any(map(_places_samples, about.values())) or (upright and any(labels))
     name = names[0] if power_of(pings[0]) else "table"
     return about | {name: _side_by_side(path, name, pings, by_column)}
