@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pingfield.errors import InputError
-from pingfield.mfp.contract import SPECTRUM, TONES_HZ, check_processor
+from pingfield.mfp.contract import check_processor
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.processors import bartlett
 from pingfield.runtime import own
@@ -13,24 +13,23 @@ from pingfield.studies.mfp._monte_carlo import MonteCarlo, run_trials
 from pingfield.studies.mfp._processors import PROCESSORS, Trial
 
 SMALL = {"range_step_m": 500, "depth_step_m": 10, "realizations": 2, "snr_db": 10}
+STUDY = MonteCarlo(range_from_m=1000, range_step_m=200, depth_step_m=6, iterations=60, burn_in=30)
 EXAMPLE = f"{ROOT}/examples/white_noise_constraint.py:white_noise_constraint"
 
 
 @pytest.mark.parametrize("name", PROCESSORS)
 def test_a_built_in_processor_keeps_the_contract(name):
-    study = MonteCarlo(frequencies_hz=TONES_HZ, iterations=60, burn_in=30)
-
     def function(data, replicas):
         vectors = data.vectors.reshape(-1, *data.vectors.shape[-3:])
-        rows, spectra = Observation.from_snapshots(vectors), np.tile(SPECTRUM, (len(vectors), 1))
-        trial = Trial(study, replicas, rows, spectra, (30,) * len(vectors), seed=1, index=0)
+        rows, spectra = Observation.from_snapshots(vectors), np.ones((len(vectors), 2))
+        trial = Trial(STUDY, replicas, rows, spectra, (30,) * len(vectors), seed=1, index=0)
         return PROCESSORS[name].surface(trial).reshape(*data.batch, *replicas.grid)
 
-    check_processor(function)
+    check_processor(function, STUDY.replicas())
 
 
 def test_the_example_keeps_the_contract():
-    check_processor(own.resolve(EXAMPLE, {}, "processor"))
+    check_processor(own.resolve(EXAMPLE, {}, "processor"), STUDY.replicas())
 
 
 def scaling_in_place(data, replicas):
@@ -59,7 +58,7 @@ def unbatched(data, replicas):
 )
 def test_a_broken_rule_is_named(function, rule):
     with pytest.raises(InputError, match=rule):
-        check_processor(function)
+        check_processor(function, STUDY.replicas())
 
 
 @pytest.mark.parametrize(

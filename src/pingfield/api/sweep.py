@@ -15,12 +15,13 @@ from pingfield.io.files import read_yaml
 from pingfield.io.netcdf import write_netcdf
 from pingfield.options.function import takes
 from pingfield.options.workflow import SweepOptions
+from pingfield.pipeline.changes import METHOD_KEYS
 from pingfield.pipeline.engine import is_dry_run, run_snakemake, usable_cores
 from pingfield.pipeline.layout import claim
 from pingfield.pipeline.receipts import Receipts
 from pingfield.pipeline.recipes import Recipe
 from pingfield.pipeline.sweeps import grid, store
-from pingfield.pipeline.sweeps.definition import METHOD_KEYS, Sweep, load_sweep
+from pingfield.pipeline.sweeps.definition import Sweep, load_sweep
 from pingfield.pipeline.sweeps.local import compute_here
 from pingfield.runtime.progress import progress_bar, workflow_bar
 from pingfield.runtime.resources import ROOT

@@ -1,7 +1,8 @@
 """The interface of a processor, `f(data, replicas) -> surface`, and a check that one keeps it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from copy import deepcopy
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -9,16 +10,13 @@ import numpy as np
 from pingfield.errors import InputError
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.replicas import Replicas
-from pingfield.mfp.scoring import peak
 from pingfield.mfp.simulation import complex_normal
 from pingfield.runtime import own
 
 Processor = Callable[[Observation, Replicas], np.ndarray]
 
-# The check's problem: a source of this spectrum, in an ideal waveguide with a rigid bottom.
-TONES_HZ, SPECTRUM = (175.0, 375.0), np.array([1, 0.6 + 0.8j])
-SOURCE_CELLS = np.array([[3, 8], [11, 2], [17, 5], [6, 4]])
-WATER_M, MODES, PHONES, LOUD_DB = 73, 12, 24, 30
+# The check's sources lie this far along the cells that have a field, and are this loud.
+SOURCES, LOUD_DB = np.array([0.177, 0.532, 0.831, 0.303]), 30
 # Of a surface's span. Rounding in single precision differs between a batch and its items.
 ROUNDING = 0.01
 
@@ -38,20 +36,34 @@ def surface_of(processor: Processor, data: Observation, replicas: Replicas) -> n
     return surface
 
 
-def check_processor(function: Processor) -> None:
+def check_processor(
+    function: Processor,
+    replicas: Replicas,
+    snapshots: Iterable[int] = (1, 30),
+    tolerances_m: tuple[float, float] | None = (0, 0),
+) -> None:
     """Raise an `InputError` that names the first rule that `function` breaks.
 
-    It is tried on two tones and 24 phones, with one snapshot and with more snapshots than phones.
+    It is given four loud sources on the grid of `replicas`, with each number of `snapshots`. Its
+    peaks must lie within `tolerances_m` of them. Without those, as after a brief training, it need
+    only score them above its surface's mean.
     """
-    replicas, rng = _replicas(), np.random.default_rng(0)
-    cells = np.ravel_multi_index(tuple(SOURCE_CELLS.T), replicas.grid)
+    heard, rng = np.flatnonzero(replicas.norm.all(0)), np.random.default_rng(0)
+    cells = heard[(SOURCES * len(heard)).astype(int)]
     field = (replicas.unit * replicas.norm[..., None])[:, cells].swapaxes(0, 1)
-    signal = SPECTRUM[:, None, None] * field[:, :, None]
-    signal *= np.sqrt(2 * 10 ** (LOUD_DB / 10)) / replicas.norm[:, cells].mean()
-    for snapshots in 1, 30:
-        noise = complex_normal(rng, (len(cells), len(TONES_HZ), snapshots, PHONES))
-        surfaces = _check_calls(function, signal + noise, replicas)
-        if (peak(surfaces) != SOURCE_CELLS).any():
+    gains = np.sqrt(2 * 10 ** (LOUD_DB / 10)) / replicas.norm[:, cells].mean(0)
+    signal = (gains[:, None, None] * field)[:, :, None]
+    for count in snapshots:
+        noise = complex_normal(rng, (*field.shape[:2], count, field.shape[2]))
+        surfaces = _check_calls(function, signal + noise, replicas).reshape(len(cells), -1)
+        if tolerances_m is None:
+            found = (surfaces[range(len(cells)), cells] - surfaces.mean(1)).mean() >= 0
+        else:
+            assert replicas.ranges_m is not None
+            assert replicas.depths_m is not None
+            places_m = np.array(list(product(replicas.ranges_m, replicas.depths_m)))
+            found = (abs(places_m[surfaces.argmax(1)] - places_m[cells]) <= tolerances_m).all()
+        if not found:
             raise _violation(function, f"have its largest value at a loud source ({LOUD_DB} dB)")
 
 
@@ -79,17 +91,6 @@ def _check_calls(function: Processor, pressure: np.ndarray, replicas: Replicas) 
         if (np.abs(together.reshape(alone.shape) - alone) > slack).any():
             raise _violation(function, rule)
     return alone
-
-
-def _replicas() -> Replicas:
-    vertical = (np.arange(MODES) + 0.5) * np.pi / WATER_M
-    k = np.sqrt((2 * np.pi * np.array(TONES_HZ)[:, None] / 1500) ** 2 - vertical**2)[..., None]
-    ranges_m = np.linspace(1000, 3000, 21)
-    depths_m = np.linspace(6, 66, 11), np.linspace(3, 72, PHONES)
-    shapes = (np.sin(np.outer(vertical, each)) for each in depths_m)
-    travel = np.exp(-1j * k * ranges_m) / np.sqrt(k * ranges_m)
-    field = np.einsum("tmr,mz,mp->trzp", travel, *shapes)
-    return Replicas.from_field(field.astype(np.complex64))
 
 
 def _violation(function: Processor, rule: str) -> InputError:

@@ -1,8 +1,8 @@
 """Modelled fields of candidate sources, and their correlation with data."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -11,6 +11,9 @@ from pingfield.errors import InputError
 from pingfield.mfp.observation import Observation, eigenpairs
 from pingfield.ocean.environment import Environment
 from pingfield.runtime.jit import kernel
+
+if TYPE_CHECKING:
+    from pingfield.ocean import Modes
 
 # Correlations are formed this many at a time, so that they stay in the processor's cache.
 BLOCK = 2**19
@@ -22,11 +25,41 @@ class Replicas:
 
     Cells are the flattened `grid`, the shape in which surfaces come back. All arithmetic on
     surfaces has the precision of `unit`: complex64 is twice as fast, and serves up to about 50 dB.
+    Replicas from `of`, as in every experiment, also say what they were made from.
     """
 
     unit: np.ndarray
     norm: np.ndarray
     grid: tuple[int, ...]
+    _: KW_ONLY
+    environment: Environment | None = None
+    frequencies_hz: np.ndarray | None = None
+    phone_depths_m: np.ndarray | None = None
+    ranges_m: np.ndarray | None = None
+    depths_m: np.ndarray | None = None
+    modes: "tuple[Modes, ...] | None" = None
+    """The trapped modes of each tone at the array."""
+
+    @classmethod
+    def of(
+        cls,
+        environment: Environment,
+        frequencies_hz: ArrayLike,
+        phone_depths_m: ArrayLike,
+        ranges_m: ArrayLike,
+        depths_m: ArrayLike,
+    ) -> Self:
+        """The trapped modes' replicas on the grid (range, depth), in single precision."""
+        from pingfield.ocean import solve_modes
+
+        names = "frequencies_hz", "phone_depths_m", "ranges_m", "depths_m"
+        given = zip(names, (frequencies_hz, phone_depths_m, ranges_m, depths_m), strict=True)
+        axes: dict[str, Any] = {name: np.array(values, float).ravel() for name, values in given}
+        for values in axes.values():
+            values.flags.writeable = False
+        modes = tuple(solve_modes(environment.at(0), tone) for tone in axes["frequencies_hz"])
+        replicas = cls.from_field(trapped_field(environment, **axes, dtype=np.complex64))
+        return replace(replicas, environment=environment, modes=modes, **axes)
 
     @classmethod
     def from_field(cls, field: ArrayLike) -> Self:
@@ -125,9 +158,12 @@ def whiten(
             f"but the data have {data.tones} tones on {data.phones} phones"
         )
     white = Replicas.from_field(replicas.unit @ matrix.mT.astype(replicas.unit.dtype))
+    names = "environment", "frequencies_hz", "phone_depths_m", "ranges_m", "depths_m"
+    told = {name: getattr(replicas, name) for name in names}
     return (
         replace(data, vectors=data.vectors @ matrix.mT),
-        Replicas(white.unit, white.norm * replicas.norm, replicas.grid),
+        # The modes' shapes would no longer be those of these replicas.
+        Replicas(white.unit, white.norm * replicas.norm, replicas.grid, **told),
     )
 
 

@@ -17,6 +17,7 @@ from pingfield.pipeline.layout import chunk_file, data_file, recipe_file
 from pingfield.pipeline.receipts import Receipts
 from pingfield.pipeline.recipes import Recipe
 from pingfield.pipeline.sweeps.store import compute_batch
+from pingfield.runtime import method_cache
 from pingfield.studies import Study, built_in
 
 __all__ = ["compute_batch", "follow_recipe", "make_way"]
@@ -31,7 +32,8 @@ def follow_recipe(
     recipe = Recipe.read(out / recipe_file(name))
     if recipe.fingerprint != fingerprint:
         raise PingfieldError(f"{name}: its code, files or config changed during the run")
-    getattr(Job(out, recipe, package), action)(*arguments)
+    with method_cache.kept_in(out, package, outcomes=False):
+        getattr(Job(out, recipe, package), action)(*arguments)
 
 
 def make_way(out: Path, files: list[str]) -> None:

@@ -5,7 +5,7 @@ import re
 import sys
 import traceback
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module, invalidate_caches
 from importlib.util import find_spec, module_from_spec, spec_from_file_location
@@ -17,6 +17,7 @@ from pingfield.errors import InputError
 from pingfield.runtime.reads import Reads, changed, is_users, note_read
 
 _REFERENCE = re.compile(r"(.+\.py|[^\W\d][\w.]*):[^\W\d]\w*")
+_PREFIX = "pingfield_own_"
 
 _modules: dict[str, ModuleType] = {}
 _files: dict[str, dict[str, str]] = {}
@@ -52,15 +53,6 @@ def resolve(method: Any, built_in: Mapping[str, Any], kind: str) -> Any:
         own = [k for k, v in vars(module).items() if getattr(v, "__module__", 0) == module.__name__]
         raise InputError(f"{module_name}: {unknown('function', name, own)}")
     return getattr(module, name)
-
-
-def check_names(names: Iterable[str], built_in: Mapping[str, Any], kind: str) -> None:
-    """Refuse a method that cannot be found, and two that results would call the same."""
-    labels = [label(name) for name in names]
-    for name in names:
-        resolve(name, built_in, kind)
-        if labels.count(label(name)) > 1 or (is_own(name) and label(name) in built_in):
-            raise InputError(f"two {kind}s are called {label(name)!r}; rename or drop one")
 
 
 def reference(function: Any) -> str:
@@ -104,6 +96,12 @@ def files_of(module_name: str) -> dict[str, str]:
     """The digest of each of the user's files that a module reads as it is imported."""
     load(module_name)
     return _files[_key(module_name)]
+
+
+def loaded_by_name_alone() -> set[str]:
+    """The files that have been run as `file.py`, and that no code has imported as well."""
+    modules = (m for name, m in sys.modules.copy().items() if not name.startswith(_PREFIX))
+    return _modules.keys() - {getattr(module, "__dict__", {}).get("__file__") for module in modules}
 
 
 def start_afresh() -> None:
@@ -158,7 +156,7 @@ def _top(module_name: str) -> Path | None:
 
 def _run_file(path: Path) -> ModuleType:
     """Run a file as a script would be: the files beside it come first among its imports."""
-    name, folder = f"pingfield_own_{zlib.crc32(bytes(path)):08x}", str(path.parent)
+    name, folder = f"{_PREFIX}{zlib.crc32(bytes(path)):08x}", str(path.parent)
     spec = spec_from_file_location(name, path)
     assert spec
     assert spec.loader

@@ -81,6 +81,11 @@ def note_read(path: str | Path) -> None:
         reads.add(os.path.abspath(path), file_digest(path))  # noqa: PTH100
 
 
+def read_so_far() -> dict[str, str]:
+    """The digest of each file in the records that are being made."""
+    return {path: seen for reads in _recording for path, seen in reads.files.items()}
+
+
 def changed(files: Mapping[str, str]) -> list[str]:
     """Those of the files whose digests are no longer these."""
     return [path for path, digest in files.items() if file_digest(path) != digest]
@@ -145,6 +150,8 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     if isinstance(name, int):
         return
     path = source = os.path.abspath(os.fsdecode(name))  # noqa: PTH100
+    if STATE in path.split(os.sep):  # noqa: PTH206
+        return
     if path.endswith(".pyc"):
         with suppress(ValueError):
             source = source_from_cache(path)

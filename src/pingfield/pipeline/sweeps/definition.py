@@ -13,7 +13,7 @@ from pydantic import Field, model_validator
 
 from pingfield import studies
 from pingfield.errors import InputError
-from pingfield.pipeline.changes import apply_changes, flatten, portable
+from pingfield.pipeline.changes import METHOD_KEYS, apply_changes, flatten, portable
 from pingfield.pipeline.config import Choices, preset_values
 from pingfield.pipeline.recipes import Recipe
 from pingfield.runtime import own
@@ -21,8 +21,6 @@ from pingfield.settings import Settings, Several
 
 MAX_POINTS = 100_000
 MAX_AXES = 8
-METHOD_KEYS = {"processors": "processor", "detectors": "detector"}
-"""The methods on such an axis share each point, so that they are compared on the same trials."""
 
 
 class AxisRange(Settings):
@@ -94,6 +92,7 @@ def load_sweep(content: Mapping[str, Any], folder: Path) -> Sweep:
     preset = preset_values(experiment, definition.preset)
     base = list(flatten(portable(definition.base or {}, folder)))
     written = _axes(definition.axes, preset | {"seed": definition.seed})
+    # The methods on an axis share each point, so that they are compared on the same trials.
     for key in METHOD_KEYS.keys() & written.keys():
         if not any(isinstance(value, list | tuple) for value in written[key]):
             base.append((key, portable(written.pop(key), folder)))
@@ -124,15 +123,17 @@ def _axes(
     section: Mapping[str, Any], preset: dict[str, Any], prefix: str = ""
 ) -> dict[str, list[Any]]:
     """The values of each dotted key, from lists, ranges and nested mappings of these."""
-    axes = {}
+    axes: dict[str, list[Any]] = {}
     for name, given in section.items():
         key = f"{prefix}{name}"
-        if not isinstance(given, Mapping):
+        if isinstance(given, Mapping) and "method" in given:
+            axes[key] = [given]
+        elif not isinstance(given, Mapping):
             axes[key] = (
                 list(given) if np.iterable(given) and not isinstance(given, str) else [given]
             )
         elif given.keys() & {"from", "to"}:
-            axes[key] = AxisRange.parse(given, f"axes.{key}").values(whole=_is_whole(key, preset))
+            axes[key] = AxisRange.parse(given, f"axes.{key}").values(_is_whole(key, given, preset))
         else:
             axes |= _axes(given, preset, f"{key}.")
         if axes.get(key) == [] or not axes:
@@ -140,8 +141,10 @@ def _axes(
     return axes
 
 
-def _is_whole(key: str, preset: dict[str, Any]) -> bool:
-    """Whether the parameter is a count."""
+def _is_whole(key: str, span: Mapping[str, Any], preset: dict[str, Any]) -> bool:
+    """Whether the parameter is a count. A method's option is, if its steps are written so."""
+    if key.partition(".")[0] in METHOD_KEYS:
+        return all(isinstance(span.get(part), int) for part in ("from", "to", "step"))
     value = dict(flatten(preset)).get(key)
     return isinstance(value[0] if isinstance(value, list) and value else value, int)
 

@@ -18,6 +18,7 @@ from pingfield.io.files import write_text
 from pingfield.pipeline.digests import digest, package_files
 from pingfield.pipeline.recipes import Recipe
 from pingfield.pipeline.sweeps.grid import Column, Point
+from pingfield.runtime import method_cache
 from pingfield.runtime.reads import changed, stop_if_any
 from pingfield.runtime.resources import STATE
 
@@ -55,7 +56,10 @@ def compute_batch(out: Path, path: str) -> None:
 
 def compute_point(out: Path, point: Recipe, package: dict[str, str]) -> None:
     """`package` is what `package_files` gave when the sweep started."""
-    data, reads = point.follow(lambda: point.experiment.run(point.parameters, point.seed), package)
+    with method_cache.kept_in(out, package, outcomes=True):
+        data, reads = point.follow(
+            lambda: point.experiment.run(point.parameters, point.seed), package
+        )
     _write_point(data, reads, point_file(out, point))
 
 

@@ -5,19 +5,11 @@ from typing import Annotated, Any, Self
 import xarray as xr
 from pydantic import Field, model_validator
 
+from pingfield.runtime.methods import Method
 from pingfield.settings import Probability, Settings, Several
 from pingfield.studies.mfp._monte_carlo import MonteCarlo, probabilities
-from pingfield.studies.mfp._processors import Processors
-from pingfield.studies.mfp._scenario import (
-    FOUR_TONES_HZ,
-    TWO_TONES_HZ,
-    Distinct,
-    Placement,
-    Realizations,
-    Snapshots,
-    Snr,
-    Tones,
-)
+from pingfield.studies.mfp._scenario import FOUR_TONES_HZ, TWO_TONES_HZ, Placement, Snr
+from pingfield.studies.mfp._search import Distinct, Realizations, Snapshots, Tones
 
 
 class Case(Settings):
@@ -45,7 +37,7 @@ class Comparison(Placement):
     """Processors compared at several operating points. Subclasses give the defaults."""
 
     cases: Cases
-    processors: Processors
+    processors: Several[Method]
     realizations: Realizations
     baseline: str | None = None
     """The processor from which paired differences are taken; by default the first."""

@@ -25,6 +25,8 @@ LABELS = {
     "exact_peak": "Exact, joint maximum",
     "exact_per_tone": "Exact, variance per tone",
     "exact_raw": "Exact, raw replicas",
+    "matched_mode": "Matched mode",
+    "sbl": "SBL",
 }
 PUBLISHED_LOOK: dict[str, dict[str, Any]] = {
     "bartlett": {"marker": "s", "color": "black", "markeredgewidth": 0.8},

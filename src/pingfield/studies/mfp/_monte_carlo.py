@@ -1,39 +1,44 @@
 """The Monte Carlo trials of localization and detection, in their three stages."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache, partial
 from math import prod
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 import xarray as xr
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
+from pingfield.errors import InputError
 from pingfield.mfp.detection import Statistics
 from pingfield.mfp.known_spectrum import harmonics
 from pingfield.mfp.observation import Observation
-from pingfield.runtime import own
+from pingfield.runtime import method_cache, methods, own
+from pingfield.runtime.methods import Method
 from pingfield.settings import Settings, Several, assumed, unknown
 from pingfield.streams import stream
-from pingfield.studies.mfp._processors import Processors, Trial, resolve
-from pingfield.studies.mfp._scenario import (
-    Distinct,
-    Realization,
-    Realizations,
-    Scenario,
-    Snapshots,
-    Snrs,
-    check_size,
-)
-from pingfield.studies.mfp._summary import detection_curves, localization
+from pingfield.studies.mfp._processors import BUILT_IN, Trial, plain
+from pingfield.studies.mfp._scenario import Realization, Scenario, Snrs
+from pingfield.studies.mfp._search import Distinct, Draws, Realizations, Snapshots, check_size
+from pingfield.studies.mfp._summary import densities, detection_curves, localization
 
 CHUNK = 1000
 PFAS = (*(step / decade for decade in (1000, 100, 10) for step in (1, 1.5, 2, 3, 4, 5, 7)), 1.0)
+# These choose the methods and read their outcomes, and change no method's outcomes.
+_SCORING_KEYS = {
+    "processors",
+    "baseline",
+    "pfa",
+    "detection_statistic",
+    "realizations",
+    "range_tolerance_m",
+    "depth_tolerance_m",
+}
 
 
-class Trials(Scenario):
-    """Realizations of a scenario at several SNRs."""
+class Trials(Scenario, Draws):
+    """Realizations of the paper's scenario at several SNRs."""
 
     snr_db: Snrs = assumed(tuple(range(10, 18)))
     """Array SNR, averaged over the tones. The paper has eight values, but their table is lost."""
@@ -47,14 +52,28 @@ class Trials(Scenario):
 
     @model_validator(mode="after")
     def _check_trials(self) -> Self:
-        snrs, tones, cells = len(self.snr_db), len(self.frequencies_hz), prod(self.grid)
-        vectors, name = snrs * tones * self.snapshots, "snr_db × frequencies_hz × snapshots"
-        check_size(f"{name} × phones", vectors * self.phones, 4 * 10**4)
-        check_size(f"{name} × grid cells", vectors * cells, 2 * 10**7)
-        check_size("snr_db × frequencies_hz² × grid cells", snrs * tones**2 * cells, 2 * 10**7)
-        draws = self.iterations * tones * self.snapshots
-        check_size("iterations × frequencies_hz × snapshots", draws, 10**7)
+        self.check_trials(CHUNK)
         return self
+
+    @property
+    def levels_db(self) -> tuple[str, tuple[float, ...]]:
+        return "snr_db", self.snr_db
+
+    def draw(self, seed: int, indices: range) -> Iterator[dict[str, np.ndarray]]:
+        field_from = cache(partial(self.field_from, self.true_modes()))
+        for index in indices:
+            source_m = self.draw_source_m(seed, index)
+            field, drawn = (
+                field_from(*source_m),
+                Realization.draw(self, seed, index, self.snapshots),
+            )
+            spectrum = self.spectrum(field, np.array(self.snr_db), drawn.phases_rad)
+            yield {
+                "pressure": drawn.pressure(field, spectrum),
+                "spectrum": spectrum,
+                "noise_alone": drawn.noise_alone,
+                "source_m": np.array(source_m),
+            }
 
     def draw_source_m(self, seed: int, index: int) -> tuple[float, float]:
         """The source's range and depth in realization number `index`."""
@@ -65,11 +84,13 @@ class Trials(Scenario):
         return range_m, depth_m
 
 
-class MonteCarlo(Trials):
+class Scoring(Draws):
     """Processors compared on the same realizations."""
 
-    processors: Processors = ("bartlett", "gibbs", "exact", "known_spectrum")
-    """The processors to compare: those that the manual lists, or your own as `file.py:name`."""
+    built_in: ClassVar[Mapping[str, Any]] = BUILT_IN
+
+    processors: Several[Method] = ("bartlett", "gibbs", "exact", "known_spectrum")
+    """Built-in names, your own as `file.py:name`, or `{method: NAME, OPTION: VALUE}`."""
     baseline: str | None = None
     """The processor from which paired differences are taken; by default the first."""
     detection: bool = True
@@ -81,120 +102,156 @@ class MonteCarlo(Trials):
     detection_statistic: Literal["numerator", "ratio"] = assumed("ratio")
     """What stands for the paper's lost statistic: the log-likelihood ratio, or its numerator."""
 
+    @field_validator("processors")
+    @classmethod
+    def _can_be_found(cls, chosen: tuple[Method, ...]) -> tuple[Method, ...]:
+        methods.check_all(chosen, cls.built_in, "processor")
+        return chosen
+
     @model_validator(mode="after")
     def _check_comparison(self) -> Self:
-        curves = len(self.snr_db) * len(self.processors)
-        check_size("snr_db × processors × realizations", curves * self.realizations, 10**7)
-        if "known_spectrum" in self.processors:
+        key, levels = self.levels_db
+        curves = len(levels) * len(self.processors)
+        check_size(f"{key} × processors × realizations", curves * self.realizations, 10**7)
+        if any(label.startswith("known_spectrum") for label in self.labels):
+            size = len(levels) * len(self.frequencies_hz) ** 2 * prod(self.grid)
+            check_size(f"{key} × frequencies_hz² × grid cells", size, 2 * 10**7)
+        if "known_spectrum" in self.labels:
             harmonics(self.frequencies_hz)
         if self.baseline_label not in self.labels:
             raise ValueError(f"baseline: {unknown('processor', self.baseline, self.labels)}")
         return self
+
+    @property
+    def labels(self) -> list[str]:
+        return methods.labels(self.processors)
+
+    @property
+    def baseline_label(self) -> str:
+        return own.label(self.baseline) if self.baseline else self.labels[0]
+
+    @property
+    def paired_with(self) -> str | None:
+        """The baseline, if there is another processor to set against it."""
+        return self.baseline_label if len(self.processors) > 1 else None
+
+    def processor(self, method: Method, seed: int) -> Any:
+        """The method with its options, trained if it learns, as something with an `outcome`."""
+        mvdr = partial(BUILT_IN["mvdr"], loading=self.diagonal_loading)
+        built = methods.build(method, {**self.built_in, "mvdr": mvdr}, "processor")
+        if hasattr(built, "fit"):
+            built = self.trained(method, built, seed)
+        return plain(built) if callable(built) else built
+
+    def trained(self, method: Method, untrained: Any, seed: int) -> Any:
+        raise InputError(f"{own.label(untrained)} has to be trained, which mfp_comparison does")
+
+
+class MonteCarlo(Scoring, Trials):
+    """Processors compared on the paper's realizations."""
 
     @classmethod
     def of(cls, parameters: Settings, **changes: Any) -> Self:
         """With the keys that another experiment's `parameters` have too, and then `changes`."""
         return cls.parse({k: v for k, v in parameters if k in cls.model_fields} | changes)
 
-    @property
-    def labels(self) -> list[str]:
-        return [own.label(name) for name in self.processors]
 
-    @property
-    def baseline_label(self) -> str:
-        return own.label(self.baseline or self.processors[0])
-
-
-def simulate(setup: Trials, seed: int, indices: range) -> xr.Dataset:
+def simulate(setup: Draws, seed: int, indices: range) -> xr.Dataset:
     """The source and the pressure on the array, in noise of unit variance in each part."""
-    field_from, snr_db = (
-        cache(partial(setup.field_from, setup.true_modes())),
-        np.array(setup.snr_db),
-    )
-    sources_m = [setup.draw_source_m(seed, index) for index in indices]
-    shape = len(indices), len(snr_db), len(setup.frequencies_hz), setup.snapshots, setup.phones
-    pressure, spectrum = np.empty(shape, complex), np.empty(shape[:3], complex)
-    noise_alone = np.empty_like(pressure[:, 0])
-    for row, index in enumerate(indices):
-        field, drawn = field_from(*sources_m[row]), Realization.draw(setup, seed, index, shape[3])
-        spectrum[row] = setup.spectrum(field, snr_db, drawn.phases_rad)
-        pressure[row], noise_alone[row] = drawn.pressure(field, spectrum[row]), drawn.noise_alone
-    dims = ("realization", "snr_db", "frequency_hz", "snapshot", "phone_depth_m")
+    (level, levels_db), columns = setup.levels_db, dict[str, np.ndarray]()
+    for row, drawn in enumerate(setup.draw(seed, indices)):
+        for name, values in drawn.items():
+            if not row:
+                columns[name] = np.empty((len(indices), *values.shape), values.dtype)
+            columns[name][row] = values
+    array = "frequency_hz", "snapshot", "phone_depth_m"
+    dims = {"pressure": (level, *array), "spectrum": (level, array[0]), "noise_alone": array}
+    dims |= {"source_m": ("axis",), "bound_m": (level, "axis"), "received_snr": (level,)}
     realizations = xr.Dataset(
-        {
-            "pressure": (dims, pressure),
-            "spectrum": (dims[:3], spectrum),
-            "noise_alone": ((dims[0], *dims[2:]), noise_alone),
-            "source_m": (("realization", "axis"), sources_m),
-        },
+        {name: (("realization", *dims.get(name, ())), values) for name, values in columns.items()},
         {
             "realization": np.array(indices),
-            "snr_db": snr_db,
+            level: np.array(levels_db),
             "frequency_hz": np.array(setup.frequencies_hz),
-            "phone_depth_m": setup.phone_depths_m,
+            "phone_depth_m": setup.phones_m,
             "axis": ["range", "depth"],
         },
     )
     return realizations.squeeze("snapshot") if setup.snapshots == 1 else realizations
 
 
-def trials(setup: Trials, seed: int, realizations: xr.Dataset) -> Iterator[Trial]:
+def trials(setup: Draws, seed: int, realizations: xr.Dataset) -> Iterator[Trial]:
     """Each realization, with the source present."""
-    replicas = setup.replicas()
+    replicas, levels_db = setup.replicas(), setup.levels_db[1]
     columns = (realizations[name].to_numpy() for name in ("realization", "spectrum", "pressure"))
     for index, spectrum, pressure in zip(*columns, strict=True):
-        yield Trial(
-            setup, replicas, _observed(setup, pressure), spectrum, setup.snr_db, seed, index
-        )
+        yield Trial(setup, replicas, _observed(setup, pressure), spectrum, levels_db, seed, index)
 
 
-def _observed(setup: Trials, pressure: np.ndarray) -> Observation:
-    shape = -1, len(setup.frequencies_hz), setup.snapshots, setup.phones
+def _observed(setup: Draws, pressure: np.ndarray) -> Observation:
+    shape = -1, len(setup.frequencies_hz), setup.snapshots, pressure.shape[-1]
     return Observation.from_snapshots(pressure.reshape(shape))
 
 
-def process(setup: MonteCarlo, seed: int, realizations: xr.Dataset) -> xr.Dataset:
-    """Whether each processor finds the source, and its detection statistics."""
-    chosen = [resolve(name) for name in setup.processors]
-    shape = realizations.sizes["realization"], len(chosen), len(Statistics._fields)
-    positions_m = np.empty((*shape[:2], len(setup.snr_db), 2))
-    signal, noise = np.empty((*shape, len(setup.snr_db))), np.empty((*shape, 1))
-    silences = realizations.noise_alone.to_numpy()
+def _outcomes(
+    setup: Scoring, seed: int, realizations: xr.Dataset, chosen: list[Method]
+) -> np.ndarray:
+    """(processor, realization, level, 4), as `Processor.outcome`. The last level is noise alone."""
+    processors = [setup.processor(method, seed) for method in chosen]
+    shape = len(chosen), realizations.sizes["realization"], len(setup.levels_db[1]) + 1, 4
+    found, silences = np.full(shape, np.nan), realizations.noise_alone.to_numpy()
     for row, trial in enumerate(trials(setup, seed, realizations)):
         silence = _observed(setup, silences[row])
         noise_trial = replace(trial, data=silence, spectrum=trial.spectrum[:1], snr_db=(-np.inf,))
-        for column, processor in enumerate(chosen):
-            surface = processor.surface(trial)
-            positions_m[row, column] = processor.position_m(trial, surface)
+        for each, processor in zip(found[:, row], processors, strict=True):
+            each[:-1] = processor.outcome(trial, estimate=True, detect=setup.detection)
             if setup.detection:
-                signal[row, column] = processor.statistics(trial, surface)
-                noise[row, column] = processor.statistics(noise_trial)
-    located = setup.near(positions_m, realizations.source_m.to_numpy()[:, None, None])
-    outcomes = xr.Dataset(
-        {"located": (("realization", "processor", "snr_db"), located.astype(np.int8))},
-        {"processor": setup.labels, **realizations[["realization", "snr_db"]].coords},
+                each[-1:] = processor.outcome(noise_trial, estimate=False, detect=True)
+    return found
+
+
+def process(setup: Scoring, seed: int, realizations: xr.Dataset) -> xr.Dataset:
+    """Each processor's estimate, whether that finds the source, and its detection statistics."""
+
+    def problem() -> Any:
+        data = [
+            realizations[name].to_numpy() for name in ("realization", "pressure", "noise_alone")
+        ]
+        return setup.model_dump(mode="json", exclude=_SCORING_KEYS), seed, data
+
+    compute = partial(_outcomes, setup, seed, realizations)
+    found = method_cache.outcomes(setup.processors, problem, compute).swapaxes(0, 1)
+    estimates_m, dims = found[:, :, :-1, :2], ("realization", "processor", setup.levels_db[0])
+    located = setup.near(estimates_m, realizations.source_m.to_numpy()[:, None, None])
+    outcomes = realizations.drop_dims(["frequency_hz", "phone_depth_m"]).assign(
+        located=(dims, located.astype(np.int8)), estimate_m=((*dims, "axis"), estimates_m)
     )
-    if not setup.detection:
-        return outcomes
-    dims = ("realization", "processor", "statistic", "snr_db")
-    statistics = {"with_source": (dims, signal), "noise_alone": (dims[:-1], noise[..., 0])}
-    return outcomes.assign(statistics).assign_coords(statistic=list(Statistics._fields))
-
-
-def summarize(setup: MonteCarlo, seed: int, outcomes: xr.Dataset) -> xr.Dataset:
-    """The probability of correct localization, `pcl`, and with `detection` the curves."""
-    baseline = setup.baseline_label if len(setup.processors) > 1 else None
-    summary = localization(outcomes, baseline)
     if setup.detection:
-        summary |= detection_curves(outcomes, baseline, setup.pfa, seed)
-    stated = ["iterations", "burn_in", "chain_start", "snapshots", "source_position"]
-    stated += ["tone_spread_db", "snr_definition", "detection_statistic"]
+        statistics, each = found[..., 2:].swapaxes(2, 3), (*dims[:2], "statistic", dims[2])
+        outcomes = outcomes.assign(
+            with_source=(each, statistics[..., :-1]), noise_alone=(each[:3], statistics[..., -1])
+        ).assign_coords(statistic=list(Statistics._fields))
+    return outcomes.assign_coords(processor=setup.labels)
+
+
+def scores(setup: Scoring, seed: int, outcomes: xr.Dataset) -> xr.Dataset:
+    """The probability of correct localization, `pcl`, and with `detection` the curves."""
+    summary = localization(outcomes, setup.paired_with)
+    if setup.detection:
+        summary |= detection_curves(outcomes, setup.paired_with, setup.pfa, seed)
     return xr.Dataset(summary).assign_attrs(
-        {key: getattr(setup, key) for key in stated},
         realizations=outcomes.sizes["realization"],
         tones=len(setup.frequencies_hz),
         baseline=setup.baseline_label,
     )
+
+
+def summarize(setup: MonteCarlo, seed: int, outcomes: xr.Dataset) -> xr.Dataset:
+    """The `scores`, with the statistics' densities and the values that the paper leaves open."""
+    data = scores(setup, seed, outcomes).assign(densities(outcomes) if setup.detection else {})
+    stated = ["iterations", "burn_in", "chain_start", "snapshots", "source_position"]
+    stated += ["tone_spread_db", "snr_definition", "detection_statistic"]
+    return data.assign_attrs({key: getattr(setup, key) for key in stated})
 
 
 def chunks(setup: Trials, seed: int) -> Iterator[xr.Dataset]:

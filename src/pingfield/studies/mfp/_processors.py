@@ -1,24 +1,21 @@
 """The processors that experiments compare, by name, and the trial on which they run."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property, partial
-from typing import Annotated, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from pydantic import AfterValidator
 
-from pingfield.mfp import contract, gibbs, processors
+from pingfield.mfp import baselines, contract, gibbs, processors
 from pingfield.mfp.detection import Statistics, statistics, statistics_of_fit
 from pingfield.mfp.known_spectrum import KnownSpectrum
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.posterior import log_marginal, probabilities, raw_replica_log_prior
 from pingfield.mfp.replicas import Replicas
 from pingfield.mfp.scoring import marginal_modes, peak
-from pingfield.runtime import own
-from pingfield.settings import Several
 from pingfield.streams import stream
-from pingfield.studies.mfp._scenario import Distinct, Scenario, Start
+from pingfield.studies.mfp._search import Search, Start
 
 
 @dataclass(frozen=True)
@@ -31,10 +28,11 @@ class _Correlated(Replicas):
     vectors: np.ndarray
 
     @classmethod
-    def of(cls, replicas: Replicas, vectors: np.ndarray) -> Self:
+    def keeping(cls, replicas: Replicas, vectors: np.ndarray) -> Self:
         for shared in replicas.unit, replicas.norm, vectors:
             shared.flags.writeable = False
-        return cls(replicas.unit, replicas.norm, replicas.grid, vectors)
+        told = {each.name: getattr(replicas, each.name) for each in fields(Replicas)}
+        return cls(**told, vectors=vectors)
 
     def correlate(self, vectors: np.ndarray) -> np.ndarray:
         return self.products.copy() if vectors is self.vectors else super().correlate(vectors)
@@ -44,7 +42,7 @@ class _Correlated(Replicas):
 
     def row(self, row: int) -> "_Correlated":
         """The same for one item of the batch."""
-        single = self.of(self, self.vectors[row])
+        single = self.keeping(self, self.vectors[row])
         vars(single)["products"] = self.products[row]
         return single
 
@@ -65,7 +63,7 @@ class Trial:
     Nothing is batched across realizations, so that not even rounding depends on the chunks.
     """
 
-    scenario: Scenario
+    scenario: Search
     replicas: Replicas
     data: Observation
     spectrum: np.ndarray
@@ -74,7 +72,7 @@ class Trial:
     index: int
 
     def __post_init__(self) -> None:
-        self.replicas = self._correlated = _Correlated.of(self.replicas, self.data.vectors)
+        self.replicas = self._correlated = _Correlated.keeping(self.replicas, self.data.vectors)
 
     def chains(
         self, row: int, start: Start | None = None, raw_replicas: bool = False, chains: int = 1
@@ -142,14 +140,24 @@ class Processor(NamedTuple):
         height = (self.surface(trial) if surface is None else surface).max((-2, -1))
         return Statistics(height, height)
 
+    def outcome(self, trial: Trial, estimate: bool, detect: bool) -> np.ndarray:
+        """Range, depth and both statistics, (snr, 4). What is not asked for is NaN."""
+        found = np.full((len(trial.snr_db), 4), np.nan)
+        surface = self.surface(trial) if estimate else None
+        if estimate:
+            found[:, :2] = self.position_m(trial, surface)
+        if detect:
+            found[:, 2:] = np.transpose(self.statistics(trial, surface))
+        return found
 
-def _plain(function: contract.Processor) -> Processor:
+
+def plain(function: contract.Processor) -> Processor:
     """The processor of a function `f(data, replicas)`, whether ours or a user's."""
     return Processor(lambda t: contract.surface_of(function, t.data, t.replicas), peak, None)
 
 
 def _mvdr(trial: Trial) -> np.ndarray:
-    return _plain(partial(processors.mvdr, loading=trial.scenario.diagonal_loading)).surface(trial)
+    return plain(partial(processors.mvdr, loading=trial.scenario.diagonal_loading)).surface(trial)
 
 
 def _known_spectrum(model: Callable[[Trial], KnownSpectrum]) -> Processor:
@@ -159,10 +167,15 @@ def _known_spectrum(model: Callable[[Trial], KnownSpectrum]) -> Processor:
     )
 
 
-PROCESSORS = {
-    "bartlett": _plain(processors.bartlett),
-    "first_phone": _plain(processors.first_phone_bartlett),
-    "estimated_phase": _plain(processors.estimated_phase_bartlett),
+FUNCTIONS: dict[str, contract.Processor] = {
+    "bartlett": processors.bartlett,
+    "first_phone": processors.first_phone_bartlett,
+    "estimated_phase": processors.estimated_phase_bartlett,
+    "mvdr": processors.mvdr,
+    "matched_mode": baselines.matched_mode,
+    "sbl": baselines.sparse_bayesian_learning,
+}
+PROCESSORS = {name: plain(function) for name, function in FUNCTIONS.items()} | {
     "mvdr": Processor(_mvdr, peak, None),
     "gibbs": Processor(Trial.sampled),
     "gibbs_from_peak": Processor(partial(Trial.sampled, start="peak")),
@@ -178,17 +191,5 @@ PROCESSORS = {
     "known_spectrum": _known_spectrum(lambda trial: trial.free_delay),
     "known_spectrum_no_delay": _known_spectrum(lambda trial: trial.no_delay),
 }
-
-
-def resolve(name: str) -> Processor:
-    """The built-in processor of this name, or the user's `file.py:name` or `module:name`."""
-    found = own.resolve(name, PROCESSORS, "processor")
-    return found if isinstance(found, Processor) else _plain(found)
-
-
-def _known(names: tuple[str, ...]) -> tuple[str, ...]:
-    own.check_names(names, PROCESSORS, "processor")
-    return names
-
-
-Processors = Annotated[Several[str], Distinct, AfterValidator(_known)]
+BUILT_IN: dict[str, Any] = PROCESSORS | FUNCTIONS
+"""As a list of processors names them. The functions take options."""

@@ -1,18 +1,17 @@
-"""The set-up that the matched-field experiments share: ocean, array, search grid and source."""
+"""The set-up that the paper's experiments share: ocean, array, search grid and source."""
 
 from dataclasses import dataclass
-from math import prod
 from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from pingfield.io.environments import EnvironmentField
-from pingfield.mfp.replicas import Replicas
 from pingfield.mfp.simulation import complex_normal, source_spectrum, tone_levels_db
 from pingfield.ocean import Environment, Modes, pressure, solve_modes
-from pingfield.settings import Settings, Several, assumed
+from pingfield.settings import Several, assumed
 from pingfield.streams import stream
+from pingfield.studies.mfp._search import Distinct, Search, Tones
 
 TWO_TONES_HZ = (175.0, 375.0)
 FOUR_TONES_HZ = (75.0, 275.0, 525.0, 600.0)
@@ -22,31 +21,13 @@ FITTED_SPREAD_DB = 9.8
 SHORT_CHAINS = {"iterations": 200, "burn_in": 50}
 COARSE_GRID = {"range_step_m": 100, "depth_from_m": 4, "depth_step_m": 4}
 
-
-def check_size(name: str, size: int, limit: int) -> None:
-    """Refuse a size that would take a job past about 1 GB."""
-    if size > limit:
-        raise ValueError(f"{name} comes to {size:,}, above the limit of {limit:,}")
-
-
-def _distinct(values: tuple) -> tuple:
-    if len(set(values)) < len(values):
-        raise ValueError("a value is given twice")
-    return values
-
-
-Distinct = AfterValidator(_distinct)
-Tones = Annotated[Several[Annotated[float, Field(gt=0, le=5000)]], Field(max_length=16), Distinct]
 # Surfaces are computed in single precision, which resolves the residual up to about 50 dB.
 Snr = Annotated[float, Field(ge=-50, le=50)]
 Snrs = Annotated[Several[Snr], Distinct]
 Spread = Annotated[float, Field(ge=-40, le=40)]
-Snapshots = Annotated[int, Field(ge=1, le=1000)]
-Realizations = Annotated[int, Field(ge=1, le=200_000)]
-Start = Literal["random", "peak", "truth"]
 
 
-class Site(Settings):
+class Site(Search):
     """Everything but the source."""
 
     environment: EnvironmentField = assumed("hudson_canyon")
@@ -71,31 +52,18 @@ class Site(Settings):
     """Deepest source depth searched."""
     depth_step_m: float = assumed(2, ge=0.01)
     """Depth step of the search grid."""
-    range_tolerance_m: float = Field(200, ge=0, le=1e6)
-    """Largest range error of a correct localization."""
-    depth_tolerance_m: float = Field(4, ge=0, le=1e4)
-    """Largest depth error of a correct localization."""
     snr_definition: Literal["per_part", "usual"] = assumed("usual")
     """The usual ‖μG‖²/2σ², or ‖μG‖²/σ², which reads 3 dB higher; averaged over the tones."""
     tone_spread_db: Spread = assumed(FITTED_SPREAD_DB)
     """How far the received level falls from the lowest tone to the highest, linearly in log
     frequency. It is the one value that was fitted to a published one, Bartlett's PCL at 10 dB."""
-    diagonal_loading: float = Field(0.01, gt=0, le=1e6)
-    """What `mvdr` adds to the CSDM's diagonal, as a share of its mean eigenvalue."""
     source_phases: Literal["random", "zero"] = assumed("random")
     """The source's phase at each tone: drawn anew for each realization, or zero."""
-    chain_start: Start = assumed("peak")
-    """A Gibbs chain starts at the posterior's peak, at random phases, or at the true phases."""
-    iterations: int = Field(2000, ge=1, le=200_000)
-    """Length of each Gibbs chain."""
-    burn_in: int = Field(500, ge=0)
-    """Iterations dropped from the start of each chain."""
 
     @model_validator(mode="after")
     def _check_site(self) -> Self:
         values = dict(self)
         for smaller, larger in [
-            ("burn_in", "iterations"),
             ("shallowest_phone_m", "deepest_phone_m"),
             ("range_from_m", "range_to_m"),
             ("depth_from_m", "depth_to_m"),
@@ -128,35 +96,18 @@ class Site(Settings):
         return self.environment.with_values(speeds)
 
     @property
-    def phone_depths_m(self) -> np.ndarray:
+    def phones_m(self) -> np.ndarray:
         return np.linspace(self.shallowest_phone_m, self.deepest_phone_m, self.phones)
 
     @property
-    def grid(self) -> tuple[int, int]:
-        ranges = (self.range_to_m - self.range_from_m) / self.range_step_m
-        depths = (self.depth_to_m - self.depth_from_m) / self.depth_step_m
-        return int(ranges + 1e-9) + 1, int(depths + 1e-9) + 1
+    def steps_m(self) -> list[tuple[float, float, float]]:
+        return [
+            (self.range_from_m, self.range_to_m, self.range_step_m),
+            (self.depth_from_m, self.depth_to_m, self.depth_step_m),
+        ]
 
-    @property
-    def axes(self) -> dict[str, np.ndarray]:
-        ranges, depths = self.grid
-        return {
-            "range_m": self.range_from_m + self.range_step_m * np.arange(ranges),
-            "depth_m": self.depth_from_m + self.depth_step_m * np.arange(depths),
-        }
-
-    def draw_phases_rad(self, tones: int, rng: np.random.Generator) -> np.ndarray:
-        return rng.uniform(-np.pi, np.pi, tones) * (self.source_phases == "random")
-
-    def position_m(self, indices: np.ndarray) -> np.ndarray:
-        """Range and depth (..., 2) of grid `indices` (..., 2)."""
-        first = self.range_from_m, self.depth_from_m
-        return first + indices * np.array([self.range_step_m, self.depth_step_m])
-
-    def near(self, position_m: np.ndarray, other_m: np.ndarray | tuple[float, float]) -> np.ndarray:
-        """Whether two positions (..., 2) agree within the tolerances."""
-        tolerance_m = np.array([self.range_tolerance_m, self.depth_tolerance_m])
-        return (np.abs(position_m - other_m) <= tolerance_m + 1e-9).all(-1)
+    def draw_phases_rad(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        return super().draw_phases_rad(count, rng) * (self.source_phases == "random")
 
 
 class Placement(Site):
@@ -185,28 +136,15 @@ class Scenario(Placement):
 
     @model_validator(mode="after")
     def _check_tones(self) -> Self:
-        values = len(self.frequencies_hz) * self.phones * prod(self.grid)
-        check_size("frequencies_hz × phones × grid cells (see range_step_m)", values, 10**7)
-        # Solving takes time, so it is done only where the water is under two wavelengths deep.
-        lowest_hz, ocean = min(self.frequencies_hz), self.true_environment
-        if lowest_hz * ocean.water_depth_m < 3000 and not len(solve_modes(ocean, lowest_hz)):
-            raise ValueError(f"frequencies_hz: {lowest_hz:g} Hz is below the waveguide's cut-off")
+        self.check_tones(self.true_environment, "range_step_m")
         return self
-
-    def replicas(self) -> Replicas:
-        """The replicas on the grid (range, depth)."""
-        places = self.phone_depths_m, self.axes["range_m"], self.axes["depth_m"]
-        modes = [solve_modes(self.environment, frequency) for frequency in self.frequencies_hz]
-        return Replicas.from_field([pressure(m, *places, dtype=np.complex64) for m in modes])
 
     def true_modes(self) -> list[Modes]:
         return [solve_modes(self.true_environment, frequency) for frequency in self.frequencies_hz]
 
     def field_from(self, modes: list[Modes], range_m: float, depth_m: float) -> np.ndarray:
         """The field (tone, phone) of a source at this place."""
-        return np.stack(
-            [pressure(m, self.phone_depths_m, [range_m], [depth_m])[0, 0] for m in modes]
-        )
+        return np.stack([pressure(m, self.phones_m, [range_m], [depth_m])[0, 0] for m in modes])
 
     def source_field(self) -> np.ndarray:
         """The true field (tone, phone) of the source."""
@@ -233,13 +171,19 @@ class Realization:
     noise_alone: np.ndarray
 
     @classmethod
-    def draw(cls, scenario: Scenario, seed: int, index: int, snapshots: int = 1) -> Self:
+    def draw(cls, scenario: Search, seed: int, index: int, snapshots: int = 1) -> Self:
         rng, tones = stream(seed, "mfp realization", index), len(scenario.frequencies_hz)
         phases_rad = scenario.draw_phases_rad(tones, rng)
-        noises = np.moveaxis(complex_normal(rng, (snapshots, 2, tones, scenario.phones)), 0, 2)
+        noises = np.moveaxis(
+            complex_normal(rng, (snapshots, 2, tones, len(scenario.phones_m))), 0, 2
+        )
         phasors = np.exp(1j * np.append(0, scenario.draw_phases_rad(snapshots - 1, rng)))
         return cls(phases_rad, phasors, *noises)
 
+    def signal(self, field: np.ndarray, spectrum: np.ndarray) -> np.ndarray:
+        """The source's part of the data, (snr, tone, snapshot, phone)."""
+        return (spectrum[..., None] * field)[..., None, :] * self.phasors[:, None]
+
     def pressure(self, field: np.ndarray, spectrum: np.ndarray) -> np.ndarray:
-        """The data (14), (snr, tone, snapshot, phone)."""
-        return (spectrum[..., None] * field)[..., None, :] * self.phasors[:, None] + self.noise
+        """The data (14), in the same shape."""
+        return self.signal(field, spectrum) + self.noise

@@ -35,7 +35,7 @@ def detection_curves(
     outcomes: xr.Dataset, baseline: str | None, pfa: Sequence[float], seed: int
 ) -> Variables:
     """The ROC `pd`, the LROC `located_pd` and `pd_difference` from the `baseline`, each over
-    (processor, statistic, snr_db, pfa) with its interval and standard error; and the densities.
+    (processor, statistic, snr_db, pfa) with its interval and standard error.
     """
 
     def curve(signal: np.ndarray, noise: np.ndarray, counted: np.ndarray) -> Curve:
@@ -56,21 +56,22 @@ def detection_curves(
             vectorize=True,
         )
     if baseline is not None:
+        level = outcomes.located.dims[-1]
         curves["pd_difference"] = xr.apply_ufunc(
             differences,
             *statistics,
-            input_core_dims=[["processor", "snr_db", "realization"], ["processor", "realization"]],
-            output_core_dims=[["processor", "snr_db", "pfa"]] * 4,
+            input_core_dims=[["processor", level, "realization"], ["processor", "realization"]],
+            output_core_dims=[["processor", level, "pfa"]] * 4,
             vectorize=True,
         )
     return {
         key: part.transpose("processor", "statistic", ...).assign_coords(pfa=list(pfa))
         for name, parts in curves.items()
         for key, part in zip([*with_interval(name), f"{name}_error"], parts, strict=True)
-    } | _densities(outcomes)
+    }
 
 
-def _densities(outcomes: xr.Dataset) -> Variables:
+def densities(outcomes: xr.Dataset) -> Variables:
     """Kernel densities under each hypothesis, at `level`(processor, statistic, snr_db, point)."""
     least, most = (
         each[HYPOTHESES].to_dataarray()

@@ -29,12 +29,8 @@ from pingfield.studies.mfp._figures import (
     state_setting,
 )
 from pingfield.studies.mfp._processors import PROCESSORS, Trial
-from pingfield.studies.mfp._scenario import (
-    Distinct,
-    Realization,
-    Scenario,
-    Snr,
-)
+from pingfield.studies.mfp._scenario import Realization, Scenario, Snr
+from pingfield.studies.mfp._search import Distinct
 
 EXACT_DRAWS = 20_000
 CHECKED = ()  # These are single realizations, which have no Monte Carlo error.
@@ -104,7 +100,7 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
             "computed_by": ["gibbs", "exact"],
             "true_phase_rad": list(parameters.true_phase_rad),
             "phase_rad": PHASES_RAD,
-            "phone_depth_m": parameters.phone_depths_m,
+            "phone_depth_m": parameters.phones_m,
         },
         {
             "environment": parameters.environment.model_dump_json(),

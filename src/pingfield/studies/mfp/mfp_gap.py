@@ -5,11 +5,13 @@ import xarray as xr
 from pingfield.figures import style
 from pingfield.figures.catalogue import Rows, figure, table
 from pingfield.figures.cells import numbers
+from pingfield.runtime.methods import Method
+from pingfield.settings import Several
 from pingfield.studies.mfp import _published as published
 from pingfield.studies.mfp._cases import FOUR_TONES, TWO_TONES, TWO_TONES_WEAK, Cases, Comparison
 from pingfield.studies.mfp._figures import case_title, label, state_setting
-from pingfield.studies.mfp._processors import Processors
-from pingfield.studies.mfp._scenario import COARSE_GRID, SHORT_CHAINS, Realizations
+from pingfield.studies.mfp._scenario import COARSE_GRID, SHORT_CHAINS
+from pingfield.studies.mfp._search import Realizations
 
 TARGET = "extras"
 QUICK_PRESET = {"mfp_gap": {"realizations": 50, **SHORT_CHAINS, **COARSE_GRID}}
@@ -20,7 +22,7 @@ class Parameters(Comparison):
 
     cases: Cases = (TWO_TONES_WEAK, TWO_TONES, FOUR_TONES)
     """The tones, SNR and Pfa of each comparison."""
-    processors: Processors = (
+    processors: Several[Method] = (
         "gibbs",
         "bartlett",
         "gibbs_from_truth",
@@ -31,7 +33,7 @@ class Parameters(Comparison):
         "known_spectrum",
         "known_spectrum_no_delay",
     )
-    """The processors to compare: those that the manual lists, or your own as `file.py:name`."""
+    """Built-in names, your own as `file.py:name`, or `{method: NAME, OPTION: VALUE}`."""
     realizations: Realizations = 2000
     """Trials of each case, and as many of noise alone."""
 

@@ -15,12 +15,8 @@ from pingfield.studies._intervals import proportion
 from pingfield.studies.mfp._figures import PCL, draw_processors
 from pingfield.studies.mfp._monte_carlo import Trials, chunks, trials
 from pingfield.studies.mfp._processors import Trial
-from pingfield.studies.mfp._scenario import (
-    Realizations,
-    Snrs,
-    Start,
-    check_size,
-)
+from pingfield.studies.mfp._scenario import Snrs
+from pingfield.studies.mfp._search import Realizations, Start, check_size
 
 TARGET = "extras"
 

@@ -9,11 +9,12 @@ from pydantic import Field, model_validator
 from pingfield.figures import style
 from pingfield.figures.catalogue import Rows, figure, table
 from pingfield.figures.cells import numbers
+from pingfield.runtime.methods import Method
 from pingfield.settings import Several
 from pingfield.studies.mfp._cases import FOUR_TONES, TWO_TONES, Cases, Comparison
 from pingfield.studies.mfp._figures import case_title, draw_processors, state_setting
-from pingfield.studies.mfp._processors import Processors
-from pingfield.studies.mfp._scenario import SHORT_CHAINS, Distinct, Realizations
+from pingfield.studies.mfp._scenario import SHORT_CHAINS
+from pingfield.studies.mfp._search import Distinct, Realizations
 
 TARGET = "extras"
 
@@ -33,7 +34,7 @@ class Parameters(Comparison):
 
     cases: Cases = (TWO_TONES, FOUR_TONES)
     """The tones, SNR and Pfa of each comparison."""
-    processors: Processors = (
+    processors: Several[Method] = (
         "bartlett",
         "first_phone",
         "estimated_phase",
@@ -43,7 +44,7 @@ class Parameters(Comparison):
         "known_spectrum",
         "known_spectrum_no_delay",
     )
-    """The processors to compare: those that the manual lists, or your own as `file.py:name`."""
+    """Built-in names, your own as `file.py:name`, or `{method: NAME, OPTION: VALUE}`."""
     realizations: Realizations = 400
     """Trials of each case at each offset, and as many of noise alone."""
     range_offset_m: Offsets = (0, 2, 5, 10)

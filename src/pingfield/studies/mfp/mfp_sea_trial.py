@@ -18,14 +18,8 @@ from pingfield.streams import stream
 from pingfield.studies._intervals import proportion
 from pingfield.studies.mfp._figures import LABELS, draw_bartlett, draw_sidelobes, state_setting
 from pingfield.studies.mfp._processors import PROCESSORS, Trial
-from pingfield.studies.mfp._scenario import (
-    FOUR_TONES_HZ,
-    Scenario,
-    Site,
-    Snr,
-    Tones,
-    check_size,
-)
+from pingfield.studies.mfp._scenario import FOUR_TONES_HZ, Scenario, Site, Snr
+from pingfield.studies.mfp._search import Tones, check_size
 
 ALL_SNAPSHOTS = ["bartlett", "mvdr", "first_phone", "estimated_phase", "exact", "known_spectrum"]
 ONE_SNAPSHOT = ["gibbs", "exact", "known_spectrum"]

@@ -15,13 +15,8 @@ from pingfield.settings import Several
 from pingfield.studies.mfp._cases import FOUR_TONES, TWO_TONES
 from pingfield.studies.mfp._figures import label
 from pingfield.studies.mfp._monte_carlo import MonteCarlo, probabilities
-from pingfield.studies.mfp._scenario import (
-    COARSE_GRID,
-    SHORT_CHAINS,
-    Distinct,
-    Placement,
-    Realizations,
-)
+from pingfield.studies.mfp._scenario import COARSE_GRID, SHORT_CHAINS, Placement
+from pingfield.studies.mfp._search import Distinct, Realizations
 from pingfield.studies.mfp.mfp_claims import judge_studies
 
 TARGET = "extras"

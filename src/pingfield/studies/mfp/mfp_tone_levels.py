@@ -17,15 +17,8 @@ from pingfield.studies.mfp._cases import FOUR_TONES, TWO_TONES
 from pingfield.studies.mfp._figures import state_setting
 from pingfield.studies.mfp._monte_carlo import MonteCarlo, probabilities, run_trials
 from pingfield.studies.mfp._published import Probabilities
-from pingfield.studies.mfp._scenario import (
-    COARSE_GRID,
-    Distinct,
-    Placement,
-    Realizations,
-    Snr,
-    Snrs,
-    Spread,
-)
+from pingfield.studies.mfp._scenario import COARSE_GRID, Placement, Snr, Snrs, Spread
+from pingfield.studies.mfp._search import Distinct, Realizations
 
 TARGET = "extras"
 

@@ -1,6 +1,6 @@
 """Any detectors on the same simulated pings, each with the threshold that gives the same Pfa."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice, product
 from math import ceil, prod
@@ -19,7 +19,8 @@ from pingfield.errors import InputError
 from pingfield.figures import style
 from pingfield.figures.catalogue import Rows, figure, table
 from pingfield.figures.cells import numbers, widest_interval
-from pingfield.runtime import own
+from pingfield.runtime import method_cache, methods, own
+from pingfield.runtime.methods import Method
 from pingfield.settings import Probability, Several
 from pingfield.streams import stream
 from pingfield.studies._intervals import grid
@@ -33,7 +34,7 @@ CHUNK = 1000
 CASES = ("k_shape", "fluctuation", "duration")
 """Each is a dimension of the results if it has several values, and else an attribute."""
 
-_BUILT_IN = dict.fromkeys([*contract.DETECTORS, "mapped_page"])
+_BUILT_IN = contract.DETECTORS | {"mapped_page": contract.page}
 _MOST_STORED_CELLS, _MOST_PEAKS = 60_000_000, 10_000_000
 _ROC_PFAS = np.outer(10.0 ** np.arange(-7, 0), [1, 2, 5]).round(7).ravel()
 _FEWEST_ALARMS = 10
@@ -54,8 +55,9 @@ _MOST_ROWS = 4
 
 
 class Parameters(Design):
-    detectors: Several[str] = Field(("matched_filter", "page"), max_length=20)
-    """matched_filter, page, mapped_page or your own file.py:name. The first is the baseline."""
+    detectors: Several[Method] = Field(("matched_filter", "page"), max_length=20)
+    """matched_filter, page, mapped_page, your own `file.py:name`, or any as
+    `{method: NAME, OPTION: VALUE}`. The first is the baseline."""
     snr_db: Several[Snr] = Field(tuple(range(19)), max_length=200)
     """Mean SNR of each sample of the echo."""
     duration: Several[Duration] = Field((5,), max_length=200)
@@ -78,12 +80,14 @@ class Parameters(Design):
     """False alarms that set each threshold. They take false_alarms / pfa pings of noise."""
     wanted_pd: Probability = 0.5
     """The Pd for which the required SNR is given."""
+    training_pings: int = Field(2000, ge=2, le=1_000_000)
+    """Pings on which a detector with `fit` is trained. Every other one has an echo."""
 
     @field_validator("detectors")
     @classmethod
-    def _can_be_found(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        own.check_names(names, _BUILT_IN, "detector")
-        return names
+    def _can_be_found(cls, chosen: tuple[Method, ...]) -> tuple[Method, ...]:
+        methods.check_all(chosen, _BUILT_IN, "detector")
+        return chosen
 
     @property
     def realizations(self) -> int:
@@ -94,13 +98,45 @@ class Parameters(Design):
         """Pings of noise that go with each ping that has an echo."""
         return ceil(self.false_alarms / self.pfa / self.pings)
 
-    def functions(self, k_shape: float | None) -> list[DetectorFunction]:
-        """The detectors. Only `mapped_page` is told the clutter's shape."""
+    def function(self, method: Method, seed: int, k_shape: float | None) -> DetectorFunction:
+        """A detector, trained in the clutter if it learns. Only `mapped_page` is told its shape."""
         page = partial(contract.page, design_snr_db=self.design_snr_db, bias=self.bias)
-        tuned = {"page": page, "mapped_page": lambda x: page(as_rayleigh(x, k_shape))}
-        return [
-            own.resolve(name, contract.DETECTORS | tuned, "detector") for name in self.detectors
-        ]
+        tuned = _BUILT_IN | {"page": page, "mapped_page": page}
+        built, name = methods.build(method, tuned, "detector"), methods.name_of(method)
+        if hasattr(built, "fit"):
+            keys = {"snr_db", "duration", "fluctuation", "samples", "training_pings"}
+            problem = self.model_dump(mode="json", include=keys), k_shape, seed
+            built = method_cache.trained(
+                method, problem, built, partial(self.examples, seed, k_shape)
+            )
+        if own.is_own(name):
+            contract.check_detector(built, self.samples)
+        return (lambda x: built(as_rayleigh(x, k_shape))) if name == "mapped_page" else built
+
+    def examples(self, seed: int, k_shape: float | None) -> tuple[NDArray, NDArray]:
+        """The arguments of `fit`, both (ping, cell): normalized power, and which cells are echo.
+
+        An echo lies anywhere, and has one of the SNRs, durations and fluctuations at random.
+        """
+        if self.training_pings * self.samples > _MOST_STORED_CELLS:
+            raise InputError(f"training_pings × samples may be at most {_MOST_STORED_CELLS:,}")
+        rng = stream(seed, "training")
+        x = clutter(rng, (self.training_pings, self.samples), k_shape)
+        is_echo = np.zeros(x.shape, bool)
+        cases = list(product(self.snr_db, self.duration, self.fluctuation))
+        for ping in range(1, len(x), 2):
+            snr_db, duration, fluctuation = cases[rng.integers(len(cases))]
+            cells = rng.integers(self.samples - duration + 1) + np.arange(duration)
+            echo = np.sqrt(noncentrality(snr_db)) * _echoes(rng, duration, [fluctuation])[0]
+            x[ping, cells], is_echo[ping, cells] = abs(np.sqrt(x[ping, cells]) + echo) ** 2, True
+        return x, is_echo
+
+
+def _echoes(rng: np.random.Generator, duration: int, fluctuations: Sequence[str]) -> list[NDArray]:
+    """Complex amplitudes (duration,) of unit mean power, for each fluctuation."""
+    paths = rng.normal(0, np.sqrt(0.5), 2 * duration).view(complex)
+    amplitudes = {"steady": 1, "per_ping": abs(paths[0]), "per_cell": abs(paths)}
+    return [amplitudes[kind] * paths / abs(paths) for kind in fluctuations]
 
 
 def simulate(parameters: Parameters, seed: int, indices: range) -> xr.Dataset:
@@ -115,9 +151,7 @@ def simulate(parameters: Parameters, seed: int, indices: range) -> xr.Dataset:
     for row, index in enumerate(indices):
         for column, k_shape in enumerate(parameters.k_shape):
             background[row, column] = clutter(stream(seed, "background", index), size, k_shape)
-        paths = stream(seed, "echo", index).normal(0, np.sqrt(0.5), 2 * longest).view(complex)
-        amplitudes = {"steady": 1, "per_ping": abs(paths[0]), "per_cell": abs(paths)}
-        echo[row] = [amplitudes[kind] * paths / abs(paths) for kind in parameters.fluctuation]
+        echo[row] = _echoes(stream(seed, "echo", index), longest, parameters.fluctuation)
     return xr.Dataset(
         {
             "background": (("realization", "k_shape", "sample"), background),
@@ -134,17 +168,28 @@ def process(parameters: Parameters, seed: int, realizations: xr.Dataset) -> xr.D
     """
     indices, echoes = realizations.realization.values, realizations.echo.values
     varied = grid(parameters, "fluctuation", "duration", "snr_db")
-    of_noise, of_echo = [], []
-    for column, k_shape in enumerate(parameters.k_shape):
-        detectors, backgrounds = parameters.functions(k_shape), realizations.background[:, column]
-        for name, detector in zip(parameters.detectors, detectors, strict=True):
-            if own.is_own(name):
-                contract.check_detector(detector, parameters.samples)
-        peaks = partial(_peaks, detectors, ceil(contract.BATCH_CELLS / parameters.samples))
-        noise = peaks(_noise_pings(parameters, seed, indices, k_shape))
-        of_noise.append(noise.reshape(len(detectors), len(indices), -1))
-        echo = peaks(_echo_pings(parameters, backgrounds.values, echoes))
-        of_echo.append(echo.reshape(len(detectors), len(indices), *map(len, varied.values())))
+    draws, backgrounds = parameters.noise_pings_each, realizations.background.values
+
+    def compute(chosen: list[Method]) -> NDArray:
+        """(detector, k_shape, realization, ping): the pings of noise, then those with echoes."""
+        found, batch = [], ceil(contract.BATCH_CELLS / parameters.samples)
+        for column, k_shape in enumerate(parameters.k_shape):
+            detectors = [parameters.function(method, seed, k_shape) for method in chosen]
+            noise = _noise_pings(parameters, seed, indices, k_shape)
+            pings = noise, _echo_pings(parameters, backgrounds[:, column], echoes)
+            shape = len(chosen), len(indices), -1
+            found.append(
+                np.dstack([_peaks(detectors, batch, each).reshape(shape) for each in pings])
+            )
+        return np.stack(found, 1)
+
+    def problem() -> Any:
+        keys = parameters.model_dump(mode="json", exclude={"detectors", "wanted_pd"})
+        return keys, seed, indices, backgrounds, echoes
+
+    peaks = method_cache.outcomes(parameters.detectors, problem, compute).swapaxes(0, 1)
+    of_noise, of_echo = np.split(peaks, [draws], -1)
+    of_echo = of_echo.reshape(*peaks.shape[:3], *map(len, varied.values()))
     dims = "k_shape", "detector", "realization"
     return xr.Dataset(
         {"noise_peak": ((*dims, "draw"), of_noise), "echo_peak": ((*dims, *varied), of_echo)},
@@ -155,7 +200,7 @@ def process(parameters: Parameters, seed: int, realizations: xr.Dataset) -> xr.D
 def summarize(parameters: Parameters, seed: int, outcomes: xr.Dataset) -> xr.Dataset:
     noise = outcomes.noise_peak.stack({NOISE_PING: ("realization", "draw")}, create_index=False)
     noise, pfa = noise.drop_vars("realization"), parameters.pfa
-    coords: dict[str, Any] = {"detector": [own.label(name) for name in parameters.detectors]}
+    coords: dict[str, Any] = {"detector": methods.labels(parameters.detectors)}
     coords |= grid(parameters, "snr_db", *CASES)
     coords["k_shape"] = [k_shape or np.inf for k_shape in parameters.k_shape]
     ranks = Ranks.of(noise, outcomes.echo_peak.assign_coords(coords), stream(seed, "ties"))

@@ -27,7 +27,8 @@ from pingfield.options.spans import Steps
 from pingfield.settings import Several, assumed
 from pingfield.streams import stream
 from pingfield.studies._intervals import proportion
-from pingfield.studies.mfp._scenario import TWO_TONES_HZ, Tones
+from pingfield.studies.mfp._scenario import TWO_TONES_HZ
+from pingfield.studies.mfp._search import Tones
 
 CHUNK = 50
 COORDINATES = ["range", "depth"]

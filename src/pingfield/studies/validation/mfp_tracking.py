@@ -24,7 +24,8 @@ from pingfield.mfp.tow import Course, simulate_tow
 from pingfield.options.spans import Steps
 from pingfield.settings import Several
 from pingfield.streams import stream
-from pingfield.studies.mfp._scenario import Distinct, Snrs, Tones
+from pingfield.studies.mfp._scenario import Snrs
+from pingfield.studies.mfp._search import Distinct, Tones
 
 CHUNK = 4
 ESTIMATES, COORDINATES = ["track", "alone"], ["range", "depth"]

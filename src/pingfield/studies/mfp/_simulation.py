@@ -1,0 +1,272 @@
+"""The realizations of `mfp_comparison`: any ocean, array and source, with mismatch and noise."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import BeforeValidator, Field, PositiveFloat, TypeAdapter, model_validator
+
+from pingfield.errors import InputError
+from pingfield.io.environments import EnvironmentField
+from pingfield.mfp.bound import position_bound_m, position_information
+from pingfield.mfp.observation import Observation
+from pingfield.mfp.replicas import Replicas
+from pingfield.mfp.simulation import complex_normal, source_spectrum
+from pingfield.ocean import Environment, LocalModes, surface_noise_covariance
+from pingfield.options.spans import Limits, Steps
+from pingfield.settings import Numbers, Several
+from pingfield.streams import stream
+from pingfield.studies.mfp._mismatch import Laws, Mismatch
+from pingfield.studies.mfp._scenario import TWO_TONES_HZ, Realization
+from pingfield.studies.mfp._search import Distinct, Draws, Realizations, Snapshots, Tones
+
+PHONES, DEPTHS = 24, 36
+SNRS_DB = tuple(range(6, 21, 2))
+# The bound's derivatives are central differences over this share of the shortest wavelength.
+NUDGE = 2e-4
+# Without this much white noise, surface noise on a dense array would have no inverse.
+LEAST_WHITE = 1e-6
+
+
+def _place(given: Any) -> Any:
+    """Report a fault against the form that was meant, not against each form."""
+    kind: Any = Limits if np.ndim(given) or ":" in str(given) else float
+    return None if given is None else TypeAdapter(kind).validate_python(given)
+
+
+Place = Annotated[float | Limits | None, BeforeValidator(_place)]
+Level = Annotated[float, Field(ge=-100, le=100)]
+AbsoluteLevel = Annotated[float, Field(ge=0, le=250)]
+
+
+class Simulation(Draws):
+    """The processors are told `environment`, the tones, the phones and the grid, and no more."""
+
+    environment: EnvironmentField = Field("hudson_canyon")  # type: ignore[assignment]
+    """The ocean that the processors assume. If it changes with range, the array is at range 0."""
+    true_environment: EnvironmentField | None = None
+    """The ocean that makes the data; by default the same. Nested keys change it alone."""
+    frequencies_hz: Tones = TWO_TONES_HZ
+    """The source's tones."""
+    phone_depths_m: (
+        Annotated[Numbers[PositiveFloat], Field(min_length=2, max_length=256)] | None
+    ) = None
+    """The phones of the vertical array, or "FIRST:LAST:STEP"; by default 24 over the water."""
+    ranges_m: Steps = (500, 5000, 20)
+    """The ranges searched: from, to and step."""
+    depths_m: Steps | None = None
+    """The depths searched; by default 36 over the water."""
+    source_range_m: Place = None
+    """The source's range, or [low, high] to draw it uniformly; by default the grid's span."""
+    source_depth_m: Place = None
+    """The same for its depth. A drawn depth is never under the true seabed."""
+    snr_db: Annotated[Several[Level], Distinct] | None = None
+    """Array SNR of each tone in each snapshot; by default 6 to 20 dB, in steps of 2."""
+    source_level_db: Annotated[Several[AbsoluteLevel], Distinct] | None = None
+    """In place of `snr_db`: the level of each tone, in dB re 1 µPa at 1 m."""
+    noise_level_db: AbsoluteLevel | None = None
+    """With `source_level_db`: a phone's noise in a snapshot's bandwidth, in dB re 1 µPa."""
+    tone_levels_db: Several[Level] = (0,)
+    """Added to the SNR or source level: one value for each tone, or one for all."""
+    snapshots: Snapshots = 1
+    """Snapshots in each realization."""
+    realizations: Realizations = 1000
+    """Trials at each level, and as many without the source."""
+    mismatch: Laws = {}  # noqa: RUF012
+    """Values of the true ocean and array that are drawn for each realization, by `locate`'s names.
+    Each is a number, [low, high], {sd: number} or default."""
+    phone_gain_sd_db: float = Field(0, ge=0, le=20)
+    """Standard deviation of each phone's gain, drawn for each realization."""
+    phone_phase_sd_deg: float = Field(0, ge=0, le=360)
+    """The same for each phone's phase."""
+    surface_noise_share: float = Field(0, ge=0, le=1)
+    """The share of the noise's power that comes from the sea surface. The rest is white."""
+    interferer_snr_db: Level | None = None
+    """Mean array SNR of a second source of the same tones, present under both hypotheses."""
+    interferer_range_m: Place = None
+    """Its range, in the forms of `source_range_m`."""
+    interferer_depth_m: Place = None
+    """Its depth, in the forms of `source_depth_m`."""
+
+    @model_validator(mode="after")
+    def _check_levels(self) -> Self:
+        if self.snr_db and self.source_level_db:
+            raise ValueError("give snr_db or source_level_db, not both")
+        if (self.source_level_db is None) != (self.noise_level_db is None):
+            raise ValueError("source_level_db and noise_level_db go together; give both")
+        if len(self.tone_levels_db) not in (1, tones := len(self.frequencies_hz)):
+            raise ValueError(f"tone_levels_db needs one value, or one for each of {tones} tones")
+        if self.interferer_snr_db is None and (self.interferer_range_m or self.interferer_depth_m):
+            raise ValueError("an interferer needs its level, interferer_snr_db")
+        return self
+
+    @model_validator(mode="after")
+    def _check_places(self) -> Self:
+        if self.ranges_m[0] <= 0:
+            raise ValueError("ranges_m must start beyond the array, above 0")
+        self.check_tones(self.truth, "ranges_m")
+        _check_in_water("phone_depths_m", self.phones_m.max(), self.environment, (0, 0))
+        _check_in_water("depths_m", self.steps_m[1][1], self.environment, self.ranges_m[:2])
+        for who in "source", "interferer":
+            ranges_m, depths_m = self._spans_m(who)
+            for key in f"{who}_range_m", f"{who}_depth_m":
+                if (given := getattr(self, key)) is not None and np.min(given) <= 0:
+                    raise ValueError(f"{key} must be above 0")
+            if who == "source" or self.interferer_snr_db is not None:
+                seabed_m = self.truth.bathymetry.between(*ranges_m)[1].min()
+                if depths_m[0] > seabed_m:
+                    raise ValueError(
+                        f"{who}_depth_m ({depths_m[0]:g}) lies below the {seabed_m:g} m of water "
+                        f"that the true ocean has within {who}_range_m"
+                    )
+        if self.mismatch:
+            Mismatch(self.truth, self.phones_m, self.mismatch).check()
+        return self
+
+    @property
+    def truth(self) -> Environment:
+        return self.true_environment or self.environment
+
+    @property
+    def phones_m(self) -> np.ndarray:
+        if self.phone_depths_m:
+            return np.array(self.phone_depths_m)
+        return np.arange(1, PHONES + 1) / (PHONES + 1) * self.environment.bathymetry.at(0)
+
+    @property
+    def steps_m(self) -> list[tuple[float, float, float]]:
+        if self.depths_m:
+            return [self.ranges_m, self.depths_m]
+        step_m = self.environment.bathymetry.between(*self.ranges_m[:2])[1].max() / (DEPTHS + 0.5)
+        return [self.ranges_m, (step_m, DEPTHS * step_m, step_m)]
+
+    @property
+    def levels_db(self) -> tuple[str, tuple[float, ...]]:
+        if self.source_level_db:
+            return "source_level_db", self.source_level_db
+        return "snr_db", self.snr_db or tuple(map(float, SNRS_DB))
+
+    def draw(self, seed: int, indices: range) -> Iterator[dict[str, np.ndarray]]:
+        """The paper's phases and white noise, coloured, and added to the true ocean's fields."""
+        mismatch, colour = Mismatch(self.truth, self.phones_m, self.mismatch), self._colour()
+        levels_db = np.add.outer(self.levels_db[1], self.tone_levels_db)
+        channel, spans_m = None, {who: self._spans_m(who) for who in ("source", "interferer")}
+        for index in indices:
+            values = mismatch.draw(seed, index)
+            if values or channel is None:
+                channel = _Channel(self, *mismatch.apply(values))
+            gains, drawn = (
+                self._gains(seed, index),
+                Realization.draw(self, seed, index, self.snapshots),
+            )
+            source_m = channel.place_m(
+                spans_m["source"], stream(seed, "mfp source position", index)
+            )
+            field, slopes = (each * gains for each in channel.field_and_slopes(*source_m))
+            if self.noise_level_db is None:
+                spectrum = source_spectrum(field, levels_db, drawn.phases_rad)
+            else:
+                amplitudes = np.sqrt(2) * 10 ** ((levels_db - self.noise_level_db) / 20)
+                spectrum = amplitudes * np.exp(1j * drawn.phases_rad)
+
+            # The noise is `white @ root`, so its covariance is 2 rootᵀ root*.
+            white, root = np.array([drawn.noise, drawn.noise_alone]), colour
+            if self.interferer_snr_db is not None:
+                rng = stream(seed, "mfp interferer", index)
+                other = channel.field_and_slopes(*channel.place_m(spans_m["interferer"], rng))[0]
+                other *= gains
+                other *= source_spectrum(other, self.interferer_snr_db, 0)[:, None] / np.sqrt(2)
+                white = np.append(white, complex_normal(rng, (*white.shape[:-1], 1)), -1)
+                root = np.append(root, other[:, None], 1)
+            noise, noise_alone = white @ root
+            whitener = np.linalg.inv(np.linalg.cholesky(root.mT @ root.conj())).mT
+            information = position_information((field[:, None] @ whitener)[:, 0], slopes @ whitener)
+            powers = abs(spectrum) ** 2 / 2
+            yield {
+                "pressure": drawn.signal(field, spectrum) + noise,
+                "spectrum": spectrum,
+                "noise_alone": noise_alone,
+                "source_m": source_m,
+                "bound_m": position_bound_m(self.snapshots * np.tensordot(powers, information, 1)),
+                "received_snr": (powers * np.vecdot(field, field).real).mean(-1),
+            } | {f"true_{name}": np.array(value) for name, value in values.items()}
+
+    def examples(self, seed: int) -> tuple[Observation, Replicas, np.ndarray]:
+        """The arguments of `fit`, from streams apart from the test's. The levels take turns."""
+        apart, levels = int(stream(seed, "training").integers(2**63)), len(self.levels_db[1])
+        drawn = enumerate(self.draw(apart, range(self.realizations)))
+        rows = [(each["pressure"][n % levels].copy(), each["source_m"]) for n, each in drawn]
+        pressure, positions_m = map(np.array, zip(*rows, strict=True))
+        return Observation.from_snapshots(pressure), self.replicas(), positions_m
+
+    def _spans_m(self, who: str) -> np.ndarray:
+        """The least and the greatest range and depth (2, 2) of the source or the interferer."""
+        given = getattr(self, f"{who}_range_m"), getattr(self, f"{who}_depth_m")
+        each = zip(given, self.axes.values(), strict=True)
+        return np.array([axis[[0, -1]] if x is None else np.resize(x, 2) for x, axis in each])
+
+    def _gains(self, seed: int, index: int) -> np.ndarray:
+        level, phase = stream(seed, "mfp gains", index).standard_normal((2, len(self.phones_m)))
+        phase_rad = np.radians(self.phone_phase_sd_deg) * phase
+        return 10 ** (self.phone_gain_sd_db * level / 20) * np.exp(1j * phase_rad)
+
+    def _colour(self) -> np.ndarray:
+        """A square root (tone, phone, phone) of the ambient noise's covariance."""
+        share = min(self.surface_noise_share, 1 - LEAST_WHITE)
+        ocean, white = self.truth.at(0), np.eye(len(self.phones_m))
+        surface = [
+            surface_noise_covariance(ocean, tone_hz, self.phones_m) if share else white
+            for tone_hz in self.frequencies_hz
+        ]
+        covariance = (1 - share) * white + share * np.array(surface)
+        values, axes = np.linalg.eigh(covariance)
+        return ((axes * np.sqrt(values.clip(LEAST_WHITE))[:, None]) @ axes.conj().mT).mT
+
+
+class _Channel:
+    """The trapped modes of one true ocean, and their shapes at the phones' true places."""
+
+    def __init__(
+        self, setup: Simulation, ocean: Environment, further_m: np.ndarray, phones_m: np.ndarray
+    ) -> None:
+        self.ocean, self.further_m, self.tones = ocean, further_m, []
+        self.nudge_m = NUDGE * 1500 / max(setup.frequencies_hz)
+        for tone_hz in setup.frequencies_hz:
+            local = LocalModes(ocean, tone_hz)
+            shapes = local.modes.shapes(phones_m.clip(0, local.modes.deepest_m))
+            shapes *= np.exp(-1j * np.outer(further_m, local.modes.k_per_m))
+            # The modes couple if they would for the replicas, whatever the source's own range.
+            coupled = ocean.range_dependent and local.is_rough(setup.axes["range_m"][-1])
+            self.tones.append((local, shapes.T, coupled))
+
+    def place_m(self, spans_m: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """A range and a depth, uniform in their spans and in the water."""
+        range_m, (top_m, base_m) = rng.uniform(*spans_m[0]), spans_m[1]
+        base_m = max(top_m, min(base_m, float(self.ocean.bathymetry.at(range_m))))
+        return np.array([range_m, rng.uniform(top_m, base_m)])
+
+    def field_and_slopes(self, range_m: float, depth_m: float) -> tuple[np.ndarray, np.ndarray]:
+        """A source's field (tone, phone), and its derivatives (tone, 2, phone)."""
+        if range_m + min(self.further_m.min(), -self.nudge_m) <= 0:
+            raise InputError(f"the array reaches the source at {range_m:g} m")
+        nudges_m = self.nudge_m * np.array([-1, 0, 1])
+        depths_m = (depth_m + nudges_m).clip(0, self.tones[0][0].modes.deepest_m)
+        fields = np.array(
+            [
+                local.amplitudes(range_m + nudges_m, depths_m, coupled=coupled) @ shapes
+                for local, shapes, coupled in self.tones
+            ]
+        )
+        fields /= np.sqrt(1 + self.further_m / range_m)
+        if not fields[:, 1, 1].any(-1).all():
+            raise InputError(
+                f"no mode carries a tone from {range_m:g} m and a depth of {depth_m:g} m"
+            )
+        in_range = (fields[:, 2, 1] - fields[:, 0, 1]) / (2 * self.nudge_m)
+        in_depth = (fields[:, 1, 2] - fields[:, 1, 0]) / np.ptp(depths_m)
+        return fields[:, 1, 1], np.stack([in_range, in_depth], 1)
+
+
+def _check_in_water(key: str, depth_m: float, ocean: Environment, ranges_m: tuple) -> None:
+    if depth_m > (seabed_m := ocean.bathymetry.between(*ranges_m)[1].max()):
+        raise ValueError(f"{key} ({depth_m:g}) lies below the {seabed_m:g} m of water")
