@@ -18,8 +18,14 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
+def reference():
+    """The folder of values that were computed independently."""
+    return Path(__file__).with_name("reference")
+
+
+@pytest.fixture(scope="session")
 def shared():
-    """The folder of reference values and other people's files."""
+    """The folder of other people's files."""
     if not os.environ.get("PINGFIELD_DATA"):
         pytest.skip("set PINGFIELD_DATA to the folder that holds reference/ and measured/")
     return Path(os.environ["PINGFIELD_DATA"])

@@ -16,8 +16,8 @@ from pingfield.active.updates import Gaussian, Linear, LogLikelihood, Negated, p
 from pingfield.errors import InputError
 
 
-def table(shared, name):
-    with (shared / "reference/page" / f"{name}.csv").open() as file:
+def table(reference, name):
+    with (reference / "page" / f"{name}.csv").open() as file:
         rows = list(csv.DictReader(file))
     assert rows
     return [{k: v if k == "bias_rule" else float(v) for k, v in row.items()} for row in rows]
@@ -54,20 +54,20 @@ def test_a_bias_that_cannot_hold_noise_down_is_refused(rule):
         page_bias(10, rule)
 
 
-def test_reference_thresholds(shared):
-    for row in table(shared, "threshold"):
+def test_reference_thresholds(reference):
+    for row in table(reference, "threshold"):
         bias = page_bias(row["design_snr_db"], row["bias_rule"])
         assert_allclose(theory.threshold(row["pfa"], row["samples"], bias), row["threshold"], 1e-5)
 
 
-def test_reference_run_lengths(shared):
-    for row in table(shared, "run_length"):
+def test_reference_run_lengths(reference):
+    for row in table(reference, "run_length"):
         found = theory.mean_run_length(row["threshold"], exponential(row))
         assert_allclose(found, row["mean_run_length"], 1e-4)
 
 
-def test_reference_stopping_times(shared):
-    for row in table(shared, "stopping_cdf"):
+def test_reference_stopping_times(reference):
+    for row in table(reference, "stopping_cdf"):
         h, samples = row["threshold"], int(row["samples"])
         found = [theory.false_alarm_probability(h, samples, exponential(row))]
         if samples <= 200:
@@ -77,8 +77,8 @@ def test_reference_stopping_times(shared):
         assert_allclose(found, row["cdf"], 1e-4)
 
 
-def test_reference_detection(shared):
-    for row in table(shared, "detection"):
+def test_reference_detection(reference):
+    for row in table(reference, "detection"):
         case = row["threshold"], row["duration"], row["bias"], Linear(row["bias"], row["snr_db"])
         bound = theory.detection_probability(*case, steady=False, latent=False)
         assert_allclose(bound, row["pd_from_zero"], 1e-4)

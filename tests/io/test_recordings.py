@@ -1,7 +1,5 @@
-import os
 import re
 import zipfile
-from pathlib import Path
 
 import h5py
 import netCDF4
@@ -67,9 +65,8 @@ def test_matlab_files(tmp_path, save):
         check(tmp_path / "two.mat", PING)
 
 
-@pytest.mark.skipif("PINGFIELD_DATA" not in os.environ, reason="PINGFIELD_DATA is not set")
-def test_matlabs_objects_are_passed_over():
-    path = Path(os.environ["PINGFIELD_DATA"]) / "reference/matlab/with_strings.mat"
+def test_matlabs_objects_are_passed_over(shared):
+    path = shared / "reference/matlab/with_strings.mat"
     assert pingfield.detect(path).start_s.values == pytest.approx([1.5], abs=0.005)
 
 

@@ -19,8 +19,8 @@ CASES = {
 
 
 @pytest.mark.parametrize("name", [f"{site}_{f}Hz" for site in CASES for f in CASES[site]])
-def test_count_wavenumbers_and_field(shared, name):
-    folder = shared / "reference/modes"
+def test_count_wavenumbers_and_field(reference, name):
+    folder = reference / "modes"
     case = read_kraken(folder / f"{name}.env")
     modes = solve_modes(case.environment, *case.frequencies_hz)
     expected = pd.read_csv(folder / f"{name}.modes.csv")
@@ -71,12 +71,13 @@ def test_physics_that_is_lacking_is_refused(shared, name, message):
 @pytest.mark.parametrize(
     ("name", "file"),
     [
-        ("hudson_canyon", "reference/modes/shelf_375Hz.env"),
-        ("page_site", "reference/modes/elastic_650Hz.env"),
-        ("pekeris", "reference/modes/pekeris_250Hz.env"),
+        ("hudson_canyon", "modes/shelf_375Hz.env"),
+        ("page_site", "modes/elastic_650Hz.env"),
+        ("pekeris", "modes/pekeris_250Hz.env"),
         ("elba", "measured/elba.env"),
     ],
 )
-def test_shipped_environments_match_their_files(shared, name, file):
-    shipped, read = (solve_modes(read_environment(x), 300) for x in (name, shared / file))
+def test_shipped_environments_match_their_files(request, name, file):
+    folder = request.getfixturevalue("shared" if name == "elba" else "reference")
+    shipped, read = (solve_modes(read_environment(x), 300) for x in (name, folder / file))
     np.testing.assert_allclose(shipped.k_per_m, read.k_per_m, rtol=0, atol=1e-10)

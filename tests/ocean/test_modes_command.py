@@ -28,10 +28,10 @@ def test_the_function_pads_frequencies_with_fewer_modes():
 
 
 @pytest.mark.parametrize(("name", "frequency_hz"), [("mud", 250), ("sand", 50)])
-def test_the_field_is_whole_by_default(name, frequency_hz, shared):
-    table = pd.read_csv(shared / f"reference/field/{name}.csv")
+def test_the_field_is_whole_by_default(name, frequency_hz, reference):
+    table = pd.read_csv(reference / f"field/{name}.csv")
     grid = {"depths_m": table.depth_m, "ranges_m": table.range_m, "source_depths_m": 36}
-    result = pingfield.modes(shared / f"reference/field/{name}.yaml", frequency_hz, **grid)
+    result = pingfield.modes(reference / f"field/{name}.yaml", frequency_hz, **grid)
     expected = table.p_real + 1j * table.p_imag
     np.testing.assert_allclose(result.pressure.values.ravel(), expected, rtol=2e-3)
     found_db = result.coherent_loss_db.values.ravel()

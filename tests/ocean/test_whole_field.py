@@ -121,8 +121,8 @@ def error_in_random_ocean(seed):
 
 
 @pytest.mark.parametrize("name", ["mud", "mud_on_sand", "sand", "silt", "summer_mud"])
-def test_the_reference_fields_in_every_band_of_range(name, shared):
-    stem = shared / "reference" / "field" / name
+def test_the_reference_fields_in_every_band_of_range(name, reference):
+    stem = reference / "field" / name
     table = np.loadtxt(stem.with_suffix(".csv"), delimiter=",", skiprows=1)
     ranges_m, phones_m = np.unique(table[:, 2]), np.unique(table[:, 3])
     expected = (table[:, 4] + 1j * table[:, 5]).reshape(len(ranges_m), -1)

@@ -147,7 +147,7 @@ def _bisect(
                     c = fma(c, u, transfer[step, 2, n].real)
                     d = fma(d, u, transfer[step, 3, n].real)
                 below, flux = fma(a, psi, b * flux), fma(c, psi, d * flux)
-                count, psi = count + abs1((zero > below) - (zero > psi)), below
+                count, psi = count + abs1(1.0 * (zero > below) - (zero > psi)), below
                 if step % _RESCALE == 0:
                     scale = 1.0 / (abs1(psi) + abs1(flux) + 1e-100)
                     psi, flux = psi * scale, flux * scale

@@ -10,7 +10,7 @@ import pickle
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import partial
+from functools import partial, wraps
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -30,9 +30,10 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
     """`numba.njit`, as `@kernel` or `@kernel(fastmath=True)`. Division by zero follows NumPy."""
     if function is None:
         return partial(kernel, **options)
+    if numba.config.DISABLE_JIT:
+        return _interpreted(function)
     compiled = numba.njit(function, nogil=True, error_model="numpy", **options)
-    if is_jitted(compiled):  # Not under NUMBA_DISABLE_JIT.
-        compiled._cache = _Cache(compiled)
+    compiled._cache = _Cache(compiled)
     return compiled
 
 
@@ -45,6 +46,21 @@ def inner(function: Callable[..., Any] | None = None, **options: Any) -> Any:
         return partial(inner, **options)
     vars(function)["options"] = sorted(options.items())  # For the cache's key.
     return register_jitable(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
+
+
+def _interpreted(function: Callable[..., Any]) -> Callable[..., Any]:
+    """As in numba, a record's fields are its attributes, and arithmetic never warns."""
+
+    def as_records(value: Any) -> Any:
+        structured = isinstance(value, np.ndarray) and value.dtype.names
+        return value.view(np.recarray) if structured else value
+
+    @wraps(function)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        with np.errstate(all="ignore"):
+            return function(*map(as_records, arguments), **keywords)
+
+    return call
 
 
 class _Cache(NullCache):
