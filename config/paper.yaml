@@ -3,6 +3,6 @@
 #
 # seed: 7
 # mfp:                    # every matched-field experiment that has the key
-#   environment: my_site.yaml
+#   phones: 12
 # mfp_localization:       # this experiment alone
 #   snr_db: [8, 10, 12]

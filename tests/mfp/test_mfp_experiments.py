@@ -6,17 +6,20 @@ from scipy.stats import kstest
 
 from pingfield import studies
 from pingfield.errors import InputError
+from pingfield.figures.sweep import draw_sweep
 from pingfield.mfp import processors
 from pingfield.mfp.detection import statistics
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.posterior import log_marginal, probabilities
 from pingfield.mfp.simulation import noisy_snapshots
+from pingfield.pipeline.sweeps.grid import tidy
+from pingfield.report.table_one import table_one, table_one_latex, table_one_title
 from pingfield.runtime.resources import ROOT
 from pingfield.studies.mfp._cases import TWO_TONES
 from pingfield.studies.mfp._figures import LABELS
 from pingfield.studies.mfp._monte_carlo import MonteCarlo, process, run_trials, simulate
 from pingfield.studies.mfp._processors import PROCESSORS
-from pingfield.studies.mfp._scenario import Scenario
+from pingfield.studies.mfp._scenario import FITTED_NOTE, Scenario
 
 OWN = f"{ROOT}/examples/white_noise_constraint.py:white_noise_constraint"
 SMALL = {"range_step_m": 100, "depth_from_m": 4, "depth_step_m": 4, "iterations": 60, "burn_in": 10}
@@ -94,7 +97,13 @@ def test_snapshots_help_every_processor_and_heavy_loading_turns_mvdr_into_bartle
     assert (many > 0.7).all()
 
     # For one tone, 1/Gᴴ(K + εI)⁻¹G rises with GᴴKG once ε is large.
-    keys |= {"frequencies_hz": 175, "snapshots": 24, "snr_db": 0, "processors": names[:2]}
+    keys |= {
+        "tone_spread_db": 0,
+        "frequencies_hz": 175,
+        "snapshots": 24,
+        "snr_db": 0,
+        "processors": names[:2],
+    }
     light, heavy = (run_trials(MonteCarlo(**keys, diagonal_loading=x), 1) for x in (1e-4, 100))
     assert light.pcl_difference_high.sel(processor="mvdr") < 0
     assert abs(heavy.pcl_difference.sel(processor="mvdr")) < 0.04
@@ -174,4 +183,46 @@ def test_every_figure_draws_under_another_config():
     drawings = [each for s in studies.built_in() if s.name in data for each in s.drawings]
     assert {f"mfp/fig{number:02}" for number in range(1, 12)} <= {d.path for d in drawings}
     for drawing in drawings:
-        assert drawing.draw(*(data[name] for name in drawing.datasets)).axes
+        drawn = drawing.draw(*(data[name] for name in drawing.datasets))
+        # Figure 1 shows only the site, and Figure 11 is a notice that detection was left out.
+        assert (FITTED_NOTE in drawn.get_suptitle()) == (
+            drawing.path[-5:] not in ("fig01", "fig11")
+        )
+
+
+@pytest.mark.parametrize(
+    ("name", "keys"),
+    [
+        ("mfp_localization", {"frequencies_hz": [100, 400]}),
+        ("mfp_sea_trial", {"second_tones_hz": [100, 400]}),
+        ("mfp_gap", {"cases": [{"frequencies_hz": 90, "snr_db": 9, "pfa": 0.1}]}),
+        *((name, {"environment": "pekeris"}) for name in TINY),
+    ],
+)
+def test_the_fitted_spread_stays_with_the_papers_ocean_and_tones(name, keys):
+    model = studies.load(name).model
+    with pytest.raises(InputError, match=r"tone_spread_db was fitted.*mfp_comparison"):
+        model.parse(keys)
+    assert model.parse(keys | {"tone_spread_db": 3}).spread_db == 3
+
+
+@pytest.mark.parametrize(
+    ("keys", "note"),
+    [
+        ({}, FITTED_NOTE),
+        ({"phones": 12}, f"{FITTED_NOTE}. Not the paper's set-up"),
+        ({"environment": "pekeris", "tone_spread_db": 0}, "Not the paper's set-up"),
+    ],
+)
+def test_a_result_says_if_it_is_fitted_or_not_the_papers(keys, note):
+    study = studies.load("mfp_localization")
+    setup = study.model.parse(keys | {"realizations": 2, "processors": "exact", "detection": False})
+    data = study.run(setup, 1).assign_attrs(
+        experiment=study.name, parameters=setup.model_dump_json()
+    )
+    assert set(table_one(data).note) == {note}
+    assert all(part in table_one_latex(data) for part in note.split(". "))
+    assert ("Table I" in table_one_title(data)) == (not keys)
+    assert study.study.drawings[0].draw(data).get_suptitle() == note
+    assert (FITTED_NOTE in draw_sweep(data).get_suptitle()) == (FITTED_NOTE in note)
+    assert ("note" in tidy(data)) == (FITTED_NOTE in note)

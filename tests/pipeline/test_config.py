@@ -22,7 +22,9 @@ def test_changes_apply_in_order_preset_paper_experiment():
 
 def test_a_nested_change_keeps_its_siblings_and_spares_the_recording():
     before = load_config({}).parameters
-    after = load_config({"mfp": {"environment": {"sediments.0.thickness_m": 30}}}).parameters
+    after = load_config(
+        {"mfp": {"environment": {"sediments.0.thickness_m": 30}, "tone_spread_db": 0}}
+    ).parameters
     expected = before["mfp_gap"].environment.with_values({"sediments.0.thickness_m": 30})
     assert after["mfp_gap"].environment == expected
     assert after["mfp_elba"] == before["mfp_elba"]
@@ -33,8 +35,8 @@ def test_an_environment_file_beside_the_config_replaces_the_default(tmp_path):
         "water_depth_m: 90\nwater: {sound_speed_m_s: 1500}\n"
         "bottom: {sound_speed_m_s: 1700, density_g_cm3: 1.8}\n"
     )
-    content = portable({"mfp_localization": {"environment": "site.yaml"}}, tmp_path)
-    environment = load_config(content).parameters["mfp_localization"].environment
+    content = portable({"mfp_comparison": {"environment": "site.yaml"}}, tmp_path)
+    environment = load_config(content).parameters["mfp_comparison"].environment
     assert environment == read_environment(tmp_path / "site.yaml")
     assert not environment.sediments
 
@@ -69,5 +71,5 @@ def test_an_experiment_survives_json(name):
 def test_a_key_under_a_cast_changes_that_cast(tmp_path):
     (tmp_path / "cast.csv").write_text("depth_m,sound_speed_m_s\n0,1510\n73,1490\n")
     changes = {"environment.water.sound_speed_m_s": 1520, "environment.water": "cast.csv"}
-    config = load_config(portable({"mfp_localization": changes}, tmp_path))
-    assert config.parameters["mfp_localization"].environment.water.sound_speed_m_s == (1520, 1500)
+    config = load_config(portable({"mfp_comparison": changes}, tmp_path))
+    assert config.parameters["mfp_comparison"].environment.water.sound_speed_m_s == (1520, 1500)

@@ -49,7 +49,8 @@ def test_nested_and_categorical_axes_through_the_command(tmp_path, command):
     folder.mkdir()
     (folder / "seabeds.yaml").write_text(
         "experiment: mfp_localization\npreset: quick\n"
-        "base: {processors: exact, detection: false, realizations: 20, snr_db: 30}\n"
+        "base: {processors: exact, detection: false, realizations: 20, snr_db: 30,\n"
+        "  tone_spread_db: 0}\n"
         "axes:\n  snr_definition: [usual, per_part]\n"
         "  environment:\n    bottom: {sound_speed_m_s: [1.75e3, 1900]}\n"
     )
@@ -114,7 +115,7 @@ def test_every_shape_of_sweep_can_be_drawn(shape):
 
 
 def bottom_speeds(base, axes):
-    content = {"experiment": "mfp_localization", "preset": "quick", "base": base, "axes": axes}
+    content = {"experiment": "mfp_comparison", "preset": "quick", "base": base, "axes": axes}
     oceans = [point.parameters.environment for point in load_sweep(content, ROOT).points]
     return sorted((ocean.water_depth_m, ocean.bottom.sound_speed_m_s) for ocean in oceans)
 
@@ -132,7 +133,7 @@ def test_a_nested_key_wins_over_its_parent_in_any_order():
 
 def test_a_number_moves_a_profile_as_with_values_does():
     key = "sediments.0.sound_speed_m_s"
-    content = {"experiment": "mfp_localization", "axes": {f"environment.{key}": [1600]}}
+    content = {"experiment": "mfp_comparison", "axes": {f"environment.{key}": [1600]}}
     ocean = load_sweep(content, ROOT).points[0].parameters.environment
     assert ocean == read_environment("hudson_canyon").with_values({key: 1600})
     assert len(set(ocean.sediments[0].sound_speed_m_s)) > 1

@@ -46,7 +46,9 @@ def draw_sweep(data: xr.Dataset) -> Figure:
     figure, grid = style.panels(
         rows, columns, wide=wide, height_in=height_in, sharex=listed, sharey=True, squeeze=False
     )
-    figure.suptitle(title, fontsize=8, wrap=True)
+    figure.suptitle(
+        "\n".join(filter(None, [title, data[name].attrs.get("comment")])), fontsize=8, wrap=True
+    )
     image = not listed and series and data.sizes[series] > _MAX_CURVES and _numeric(data[series])
     for axes, view in zip(grid.flat, views, strict=False):
         if listed:

@@ -23,7 +23,7 @@ from pingfield.io.csv import write_csv
 from pingfield.io.files import write_text
 from pingfield.report.parameters import describe, users_of
 from pingfield.report.sections import Section
-from pingfield.report.table_one import TABLE_ONE_FILES, write_table_one
+from pingfield.report.table_one import TABLE_ONE_FILES, table_one_title, write_table_one
 from pingfield.settings import Settings
 
 _LIBRARIES = ("numpy", "scipy", "numba", "xarray", "matplotlib", "snakemake")
@@ -62,6 +62,7 @@ def write_report(
         sections=sections,
         agreement=_agreement(sections),
         table=None if localization is None else write_table_one(localization),
+        table_title=None if localization is None else table_one_title(localization),
         assumed={each: names for each, names in users_of(parameters).items() if each.assumed},
         changes={name: changes for name, p in parameters.items() if (changes := _changes(p))},
         datasets=datasets,

@@ -8,6 +8,7 @@ from pingfield.io.csv import write_csv
 from pingfield.io.files import write_text
 from pingfield.runtime.units import with_interval
 from pingfield.studies.mfp import _published as published
+from pingfield.studies.mfp._departures import changed_keys, notes
 
 TABLE_ONE_FILES = ("tables/table1.csv", "tables/table1.tex")
 
@@ -20,9 +21,16 @@ def write_table_one(mfp_localization: xr.Dataset) -> pd.DataFrame:
     return table
 
 
+def table_one_title(mfp_localization: xr.Dataset) -> str:
+    if changed := sorted(changed_keys(mfp_localization)):
+        return f"Localization with a changed {', '.join(changed)}"
+    return "Table I of the matched-field paper"
+
+
 def table_one(mfp_localization: xr.Dataset) -> pd.DataFrame:
     """A row for each SNR: `snr_db`; each processor's PCL with its 95% interval, as `bartlett`,
     `bartlett_low` and `bartlett_high`; and `published_<processor>`, NaN where the text has none.
+    The column `note` says if the fitted value was used, or the set-up is not the paper's.
     """
     study = mfp_localization.sortby("snr_db")
     snr_db = study.snr_db.to_numpy()
@@ -34,7 +42,7 @@ def table_one(mfp_localization: xr.Dataset) -> pd.DataFrame:
     for processor in published.OUR_PROCESSOR:
         values = [theirs.get(snr, {}).get(processor, np.nan) for snr in snr_db]
         table[f"published_{processor}"] = values
-    return table
+    return table.assign(note=". ".join(notes(study)))
 
 
 def table_one_latex(mfp_localization: xr.Dataset) -> str:
@@ -61,6 +69,10 @@ def table_one_latex(mfp_localization: xr.Dataset) -> str:
         r"\midrule",
         *(" & ".join(row) + r" \\[2pt]" for row in rows),
         r"\bottomrule",
+        *(
+            rf"\multicolumn{{{last}}}{{l}}{{\footnotesize {note}.}} \\"
+            for note in notes(mfp_localization)
+        ),
         r"\end{tabular}",
     ]
     return "\n".join(lines) + "\n"

@@ -57,9 +57,10 @@ def join(
 
 def tidy(data: xr.Dataset) -> pd.DataFrame:
     """A row for each value of the first variable, with each other that has the same dimensions."""
-    dims = next(iter(data.values())).dims
+    first = next(iter(data.values()))
+    dims, note = first.dims, {"note": first.comment} if "comment" in first.attrs else {}
     columns = [name for name, variable in data.items() if variable.dims == dims]
-    return data[columns].to_dataframe(dim_order=dims).reset_index()
+    return data[columns].to_dataframe(dim_order=dims).reset_index().assign(**note)
 
 
 def _kept(point: Point, results: Sequence[str] | None) -> Point:

@@ -8,6 +8,7 @@ import xarray as xr
 from pingfield.figures import style
 from pingfield.figures.surface import decibels, draw_surface, mark_truth
 from pingfield.studies.mfp import _published as published
+from pingfield.studies.mfp._departures import notes
 
 LABELS = {
     "gibbs": "Tones added (Gibbs)",
@@ -80,7 +81,9 @@ def draw_processors(
 
 
 def state_setting(figure: style.Figure, data: xr.Dataset, snr_db: float | None = None) -> None:
-    """End the figure's caption with the values that `data` were computed for."""
+    """End the caption with the values that `data` were computed for, and show its `notes`."""
+    if stamps := [*filter(None, [figure.get_suptitle()]), *notes(data)]:
+        style.label_stand_in(figure, (". " if figure.get_figwidth() > 5 else "\n").join(stamps))
     stated = data.attrs
     parts = [f"{stated['tones']} tones"] if "tones" in stated else []
     if snr_db is not None:

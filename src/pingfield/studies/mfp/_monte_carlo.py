@@ -250,8 +250,8 @@ def summarize(setup: MonteCarlo, seed: int, outcomes: xr.Dataset) -> xr.Dataset:
     """The `scores`, with the statistics' densities and the values that the paper leaves open."""
     data = scores(setup, seed, outcomes).assign(densities(outcomes) if setup.detection else {})
     stated = ["iterations", "burn_in", "chain_start", "snapshots", "source_position"]
-    stated += ["tone_spread_db", "snr_definition", "detection_statistic"]
-    return data.assign_attrs({key: getattr(setup, key) for key in stated})
+    stated += ["snr_definition", "detection_statistic"]
+    return setup.with_spread(data).assign_attrs({key: getattr(setup, key) for key in stated})
 
 
 def chunks(setup: Trials, seed: int) -> Iterator[xr.Dataset]:

@@ -1,12 +1,14 @@
 """The set-up that the paper's experiments share: ocean, array, search grid and source."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, Literal, Self
 
 import numpy as np
+import xarray as xr
 from pydantic import Field, model_validator
 
-from pingfield.io.environments import EnvironmentField
+from pingfield.io.environments import EnvironmentField, read_environment
 from pingfield.mfp.simulation import complex_normal, source_spectrum, tone_levels_db
 from pingfield.ocean import Environment, Modes, pressure, solve_modes
 from pingfield.settings import Several, assumed
@@ -15,8 +17,10 @@ from pingfield.studies.mfp._search import Distinct, Search, Tones
 
 TWO_TONES_HZ = (175.0, 375.0)
 FOUR_TONES_HZ = (75.0, 275.0, 525.0, 600.0)
+SEA_TRIAL_TONES_HZ = (50.0, 175.0, 375.0, 425.0)
 # The one fitted value: with it Bartlett's PCL at 10 dB is the published 0.32 (40,000 realizations).
 FITTED_SPREAD_DB = 9.8
+FITTED_NOTE = f"Tone levels fitted to the paper: {FITTED_SPREAD_DB:g} dB spread"
 # What the quick preset changes in several studies.
 SHORT_CHAINS = {"iterations": 200, "burn_in": 50}
 COARSE_GRID = {"range_step_m": 100, "depth_from_m": 4, "depth_step_m": 4}
@@ -27,11 +31,16 @@ Snrs = Annotated[Several[Snr], Distinct]
 Spread = Annotated[float, Field(ge=-40, le=40)]
 
 
+@cache
+def stand_in_site() -> Environment:
+    return read_environment("hudson_canyon")
+
+
 class Site(Search):
     """Everything but the source."""
 
     environment: EnvironmentField = assumed("hudson_canyon")
-    """A stand-in for the Hudson Canyon site. Data and replicas sum its trapped modes alone."""
+    """By default a stand-in for the paper's site. Data and replicas sum its trapped modes alone."""
     water_depth_mismatch_m: float = Field(0, ge=-100, le=100)
     """How much deeper the water is for the data than for the replicas."""
     phones: int = Field(24, ge=2, le=256)
@@ -54,9 +63,10 @@ class Site(Search):
     """Depth step of the search grid."""
     snr_definition: Literal["per_part", "usual"] = assumed("usual")
     """The usual ‖μG‖²/2σ², or ‖μG‖²/σ², which reads 3 dB higher; averaged over the tones."""
-    tone_spread_db: Spread = assumed(FITTED_SPREAD_DB)
+    tone_spread_db: Spread | Literal["fitted"] = assumed("fitted")
     """How far the received level falls from the lowest tone to the highest, linearly in log
-    frequency. It is the one value that was fitted to a published one, Bartlett's PCL at 10 dB."""
+    frequency. `fitted` is 9.8 dB, the one value that was fitted to a published one, Bartlett's PCL
+    at 10 dB. Another ocean or other tones need a number."""
     source_phases: Literal["random", "zero"] = assumed("random")
     """The source's phase at each tone: drawn anew for each realization, or zero."""
 
@@ -75,7 +85,27 @@ class Site(Search):
         self.environment.require_flat("the paper's experiment")
         if self.environment.water_depth_m + self.water_depth_mismatch_m <= 0:
             raise ValueError("water_depth_mismatch_m leaves no water")
+        if self.environment != stand_in_site():
+            self.refuse_fitted("another environment")
         return self
+
+    def refuse_fitted(self, change: str) -> None:
+        if self.tone_spread_db == "fitted":
+            raise ValueError(
+                f"tone_spread_db was fitted to the paper's own ocean and tones, so with {change} "
+                "give it a value (0 for equal tones). To test processors in a set-up of your own, "
+                "use the experiment mfp_comparison, and put its keys under that name"
+            )
+
+    @property
+    def spread_db(self) -> float:
+        return FITTED_SPREAD_DB if self.tone_spread_db == "fitted" else self.tone_spread_db
+
+    def with_spread(self, data: xr.Dataset) -> xr.Dataset:
+        """A result that states the spread. Sweeps show a variable's `comment`."""
+        if self.tone_spread_db == "fitted":
+            data = data.assign({k: v.assign_attrs(comment=FITTED_NOTE) for k, v in data.items()})
+        return data.assign_attrs(tone_spread_db=self.spread_db)
 
     def check_in_water(self, key: str, depth_m: float) -> None:
         if depth_m > (bottom_m := self.environment.water_depth_m):
@@ -137,6 +167,12 @@ class Scenario(Placement):
     @model_validator(mode="after")
     def _check_tones(self) -> Self:
         self.check_tones(self.true_environment, "range_step_m")
+        if tuple(sorted(self.frequencies_hz)) not in (
+            TWO_TONES_HZ,
+            FOUR_TONES_HZ,
+            SEA_TRIAL_TONES_HZ,
+        ):
+            self.refuse_fitted("other frequencies_hz")
         return self
 
     def true_modes(self) -> list[Modes]:
@@ -153,7 +189,7 @@ class Scenario(Placement):
     def spectrum(self, field: np.ndarray, snr_db: np.ndarray, phases_rad: np.ndarray) -> np.ndarray:
         """The source spectrum (snr, tone) that gives `field` each SNR, by `snr_definition`."""
         offset_db = 10 * np.log10(2) if self.snr_definition == "per_part" else 0
-        levels_db = tone_levels_db(self.frequencies_hz, self.tone_spread_db) - offset_db
+        levels_db = tone_levels_db(self.frequencies_hz, self.spread_db) - offset_db
         return source_spectrum(field, np.reshape(snr_db, (-1, 1)) + levels_db, phases_rad)
 
 

@@ -9,10 +9,9 @@ from math import hypot, sqrt
 import numpy as np
 import xarray as xr
 
-from pingfield import studies
 from pingfield.claims.verdicts import Claim, Verdict, binomial_error, judge_number, verdict
-from pingfield.io.netcdf import parameters_of
 from pingfield.studies.mfp import _published as published
+from pingfield.studies.mfp._departures import changed_keys, is_fitted
 from pingfield.studies.mfp._published import OUR_PROCESSOR, Probabilities
 from pingfield.studies.mfp._scenario import FITTED_SPREAD_DB
 
@@ -66,16 +65,6 @@ IN_BRIEF = {
 CHANGED_IN_BRIEF = "rows of a study that departs from the paper preset"
 # Each cause was found under the paper preset, and these two with some keys changed.
 _FOUND_WITH = {EQUAL_TONES: {"tone_spread_db"}, STUCK: {"tone_spread_db", "chain_start"}}
-# These choose what is computed, and how closely, without changing the problem.
-_HARMLESS = {
-    "processors",
-    "baseline",
-    "diagonal_loading",
-    "detection",
-    "pfa",
-    "snr_db",
-    "realizations",
-}
 
 
 def judge(
@@ -332,11 +321,7 @@ def _recordings(trial: xr.Dataset) -> Iterator[Claim]:
 
 def as_far_as_known(claims: list[Claim], study: xr.Dataset) -> list[Claim]:
     """Where a row differs under settings for which its cause is not known, name those instead."""
-    if "parameters" not in study.attrs:
-        return claims
-    preset = studies.load(study.attrs["experiment"]).model().model_dump(mode="json")
-    changed = {key for key, value in parameters_of(study).items() if value != preset.get(key)}
-    changed -= _HARMLESS
+    changed = changed_keys(study)
     why = f"This run changes {', '.join(sorted(changed))}. No cause is known for those settings."
     return [
         replace(claim, explanation=why)
@@ -348,7 +333,7 @@ def as_far_as_known(claims: list[Claim], study: xr.Dataset) -> list[Claim]:
 
 def has_fitted_levels(study: xr.Dataset) -> bool:
     """Whether a study ran with the fitted spread, under the SNR definition of the fit."""
-    return study.tone_spread_db == FITTED_SPREAD_DB and study.snr_definition == "usual"
+    return is_fitted(study) and study.snr_definition == "usual"
 
 
 def summarize_claims(claims: Sequence[Claim], datasets: Mapping[str, xr.Dataset]) -> list[str]:

@@ -29,7 +29,7 @@ from pingfield.studies.mfp._figures import (
     state_setting,
 )
 from pingfield.studies.mfp._processors import PROCESSORS, Trial
-from pingfield.studies.mfp._scenario import Realization, Scenario, Snr
+from pingfield.studies.mfp._scenario import Realization, Scenario, Snr, stand_in_site
 from pingfield.studies.mfp._search import Distinct
 
 EXACT_DRAWS = 20_000
@@ -81,7 +81,7 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
 
     two_chains = shown[0].chains(0, chains=2)
     grid, case = ("range_m", "depth_m"), ("example", "processor")
-    return xr.Dataset(
+    data = xr.Dataset(
         {
             "surface": ((*case, *grid), surfaces),
             "estimate_m": ((*case, "axis"), parameters.position_m(np.array(estimates))),
@@ -106,9 +106,9 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
             "environment": parameters.environment.model_dump_json(),
             "frequency_hz": parameters.frequencies_hz[0],
             "tones": len(parameters.frequencies_hz),
-            "tone_spread_db": parameters.tone_spread_db,
         },
     )
+    return parameters.with_spread(data)
 
 
 def _phase_densities(trial: Trial) -> list[np.ndarray]:
@@ -124,11 +124,12 @@ def _phase_densities(trial: Trial) -> list[np.ndarray]:
 @figure("mfp/fig01")
 def site(mfp_examples: xr.Dataset) -> style.Figure:
     """The waveguide, the vertical array and the depth of the source. The paper's own profile was
-    not available, so this one stands in for it. The source and the phones are placed by depth
-    alone; the upper axis applies only to the profile.
+    not available. The source and the phones are placed by depth alone; the upper axis applies only
+    to the profile.
     """
     fig, axes = style.panels(height_in=3.4)
-    draw_environment(axes, Environment.model_validate_json(mfp_examples.environment))
+    ocean = Environment.model_validate_json(mfp_examples.environment)
+    draw_environment(axes, ocean)
     across = {"transform": axes.get_yaxis_transform(), "linestyle": "none"}
     phones_m, (range_m, depth_m) = mfp_examples.phone_depth_m, mfp_examples.source_m.to_numpy()
     array = {"marker": "o", "markersize": 2.5, "color": "black", "label": f"{len(phones_m)} phones"}
@@ -136,7 +137,7 @@ def site(mfp_examples: xr.Dataset) -> style.Figure:
     source = {"marker": "*", "markersize": 9, "color": style.COLOURS[1]}
     axes.plot(0.06, depth_m, label=f"Source, {range_m / 1000:g} km away", **across, **source)
     style.legend_below(fig, 2)
-    style.label_stand_in(fig, STAND_IN_SITE)
+    style.label_stand_in(fig, STAND_IN_SITE if ocean == stand_in_site() else "Not the paper's site")
     return fig
 
 

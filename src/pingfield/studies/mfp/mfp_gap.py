@@ -9,6 +9,7 @@ from pingfield.runtime.methods import Method
 from pingfield.settings import Several
 from pingfield.studies.mfp import _published as published
 from pingfield.studies.mfp._cases import FOUR_TONES, TWO_TONES, TWO_TONES_WEAK, Cases, Comparison
+from pingfield.studies.mfp._departures import fitted
 from pingfield.studies.mfp._figures import case_title, label, state_setting
 from pingfield.studies.mfp._scenario import COARSE_GRID, SHORT_CHAINS
 from pingfield.studies.mfp._search import Realizations
@@ -79,7 +80,7 @@ def gap(mfp_gap: xr.Dataset) -> style.Figure:
 @table("gap", reads=["pcl", "pd"])
 def candidates(mfp_gap: xr.Dataset) -> Rows:
     yield (
-        "Processor",
+        fitted("Processor"),
         *(f"{what}, {case}" for what in ("PCL", "Pd") for case in map(case_title, mfp_gap.cases)),
     )
     for processor, name in {

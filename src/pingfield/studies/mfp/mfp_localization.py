@@ -11,6 +11,7 @@ from pingfield.figures import style
 from pingfield.figures.catalogue import Rows, figure, table
 from pingfield.figures.cells import decibels, numbers
 from pingfield.studies.mfp import _published as published
+from pingfield.studies.mfp._departures import fitted
 from pingfield.studies.mfp._figures import (
     PCL,
     draw_processors,
@@ -154,7 +155,7 @@ def four_tones(mfp_four_tones: xr.Dataset) -> style.Figure:
 @table("added_and_multiplied", reads=["pcl", "pd"])
 def added_and_multiplied(mfp_localization: xr.Dataset, mfp_four_tones: xr.Dataset) -> Rows:
     theirs = "Paper: incoherent", "Ours: multiplied", "Paper: coherent", "Ours: added"
-    yield "Claim", "Measure", *theirs
+    yield fitted("Claim"), "Measure", *theirs
     for at in published.PROBABILITIES:
         data = (mfp_localization if at.tones == 2 else mfp_four_tones).sel(statistic="ratio")
         ours = data[at.quantity].sel({"snr_db": at.snr_db} | ({"pfa": at.pfa} if at.pfa else {}))
@@ -167,7 +168,7 @@ def added_and_multiplied(mfp_localization: xr.Dataset, mfp_four_tones: xr.Datase
 
 @table("over_snr", reads=["pcl"])
 def over_snr(mfp_localization: xr.Dataset) -> Rows:
-    yield "PCL with two tones", *decibels(mfp_localization.snr_db)
+    yield fitted("PCL with two tones"), *decibels(mfp_localization.snr_db)
     for processor, name in {
         "bartlett": "Multiplied (Bartlett)",
         "gibbs": "Added (Gibbs sampler)",

@@ -12,7 +12,8 @@ from pingfield.figures.catalogue import Rows, figure, table
 from pingfield.figures.cells import decibels, numbers
 from pingfield.mfp.scoring import marginal_modes
 from pingfield.studies._intervals import proportion
-from pingfield.studies.mfp._figures import PCL, draw_processors
+from pingfield.studies.mfp._departures import fitted
+from pingfield.studies.mfp._figures import PCL, draw_processors, state_setting
 from pingfield.studies.mfp._monte_carlo import Trials, chunks, trials
 from pingfield.studies.mfp._processors import Trial
 from pingfield.studies.mfp._scenario import Snrs
@@ -73,7 +74,7 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
     shares |= share("pcl", located, [*SAMPLERS, "exact"], "processor")
     stated = "realizations", "iterations", "lengthening", "chain_start"
     sizes = {key: getattr(parameters, key) for key in stated}
-    return xr.Dataset(shares | _long_chains(parameters, seed), attrs=sizes)
+    return parameters.with_spread(xr.Dataset(shares | _long_chains(parameters, seed), attrs=sizes))
 
 
 def _lengthened(trial: Trial, factor: int) -> Trial:
@@ -122,13 +123,14 @@ def mixing(mfp_mixing: xr.Dataset) -> style.Figure:
     ]
     style.lettered([marginal, stuck, located], titles)
     style.legend_below(fig, 4)
+    state_setting(fig, data)
     return fig
 
 
 @table("mixing", reads=["stuck", "pcl"])
 def stuck_chains(mfp_mixing: xr.Dataset) -> Rows:
     stuck, short = mfp_mixing.stuck.sel(snr_db=[10, 14, 17, 20]), mfp_mixing.iterations
-    yield "Chains", *(f"Stuck at {snr}" for snr in decibels(stuck.snr_db)), "PCL at 17 dB"
+    yield fitted("Chains"), *(f"Stuck at {snr}" for snr in decibels(stuck.snr_db)), "PCL at 17 dB"
     for sampler, name in {
         "gibbs": f"Random start, {short} iterations",
         "gibbs_longer": f"Random start, {short * mfp_mixing.lengthening:,} iterations",

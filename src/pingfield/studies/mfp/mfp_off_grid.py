@@ -12,6 +12,7 @@ from pingfield.figures.cells import numbers
 from pingfield.runtime.methods import Method
 from pingfield.settings import Several
 from pingfield.studies.mfp._cases import FOUR_TONES, TWO_TONES, Cases, Comparison
+from pingfield.studies.mfp._departures import fitted
 from pingfield.studies.mfp._figures import case_title, draw_processors, state_setting
 from pingfield.studies.mfp._scenario import SHORT_CHAINS
 from pingfield.studies.mfp._search import Distinct, Realizations
@@ -102,7 +103,10 @@ def off_grid(mfp_off_grid: xr.Dataset) -> style.Figure:
 def off_grid_pcl(mfp_off_grid: xr.Dataset) -> Rows:
     pcl = mfp_off_grid.pcl.sel(depth_offset_m=0, range_offset_m=[0, 2, 10]).transpose("cases", ...)
     places = [f"{m:g} m off" if m else "on the point" for m in pcl.range_offset_m.values]
-    yield "PCL", *(f"{case}, {place}" for case in map(case_title, pcl.cases) for place in places)
+    yield (
+        fitted("PCL"),
+        *(f"{case}, {place}" for case in map(case_title, pcl.cases) for place in places),
+    )
     for processor, name in {
         "bartlett": "Bartlett (15)",
         "first_phone": "First-phone phase (21)",

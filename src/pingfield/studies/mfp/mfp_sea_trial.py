@@ -18,7 +18,7 @@ from pingfield.streams import stream
 from pingfield.studies._intervals import proportion
 from pingfield.studies.mfp._figures import LABELS, draw_bartlett, draw_sidelobes, state_setting
 from pingfield.studies.mfp._processors import PROCESSORS, Trial
-from pingfield.studies.mfp._scenario import FOUR_TONES_HZ, Scenario, Site, Snr
+from pingfield.studies.mfp._scenario import FOUR_TONES_HZ, SEA_TRIAL_TONES_HZ, Scenario, Site, Snr
 from pingfield.studies.mfp._search import Tones, check_size
 
 ALL_SNAPSHOTS = ["bartlett", "mvdr", "first_phone", "estimated_phase", "exact", "known_spectrum"]
@@ -29,7 +29,7 @@ QUICK_PRESET = {"mfp_sea_trial": {"positions": 4}}
 class Parameters(Site):
     """A source towed along a track, sending one set of tones at each position."""
 
-    first_tones_hz: Tones = (50.0, 175.0, 375.0, 425.0)
+    first_tones_hz: Tones = SEA_TRIAL_TONES_HZ
     """Tones at every other position, and of the single snapshot."""
     second_tones_hz: Tones = FOUR_TONES_HZ
     """Tones at the remaining positions."""
@@ -93,7 +93,7 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
     posteriors = np.array([PROCESSORS[name].surface(single)[0] for name in ONE_SNAPSHOT])
     estimates = [PROCESSORS[n].estimate(p) for n, p in zip(ONE_SNAPSHOT, posteriors, strict=True)]
     counts = xr.DataArray(found, {"processor": ALL_SNAPSHOTS})
-    return xr.Dataset(
+    data = xr.Dataset(
         {
             **proportion("pcl", counts, parameters.positions),
             "posterior": (("model", "range_m", "depth_m"), posteriors),
@@ -108,14 +108,14 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
             "snapshots": parameters.snapshots,
             "snr_db": snr_db,
             "tones": len(parameters.first_tones_hz),
-            "tone_spread_db": parameters.tone_spread_db,
         },
     )
+    return parameters.with_spread(data)
 
 
 @figure("mfp/fig06")
 def one_snapshot(mfp_sea_trial: xr.Dataset) -> style.Figure:
-    """One synthetic snapshot that stands in for the Hudson Canyon recording: (a) the Bartlett
+    """One synthetic snapshot in place of the paper's recording: (a) the Bartlett
     surface, and (b) the exact posterior, each down to its median. It says nothing about the
     estimates that the paper made from the real one.
     """

@@ -13,7 +13,8 @@ from pingfield.figures.catalogue import Rows, figure, table
 from pingfield.figures.cells import numbers
 from pingfield.settings import Several
 from pingfield.studies.mfp._cases import FOUR_TONES, TWO_TONES
-from pingfield.studies.mfp._figures import label
+from pingfield.studies.mfp._departures import fitted
+from pingfield.studies.mfp._figures import label, state_setting
 from pingfield.studies.mfp._monte_carlo import MonteCarlo, probabilities
 from pingfield.studies.mfp._scenario import COARSE_GRID, SHORT_CHAINS, Placement
 from pingfield.studies.mfp._search import Distinct, Realizations
@@ -62,7 +63,7 @@ class Parameters(Placement):
     def setups(self, variant: Variant) -> list[MonteCarlo]:
         """The paper's trials with two tones, and with four."""
         keys = {"processors": ("bartlett", self.posterior), "pfa": (TWO_TONES.pfa, FOUR_TONES.pfa)}
-        two = MonteCarlo.of(self, **keys, **self._changes(variant))
+        two = MonteCarlo.of(self, tone_spread_db=self.spread_db, **keys, **self._changes(variant))
         return [two, MonteCarlo.of(two, **FOUR_TONES.model_dump(exclude={"pfa"}))]
 
     def _changes(self, variant: Variant) -> dict[str, Any]:
@@ -100,8 +101,10 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
         for v in parameters.variants
     ]
     joined = xr.combine_nested(results, ["variants", "tones"], join="outer")
-    stated = "realizations", "tone_spread_db", "chain_start", "snr_definition", "posterior"
-    return joined.assign_attrs({key: getattr(parameters, key) for key in stated})
+    stated = "realizations", "chain_start", "snr_definition", "posterior"
+    return parameters.with_spread(joined).assign_attrs(
+        {key: getattr(parameters, key) for key in stated}
+    )
 
 
 @figure("extras/mfp_sensitivity")
@@ -134,6 +137,7 @@ def sensitivity(mfp_sensitivity: xr.Dataset) -> style.Figure:
     key = [Patch(fc=shade, ec="0.5", label=verdict) for verdict, shade in SHADES.items()]
     title = f"{label(mfp_sensitivity.posterior)}, {mfp_sensitivity.realizations} realizations"
     fig.legend(handles=key, loc="outside lower center", ncols=4, title=title)
+    state_setting(fig, mfp_sensitivity)
     return fig
 
 
@@ -141,7 +145,7 @@ def sensitivity(mfp_sensitivity: xr.Dataset) -> style.Figure:
 def agreement(mfp_sensitivity: xr.Dataset) -> Rows:
     at_10_db = "PCL at 10 dB, multiplied", "PCL at 10 dB, added"
     counts = "Of the 13 values, agree", "Of the 6 gaps, appear"
-    yield "Assumption", *at_10_db, "Gap in PCL at 14 dB", *counts
+    yield fitted("Assumption"), *at_10_db, "Gap in PCL at 14 dB", *counts
     for variant, name in {
         "as_assumed": "As assumed",
         "other_snr_definition": "SNR as ‖μG‖²/σ²",

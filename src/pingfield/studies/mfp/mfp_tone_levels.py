@@ -69,7 +69,7 @@ class Parameters(Placement):
 
     def setups(self, **changes: Any) -> list[MonteCarlo]:
         """The trials with two tones and with four, with `changes` to their keys."""
-        keys = {"processors": ("bartlett", "exact")} | changes
+        keys = {"processors": ("bartlett", "exact"), "tone_spread_db": self.spread_db} | changes
         cases = (case.model_dump(exclude={"snr_db"}) for case in (TWO_TONES, FOUR_TONES))
         return [MonteCarlo.of(self, **case | keys) for case in cases]
 
@@ -97,7 +97,7 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
     spreads_db = sorted(parameters.mapped_spread_db)
     mapped = [both(tone_spread_db=each).expand_dims(tone_spread_db=[each]) for each in spreads_db]
     fits = xr.concat(map(refitted, parameters.seabed_changes_m_s), "seabed_change_m_s")
-    stated = {"realizations": parameters.realizations, "used_spread_db": parameters.tone_spread_db}
+    stated = {"realizations": parameters.realizations, "used_spread_db": parameters.spread_db}
     return xr.concat(mapped, "tone_spread_db").assign(fits).assign_attrs(stated)
 
 
