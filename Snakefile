@@ -35,5 +35,6 @@ for target, files in plan.targets.items():
 
 include: "workflow/rules/recipes.smk"
 include: "workflow/rules/experiments.smk"
+include: "workflow/rules/sweeps.smk"
 include: "workflow/rules/figures.smk"
 include: "workflow/rules/report.smk"

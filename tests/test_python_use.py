@@ -1,7 +1,6 @@
 """pingfield in a script or a notebook."""
 
 import io
-import subprocess
 import sys
 import time
 
@@ -16,7 +15,7 @@ from pingfield.errors import InputError
 from pingfield.inference.plan import SearchPlan
 from pingfield.io.netcdf import write_netcdf
 from pingfield.options.array import Reading
-from pingfield.runtime.progress import progress_bar, workflow_bar
+from pingfield.runtime.progress import progress_bar
 
 PINGS = np.random.default_rng(0).normal(size=(3, 1000, 2)) @ [1, 1j] + 20 * (np.arange(1000) == 400)
 RESULTS = {
@@ -82,15 +81,3 @@ def test_a_long_call_shows_a_bar_in_a_notebook_but_not_in_a_log(notebook, monkey
         progress(0.5)
         time.sleep(1.6)  # The bar must appear with no further call.
     assert ("locate:  50%" in sys.stderr.getvalue()) == notebook
-
-
-def test_in_a_notebook_a_workflows_log_is_a_bar_unless_it_fails(monkeypatch):
-    monkeypatch.setattr(sys, "stderr", io.StringIO())
-    monkeypatch.setitem(sys.modules, "ipykernel", None)
-    with workflow_bar("reproduce"):
-        subprocess.run("echo '1 of 4 steps (25%) done' >&2; sleep 1.6", shell=True, check=True)
-    assert "reproduce:  25%" in sys.stderr.getvalue()
-    assert "steps" not in sys.stderr.getvalue()
-    with pytest.raises(subprocess.CalledProcessError), workflow_bar("reproduce"):
-        subprocess.run("echo the cause >&2; false", shell=True, check=True)
-    assert "the cause" in sys.stderr.getvalue()

@@ -121,7 +121,7 @@ def test_oversampled_power_keeps_its_false_alarms_down(bandwidth_hz):
 
 def test_a_carrier_left_in_complex_samples_is_named():
     sweep = {"pulse": "lfm", "duration_s": 0.004, "bandwidth_hz": 24e3, "centre_frequency_hz": 46e3}
-    with pytest.raises(InputError, match="carrier kept"):
+    with pytest.raises(InputError, match="carrier='kept'"):
         pingfield.detect(CASES / "carrier_left_in.npz", **sweep)
     found = pingfield.detect(CASES / "carrier_left_in.npz", carrier="kept", **sweep)
     assert found.range_m.item() == pytest.approx(22.5, abs=0.04)

@@ -1,5 +1,6 @@
 """The report of a made-up study, and the helper that judges its numbers."""
 
+import re
 from dataclasses import replace
 
 import pandas as pd
@@ -10,8 +11,8 @@ from PIL import Image
 from pingfield.claims.verdicts import Claim, judge_number
 from pingfield.errors import InputError
 from pingfield.figures import style
-from pingfield.figures.catalogue import figure, figure_files
-from pingfield.report.document import write_report
+from pingfield.figures.catalogue import figure
+from pingfield.report.document import Front, Result, write_report
 from pingfield.report.sections import Section
 from pingfield.settings import Settings
 
@@ -53,7 +54,7 @@ def test_a_claim_that_cannot_be_shown_is_refused():
 def test_any_study_gets_a_section(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     data = xr.Dataset(attrs={"bias": 0.5, "seed": 1, "fingerprint": "0"})
-    png = figure_files(run_length.path)[1]
+    png = f"{run_length.stem}.png"
     style.save(run_length.draw(data), png)
     assert round(Image.open(png).info["dpi"][0]) == 300
     wrong = replace(judge_number("h=4", r"<b> $\no$", 335, 300, error=1), explanation="One cause.")
@@ -62,13 +63,21 @@ def test_any_study_gets_a_section(tmp_path, monkeypatch):
         Section("mine", "My paper", claims=claims, drawings=[run_length]),
         Section("other", "Another", ["Shared."], [replace(wrong, explanation="Shared.")]),
     ]
-    write_report(sections, {"mine": data}, {"mine": Parameters()})
+    front = Front(title="<Mine>", authors=["A. One", "B. Two"], references="Page (1954)")
+    sections.append(
+        Section("digits", "Digits", claims=[Claim("d", "D", 0, -0.769786548, "differs", "")])
+    )
+    write_report(front, sections, {"mine": Result("data/mine.nc", data, Parameters())})
 
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "we reproduce 1 of 3" in page
     assert page.count("One cause.") == page.count("Shared.") == 1
     assert "&lt;b&gt; $" in page
     assert "Run length {against} threshold. Bias 0.5, σ² = 1." in page
+    assert all(text in page for text in ("<h1>&lt;Mine", "A. One, B. Two", "<li>Page (1954)"))
+    assert "papers' text" not in page
+    assert "<td>−0.7698\n" in page
+    assert re.findall(r'id="note-(\d)', page) == ["2", "1"]
     rows = pd.read_csv("claims.csv")
-    assert list(rows.section) == ["mine"] * 3 + ["other"]
+    assert list(rows.section) == ["mine"] * 3 + ["other", "digits"]
     assert rows.low[0] == pytest.approx(298.04)

@@ -104,7 +104,8 @@ def test_an_error_is_shown_with_the_users_line(folder, command):
     (folder / "my files/config.yaml").write_text("experiment: my study.py\nmy_study: {side_m: 0}\n")
     done = command(*RUN, cwd=folder)
     assert done.returncode == 1
-    assert "my study.py, line 11: ZeroDivisionError" in done.stderr.splitlines()[-1]
+    assert "my study.py, line 11: ZeroDivisionError" in done.stderr
+    assert len(done.stderr.splitlines()) == 1
 
 
 def test_a_dry_run_writes_nothing(tmp_path, command):
@@ -198,7 +199,8 @@ def test_results_without_receipts_are_rerun_and_nothing_there_is_lost(folder, co
 
 def test_an_edited_table_stops_only_a_run_that_would_overwrite_it(folder, command):
     (folder / "results/claims.csv").write_text("my notes")
-    assert "Nothing to be done" in command(*RUN, cwd=folder).stderr
+    done = command(*RUN, cwd=folder)
+    assert (done.stdout, done.stderr) == ("The report is results/report.html\n", "")
     forced = command(*RUN, "--", "--forcerun", "compute_cube", cwd=folder)
     assert "claims.csv would be overwritten" in forced.stderr.splitlines()[-1]
     assert (folder / "results/claims.csv").read_text() == "my notes"

@@ -54,7 +54,7 @@ def after_running(targets=("coins",), **content):
     config = load_config({"experiment": "coins.py", "pages": "*.md"} | content)
     plan = Plan(config, Receipts(Path()), targets)
     for name in plan.wanted:
-        data = config.experiments[name].run(config.parameters[name], config.seed)
+        data = config.experiments[name].run(config.parameters[name], config.header.seed)
         write_netcdf(data, f"data/{name}.nc", parameters={})
     return Reference(Path(), plan, Path())
 

@@ -1,7 +1,7 @@
 # One rule for each experiment, or three for a Monte Carlo experiment that is cut into chunks.
 
-for name, step in plan.experiments.items():
-    experiment = plan.config.experiments[name]
+for name, experiment in plan.config.experiments.items():
+    step = plan.results[name]
     realizations, outcomes = (OUT / layout.chunk_file(s, name, "{chunk}") for s in layout.STAGES)
     inputs = this_run.inputs(step)
     # The longest jobs start first.

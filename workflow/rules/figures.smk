@@ -1,9 +1,9 @@
-# One rule for the figures of each study.
+# One rule for the figures of each study, and for that of each sweep.
 
 from pathlib import Path
 
 for step in plan.figures:
-    pdfs, pngs = step.outputs[::2], step.outputs[1::2]
+    pngs = [file for file in step.outputs if file.endswith(".png")]
 
     rule:
         name:
@@ -11,7 +11,7 @@ for step in plan.figures:
         input:
             this_run.inputs(step),
         output:
-            this_run.paths(pdfs),
+            this_run.paths(file for file in step.outputs if file not in pngs),
             [report(OUT / png, category=Path(png).parent.name) for png in pngs],
         log:
             OUT / f"logs/{step.name}.log",
@@ -22,6 +22,6 @@ for step in plan.figures:
         params:
             step=step.name,
         message:
-            f"Drawing {', '.join(pdf[len('figures/'):-4] for pdf in pdfs)}"
+            f"Drawing {', '.join(png.removeprefix('figures/')[:-4] for png in pngs)}"
         run:
             this_run.job("draw", params.step, log)

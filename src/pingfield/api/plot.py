@@ -36,12 +36,14 @@ def plot(
 ) -> Figure:
     """Draw a result. A notebook shows the figure if this is the last line of a cell.
 
+    Where you have changed a setting of matplotlib's, it wins over pingfield's style.
+
     Args:
         result: What any of pingfield's functions returned, one of its variables, or the netCDF file
             that holds it. A sweep's or an experiment's first variable is drawn against its
             dimensions. A report, or its folder, gives the published numbers against ours, or
             without any, its first figure.
-        path: Also save the figure, as .pdf, .png or .svg.
+        path: Also save the figure, as .pdf, .png, .svg, .eps or .tiff.
         figure: For a report, one of the built-in figures, such as "page/fig07".
         receiver_depth_m: For modes, the depth of the loss curves; the source's by default.
 
@@ -127,7 +129,7 @@ def _draw_report(out: Path, name: str | None) -> Figure:
         if all((out / data_file(dataset)).is_file() for dataset in each.datasets)
     }
     if not (name or drawings):  # Only a user's study has run.
-        return _draw(read_netcdf(min((out / "data").glob("*.nc"))))
+        return _draw(read_netcdf(min([*out.glob("data/*.nc"), *out.glob("sweeps/*.nc")])))
     if (name := name or min(drawings)) not in drawings:
         raise InputError(f"figure: {unknown('figure', name, sorted(drawings))}")
     return drawings[name].draw(*(read_netcdf(out / data_file(d)) for d in drawings[name].datasets))

@@ -7,12 +7,11 @@ from pingfield.options.function import takes
 from pingfield.options.workflow import ReproduceOptions
 from pingfield.pipeline import reference
 from pingfield.pipeline.changes import portable
-from pingfield.pipeline.config import load_config, read_config
+from pingfield.pipeline.config import load_config, read_config, with_studies
 from pingfield.pipeline.engine import is_dry_run, run_snakemake, usable_cores
 from pingfield.pipeline.layout import claim
 from pingfield.pipeline.plan import Plan
 from pingfield.pipeline.receipts import Receipts
-from pingfield.runtime.progress import workflow_bar
 from pingfield.studies import Study
 
 
@@ -23,12 +22,7 @@ def reproduce(options: ReproduceOptions) -> Path:
     Only what is missing or out of date is computed. `pingfield.plot` draws the report's figures.
     """
     out, cores = options.out, usable_cores(options.cores)
-    config, snakemake_args = options.config, options.snakemake_args
-    if isinstance(config, str | Path):
-        content = read_config(config)
-    else:
-        content = portable(config or {}, Path())
-    folder = Path(config).parent if isinstance(config, str | Path) else Path()
+    (content, folder), snakemake_args = read_config(options.config), options.snakemake_args
     if options.record and options.check:
         raise InputError(f"give {option('record')} or {option('check')}, not both")
     if options.check and not (folder / reference.FILE).exists():
@@ -37,18 +31,18 @@ def reproduce(options: ReproduceOptions) -> Path:
         content |= {"preset": options.preset, "pages": None}  # They show the config's own preset.
     given = portable(options.targets, Path())
     names = [name for each in given for name in (each if isinstance(each, list) else [str(each)])]
-    if files := [name for name in names if name.endswith(".py")]:
-        listed = content.get("experiment") or []
-        content["experiment"] = [*([listed] if isinstance(listed, str) else listed), *files]
+    files = [name for name in names if name.endswith(".py")]
     names = [Study(name).name if name in files else name for name in names]
-    loaded = load_config(content)
-    loaded.check_targets(names)
+    config = load_config(content := with_studies(content, files))
+    config.check_targets(names)
+    recording = (options.record or options.check) and not is_dry_run(snakemake_args)
+    if recording or config.studies or config.sweeps:  # Their faults then stop the run at once.
+        plan = Plan(config, Receipts(out), names or None)
     if not is_dry_run(snakemake_args):
         claim(out).release()  # The Snakefile takes the lock itself; this fails sooner.
     run = {"out": ".", "targets": names or None}
-    with workflow_bar("reproduce"):
-        run_snakemake("Snakefile", out, content | run, cores, snakemake_args)
-    if (options.record or options.check) and not is_dry_run(snakemake_args):
-        recorded = reference.Reference(folder, Plan(loaded, Receipts(out), names or None), out)
+    run_snakemake("Snakefile", out, content | run, cores, snakemake_args)
+    if recording:
+        recorded = reference.Reference(folder, plan, out)
         print(recorded.record() if options.record else recorded.check())
     return out / "report.html"

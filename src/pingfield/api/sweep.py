@@ -2,30 +2,25 @@
 
 import sys
 from collections.abc import Mapping
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
 
 import xarray as xr
 
-from pingfield.errors import InputError
+from pingfield.api.reproduce import reproduce
 from pingfield.figures import style
 from pingfield.figures.sweep import draw_sweep
-from pingfield.io.csv import write_csv
-from pingfield.io.files import read_yaml
-from pingfield.io.netcdf import write_netcdf
 from pingfield.options.function import takes
 from pingfield.options.workflow import SweepOptions
-from pingfield.pipeline.changes import METHOD_KEYS
+from pingfield.pipeline.config import load_config, read_config, with_studies
 from pingfield.pipeline.engine import is_dry_run, run_snakemake, usable_cores
-from pingfield.pipeline.layout import claim
+from pingfield.pipeline.layout import claim, sweep_files
+from pingfield.pipeline.plan import Plan
 from pingfield.pipeline.receipts import Receipts
-from pingfield.pipeline.recipes import Recipe
-from pingfield.pipeline.sweeps import grid, store
-from pingfield.pipeline.sweeps.definition import Sweep, load_sweep
+from pingfield.pipeline.sweeps import results, store
+from pingfield.pipeline.sweeps.definition import read_sweep
 from pingfield.pipeline.sweeps.local import compute_here
-from pingfield.runtime.progress import progress_bar, workflow_bar
-from pingfield.runtime.resources import ROOT
-from pingfield.settings import unknown
+from pingfield.runtime.progress import progress_bar
 
 
 @takes(SweepOptions)
@@ -34,72 +29,42 @@ def sweep(options: SweepOptions) -> xr.Dataset:
 
     They are also written to `out/sweeps/NAME` as .nc, .csv, .pdf and .png. NAME is the file's, or
     for a mapping the experiment's. The attributes `points` and `new_points` count the points; after
-    a dry run they are all that comes back.
+    a dry run they are all that comes back. In a project's folder, it starts from that config.
     """
     out, cores = options.out, usable_cores(options.cores)
     batches, snakemake_args = options.batches, options.snakemake_args
-    name, plan = _load(options.file)
+    content, _ = read_config(None)
+    config = load_config(content) if content else None
+    plan = read_sweep(options.file, config)
+    experiment, receipts = plan.points[0].experiment, Receipts(out)
+    if experiment.needs:
+        content = content or plan.definition.model_dump(include={"preset", "seed"})
+        content = with_studies(content, [experiment.study.source])
+        plan = plan.given(Plan(load_config(content), receipts, []).inputs_of(experiment))
     if is_dry_run(snakemake_args):
-        return xr.Dataset(
-            attrs={"points": len(plan.points), "new_points": len(_missing(plan, out))}
-        )
-    receipts, files = Receipts(out), [f"sweeps/{name}.{end}" for end in ("nc", "csv", "pdf", "png")]
+        new = results.missing(plan, out)
+        return xr.Dataset(attrs={"points": len(plan.points), "new_points": len(new)})
+    if experiment.needs:
+        reproduce(*experiment.needs, config=content, out=out, cores=cores)
+    name = experiment.name if isinstance(options.file, Mapping) else Path(options.file).stem
+    look = config.header.figures if config else style.Look()
+    tables, pictures = sweep_files(name), look.files(f"sweeps/{name}")
     with claim(out):
-        receipts.make_way(files)
-        new = _missing(plan, out)
+        receipts.make_way([*tables, *pictures])
+        new = results.missing(plan, out)
         if new and sys.platform == "linux" and not (snakemake_args or batches):
             with progress_bar("Sweeping") as progress:
                 compute_here(out, new, cores, progress)
         elif new:
-            config = {"batches": store.write_batches(out, new, batches or cores)}
-            with workflow_bar("Sweeping"):
-                run_snakemake("workflow/sweep.smk", out, config, cores, snakemake_args)
+            work = {"batches": store.write_batches(out, new, batches or cores)}
+            run_snakemake("workflow/sweep.smk", out, work, cores, snakemake_args)
         data = xr.Dataset()
         # Snakemake's arguments may have asked for fewer jobs.
         if all(store.changed_reads(store.point_file(out, point)) is not None for point in new):
-            data = _joined(plan, out)
-            plan.points[0].note_if_empty(data)
-            with receipts.writing(files):
-                _write(data, plan.points[0], [out / file for file in files])
-            data.attrs["file"] = str(out / files[0])
+            data = results.joined(plan, out)
+            with receipts.writing([*tables, *pictures]):
+                results.write(data, plan, *(out / file for file in tables))
+                with style.configured(look) if config else nullcontext():
+                    style.save(draw_sweep(data), *(out / file for file in pictures))
+            data.attrs["file"] = str(out / tables[0])
     return data.assign_attrs(points=len(plan.points), new_points=len(new))
-
-
-def _load(file: str | Path | Mapping[str, Any]) -> tuple[str, Sweep]:
-    if isinstance(file, Mapping):
-        plan = load_sweep(file, Path())
-        return plan.points[0].name, plan
-    path = Path(file)
-    if str(file) == path.stem and not path.is_file():
-        shipped = {each.stem: each for each in sorted((ROOT / "config" / "sweeps").iterdir())}
-        if path.stem not in shipped:
-            raise InputError(f"{file}: not a file; {unknown('sweep', path.stem, shipped)}")
-        path = shipped[path.stem]
-    content = read_yaml(path)
-    try:
-        return path.stem, load_sweep(content, path.parent)
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from None
-
-
-def _missing(plan: Sweep, out: Path) -> list[Recipe]:
-    files = {store.point_file(out, point): point for point in plan.points}
-    return [point for path, point in files.items() if store.changed_reads(path) != []]
-
-
-def _joined(plan: Sweep, out: Path) -> xr.Dataset:
-    points = (store.read_point(store.point_file(out, point)) for point in plan.points)
-    data = grid.join(points, plan.labels, plan.definition.results)
-    # Methods that were given as an axis make a dimension of that axis's name.
-    axes = {dim: key for key, dim in METHOD_KEYS.items() if key in plan.definition.axes}
-    data = data.rename(
-        {dim: key for dim, key in axes.items() if dim in data.dims and key not in data.dims}
-    )
-    return data.assign_attrs(experiment=plan.points[0].name, axes=" ".join(plan.labels))
-
-
-def _write(data: xr.Dataset, first: Recipe, paths: list[Path]) -> None:
-    netcdf, table, *pictures = paths
-    write_netcdf(data, netcdf, parameters=first.values, seed=first.seed)
-    write_csv(grid.tidy(data), table)
-    style.save(draw_sweep(data), *pictures)

@@ -16,9 +16,9 @@ class Claim:
     """One row of `claims.csv`.
 
     `published` and `ours` are numbers where the paper gives one, and otherwise a few words. `test`
-    is the criterion. `explanation` is the known cause of a difference, or what stands in; the
-    report states it once for all the claims that share it. `interval` spans the published values
-    that would agree with ours, and puts the claim in the report's plot.
+    is the condition under which it holds. `explanation` is the known cause of a difference, or what
+    stands in; the report states it once for all the claims that share it. `interval` spans the
+    published values that would agree with ours, and puts the claim in the report's plot.
     """
 
     id: str
@@ -64,14 +64,14 @@ def judge_number(
         )
     basis = ["the 95% interval of the difference"] * (error > 0)
     basis += [f"a tolerance of {tolerance:g}"] * (tolerance > 0)
-    test = f"Ours is within {allowed:.3g} of the published value: {', plus '.join(basis)}"
+    test = f"Holds if ours is within {allowed:.3g} of the published value: {', plus '.join(basis)}"
     return Claim(
         id,
         claim,
         published,
         ours,
         verdict(abs(ours - published) <= allowed),
-        test if basis else "Ours equals the published value",
+        test if basis else "Holds if ours equals the published value",
         interval=(ours - allowed, ours + allowed),
     )
 

@@ -58,6 +58,33 @@ class Drawing(_Declared):
     def draw(self) -> Callable[..., Figure]:
         return self.function
 
+    @property
+    def stem(self) -> str:
+        """Its files in an output folder, without their suffixes."""
+        return f"figures/{self.path}"
+
+
+class _SweepDrawing(Drawing):
+    @property
+    def datasets(self) -> list[str]:
+        return [self.path]
+
+    @property
+    def stem(self) -> str:
+        return f"sweeps/{self.path}"
+
+
+def sweep_drawing(name: str) -> Drawing:
+    """The figure that every sweep has."""
+
+    def draw(result: xr.Dataset) -> Figure:
+        """The sweep's first result, with 95% intervals if it is simulated."""
+        from pingfield.figures.sweep import draw_sweep
+
+        return draw_sweep(result)
+
+    return _SweepDrawing(name, draw)
+
 
 @dataclass(frozen=True)
 class Table(_Declared):
@@ -117,9 +144,6 @@ def table(
     path: str, *, reads: Sequence[str] | None = None, rtol: float = ROUNDING, atol: float = 0.0
 ) -> Callable[[Callable[..., Rows]], Table]:
     """Decorator that makes a function one of its study's tables, in CSV, LaTeX and Markdown."""
-    return lambda tabulate: Table(path, tabulate, reads, rtol, atol)
-
-
-def figure_files(path: str) -> list[str]:
-    """The PDF and the PNG of the drawing with this `path`, in an output folder."""
-    return [f"figures/{path}.pdf", f"figures/{path}.png"]
+    return lambda tabulate: Table(
+        path, tabulate, None if reads is None else tuple(reads), rtol, atol
+    )

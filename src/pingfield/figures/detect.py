@@ -20,7 +20,7 @@ def draw_echoes(result: xr.Dataset) -> Figure:
     """One ping with its background, echoes and tail; below, each picture that the recording has."""
     _need(result, "level_db")
     pictures = [draw for name, draw in _PICTURES.items() if name in result]
-    figure = Figure(figsize=(style.PAGE_IN, 2.9 + 2.3 * bool(pictures)))
+    figure = style.blank(wide=True, height_in=2.9 + 2.3 * bool(pictures))
     rows = figure.subfigures(
         1 + bool(pictures), squeeze=False, height_ratios=[2.9, 2.3][: 1 + bool(pictures)]
     )

@@ -33,7 +33,7 @@ def localization_panels(result: xr.Dataset) -> tuple[Figure, list[Axes], dict[st
     """The figure without marks, the axes of its two surfaces, and those of each marginal."""
     names = ["range_m", "depth_m", *uncertain_names(result)]
     rows = -(-len(names) // COLUMNS)
-    figure = Figure(figsize=(style.PAGE_IN, 2.7 + 1.2 * rows))
+    figure = style.blank(wide=True, height_in=2.7 + 1.2 * rows)
     halves = figure.add_gridspec(2, height_ratios=[2.4, 1.2 * rows])
     above, below = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
     surfaces = list(above.subplots(1, 2))

@@ -1,7 +1,10 @@
 """The figure of a sweep: its first result against one dimension, as curves in panels."""
 
+import json
+from collections.abc import Mapping
 from itertools import product
 from textwrap import fill
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -11,14 +14,17 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from pingfield.errors import InputError
 from pingfield.figures import style
 from pingfield.figures.cells import heading
 from pingfield.runtime.units import with_interval
+from pingfield.settings import unknown
 
 _MAX_CURVES = 9
 _MAX_PANELS = 6
 _PANELS_IN_A_ROW = 3
 _ROW_IN = 0.17
+_ROLES = ("x", "curves", "panels")
 _METHODS = ("processor", "processors", "detector", "detectors")
 
 
@@ -27,14 +33,19 @@ def draw_sweep(data: xr.Dataset) -> Figure:
     """Draw the first variable over three dimensions at most: the sweep's axes before any other.
 
     The longest numeric one runs along x. The methods, or else the next, give curves, or an image
-    if it is long; the third gives panels. The rest are fixed at their middles, as titled.
-    Labels too many for curves go down the side instead, each on its own row.
+    if it is long; the third gives panels. The rest are fixed where the result varies most, as
+    titled. Labels too many for curves go down the side instead, each on its own row.
+
+    The attribute `figure` holds, as JSON, the choices of a sweep file's `figure`, which come first.
     """
     name = str(next(iter(data)))
     data = data[[key for key in with_interval(name) if key in data]]
-    x, series, panel = _roles(data[name], data.attrs.get("axes", "").split())
-    fixed = {d: size // 2 for d, size in data.sizes.items() if d not in (x, series, panel)}
-    data = data.isel(fixed).sortby([dim for dim in (x, series) if dim and _numeric(data[dim])])
+    chosen, dims = json.loads(data.attrs.get("figure", "{}")), data[name].dims
+    data = data.isel(_places(data[name], chosen.get("at", {})))
+    x, series, panel = _roles(data[name], data.attrs.get("axes", "").split(), chosen)
+    data = data.isel(_liveliest(data[name], [dim for dim in (x, series, panel) if dim]))
+    data = data.sortby([dim for dim in (x, series) if dim and _numeric(data[dim])])
+    fixed = [dim for dim in dims if dim not in data.dims]
     title = ", ".join(_setting(data[dim]) for dim in fixed if dim in data.coords)
     views = _slices(data, panel, _MAX_PANELS)
 
@@ -46,9 +57,7 @@ def draw_sweep(data: xr.Dataset) -> Figure:
     figure, grid = style.panels(
         rows, columns, wide=wide, height_in=height_in, sharex=listed, sharey=True, squeeze=False
     )
-    figure.suptitle(
-        "\n".join(filter(None, [title, data[name].attrs.get("comment")])), fontsize=8, wrap=True
-    )
+    figure.suptitle("\n".join(filter(None, [title, data[name].attrs.get("comment")])), wrap=True)
     image = not listed and series and data.sizes[series] > _MAX_CURVES and _numeric(data[series])
     for axes, view in zip(grid.flat, views, strict=False):
         if listed:
@@ -76,16 +85,63 @@ def draw_sweep(data: xr.Dataset) -> Figure:
     return figure
 
 
-def _roles(values: xr.DataArray, swept: list[str]) -> tuple[str, str | None, str | None]:
+def check_figure(data: xr.Dataset, chosen: Mapping[str, Any]) -> None:
+    """Refuse a sweep file's `figure` if the first result lacks what it names."""
+    values = next(iter(data.values()))
+    for dim in {*chosen.get("at", ()), *(chosen[r] for r in _ROLES if r in chosen)} - {
+        *values.dims
+    }:
+        raise InputError(f"figure: {unknown('dimension', dim, [*map(str, values.dims)])}")
+    for dim in chosen.get("at", {}).keys() - _places(values, chosen.get("at", {})).keys():
+        known = [_text(label) for label in values[dim]]
+        raise InputError(f"figure.at.{dim}: choose from {', '.join(known)}")
+    if len(chosen.get("at", ())) == values.ndim:
+        raise InputError("figure.at: fixes every dimension, which leaves nothing to draw")
+
+
+def _places(values: xr.DataArray, at: Mapping[str, Any]) -> dict[str, int]:
+    """The position of each of these labels that `values` have."""
+    return {
+        dim: place
+        for dim in at.keys() & values.dims
+        for place, label in enumerate(values[dim].to_numpy().tolist())
+        if at[dim] == label or json.dumps(at[dim]) == label
+    }
+
+
+def _roles(
+    values: xr.DataArray, swept: list[str], chosen: Mapping[str, Any]
+) -> tuple[str, str | None, str | None]:
     """The dimensions for x, for the curves and for the panels."""
     sizes = {str(dim): size for dim, size in values.sizes.items()}
+    given = {role: chosen[role] for role in _ROLES if chosen.get(role) in sizes}
     varied = [dim for dim, size in sizes.items() if size > 1] or list(sizes)[:1]
-    shown = sorted(varied, key=lambda dim: (dim not in _METHODS, dim not in swept, -sizes[dim]))[:3]
-    x = max(shown, key=lambda dim: (_numeric(values[dim]), dim not in _METHODS, sizes[dim]))
-    x = max([dim for dim in shown if _many_labels(values[dim])] or [x], key=sizes.__getitem__)
-    others = sorted(set(shown) - {x}, key=lambda dim: (dim not in _METHODS, -sizes[dim], dim))
-    series, panel, *_ = *others, None, None
-    return x, series, panel
+    ranked = sorted(varied, key=lambda dim: (dim not in _METHODS, dim not in swept, -sizes[dim]))
+    shown = [dim for dim in ranked if dim not in given.values()][: 3 - len(given)]
+    if "x" not in given and not shown:
+        given = {"x": given.popitem()[1], **given}
+    elif "x" not in given:
+        x = max(shown, key=lambda dim: (_numeric(values[dim]), dim not in _METHODS, sizes[dim]))
+        listed = [dim for dim in shown if _many_labels(values[dim])]
+        given["x"] = max(listed or [x], key=sizes.__getitem__)
+    rest = sorted(set(shown) - {given["x"]}, key=lambda d: (d not in _METHODS, -sizes[d], d))
+    roles = dict(zip([role for role in _ROLES if role not in given], rest, strict=False)) | given
+    return roles["x"], roles.get("curves"), roles.get("panels")
+
+
+def _liveliest(values: xr.DataArray, shown: list[str]) -> dict[Any, Any]:
+    """The positions along the other dimensions at which the shown values vary most."""
+    if _scale(values, factor=50) == "log" and not _is_chance_of_success(values):
+        values = xr.apply_ufunc(np.log, values)
+    finite = values.where(np.isfinite(values)).astype(float)
+    spread = abs(finite - finite.mean(shown)).sum(shown)
+    return dict(
+        zip(spread.dims, np.unravel_index(spread.values.argmax(), spread.shape), strict=True)
+    )
+
+
+def _is_chance_of_success(values: xr.DataArray) -> bool:
+    return str(values.name).startswith(("pd", "pcl"))
 
 
 def _many_labels(values: xr.DataArray) -> bool:
@@ -130,8 +186,7 @@ def _curves(axes: Axes, view: xr.Dataset, name: str, x: str, series: str | None)
 def _image(axes: Axes, values: xr.DataArray, everything: xr.DataArray) -> QuadMesh:
     y, x = (values[dim] for dim in values.dims)
     limits = float(everything.min()), float(everything.max())
-    chance_of_success = str(everything.name).startswith(("pd", "pcl"))
-    logarithmic = _scale(everything, factor=50) == "log" and not chance_of_success
+    logarithmic = _scale(everything, factor=50) == "log" and not _is_chance_of_success(everything)
     norm = (LogNorm if logarithmic else Normalize)(*limits)
     axes.set_yscale(_scale(y))
     return axes.pcolormesh(x, y, values, norm=norm, shading="nearest", rasterized=True)

@@ -1,9 +1,10 @@
-"""A table's rows as CSV, LaTeX and Markdown.
+"""A table's rows as CSV, LaTeX, Markdown and HTML.
 
 Text stays text, but for three marks that each format sets in its own way: `code`, **bold** and
 $mathematics$.
 """
 
+import html
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -67,6 +68,13 @@ def as_latex(rows: Grid) -> str:
     return "\n".join([rf"\begin{{tabular}}{{{alignment}}}", *lines, r"\end{tabular}", ""])
 
 
+def as_html(rows: Grid) -> str:
+    """The rows of a `<table>`."""
+    heading, *body = ([_html(shown(cell)) for cell in row] for row in rows)
+    lines = ["<tr>" + "".join(f"<td>{cell}" for cell in row) for row in body]
+    return "\n".join([f"<thead><tr>{''.join(f'<th>{cell}' for cell in heading)}</thead>", *lines])
+
+
 FORMATS = {"csv": as_csv, "tex": as_latex, "md": as_markdown}
 
 
@@ -90,6 +98,11 @@ def _unmarked(cell: Any) -> Any:
         return cell if cell == cell else ""
     text = _MARKED.sub(lambda marked: marked[0].strip("`*"), cell)
     return text.replace("−", "-") if _NUMBER.fullmatch(text) else text
+
+
+def _html(text: str) -> str:
+    coded = re.sub(r"`([^`]+)`", r"<code>\1</code>", html.escape(text))
+    return re.sub(r"\*\*(.+?)\*\*", r"<b>\1</b>", coded)
 
 
 def _latex(text: str) -> str:

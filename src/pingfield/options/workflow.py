@@ -27,12 +27,13 @@ class ReproduceOptions(WorkflowOptions):
     targets: Annotated[
         tuple[Any, ...], Shell("TARGETS [-- SNAKEMAKE-ARGS]", type=list[str], kind="argument")
     ] = ()
-    """What to make: `page`, `mfp`, `measured`, `validation`, `extras`, an experiment, or a .py
-    study. By default both papers, the config's studies, and the sea trials that are at hand."""
+    """What to make: `page`, `mfp`, `measured`, `validation`, `extras`, an experiment, a sweep of
+    the config, or a .py study. By default a project's own, or else both papers, the config's
+    studies and sweeps, and the sea trials that are at hand."""
     preset: Annotated[str | None, Shell("paper|quick")] = None
     """`paper` for the papers' sizes, or `quick`. By default the config's, or `paper`."""
     config: Annotated[Any, Shell("FILE", type=Path)] = None
-    """A YAML file of changes to the preset.
+    """A YAML file of changes to the preset; by default `pingfield.yaml`, if there is one.
 
     It may also be a mapping.
     """

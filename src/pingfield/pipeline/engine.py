@@ -24,6 +24,7 @@ from pingfield.runtime.process import (
     end_with,
     exit_on_error,
 )
+from pingfield.runtime.progress import progress_bar
 from pingfield.runtime.resources import ROOT, STATE
 
 _JOB_OUTPUT_BYTES = 20 * 2**20  # About the most that removing a failed job's files can free.
@@ -45,7 +46,10 @@ def usable_cores(cores: int | None) -> int:
 def run_snakemake(
     snakefile: str, out: Path, config: Mapping[str, Any], cores: int, arguments: Sequence[str]
 ) -> None:
-    """Run a shipped workflow in `out`. `--profile NAME` in `arguments` may name a shipped one."""
+    """Run a shipped workflow in `out`. `--profile NAME` in `arguments` may name a shipped one.
+
+    Snakemake's log is shown to those who give it arguments, or if it alone can explain a failure.
+    """
     started, config = time.time(), {**config, "started_in": str(Path.cwd())}
     with TemporaryDirectory() as scratch:
         state, workdir = out.resolve() / STATE, out
@@ -63,11 +67,21 @@ def run_snakemake(
             *("--directory", workdir, "--configfile", config_file, "--cores", str(cores)),
             *_completed(arguments),
         ]
-        failed = disk_is_full(workdir) or subprocess.run(line, env=_environ()).returncode
+        log: list[str] = []
+        if not (failed := disk_is_full(workdir)):
+            failed = bool(
+                subprocess.run(line, env=_environ()).returncode
+                if arguments
+                else _quietly(line, log)
+            )
         full = failed and disk_is_full(workdir, _JOB_OUTPUT_BYTES)
     if failed:
-        cause = f"the disk that holds {out} is full" if full else _cause(out, started)
-        raise PingfieldError(f"{cause}. Finished results are kept, and the same command resumes")
+        cause = f"the disk that holds {out} is full" if full else _cause(out, started, log)
+        sys.stderr.write("" if cause else "".join(log))
+        raise PingfieldError(
+            f"{cause or 'the workflow stopped; see above'}. "
+            "Finished results are kept, and the same command resumes"
+        )
     if is_dry_run(arguments):  # Snakemake leaves its list of the files that it saw.
         (out / ".snakemake/iocache/latest.pkl").unlink(missing_ok=True)
 
@@ -77,13 +91,31 @@ def is_dry_run(arguments: Sequence[str]) -> bool:
     return any(_RUNS_NOTHING.fullmatch(word) for word in arguments)
 
 
-def _cause(out: Path, since: float) -> str:
-    """What a job that failed in this run gave as the cause."""
-    for log in out.glob("logs/**/*.log"):
-        text = log.read_text(errors="replace") if log.stat().st_mtime >= since else ""
+def _quietly(line: list[str | Path], log: list[str]) -> int:
+    """Run Snakemake with a progress bar in place of its `log`, and return its exit status."""
+    with (
+        progress_bar("Running") as progress,
+        subprocess.Popen(line, env=_environ(), stderr=subprocess.PIPE, errors="replace") as process,
+    ):
+        try:
+            for text in process.stderr or ():
+                log.append(text)
+                if steps := re.match(r"(\d+) of (\d+) steps", text):
+                    progress(int(steps[1]) / int(steps[2]))
+        except BaseException:  # As when a notebook interrupts this process alone.
+            end_children(process.pid)
+            process.kill()
+            raise
+    return process.returncode
+
+
+def _cause(out: Path, since: float, log: list[str]) -> str:
+    """What a job that failed in this run gave as the cause, or else the Snakefile."""
+    fresh = (path for path in out.glob("logs/**/*.log") if path.stat().st_mtime >= since)
+    for text in *(path.read_text(errors="replace") for path in fresh), "".join(log):
         if found := re.search(r"^error: (.*)", text, re.M):
             return found[1]
-    return "the workflow stopped; see above"
+    return ""
 
 
 def _environ() -> dict[str, str]:

@@ -25,6 +25,10 @@ def data_file(name: str) -> str:
     return f"data/{name}.nc"
 
 
+def sweep_files(name: str) -> list[str]:
+    return [f"sweeps/{name}.nc", f"sweeps/{name}.csv"]
+
+
 def claim(out: Path) -> FileLock:
     """Lock the folder and clear what a killed run left half-written. Release the lock when done.
 

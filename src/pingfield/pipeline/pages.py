@@ -34,7 +34,7 @@ class Block(NamedTuple):
 def blocks(config: Config, folder: Path) -> Iterator[Block]:
     """Each table on the config's pages, which are sought from `folder`."""
     tables = {table.path: table for study in config.all_studies for table in study.tables}
-    for pattern in config.pages:
+    for pattern in config.header.pages or ():
         absolute = Path(pattern).is_absolute()
         if not (found := [Path(pattern)] if absolute else sorted(folder.glob(pattern))):
             raise InputError(f"pages: no file matches {pattern!r}")

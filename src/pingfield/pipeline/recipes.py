@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -13,8 +13,9 @@ import xarray as xr
 
 from pingfield import studies
 from pingfield.errors import listed
-from pingfield.io.netcdf import write_netcdf
+from pingfield.io.netcdf import read_netcdf, write_netcdf
 from pingfield.pipeline.digests import code_digest, digest, imported_files
+from pingfield.pipeline.receipts import Receipts
 from pingfield.runtime import own
 from pingfield.runtime.reads import Reads, file_digest, note_read
 from pingfield.settings import Settings
@@ -28,7 +29,8 @@ class Recipe:
     """An experiment, its parameters as plain values, the seed, and a digest of pingfield's code.
 
     `files` has the digest of each file that the user's code reads on import, or that a parameter
-    names. A study's figures, and the report, have recipes too.
+    names. `inputs` has the file and the fingerprint of each result that the experiment needs.
+    A config's sweeps, a study's figures, and the report have recipes too.
     """
 
     name: str
@@ -37,6 +39,7 @@ class Recipe:
     seed: int
     code: str
     files: dict[str, str]
+    inputs: dict[str, list[str]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, experiment: Experiment, parameters: Settings, seed: int) -> Self:
@@ -67,12 +70,17 @@ class Recipe:
     @cached_property
     def fingerprint(self) -> str:
         """Two recipes that share it give the same results, if they read the same files."""
-        return digest([self.name, self.values, self.seed, self.code, self.files])
+        return digest([self.name, self.values, self.seed, self.code, self.files, self.inputs])
 
     @property
     def chunks(self) -> list[range]:
         """The realizations of each job, if the experiment runs in stages."""
         return self.experiment.chunks(self.parameters) if self.experiment.staged else []
+
+    def experiment_in(self, out: Path) -> Experiment:
+        """The experiment, with the results that it needs from the output folder."""
+        results = {name: read_netcdf(out / file) for name, (file, _) in self.inputs.items()}
+        return replace(self.experiment, results=results)
 
     def to_json(self) -> str:
         """With the time, since Snakemake ignores a new input that has the old one's checksum."""
@@ -82,13 +90,15 @@ class Recipe:
         self,
         compute: Callable[[], T],
         package: Mapping[str, str],
-        inputs_read: Iterable[Mapping[str, str]] = (),
+        out: Path,
+        inputs: Iterable[str] = (),
     ) -> tuple[T, dict[str, str]]:
         """In a job's process, the result of `compute`, and the further files that it has read.
 
-        Those include `inputs_read`, which went into its inputs. It stops if a file is not as in
-        this recipe or in `package`, or changes meanwhile.
+        Those include what went into its inputs in `out`: the recipe's, and further `inputs`. It
+        stops if a file is not as in this recipe or in `package`, or changes meanwhile.
         """
+        inputs_read = map(Receipts(out).reads, [*inputs, *(f for f, _ in self.inputs.values())])
         with _reads_under(tuple(self.files.items())) as reads:
             for path, seen in (item for each in inputs_read for item in each.items()):
                 reads.add(os.path.abspath(path), seen)  # noqa: PTH100

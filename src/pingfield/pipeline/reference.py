@@ -63,14 +63,14 @@ class Reference:
         config, then, datasets = self.plan.config, self.read(), self._datasets()
         now = {key: entry for key, entry, _ in self._entries(datasets)}
         for path, digests in pages.rewrite(config, self.folder, datasets).items():
-            now[Key(config.preset, "tables", path)] = Entry(text=digests)
+            now[Key(config.header.preset, "tables", path)] = Entry(text=digests)
         tables = {block.table.path for block in pages.blocks(config, self.folder)}
         gone = self._sources(datasets) | self._unknown(then)
         kept = {
             key: entry
             for key, entry in then.items()
-            if (key.preset != config.preset or key.source not in gone)
-            and (key.source != "tables" or key.name in tables or not config.pages)
+            if (key.preset != config.header.preset or key.source not in gone)
+            and (key.source != "tables" or key.name in tables or not config.header.pages)
         }
         rows = [
             [*key, *("" if isnan(v) else f"{v:.6g}" for v in entry[:3]), entry.text]
@@ -84,7 +84,9 @@ class Reference:
         config, recorded, datasets = self.plan.config, self.read(), self._datasets()
         sources = self._sources(datasets) | self._unknown(recorded)
         then = {
-            k: e for k, e in recorded.items() if k.preset == config.preset and k.source in sources
+            k: e
+            for k, e in recorded.items()
+            if k.preset == config.header.preset and k.source in sources
         }
         now = {key: (entry, slack) for key, entry, slack in self._entries(datasets)}
         # Bonferroni's correction, over the numbers that have a Monte Carlo error.
@@ -146,11 +148,11 @@ class Reference:
             for name, (rtol, atol) in _checked(data, declared, reading).items():
                 for place, entry in _values(data, name):
                     slack = atol + rtol * abs(entry.value)
-                    yield Key(config.preset, source, place), entry, slack
+                    yield Key(config.header.preset, source, place), entry, slack
         for study in config.all_studies:
             for source, claims in judgements(study, datasets).items():
                 for claim in claims:
-                    yield Key(config.preset, source, claim.id), Entry(text=claim.verdict), 0
+                    yield Key(config.header.preset, source, claim.id), Entry(text=claim.verdict), 0
 
 
 def _checked(
@@ -158,12 +160,12 @@ def _checked(
 ) -> dict[str, tuple[float, float]]:
     """The variables to record, each with its relative and absolute tolerance.
 
-    They are the study's `CHECKED` and its tables' `reads`. Where there is neither, they are those
-    with an interval, and in a result that has no intervals, all.
+    They are the study's `CHECKED` and its tables' `reads`. Without `CHECKED`, and unless each table
+    says what it reads, they are all that have an interval, and in a result without intervals, all.
     """
     read = {name: (table.rtol, table.atol) for table in tables for name in table.reads or ()}
     numeric = [str(name) for name, each in data.items() if each.dtype.kind in "iufb"]
-    if declared is None and not read:
+    if declared is None and not (tables and all(table.reads for table in tables)):
         declared = [name for name in numeric if {*with_interval(name)} <= data.keys()] or numeric
     found = dict.fromkeys(declared or (), (ROUNDING, 0.0)) | read
     return {name: found[name] for name in numeric if name in found}

@@ -1,14 +1,16 @@
 """What the report is made of: a section for each paper or study."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import xarray as xr
 
 from pingfield.claims.verdicts import VERDICTS, Claim, tally
 from pingfield.errors import InputError
-from pingfield.figures.catalogue import Drawing, datasets_of
+from pingfield.figures.catalogue import Drawing, Table, datasets_of, sweep_drawing
+from pingfield.figures.tables import Grid
+from pingfield.runtime.resources import PAPERS
 from pingfield.studies import Study
 
 TITLES = {
@@ -17,6 +19,13 @@ TITLES = {
     "measured": "Measured data",
     "validation": "Validation of the commands",
     "extras": "Beyond the papers",
+}
+CITATIONS = {
+    "page": "D. A. Abraham and P. K. Willett, “Active sonar detection in shallow water using the "
+    "Page test,” IEEE Journal of Oceanic Engineering 27(1), 35–46 (2002).",
+    "mfp": "Z.-H. Michalopoulou, A. Pole and A. Abdi, “Bayesian coherent and incoherent "
+    "matched-field localization and detection in the ocean,” The Journal of the Acoustical Society "
+    "of America 146(6), 4812 (2019).",
 }
 
 
@@ -34,6 +43,11 @@ class Section:
     findings: Sequence[str] = ()
     claims: Sequence[Claim] = ()
     drawings: Sequence[Drawing] = ()
+    tables: Mapping[Table, Grid] = field(default_factory=dict)
+
+    @property
+    def citation(self) -> str:
+        return CITATIONS.get(self.key, "")
 
     @property
     def counts(self) -> dict[str, int]:
@@ -47,21 +61,34 @@ class Section:
         return self.findings or tally(self.claims)
 
     @property
-    def notes(self) -> dict[str, int]:
-        """Each distinct explanation, with the number by which its rows refer to it."""
+    def notes(self) -> list[str]:
+        """Each distinct explanation, those among the findings first."""
         texts = dict.fromkeys(claim.explanation for claim in self.claims if claim.explanation)
-        in_order = sorted(texts, key=lambda text: [*self.findings, text].index(text))
-        return {text: number for number, text in enumerate(in_order, 1)}
+        return sorted(texts, key=lambda text: [*self.findings, text].index(text))
 
 
-def sections(studies: Sequence[Study], datasets: Mapping[str, xr.Dataset]) -> list[Section]:
-    """A section for each target among the `studies`, as far as `datasets` cover it."""
+def sections(
+    studies: Sequence[Study],
+    datasets: Mapping[str, xr.Dataset],
+    rows: Mapping[Table, Grid] = {},
+    sweeps: Iterable[str] = (),
+    project: bool = False,
+) -> list[Section]:
+    """A section for each target among the `studies`, as far as `datasets` cover it.
+
+    It shows those of the tables in `rows` that have a caption, or are a user's. In a `project`, the
+    user's studies come first, and each built-in one but the papers' has a section of its own.
+    """
+    groups: dict[str, list[Study]] = {} if project else {key: [] for key in TITLES}
+    for study in sorted(studies, key=lambda study: project and study.built_in):
+        apart = project and study.target not in PAPERS
+        groups.setdefault(study.name if apart else study.target, []).append(study)
     found = []
-    for key in dict.fromkeys([*TITLES, *(study.target for study in studies)]):
-        members = [study for study in studies if study.target == key]
+    for key, members in groups.items():
         claims: list[Claim] = []
         findings: list[str] = []
         drawings: list[Drawing] = []
+        tables: dict[Table, Grid] = {}
         for study in members:
             judged = [claim for each in judgements(study, datasets).values() for claim in each]
             claims += judged
@@ -69,13 +96,15 @@ def sections(studies: Sequence[Study], datasets: Mapping[str, xr.Dataset]) -> li
                 findings += study.module.summarize_claims(judged, datasets)
             if all(name in datasets for each in study.drawings for name in each.datasets):
                 drawings += study.drawings
-        if key not in TITLES:
-            found.append(
-                Section(key, members[0].title.removesuffix("."), findings, claims, drawings)
-            )
-        elif claims or drawings:
+            shown = (t for t in study.tables if t in rows and (t.caption or not study.built_in))
+            tables |= {table: rows[table] for table in shown}
+        if key in TITLES:
             drawings.sort(key=lambda drawing: drawing.path)
-            found.append(Section(key, TITLES[key], findings, claims, drawings))
+        if claims or drawings or tables or not all(study.built_in for study in members):
+            title = TITLES.get(key) or members[0].title.removesuffix(".")
+            found.append(Section(key, title, findings, claims, drawings, tables))
+    if drawn := [*map(sweep_drawing, sweeps)]:
+        found.append(Section("sweeps", "Sweeps", drawings=drawn))
     return found
 
 

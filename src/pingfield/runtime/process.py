@@ -49,11 +49,11 @@ def end_with(caller_pid: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def end_children() -> None:
-    """Waiting for them also adds their CPU time to this process's, for whoever measures it."""
+def end_children(pid: int | None = None) -> None:
+    """Those of this process by default. Waiting for them also adds their CPU time to its own."""
     import psutil
 
-    children = psutil.Process().children(recursive=True)
+    children = psutil.Process(pid).children(recursive=True)
     for child in children:
         with suppress(psutil.NoSuchProcess):
             child.kill()

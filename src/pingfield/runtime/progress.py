@@ -1,8 +1,6 @@
 """The progress bar of a long call."""
 
 import inspect
-import os
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,8 +12,6 @@ from pingfield.runtime.caches import before_compiling
 
 Progress = Callable[[float], None]
 """Takes the fraction done."""
-
-_STEPS_DONE = re.compile(r"(\d+) of (\d+) steps")
 
 
 @contextmanager
@@ -69,34 +65,3 @@ def with_progress_bar(function: Callable[..., Any]) -> Callable[..., Any]:
             return function(*arguments, progress=bar, **keywords)
 
     return call
-
-
-@contextmanager
-def workflow_bar(description: str) -> Iterator[None]:
-    """In a notebook, a bar in place of a Snakemake process's log, which shows only if it fails."""
-    if "ipykernel" not in sys.modules:
-        yield
-        return
-    (reading, writing), stderr, log = os.pipe(), os.dup(2), []
-
-    def follow(progress: Progress) -> None:
-        with os.fdopen(reading, errors="replace") as lines:
-            for line in lines:
-                log.append(line)
-                if steps := _STEPS_DONE.match(line):
-                    progress(int(steps[1]) / int(steps[2]))
-
-    try:
-        with progress_bar(description) as progress:
-            (reader := Thread(target=follow, args=[progress], daemon=True)).start()
-            os.dup2(writing, 2)
-            try:
-                yield
-            finally:
-                os.dup2(stderr, 2)
-                os.close(stderr)
-                os.close(writing)
-                reader.join(timeout=1)
-    except Exception:
-        sys.stderr.write("".join(log))
-        raise

@@ -12,7 +12,7 @@ import inspect
 import pkgutil
 import re
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from functools import cache
 from importlib import import_module
@@ -40,6 +40,7 @@ class Experiment:
     """One experiment, by the `name` that config sections, figures and data files use.
 
     `load` finds it again from `reference`. `module` holds its `run`, or its three stages.
+    `results` are those that it `needs`.
     """
 
     name: str
@@ -47,6 +48,7 @@ class Experiment:
     study: "Study"
     module: Any
     model: type[Settings]
+    results: Mapping[str, xr.Dataset] = field(default_factory=dict, compare=False)
 
     @property
     def paper(self) -> str:
@@ -60,6 +62,15 @@ class Experiment:
     @property
     def staged(self) -> bool:
         return not hasattr(self.module, "run")
+
+    @property
+    def needs(self) -> list[str]:
+        """The experiments and sweeps whose results it takes as further arguments."""
+        functions = _STAGES if self.staged else ("run",)
+        return list(dict.fromkeys(name for each in functions for name in self._needs(each)))
+
+    def _needs(self, function: str) -> list[str]:
+        return _required(getattr(self.module, function))[2 if function == "run" else 3 :]
 
     @property
     def at_hand(self) -> bool:
@@ -77,7 +88,8 @@ class Experiment:
 
     def call(self, function: str, parameters: Settings, seed: int, *arguments: Any) -> xr.Dataset:
         """The result of `run`, or of one stage."""
-        result = getattr(self.module, function)(parameters, seed, *arguments)
+        further = {name: self.results[name] for name in self._needs(function)}
+        result = getattr(self.module, function)(parameters, seed, *arguments, **further)
         if not (isinstance(result, xr.Dataset) and result.data_vars):
             raise InputError(
                 f"{self.reference}: {function} must return an xarray.Dataset with a variable in "
@@ -220,12 +232,11 @@ def load(reference: str) -> Experiment:
         raise InputError(f"{unknown('experiment', reference, names())} (your own is named file.py)")
     source = source_of(reference)
     found = Study(source).experiments
+    independent = [each for each in found if not each.needs] or found
     for each in found:
         # The module's own experiment also answers to "file.py:run", and an only one to "file.py".
-        if each.reference == reference.removesuffix(":run") or (reference, 1) == (
-            source,
-            len(found),
-        ):
+        only = reference == source and [each] == independent
+        if each.reference == reference.removesuffix(":run") or only:
             return each
     known = ", ".join(each.reference for each in found) or "none"
     raise InputError(f"{reference}: not an experiment; that study holds {known}")
@@ -245,7 +256,8 @@ def _experiments(study: Study, module: ModuleType) -> list[Experiment]:
     for name, values in study.by_experiment("PARAMETER_SETS").items():
         add(name, module, _with_defaults(module.Parameters, values, name), f":{name}")
     for name, value in vars(module).items():
-        if name not in ("run", *_STAGES) and name[0] != "_" and (model := _model(value, module)):
+        model = name not in ("run", *_STAGES) and name[0] != "_" and _model(value, module)
+        if model and not (study.built_in and len(_required(value)) > 2):
             add(name, SimpleNamespace(run=value), model, f":{name}")
     known = [each.name for each in found]
     for name in study.by_experiment("QUICK_PRESET").keys() - known:
@@ -268,9 +280,9 @@ def _with_defaults(model: type[Settings], values: Mapping[str, Any], name: str) 
     """The model with other defaults. Each key keeps its type, its limits and its description."""
     fields: dict[str, Any] = {}
     for key, value in values.items():
-        if not (field := model.model_fields.get(key)):
+        if not (known := model.model_fields.get(key)):
             raise InputError(f"{name}: {unknown('key', key, model.model_fields)}")
-        parts = field.annotation, *field.metadata, Field(description=field.description)
+        parts = known.annotation, *known.metadata, Field(description=known.description)
         fields[key] = Annotated[parts], value
     return create_model(name, __base__=model, __module__=model.__module__, **fields)
 
@@ -280,10 +292,18 @@ def _model(function: Any, module: ModuleType) -> type[Settings] | None:
     if not inspect.isfunction(function) or function.__module__ != module.__name__:
         return None
     first, *others = [*inspect.signature(function).parameters] or [""]
-    if others != ["seed"]:
+    if others[:1] != ["seed"] or not set(others[1:]) <= set(_required(function)):
         return None
     model = inspect.get_annotations(function, eval_str=True).get(first)
     return model if _is_model(model) else None
+
+
+@cache
+def _required(function: Callable[..., Any]) -> list[str]:
+    """The names of the arguments that have no default."""
+    arguments = inspect.signature(function).parameters.values()
+    single = (a for a in arguments if a.kind not in (a.VAR_POSITIONAL, a.VAR_KEYWORD))
+    return [each.name for each in single if each.default is each.empty]
 
 
 def _is_model(value: Any) -> bool:

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import product
 from math import floor, prod
 from pathlib import Path
@@ -13,11 +14,14 @@ from pydantic import Field, model_validator
 
 from pingfield import studies
 from pingfield.errors import InputError
+from pingfield.io.files import read_yaml
 from pingfield.pipeline.changes import METHOD_KEYS, apply_changes, flatten, portable
-from pingfield.pipeline.config import Choices, preset_values
+from pingfield.pipeline.config import Choices, Config, preset_values
+from pingfield.pipeline.digests import code_digest, digest
 from pingfield.pipeline.recipes import Recipe
 from pingfield.runtime import own
-from pingfield.settings import Settings, Several
+from pingfield.runtime.resources import ROOT
+from pingfield.settings import Settings, Several, unknown
 
 MAX_POINTS = 100_000
 MAX_AXES = 8
@@ -62,6 +66,26 @@ class AxisRange(Settings):
         return list(dict.fromkeys(rounded))
 
 
+class Slice(Settings):
+    """What a sweep's figure shows. What is left out is chosen from the result."""
+
+    x: str | None = None
+    """The dimension along the bottom."""
+    curves: str | None = None
+    """The dimension that gives the curves."""
+    panels: str | None = None
+    """The dimension that gives the panels."""
+    at: dict[str, Any] = Field({})
+    """The value at which each of these other dimensions is fixed."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        named = [*filter(None, [self.x, self.curves, self.panels]), *self.at]
+        if len(set(named)) < len(named):
+            raise ValueError("a dimension is named twice")
+        return self
+
+
 class Definition(Choices):
     """What a sweep file holds."""
 
@@ -73,21 +97,74 @@ class Definition(Choices):
     """For each key to vary, a list of values or a range."""
     results: Several[str] | None = None
     """The variables to keep; the first is tabulated and drawn. By default all, headline first."""
+    figure: Slice = Slice()
+    """The part of the first variable to draw."""
 
 
 @dataclass(frozen=True)
 class Sweep:
-    """Each axis's labels, and a recipe for each point of their grid, the last axis fastest."""
+    """Each axis's labels, and a recipe for each point of their grid, the last axis fastest.
 
+    `load_sweep` makes it again from `content` and `folder`.
+    """
+
+    content: dict[str, Any]
+    folder: Path
     definition: Definition
     labels: dict[str, list[Any]]
     points: list[Recipe]
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """Two sweeps that share it give the same result, if their points read the same files."""
+        kept = self.definition.model_dump(include={"results", "figure"})
+        code = code_digest("pingfield.pipeline.sweeps.grid")
+        return digest([code, kept, [*self.labels.items()], [p.fingerprint for p in self.points]])
 
-def load_sweep(content: Mapping[str, Any], folder: Path) -> Sweep:
-    """Validate a sweep and every one of its points. Environment files are sought from `folder`."""
+    def given(self, inputs: dict[str, list[str]]) -> Self:
+        """With the results that its experiment needs, as in `Recipe.inputs`."""
+        points = [replace(point, inputs=inputs) for point in self.points] if inputs else self.points
+        return replace(self, points=points)
+
+
+def read_sweep(given: str | Path | Mapping[str, Any], config: Config | None) -> Sweep:
+    """The sweep of a file, a shipped name or a mapping, on top of a config if there is one."""
+    if isinstance(given, Mapping):
+        return load_sweep(_on_top_of(config, given, Path()), Path())
+    path = Path(given)
+    if str(given) == path.stem and not path.is_file():
+        shipped = {each.stem: each for each in sorted((ROOT / "config" / "sweeps").iterdir())}
+        if path.stem not in shipped:
+            raise InputError(f"{given}: not a file; {unknown('sweep', path.stem, shipped)}")
+        path = shipped[path.stem]
+    content = read_yaml(path)
+    try:
+        return load_sweep(_on_top_of(config, content, path.parent), path.parent)
+    except InputError as error:
+        raise InputError(f"{given}: {error}") from None
+
+
+def _on_top_of(config: Config | None, content: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """With the config's preset, seed and changes where the sweep has none of its own."""
+    if config is None:
+        return dict(content)
+    given = _definition(content, folder)
+    experiment = config.experiments.get(given.experiment) or studies.load(given.experiment)
+    is_known = config.experiments.get(experiment.name, experiment).reference == experiment.reference
+    changes = [*config.changes_for(experiment)] if is_known else []
+    base = dict([*changes, *flatten(portable(given.base or {}, folder))])
+    choices = config.header.model_dump(include={*Choices.model_fields})
+    return {**choices, **content, "experiment": experiment.reference, "base": base}
+
+
+def _definition(content: Mapping[str, Any], folder: Path) -> Definition:
     named = {key: portable(content[key], folder) for key in {"experiment"} & content.keys()}
-    definition = Definition.parse({**content, **named})
+    return Definition.parse({**content, **named})
+
+
+def load_sweep(content: dict[str, Any], folder: Path) -> Sweep:
+    """Validate a sweep and every one of its points. Environment files are sought from `folder`."""
+    definition = _definition(content, folder)
     experiment = studies.load(definition.experiment)
     preset = preset_values(experiment, definition.preset)
     base = list(flatten(portable(definition.base or {}, folder)))
@@ -116,7 +193,8 @@ def load_sweep(content: Mapping[str, Any], folder: Path) -> Sweep:
             )
             raise InputError(f"at {point}: {error}") from None
         points.append(Recipe.of(experiment, parameters, seed))
-    return Sweep(definition, {key: _labels(key, values) for key, values in written.items()}, points)
+    labels = {key: _labels(key, values) for key, values in written.items()}
+    return Sweep(content, folder, definition, labels, points)
 
 
 def _axes(

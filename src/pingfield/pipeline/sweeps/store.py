@@ -58,7 +58,7 @@ def compute_point(out: Path, point: Recipe, package: dict[str, str]) -> None:
     """`package` is what `package_files` gave when the sweep started."""
     with method_cache.kept_in(out, package, outcomes=True):
         data, reads = point.follow(
-            lambda: point.experiment.run(point.parameters, point.seed), package
+            lambda: point.experiment_in(out).run(point.parameters, point.seed), package, out
         )
     _write_point(data, reads, point_file(out, point))
 

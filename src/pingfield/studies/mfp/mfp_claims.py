@@ -16,6 +16,11 @@ from pingfield.studies.mfp._published import OUR_PROCESSOR, Probabilities
 from pingfield.studies.mfp._scenario import FITTED_SPREAD_DB
 
 OURS_IN_WORDS = {"bartlett": "tones multiplied", "gibbs": "tones added"}
+ROWS = {
+    "bartlett": "Bartlett",
+    "coherent": "coherent (ours: the posterior)",
+    "incoherent": "incoherent (ours: Bartlett)",
+}
 
 # Why rows agree or differ. The report states each cause once.
 ONE_POSTERIOR = (
@@ -27,7 +32,8 @@ ADDED_OR_MULTIPLIED = (
     "That posterior adds the tones' matched energies. Bartlett (15) multiplies their surfaces, "
     "which gives a weak tone as much say as a strong one. We set the published coherent values "
     "beside the first, and the incoherent beside the second, which is not the paper's Bayesian "
-    "processor."
+    "processor. The claims in words, M2 and M3, are about that Bayesian processor, so there ours "
+    "is the posterior."
 )
 FITTED = (
     f"One value is fitted: the tones' levels fall by {FITTED_SPREAD_DB:g} dB from the lowest to "
@@ -130,7 +136,7 @@ def _probability(numbers: Probabilities, processor: str, study: xr.Dataset) -> C
         their_error = max(their_error, our_error * sqrt(study.realizations / published.TRIALS))
     claim = judge_number(
         f"{numbers.claim}-{processor}",
-        f"{numbers}: {processor.replace('bartlett', 'Bartlett')}",
+        f"{numbers}: {ROWS[processor]}",
         theirs,
         round(ours, 4),
         error=hypot(their_error, our_error),
@@ -144,8 +150,7 @@ def _probability(numbers: Probabilities, processor: str, study: xr.Dataset) -> C
         agreed, why = "fitted", FITTED
     if claim.verdict == "differs":
         agreed, why = "differs", _why_different(numbers, processor, ours)
-    test = f"{claim.test}. Ours is {OURS_IN_WORDS[OUR_PROCESSOR[processor]]}"
-    return replace(claim, verdict=agreed, test=test, explanation=why)
+    return replace(claim, verdict=agreed, explanation=why)
 
 
 def _why_different(numbers: Probabilities, processor: str, ours: float) -> str:
@@ -169,12 +174,12 @@ def _gap(numbers: Probabilities, study: xr.Dataset) -> Claim:
     why_not = UNKNOWN if study.tone_spread_db else EQUAL_TONES
     return Claim(
         f"{numbers.claim}-gap",
-        f"{numbers}: coherent beats incoherent",
+        f"{numbers}: coherent beats incoherent (only the gap's sign is judged)",
         round(numbers.values["coherent"] - numbers.values["incoherent"], 2),
         round(added - multiplied, 4),
         "explained" if holds else "differs",
-        f"Tones added beat tones multiplied by more than {least:.3f}, the 95% interval of their "
-        "difference. The size of the gap is not judged",
+        f"Holds if the posterior beats Bartlett by more than {least:.3f}, the 95% interval of "
+        "their difference",
         ADDED_OR_MULTIPLIED if holds else why_not,
     )
 
@@ -197,11 +202,11 @@ def _advantage(study: xr.Dataset) -> Claim:
     holds = ((lead > 0) & (lead <= 0.1)).all()
     return Claim(
         "M2-advantage",
-        "Up to 14 dB the incoherent processor is a little above Bartlett",
+        "Up to 14 dB the incoherent processor (ours: the posterior) is a little above Bartlett",
         "a small advantage",
-        f"a lead of {float(lead.min()):+.3f} to {float(lead.max()):+.3f}",
+        f"the posterior leads by {float(lead.min()):+.3f} to {float(lead.max()):+.3f}",
         verdict(holds),
-        "The posterior's PCL exceeds Bartlett's, by at most 0.1, at each SNR from 10 to 14 dB",
+        "Holds if the posterior's PCL exceeds Bartlett's, by at most 0.1, from 10 to 14 dB",
         "" if holds else _why_not_near(float(lead.max()), study),
     )
 
@@ -210,11 +215,11 @@ def _reversal(study: xr.Dataset) -> Claim:
     lead = float(_lead_over_bartlett(study, 15))
     return Claim(
         "M2-reversal",
-        "At 15 dB Bartlett is above the incoherent processor",
+        "At 15 dB Bartlett is above the incoherent processor (ours: the posterior)",
         "Bartlett ahead",
-        f"a lead of {lead:+.3f}",
+        f"the posterior leads by {lead:+.3f}",
         verdict(lead < 0),
-        "The posterior's PCL is below Bartlett's at 15 dB",
+        "Holds if the posterior's PCL is below Bartlett's at 15 dB",
         "" if lead < 0 else _why_not_near(lead, study),
     )
 
@@ -233,7 +238,7 @@ def _saturation(study: xr.Dataset) -> Claim:
         "close to 1",
         f"{least:.3f} or more",
         verdict(least >= 0.95),
-        "Bartlett and the Gibbs sampler reach 0.95 at 16 and 17 dB",
+        "Holds if Bartlett and the Gibbs sampler reach 0.95 at 16 and 17 dB",
         why,
     )
 
@@ -246,7 +251,7 @@ def _perfect_detection(study: xr.Dataset) -> Claim:
         "perfect",
         f"Pd {pd:.4f}",
         verdict(pd >= 0.995),
-        "Pd at Pfa 0.003 rounds to 1.00",
+        "Holds if Pd at Pfa 0.003 rounds to 1.00",
         "" if pd >= 0.995 else UNKNOWN,
     )
 
@@ -258,7 +263,7 @@ def _narrower_posterior() -> Claim:
         "narrower",
         "the same posterior",
         "differs",
-        "The coherent posterior has less spread",
+        "Holds if the coherent posterior has less spread",
         ONE_POSTERIOR,
     )
 
@@ -278,9 +283,9 @@ def _phase_modes(examples: xr.Dataset) -> Iterator[Claim]:
             theirs,
             round(float(median), 3),
             verdict(holds),
-            f"The published mode is typical of {len(modes)} realizations, of which ours is the "
-            f"median: it lies in their middle half ({lower:.2f} to {upper:.2f} rad), and at least "
-            f"5% come as near the truth ({as_near:.0%} do)",
+            f"Holds if the published mode is typical of {len(modes)} realizations, of which ours "
+            f"is the median: if it lies in their middle half ({lower:.2f} to {upper:.2f} rad), and "
+            f"at least 5% come as near the truth ({as_near:.0%} do)",
             "" if holds else UNKNOWN,
         )
 

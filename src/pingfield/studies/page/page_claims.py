@@ -38,8 +38,8 @@ def judge_segmentation(page_segmentation: xr.Dataset) -> list[Claim]:
             published="they improve (one example)",
             ours=f"{' and '.join(changes)} samples, from level {weakest:g} to {strongest:g}",
             verdict=verdict(holds),
-            test="Over many trials, both mean absolute errors are lower at the highest level than "
-            "at the lowest, and never rise from one level to the next, judged by 95% intervals.",
+            test="Holds if, over many trials, both mean absolute errors are lower at the highest "
+            "level than at the lowest, and never rise between levels, judged by 95% intervals.",
         )
     ]
 
@@ -112,7 +112,7 @@ def _averaging_tends_to_ideal(data: xr.Dataset) -> Claim | None:
         ours=f"at most {float(worst[0]):.0%} above it at M = {int(data.cells[0])}, "
         f"{float(worst[-1]):.0%} at M = {int(data.cells[-1])}",
         verdict=verdict((excess > 0).all() and ((excess * data.cells).diff("cells") <= 0).all()),
-        test="At every Pfa and ping length, the excess is positive and falls at least as 1/M.",
+        test="Holds if the excess is positive and falls at least as 1/M, at each Pfa and length.",
     )
 
 
@@ -129,7 +129,7 @@ def _only_the_rate_matters(data: xr.Dataset) -> Claim | None:
         published="approximately equivalent",
         ours=f"equal within {of_filter:.1%} (matched filter) and {of_page:.1%} (Page)",
         verdict=verdict(max(of_filter, of_page) < 0.02),
-        test="For Pfa up to 0.1, thresholds with the same Pfa/n agree within 2%.",
+        test="Holds if, for Pfa up to 0.1, thresholds with the same Pfa/n agree within 2%.",
         explanation="The paper's exponents are lost from its text; this is the likely reading.",
     )
 
@@ -142,7 +142,7 @@ def _weakest_signal_bounds(data: xr.Dataset) -> Claim:
         published="an upper bound",
         ours=f"SST {float(sst[0, -1]):.3g} against Page {float(page[0, -1]):.3g} in a whole ping",
         verdict=verdict((sst <= page * (1 + SLACK)).all()),
-        test="At the same threshold, SST's CDF is at most the Page test's at every sample.",
+        test="Holds if, at one threshold, SST's CDF is at most the Page test's at every sample.",
     )
 
 
@@ -159,7 +159,7 @@ def _quiet_at_short_range(data: xr.Dataset) -> Claim | None:
         published="lower",
         ours=f"its CDF at sample {int(early.sample[-1])} is {share:.2f} of the lower of theirs",
         verdict=verdict((sst < others).all()),
-        test="Both are lower than either detector's at every sample before the design SNR's floor.",
+        test="Holds if both are below either detector's at each sample before the design's floor.",
     )
 
 
@@ -176,7 +176,7 @@ def _page_beats_matched_filter(data: xr.Dataset) -> Claim | None:
         published="better, except at one or two samples",
         ours=f"Pd {at[0]} against {at[1]} at one sample, {at[2]} against {at[3]} at three",
         verdict=verdict(wins.loc[3:].all() and page.loc[1] < of_filter.loc[1]),
-        test="Page loses at one sample, and from three samples on it wins or has a Pd of 1.",
+        test="Holds if Page loses at one sample, and from three on wins or has a Pd of 1.",
     )
 
 
@@ -196,8 +196,8 @@ def _high_design_hinders(data: xr.Dataset) -> Claim | None:
         ours=f"Pd at {float(worst.snr_db):g} dB falls from {float(worst[0]):.2f} to "
         f"{float(worst[-1]):.2f} as the design goes from {low_db:g} to {high_db:g} dB",
         verdict=verdict((pd.diff("design_snr_db") < 0).all()),
-        test="For five samples at each SNR below 10 dB, Pd falls at every step up in design SNR "
-        "from 10 dB.",
+        test="Holds if, for five samples at each SNR below 10 dB, Pd falls at every step up in "
+        "design SNR from 10 dB.",
     )
 
 
@@ -217,8 +217,8 @@ def _short_range_inhibited(data: xr.Dataset) -> Claim | None:
         published="inhibited, except for strong signals",
         ours=f"from far to {float(near.range_m):g} m, Pd goes from {' and from '.join(changes)}",
         verdict=verdict(inhibited[weak].all() and near.pd[-1] > 0.9),
-        test="At the shortest range, each echo up to the floor's SNR has under half its Pd at the "
-        "longest, and less than the matched filter's; the strongest echo keeps a Pd above 0.9.",
+        test="Holds if, at the shortest range, each echo up to the floor's SNR has under half its "
+        "Pd at the longest, and less than the matched filter's, while the strongest keeps 0.9.",
     )
 
 
@@ -235,8 +235,8 @@ def _latent_detections_matter(data: xr.Dataset) -> Claim | None:
         ours=f"they add {shares} to Pd at 3 dB for 1, 2 and 5 samples, "
         f"and {strong:.2%} at 10 dB for 5",
         verdict=verdict((weak.loc[[1, 2]] > 0.1).all() and strong < 0.01),
-        test="They add over 10% to the Pd of one or two samples at 3 dB, and under 1% to that of "
-        "five samples at 10 dB.",
+        test="Holds if they add over 10% to the Pd of one or two samples at 3 dB, and under 1% to "
+        "that of five samples at 10 dB.",
     )
 
 
