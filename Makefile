@@ -1,9 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Python compiles just the modules that are used, and must be allowed to keep them.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: reproduce examples test test-lowest lint benchmark reference lock
 
-reproduce: .venv/installed
+# This alone needs none of the development tools.
+reproduce: $(or $(wildcard .venv/installed),.venv/runnable)
 	$(BIN)/pingfield reproduce $(ARGS)
 
 test: .venv/installed
@@ -42,9 +45,19 @@ lock:
 	uv pip compile --universal --python-version 3.11 --extra dev --no-header --no-annotate \
 		pyproject.toml --output-file requirements.lock
 
-.venv/installed: requirements.lock pyproject.toml
+# uv installs several times as fast as pip, but does not read pip's settings, such as a mirror.
+define install
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --compile --no-deps --requirement requirements.lock
-	$(BIN)/pip install --no-deps --editable .
+	$(BIN)/pip install --quiet uv==0.14.0 \
+		&& $(BIN)/uv pip install --python .venv --constraint requirements.lock --editable $(1) \
+		|| $(BIN)/pip install --constraint requirements.lock --editable $(1)
+endef
+
+.venv/runnable: requirements.lock pyproject.toml
+	$(call install,.)
+	touch $@
+
+.venv/installed: requirements.lock pyproject.toml
+	$(call install,".[dev]" --compile)
 	$(BIN)/python -m compileall -q src
 	touch $@
