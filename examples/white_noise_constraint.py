@@ -2,18 +2,17 @@
 
 Plain MVDR cancels the source itself when the ocean is not quite the modelled one. This one adds,
 at each cell, the least diagonal loading that keeps the weights' gain against white noise within
-`LOSS_DB` of Bartlett's. It wants as many snapshots as phones. To compare it with ours:
+`loss_db` of Bartlett's. It wants as many snapshots as phones. To compare it with ours:
 
     pingfield sweep examples/white_noise_constraint.yaml
 """
 
 import numpy as np
 
-LOSS_DB = 2
 LOADINGS = np.geomspace(1e-4, 10, 21, dtype=np.float32)  # As shares of the covariance's trace.
 
 
-def white_noise_constraint(data, replicas):
+def white_noise_constraint(data, replicas, loss_db=2):
     """The output power wᴴKw at each cell, multiplied over the tones, as (..., range, depth)."""
     covariance = data.vectors.mT @ data.vectors.conj() / data.energy[..., None, None]
     values, axes = np.linalg.eigh(covariance)
@@ -27,6 +26,6 @@ def white_noise_constraint(data, replicas):
     power = (values * inverse**2) @ shares / scale
 
     # More loading passes less noise, so the first loading that is allowed is the least.
-    least = (noise_power <= 10 ** (LOSS_DB / 10)).argmax(-2, keepdims=True)
+    least = (noise_power <= 10 ** (loss_db / 10)).argmax(-2, keepdims=True)
     tone_power = np.take_along_axis(power, least, -2)[..., 0, :]
     return replicas.on_grid(tone_power.prod(-2))

@@ -1,12 +1,11 @@
-# Your processor against two built-in ones, when the water is deeper than the replicas assume.
-experiment: mfp_localization
+# Your processor against two built-in ones, when the water is deeper than the 73 m that they assume.
+experiment: mfp_comparison
 base:
-  processors: [mvdr, bartlett, "white_noise_constraint.py:white_noise_constraint"]
+  processors: [mvdr, bartlett, {method: "white_noise_constraint.py:white_noise_constraint", loss_db: 2}]
   snapshots: 30
   snr_db: 5
-  source_position: anywhere
-  range_to_m: 2500
+  ranges_m: [500, 2500, 20]
   realizations: 100
   detection: false
 axes:
-  water_depth_mismatch_m: [0, 0.5, 1, 2]
+  true_environment.water_depth_m: [73, 73.5, 74, 75]

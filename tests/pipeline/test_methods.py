@@ -162,3 +162,16 @@ def test_a_wrong_option_is_named_before_anything_runs(calls, method, message):
     with pytest.raises(InputError, match=message):
         sweep(["mine.py:first", method], {"snapshots": [1]})
     assert calls() == {}
+
+
+def test_detect_takes_a_detector_with_options(calls):
+    rng = np.random.default_rng(0)
+    ping = rng.normal(size=(2000, 2)) @ [1, 1j] + 9 * (abs(np.arange(2000) - 800) < 3)
+    keys = {"sample_rate_hz": 1000, "pfa": 0.1}
+    found = pingfield.detect(ping, detector="{method: mine.py:mean, cells: 5}", **keys)
+    assert found.detector == "mean"
+    assert abs(found.start_s - 0.8).min() < 0.01
+    with pytest.raises(InputError, match="trained first"):
+        pingfield.detect(ping, detector="mine.py:Window", **keys)
+    with pytest.raises(InputError, match="page is set by options"):
+        pingfield.detect(ping, detector={"method": "page", "design_snr_db": 3}, **keys)

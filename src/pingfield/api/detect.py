@@ -19,7 +19,7 @@ from pingfield.errors import InputError, option
 from pingfield.io.recordings import Recording, open_recording
 from pingfield.options.detect import DetectOptions
 from pingfield.options.function import takes
-from pingfield.runtime import own
+from pingfield.runtime import methods
 from pingfield.runtime.progress import Progress
 from pingfield.runtime.units import with_units
 
@@ -67,7 +67,11 @@ def detect(given: DetectOptions, progress: Progress) -> xr.Dataset:
     page = scan.test.page if isinstance(scan.test, PageTest) else None
     result = with_units(result).assign_attrs(
         found | ({"end_threshold": page.end_threshold} if page else {}),
-        detector="SST-Page" if tuning else "AH-Page" if page else own.label(given.detector),
+        detector="SST-Page"
+        if tuning
+        else "AH-Page"
+        if page
+        else methods.labels([given.detector])[0],
         pings=cells.pings,
         beams=cells.beams,
         doppler_channels=len(cells.bank),

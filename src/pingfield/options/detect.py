@@ -4,11 +4,23 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from pingfield.errors import option
 from pingfield.options.base import Options, Shell
 from pingfield.options.limits import NARROWEST_WINDOW, Kind
+
+
+def _mapping(given: Any) -> Any:
+    """The shell gives a method with options as YAML."""
+    if not (isinstance(given, str) and given.startswith("{")):
+        return given
+    from ruamel.yaml import YAML, YAMLError
+
+    try:
+        return YAML(typ="safe", pure=True).load(given)
+    except YAMLError:
+        raise ValueError(f"expected {{method: NAME, OPTION: VALUE}} (got {given!r})") from None
 
 
 class RecordingOptions(Options):
@@ -94,8 +106,8 @@ class DetectorOptions(Options):
     """The chance of one or more false alarms in one ping of one beam."""
     threshold: Annotated[float | None, Shell("H")] = None
     """The detector's threshold, in place of the one that gives that chance."""
-    detector: Annotated[str | Callable, Shell("NAME")] = "page"
-    """`page`, `matched_filter`, or your own as `file.py:name`.
+    detector: Annotated[str | Callable | dict, BeforeValidator(_mapping), Shell("NAME")] = "page"
+    """`page`, `matched_filter`, or your own as `file.py:name` or `{method: NAME, OPTION: VALUE}`.
 
     In Python it may be the function itself.
     """

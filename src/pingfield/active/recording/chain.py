@@ -9,7 +9,7 @@ from pingfield.active.contract import DETECTORS
 from pingfield.active.normalizers import Normalizer
 from pingfield.errors import option
 from pingfield.options.detect import BackgroundOptions, DetectorOptions
-from pingfield.runtime import own
+from pingfield.runtime import methods
 
 
 class Chain(DetectorOptions, BackgroundOptions):
@@ -17,6 +17,12 @@ class Chain(DetectorOptions, BackgroundOptions):
 
     @model_validator(mode="after")
     def _check_detector(self) -> Self:
+        name = methods.name_of(self.detector)
+        if name in [*DETECTORS] and methods.options_of(self.detector):
+            raise ValueError(f"{name} is set by options such as {option('design_snr_db')}")
+        # In Python, an instance that the user has trained is used as it is.
+        if isinstance(name, str | type) and methods.learns(name, DETECTORS, "detector"):
+            raise ValueError("a detector with fit must be trained first, and given in Python")
         if (
             self.function is DETECTORS["page"]
             and self.threshold is not None
@@ -28,7 +34,7 @@ class Chain(DetectorOptions, BackgroundOptions):
     @property
     def function(self) -> Callable:
         """The detector, in the form of `pingfield.active.contract`."""
-        return own.resolve(self.detector, DETECTORS, "detector")
+        return methods.build(self.detector, DETECTORS, "detector")
 
     @property
     def windows(self) -> Normalizer:
