@@ -1,5 +1,5 @@
-# Which array, tones and source level locate a source to 100 m at 5 km, in an ocean that is known as
-# well as `locate` assumes?
+# Which array, tones and source level locate a source to 100 m at 5 km, if the water's depth and the
+# array's tilt are a little uncertain?
 experiment: mfp_comparison
 base:
   processors: exact
@@ -10,7 +10,7 @@ base:
   source_level_db: [115, 120, 125, 130, 135, 140]
   surface_noise_share: 0.5
   snapshots: 10
-  mismatch: all
+  mismatch: {water_depth_m: {sd: 0.25}, array_tilt_m: {sd: 0.5}}
   realizations: 250
   detection: false
 axes:

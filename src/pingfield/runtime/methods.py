@@ -56,7 +56,9 @@ def check_all(methods: Sequence[Any], built_in: Mapping[str, Any], kind: str) ->
     for method, label in zip(methods, every, strict=True):
         _with_options(method, built_in, kind)
         name = name_of(method)
-        if every.count(label) > 1 or (own.is_own(name) and own.label(name) in built_in):
+        if own.is_own(name) and own.label(name) in built_in:
+            raise InputError(f"two {kind}s are called {own.label(name)!r}, one of them built in")
+        if every.count(label) > 1:
             raise InputError(f"two {kind}s are called {label!r}; rename or drop one")
 
 

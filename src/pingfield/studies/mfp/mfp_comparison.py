@@ -52,6 +52,8 @@ class Parameters(Scoring, Simulation):
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:
         self.check_trials(CHUNK)
+        estimates = len(self.levels_db[1]) * len(self.processors) * self.realizations
+        check_size(f"{self.levels_db[0]} × processors × realizations", estimates, 3 * 10**6)
         if self.training or any(
             methods.learns(m, self.built_in, "processor") for m in self.processors
         ):
@@ -73,6 +75,8 @@ class Parameters(Scoring, Simulation):
         values["mismatch"] = {k: v for k, v in self.mismatch.items() if not isinstance(v, float)}
         if "snr_db" in self.training:
             values |= dict.fromkeys(["source_level_db", "noise_level_db"])
+        elif "source_level_db" in self.training:
+            values["snr_db"] = None
         values["realizations"] = TRAINING_REALIZATIONS
         return Simulation.parse(values | self.training, "training")
 
