@@ -109,6 +109,14 @@ def test_a_default_prior_moves_the_field(name, sloping):
     assert_same_field(fields(setup(mismatch={name: none}, **keys))[0], stated)
 
 
+def test_a_nested_key_adds_to_a_list_of_default_priors():
+    study = setup(mismatch="all", **{"mismatch.array_tilt_m": 2})
+    assert study.mismatch == {"all": "default", "array_tilt_m": 2}
+    data = simulate(study, 1, range(2))
+    assert (data.true_array_tilt_m == 2).all()
+    assert np.ptp(data.true_water_shape_4_m_s.to_numpy()) > 0
+
+
 def test_phone_gains_have_their_spread_and_are_common_to_the_tones():
     study = setup(phone_gain_sd_db=2, phone_phase_sd_deg=10, **FIXED)
     gains = fields(study, 100)[0] / field_in(study.environment, study.phones_m)

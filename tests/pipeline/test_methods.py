@@ -9,6 +9,7 @@ import xarray as xr
 import pingfield
 from pingfield import studies
 from pingfield.errors import InputError
+from pingfield.figures import style
 
 METHODS = """
 import numpy as np
@@ -42,6 +43,12 @@ class Learner:
         assert len(replicas.phone_depths_m) == data.phones
         return self.scale * bartlett(data, replicas)
 
+class Unfit(Learner):
+    def fit(self, data): ...
+
+class Mute:
+    pass
+
 def mean(x, cells):
     note("mean")
     return np.apply_along_axis(np.convolve, 1, x, np.ones(cells), "same")
@@ -64,6 +71,7 @@ PINGS = {"pings": 30, "samples": 60, "false_alarms": 10, "pfa": 0.1, "snr_db": 8
 def calls(tmp_path, monkeypatch):
     """Counts the calls of the methods since it was last asked."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(style, "save", lambda _, *paths: [path.touch() for path in paths])
     (tmp_path / "mine.py").write_text(METHODS)
     (tmp_path / "mine.py.txt").write_text("1")
 
@@ -154,6 +162,9 @@ def test_a_detector_takes_options_learns_and_is_computed_alone(calls):
         ({"method": "exact", "loading": 1}, "exact takes no options"),
         ({"method": "mvdr", "loading": "much"}, "mvdr: loading: .*valid number"),
         ({"method": "sbl", "sources": 0}, "sbl: sources: .*greater than or equal to 1"),
+        ("mine.py:Unfit", r"needs the form fit\(self, data, replicas, positions_m\)"),
+        ("mine.py:Mute", r"needs the form __call__\(self, data, replicas\)"),
+        ("mine.py:note", r"needs the form f\(data, replicas\)"),
         ({"loading": 1}, "expected a name"),
         ("mine.py:first", "two processors are called 'first'"),
     ],

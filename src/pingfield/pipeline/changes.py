@@ -8,7 +8,7 @@ from typing import Any
 from pingfield.errors import InputError
 from pingfield.io.environments import read_environment
 from pingfield.runtime import methods, own
-from pingfield.settings import Settings, unknown
+from pingfield.settings import Settings, as_tuple, unknown
 from pingfield.studies import Experiment
 
 Change = tuple[str, Any]
@@ -109,6 +109,8 @@ def _replaced(values: Any, path: list[str], value: Any) -> Any:
     head, *rest = path
     if head in METHOD_KEYS and rest and isinstance(values, dict) and head in values:
         return values | {head: _with_option(values[head], rest, value)}
+    if head == "mismatch" and rest and isinstance(names := values.get(head), str | list):
+        values = values | {head: dict.fromkeys(as_tuple(names), "default")}
     if isinstance(values, list):
         if not head.isdecimal() or int(head) >= len(values):
             raise InputError(f"{head!r} is not a position in a list of {len(values)}, from 0")

@@ -6,6 +6,7 @@ of its constructor and whose instances are called. A class with a `fit` method i
 
 import inspect
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from copy import deepcopy
 from functools import partial, update_wrapper
 from typing import Annotated, Any
@@ -18,6 +19,8 @@ from pingfield.settings import problem_of, unknown
 
 INPUTS = {"detector": ("x",), "processor": ("data", "replicas")}
 """What each kind of method is called with."""
+EXAMPLES = {"detector": ("x", "is_echo"), "processor": ("data", "replicas", "positions_m")}
+"""What its `fit` is called with."""
 
 
 def _well_formed(method: Any) -> Any:
@@ -115,7 +118,26 @@ def _with_options(method: Any, built_in: Mapping[str, Any], kind: str) -> tuple[
             raise InputError(
                 f"{where} needs a value for {key}: write {{method: ..., {key}: VALUE}}"
             )
+    if own.is_own(name) or callable(name):
+        _check_calls(target, options, kind, where)
     return target, options
+
+
+def _check_calls(target: Any, options: dict[str, Any], kind: str, where: str) -> None:
+    """Refuse a function, or a class's methods, that cannot take what they will be given."""
+    calls = {"f": (target, INPUTS[kind], options)}
+    if inspect.isclass(target):
+        defined = {key: value for base in target.__mro__[::-1] for key, value in vars(base).items()}
+        calls = {"__call__": (defined.get("__call__"), ("self", *INPUTS[kind]), {})}
+        calls |= (
+            {"fit": (defined["fit"], ("self", *EXAMPLES[kind]), {})} if "fit" in defined else {}
+        )
+    for name, (function, inputs, keywords) in calls.items():
+        try:
+            with suppress(ValueError):  # Some compiled functions have no signature.
+                inspect.signature(function).bind(*inputs, **keywords)
+        except TypeError:
+            raise InputError(f"{where} needs the form {name}({', '.join(inputs)})") from None
 
 
 def _arguments(target: Any, kind: str) -> list[inspect.Parameter]:

@@ -60,9 +60,9 @@ class Simulation(Draws):
     """The source's range, or [low, high] to draw it uniformly; by default the grid's span."""
     source_depth_m: Place = None
     """The same for its depth. A drawn depth is never under the true seabed."""
-    snr_db: Annotated[Several[Level], Distinct] | None = None
+    snr_db: Annotated[Numbers[Level], Distinct] | None = None
     """Array SNR of each tone in each snapshot; by default 6 to 20 dB, in steps of 2."""
-    source_level_db: Annotated[Several[AbsoluteLevel], Distinct] | None = None
+    source_level_db: Annotated[Numbers[AbsoluteLevel], Distinct] | None = None
     """In place of `snr_db`: the level of each tone, in dB re 1 µPa at 1 m."""
     noise_level_db: AbsoluteLevel | None = None
     """With `source_level_db`: a phone's noise in a snapshot's bandwidth, in dB re 1 µPa."""
