@@ -280,8 +280,20 @@ def test_a_continuous_recording_is_cut_into_pings():
     assert echoes.ping.values.tolist() == [0, 1, 2]
 
 
+SLOPE = {
+    "water_depth_m": {"range_m": [0, 5000], "depth_m": [60, 55]},
+    "water": {"sound_speed_m_s": 1500},
+    "bottom": {"sound_speed_m_s": 1700, "density_g_cm3": 1.8, "attenuation_db_per_wavelength": 0.8},
+}
+
+
 @pytest.mark.parametrize(
-    "loss", [{"water_depth_m": 100}, {"environment": "pekeris", "source_depth_m": 50}]
+    "loss",
+    [
+        {"water_depth_m": 100},
+        {"environment": "pekeris", "source_depth_m": 50},
+        {"environment": SLOPE, "source_depth_m": 20},
+    ],
 )
 def test_sst_drops_near_clutter_that_is_too_weak_for_the_target(loss):
     samples = passband({0.3: 22, 5: 22})

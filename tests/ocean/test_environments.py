@@ -115,5 +115,5 @@ def test_a_parameter_keeps_the_values_and_not_the_files(tmp_path):
     assert dumped["environment"]["water"]["depth_m"] == [2, 40]
     assert Parameters.parse(dumped) == parameters
     assert Parameters().environment.water_depth_m == 100
-    with pytest.raises(InputError, match=r"environment: .*shipped environments are elba"):
+    with pytest.raises(InputError, match=r"environment: .*shipped environments are .*elba"):
         Parameters.parse({"environment": "hudson"})

@@ -96,3 +96,20 @@ def test_the_output_does_not_replace_a_cast(command, tmp_path):
     done = command("modes", "site.yaml", "--frequency", 50, "--output", "cast.csv", cwd=tmp_path)
     assert "is an input too" in done.stderr
     assert (tmp_path / "cast.csv").read_text() == cast
+
+
+@pytest.mark.parametrize(
+    ("name", "frequency_hz"), [("hudson_canyon", 375), ("page_site", 200), ("pekeris", 50)]
+)
+def test_group_speeds_are_the_slope_of_frequency_against_wavenumber(name, frequency_hz):
+    ocean = dict(read_environment(name), max_phase_speed_m_s=2500, absorption="thorp")
+    result = pingfield.modes(ocean, frequency_hz + np.array([-0.001, 0, 0.001]))
+    assert result.leaky.any()
+    expected = 2 * np.pi * 0.002 / (result.k_real[2] - result.k_real[0])
+    np.testing.assert_allclose(result.group_speed_m_s[1], expected, rtol=1e-4)
+
+
+def test_in_an_ideal_waveguide_group_speed_times_phase_speed_is_c_squared():
+    ideal = {"water_depth_m": 100, "water": {"sound_speed_m_s": 1500}, "bottom": "rigid"}
+    result = pingfield.modes(ideal, 5000)
+    np.testing.assert_allclose(result.group_speed_m_s * result.phase_speed_m_s, 1500**2, rtol=2e-4)

@@ -94,7 +94,7 @@ def test_a_study_loads_without_matplotlib_or_the_other_studies():
 
 def test_the_validation_target_is_apart_from_the_extras():
     found = {name for name in studies.names() if studies.load(name).target == "validation"}
-    assert found == {"page_detect", "mfp_coverage", "mfp_tracking"}
+    assert found == {"asa_wedge", "page_detect", "mfp_coverage", "mfp_tracking"}
 
 
 def test_a_withheld_position_is_neither_held_nor_missed(monkeypatch):

@@ -4,8 +4,8 @@ from scipy.signal import welch
 
 from pingfield.errors import InputError
 from pingfield.inference.forward import mismatch
-from pingfield.mfp.tow import NOISE_RMS, Course
-from pingfield.ocean import pressure, solve_modes, solve_whole_field
+from pingfield.mfp.tow import NOISE_RMS, Course, simulate_tow
+from pingfield.ocean import Environment, LocalModes, pressure, solve_modes, solve_whole_field
 
 
 def test_a_still_source_gives_the_solvers_field_at_the_stated_snr(site):
@@ -40,3 +40,27 @@ def test_the_doppler_shift_is_that_of_the_modes(site):
 def test_a_tone_past_half_the_sample_rate_is_refused(site):
     with pytest.raises(InputError, match="between 0 and 250 Hz"):
         site.sound(tones_hz=[300])
+
+
+def test_over_a_slope_the_sound_is_the_marched_field_and_meets_the_flat_one(site):
+    def sloping(depth_m):
+        seabed = {"range_m": [0, 3000], "depth_m": [73, depth_m]}
+        return Environment.parse(dict(site.ocean, water_depth_m=seabed))
+
+    def heard(ocean, course, **options):
+        return simulate_tow(ocean, [148], site.phones_m, course, sample_rate_hz=500, **options)
+
+    sound = heard(sloping(55), Course.passing(20, 0, 1500, 0, 30), snr_db=40)
+    tone = np.exp(-2j * np.pi * 148 * np.arange(len(sound)) / 500) @ sound
+    replica = LocalModes(sloping(55), 148).pressure(site.phones_m, 1500, 30)[0, 0]
+    assert abs(np.vdot(tone, replica)) > 0.99 * np.linalg.norm(tone) * np.linalg.norm(replica)
+
+    course = Course.passing(20, 3, 1200, 300, 41, heave_m=1)
+    options = {
+        "snr_db": 40,
+        "tilt_deg": 2,
+        "ship": Course.passing(20, 5, 2500, 0, 6),
+        "ship_db": -20,
+    }
+    flat, nearly = (heard(ocean, course, **options) for ocean in (site.ocean, sloping(73.001)))
+    assert np.linalg.norm(nearly - flat) < 0.05 * np.linalg.norm(flat)

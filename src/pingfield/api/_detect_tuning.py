@@ -11,6 +11,7 @@ from pingfield.errors import InputError, option
 from pingfield.io.environments import read_environment
 from pingfield.io.recordings import SOUND_SPEED_M_S
 from pingfield.ocean import depth_averaged_loss, solve_whole_field
+from pingfield.ocean.parabolic import depth_averaged_loss_along
 from pingfield.options.detect import DetectOptions
 
 _RANGES = 400
@@ -46,7 +47,10 @@ def _two_way_loss_db(ranges_m: np.ndarray, given: DetectOptions) -> np.ndarray:
     ocean = read_environment(environment)
     depths_m = [given.source_depth_m, given.receiver_depth_m or given.source_depth_m]
     # Closer in, the mean over depth of 1/R² falls as 1/r.
-    solved_m = np.maximum(ranges_m, ocean.water_depth_m / 50)
-    whole = solve_whole_field(ocean, frequency_hz, solved_m.min(), max(depths_m))
-    loss_db = depth_averaged_loss(whole, solved_m, depths_m).sum(axis=1)
-    return loss_db + 20 * np.log10(ranges_m / solved_m)
+    solved_m = np.maximum(ranges_m, ocean.at(0).water_depth_m / 50)
+    if ocean.range_dependent:
+        loss_db = depth_averaged_loss_along(ocean, frequency_hz, solved_m, depths_m)
+    else:
+        whole = solve_whole_field(ocean, frequency_hz, solved_m.min(), max(depths_m))
+        loss_db = depth_averaged_loss(whole, solved_m, depths_m)
+    return loss_db.sum(axis=1) + 20 * np.log10(ranges_m / solved_m)

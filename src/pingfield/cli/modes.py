@@ -12,7 +12,14 @@ from pingfield.cli.printing import print_notes, print_records
 from pingfield.errors import InputError
 from pingfield.options.modes import FieldOptions, ModesOptions
 
-COLUMNS = ["k_real", "k_imag", "phase_speed_m_s", "attenuation_db_per_km", "leaky"]
+COLUMNS = [
+    "k_real",
+    "k_imag",
+    "phase_speed_m_s",
+    "group_speed_m_s",
+    "attenuation_db_per_km",
+    "leaky",
+]
 
 
 class ModesOutput(Output):
@@ -34,21 +41,23 @@ def modes(given: Given, shell: ModesOutput) -> None:
     result = pingfield.modes(**(given if netcdf else listed), field=netcdf)
     ocean = json.loads(result.attrs["environment"])
     if shell.figure:
-        _draw(given, ocean["water_depth_m"], shell.receiver_depth_m, shell.figure)
+        _draw(given, shell.receiver_depth_m, shell.figure)
     table = result[COLUMNS].to_dataframe(["frequency_hz", "mode"]).dropna().reset_index()
     shell.save(result, table, {"environment": ocean})
     print_records(table.to_dict("records"), shell.as_json, digits=10)
     print_notes(result)
 
 
-def _draw(given: Given, water_m: float, receiver_m: float | None, path: Path) -> None:
+def _draw(given: Given, receiver_m: float | None, path: Path) -> None:
     """Solve again at depths that suit a picture, whichever receivers the file lists."""
     from pingfield.api.modes import field_grid
     from pingfield.figures import style
     from pingfield.figures.modes import draw_modes
     from pingfield.io.environments import read_case
 
-    if receiver_m is None:
-        receiver_m = field_grid(read_case(given["environment"]), ModesOptions(**given))[0][0]
-    depths_m = [receiver_m, *(max(water_m, receiver_m) * n / 500 for n in range(501))]
+    case = read_case(given["environment"])
+    sources_m, ranges_m, _ = field_grid(case, ModesOptions(**given))
+    receiver_m = sources_m[0] if receiver_m is None else receiver_m
+    deepest_m = max(receiver_m, *case.environment.bathymetry.between(0, ranges_m[-1])[1])
+    depths_m = [receiver_m, *(deepest_m * n / 500 for n in range(501))]
     style.save(draw_modes(pingfield.modes(**given, depths_m=depths_m), receiver_m), path)

@@ -32,7 +32,8 @@ def draw_modes(result: xr.Dataset, receiver_depth_m: float | None = None) -> Fig
     for row, (left, middle, right) in enumerate(axes):
         tone = result.isel(frequency_hz=row)
         _shapes(left, tone)
-        _map(middle, tone)
+        draw_loss_map(middle, tone)
+        middle.tick_params(labelleft=False)
         _curves(right, tone.sel(depth_m=depth_m, method="nearest"))
         middle.sharey(left)
     return figure
@@ -54,14 +55,18 @@ def _shapes(axes: Axes, tone: xr.Dataset) -> None:
         axes.text(0.5, 0.5, "None is trapped", ha="center", transform=axes.transAxes)
 
 
-def _map(axes: Axes, tone: xr.Dataset) -> None:
+def draw_loss_map(axes: Axes, tone: xr.Dataset) -> None:
+    """The coherent loss of one tone and one source, and the seabed where it is in view."""
     loss_db = np.minimum(tone["coherent_loss_db"].to_numpy().T, 400)
     least_db = 5 * np.floor(np.percentile(loss_db, 1) / 5)
     look = {"vmin": least_db, "vmax": least_db + _SPAN_DB, "cmap": "cividis_r", "rasterized": True}
     mesh = axes.pcolormesh(tone["range_m"] / 1000, tone["depth_m"], loss_db, **look)
+    if "water_depth_m" in tone and (tone["water_depth_m"] < tone["depth_m"][-1]).any():
+        seabed = tone["range_m"] / 1000, tone["water_depth_m"]
+        for colour, width in ("white", 1.6), ("black", 0.7):
+            axes.plot(*seabed, color=colour, linewidth=width, linestyle="-", scaley=False)
     axes.figure.colorbar(mesh, ax=axes, label="Coherent loss (dB re 1 m)").ax.invert_yaxis()
     axes.set(xlabel="Range (km)", title=f"Source at {float(tone['source_depth_m']):g} m")
-    axes.tick_params(labelleft=False)
 
 
 def _curves(axes: Axes, receiver: xr.Dataset) -> None:

@@ -12,7 +12,14 @@ from numpy.typing import ArrayLike
 from scipy import fft
 
 from pingfield.errors import InputError
-from pingfield.ocean import Environment, solve_modes, solve_whole_field, surface_noise_covariance
+from pingfield.ocean import (
+    Environment,
+    LocalModes,
+    solve_modes,
+    solve_pressure,
+    solve_whole_field,
+    surface_noise_covariance,
+)
 from pingfield.ocean.hankel import outgoing
 from pingfield.streams import stream
 
@@ -71,6 +78,9 @@ def simulate_tow(
 
     Each mode left the source at its own earlier time, and so has its own Doppler shift.
 
+    In an ocean that changes with range, the array is at range 0 and the source's field is marched.
+    The surface noise, which comes mostly from nearby, is that of the ocean at the array.
+
     Args:
         snr_db: A tone's power, summed over the phones, over one phone's noise in 1 Hz. It holds on
             average over the course: the source's level is steady, so it is louder when near.
@@ -114,28 +124,46 @@ class _Array:
 
     def trapped(self, tone_hz: float) -> tuple[np.ndarray, np.ndarray]:
         """The trapped modes' wavenumbers, and their slownesses dk/dω."""
-        k, higher = (solve_modes(self.environment, tone_hz * x).k_per_m for x in (1, 1 + 1e-5))
-        return k, (higher[: len(k)] - k).real / (2 * np.pi * tone_hz * 1e-5)
+        modes = solve_modes(self.environment.at(0), tone_hz)
+        return modes.k_per_m, 1 / modes.group_speed_m_s
 
     def received(
         self, tone_hz: float, course: Course, time_s: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The tone is Re P·exp(iφ). Returns the slow P (time, phone), of mean power 1, and φ."""
         range_m, depth_m = course.at(time_s)
-        whole = solve_whole_field(self.environment, tone_hz, 0.9 * range_m.min()).beyond(0)
-        k, (trapped, slowness) = whole.k_per_m, self.trapped(tone_hz)
-        water_k = 2 * np.pi * tone_hz / np.mean(self.environment.water.sound_speed_m_s)
-        # Sound left at the range r − vr/u. For steep paths k/u is as in water of one speed.
-        k_over_u = np.full(len(k), water_k**2 / (2 * np.pi * tone_hz))
-        k_over_u[abs(k - trapped[:, None]).argmin(1)] = trapped.real * slowness
-        early = np.outer(np.gradient(range_m, time_s) * range_m, k_over_u)
-        nodes_m = np.linspace(depth_m.min(), depth_m.max(), int(np.ptp(depth_m) / 0.01) + 2)
-        sources = whole.shapes(nodes_m)[nodes_m.searchsorted(depth_m)]
-        terms = sources * outgoing(k, range_m[:, None]) * np.exp(1j * early)
-        field = terms @ (whole.shapes(self.depths_m) * np.exp(-1j * np.outer(self.lean_m, k))).T
+        water_k = 2 * np.pi * tone_hz / np.mean(self.environment.at(0).water.sound_speed_m_s)
+        # Sound left at the range r − vr/u, which turns its phase by vr · k/u. For steep paths, and
+        # for all over a slope, k/u is as in water of one speed.
+        moving, k_over_u = (
+            np.gradient(range_m, time_s) * range_m,
+            water_k**2 / (2 * np.pi * tone_hz),
+        )
+        if self.environment.range_dependent:
+            field = (
+                self._marched(tone_hz, range_m, depth_m) * np.exp(1j * moving * k_over_u)[:, None]
+            )
+        else:
+            whole = solve_whole_field(self.environment, tone_hz, 0.9 * range_m.min()).beyond(0)
+            k, (trapped, slowness) = whole.k_per_m, self.trapped(tone_hz)
+            each = np.full(len(k), k_over_u)
+            each[abs(k - trapped[:, None]).argmin(1)] = trapped.real * slowness
+            nodes_m = np.linspace(depth_m.min(), depth_m.max(), int(np.ptp(depth_m) / 0.01) + 2)
+            sources = whole.shapes(nodes_m)[nodes_m.searchsorted(depth_m)]
+            terms = sources * outgoing(k, range_m[:, None]) * np.exp(1j * np.outer(moving, each))
+            field = terms @ (whole.shapes(self.depths_m) * np.exp(-1j * np.outer(self.lean_m, k))).T
         field *= np.exp(1j * water_k * range_m)[:, None]
         scale = np.sqrt(np.vecdot(field, field).real.mean())
         return field / scale, 2 * np.pi * tone_hz * time_s - water_k * range_m
+
+    def _marched(self, tone_hz: float, range_m: np.ndarray, depth_m: np.ndarray) -> np.ndarray:
+        """The field (time, phone). By reciprocity the phones are the sources of the march."""
+        field = np.empty((len(range_m), len(self.depths_m)), complex)
+        for lean_m in np.unique(self.lean_m):
+            phones = self.lean_m == lean_m
+            places = depth_m[:, None], range_m + lean_m, self.depths_m[phones]
+            field[:, phones] = solve_pressure(self.environment, tone_hz, *places)[..., 0]
+        return field
 
     def transfer(
         self, tone_hz: float, band_hz: np.ndarray, ship: Course, time_s: np.ndarray
@@ -143,9 +171,14 @@ class _Array:
         """Of a ship near a tone: modes (time, mode) that give a mean power of 1, their phases
         (frequency, mode) for each metre of range, and their shapes (mode, phone)."""
         (k, slowness), (range_m, depth_m) = self.trapped(tone_hz), ship.at(time_s)
-        modes = solve_modes(self.environment, tone_hz)
+        modes = solve_modes(self.environment.at(0), tone_hz)
         phones = (modes.shapes(self.depths_m) * np.exp(-1j * np.outer(self.lean_m, k))).T
-        terms = modes.shapes(depth_m) * outgoing(k, range_m[:, None])
+        if self.environment.range_dependent:
+            nodes_m, nearest = np.unique(depth_m.round(1), return_inverse=True)
+            terms = LocalModes(self.environment, tone_hz).amplitudes(range_m, nodes_m)
+            terms = terms[np.arange(len(range_m)), nearest]
+        else:
+            terms = modes.shapes(depth_m) * outgoing(k, range_m[:, None])
         terms /= np.sqrt((abs(terms @ phones) ** 2).sum(1).mean()) or 1
         per_m = -2 * np.pi * np.outer(band_hz - tone_hz, slowness - slowness[:1])
         return terms.astype(np.complex64), per_m.astype(np.float32), phones.astype(np.complex64)
@@ -173,7 +206,7 @@ def _noise(
     )
     places = np.interp(bins_hz, ends_hz.ravel(), np.arange(len(tones_hz)).repeat(2))
     for index, tone_hz in enumerate(tones_hz):
-        surface = surface_noise_covariance(array.environment, tone_hz, array.depths_m)
+        surface = surface_noise_covariance(array.environment.at(0), tone_hz, array.depths_m)
         values, axes = np.linalg.eigh(
             surface_share * surface + (1 - surface_share) * np.eye(phones)
         )

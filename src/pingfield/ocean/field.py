@@ -1,5 +1,6 @@
 """The field of a point source as a sum of terms, and its transmission loss."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -138,8 +139,11 @@ def _incoherent(
         return _incoherent_mode_sum(k, ranges, sources, phones, shares)
     _check_nearest_range(modes, ranges.min())
     trapped, ocean, nearest_m = modes.trapped, modes.environment, modes.nearest_m
-    steep = k[~trapped], ranges, sources[:, ~trapped], phones[:, ~trapped]
-    power = smoothed_power(*steep, shares, nearest_m)
+
+    def summed(terms: Any) -> Callable[[NDArray], Complexes]:
+        return lambda r: exact_sum(k[terms], r, sources[:, terms], phones[:, terms], complex)
+
+    power = smoothed_power(summed(~trapped), ranges, shares, nearest_m)
     if not trapped.any():
         return power
     power += _incoherent_mode_sum(
@@ -150,7 +154,7 @@ def _incoherent(
     slope_squared = (water_k / k.real[trapped].min()) ** 2 - 1
     early = 1 / (1 + (ranges / ocean.water_depth_m) ** 4 * slope_squared**2)
     if (near := early > 1e-3).any():
-        whole = smoothed_power(k, ranges[near], sources, phones, shares, nearest_m)
+        whole = smoothed_power(summed(slice(None)), ranges[near], shares, nearest_m)
         power[near] += early[near, None, None] * (whole - power[near])
     return power
 

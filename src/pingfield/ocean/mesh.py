@@ -71,6 +71,11 @@ class Mesh(NamedTuple):
             column, centre, radius, edges_m, _matrices(column, centre, radius, edges_m, edges_m[1:])
         )
 
+    def for_column(self, column: Column) -> Self:
+        """The same steps at a frequency that hardly differs."""
+        transfer = _matrices(column, self.centre, self.radius, self.edges_m, self.edges_m[1:])
+        return self._replace(column=column, transfer=transfer)
+
     def down_to(self, depths_m: Floats) -> tuple[NDArray[np.int64], Complexes]:
         """The step of each rising depth, and the matrix from the top of that step to the depth."""
         steps = self.edges_m[1:-1].searchsorted(depths_m)

@@ -54,14 +54,9 @@ def mode_sum(
 
 
 def smoothed_power(
-    k: Complexes,
-    ranges: NDArray,
-    sources: Complexes,
-    phones: Complexes,
-    shares: NDArray | None,
-    nearest_m: float,
+    field: Callable[[NDArray], Complexes], ranges: NDArray, shares: NDArray | None, nearest_m: float
 ) -> NDArray[np.float64]:
-    """The power of a sum of terms, averaged around each range as if it spread spherically."""
+    """The power of `field(ranges)`, averaged around each range as if it spread spherically."""
     from scipy.sparse import csr_array
 
     samples = 16 if shares is None else 4  # On each side. An average over depth is smooth already.
@@ -71,7 +66,7 @@ def smoothed_power(
     grid, which = np.unique(around.clip(0), return_inverse=True)
     weights = np.minimum(samples + 1 - abs(around - places[:, None]), 1) / (2 * samples + 1)
     grid_m = nearest_m * np.exp(grid * step)
-    power = abs(exact_sum(k, grid_m, sources, phones, complex)) ** 2
+    power = abs(field(grid_m)) ** 2
     power = power if shares is None else (power @ shares)[..., None]
     weights *= (grid_m[which] / ranges[:, None]) ** 2
     rows = np.arange(len(ranges) + 1) * which.shape[1]

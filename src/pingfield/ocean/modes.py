@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
-from typing import NamedTuple, Protocol, Self
+from functools import cached_property, partial
+from typing import NamedTuple, Protocol, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,7 +15,7 @@ from pingfield.ocean.column import Column
 from pingfield.ocean.environment import Environment, HalfSpace
 from pingfield.ocean.mesh import Mesh
 from pingfield.ocean.profile import Complexes, Floats
-from pingfield.ocean.regions import Region, regions
+from pingfield.ocean.regions import Region, boundaries_of, regions
 from pingfield.ocean.roots import LostModeError, RootFinder
 from pingfield.ocean.shapes import mode_shapes
 from pingfield.ocean.shooting import characteristic, lossless_guesses
@@ -24,6 +24,7 @@ MAX_MODES = 10_000
 MAX_MODE_STEPS = 5e8
 JITTER = np.cos(np.arange(2 * MAX_MODES)) + 0j
 """Modes that nearly coincide get the same guess, and the search needs distinct ones."""
+_NUDGE = 1e-7  # Of the frequency, for dk/dω.
 _NO_LOSS = 1e-16  # Of k. A smaller imaginary part is rounding.
 
 
@@ -86,6 +87,27 @@ class Modes:
         bottom = self.environment.bottom
         fluid = isinstance(bottom, HalfSpace) and not bottom.shear_speed_m_s
         return 1e6 if fluid else self.environment.interfaces_m[-1]
+
+    @cached_property
+    def group_speed_m_s(self) -> Floats:
+        """dω / d Re k (modes,), the speed of each mode's energy.
+
+        Each root is followed to a slightly lower frequency by one step of Schröder's iteration,
+        which holds for modes that coincide too.
+        """
+        lower_hz, moved = self.frequency_hz * (1 - _NUDGE), []
+        column = Column.of(self.environment, lower_hz)
+        for mesh, ends, w in cast(tuple[ModeSet, ...], self._mode_sets):
+            if ends.bottom >= FLUID:
+                ends = boundaries_of(self.environment, lower_hz)._replace(bottom=ends.bottom)
+            w = w * (1 - _NUDGE)
+            value, slope, curvature = characteristic(mesh.for_column(column), ends, w)
+            moved.append(
+                ModeSet(mesh, ends, w - value * slope / (slope**2 - 2 * value * curvature))
+            )
+        k, lower = self.k_per_m, wavenumbers(tuple(moved))
+        change_per_m = ((k * k - lower * lower) / (2 * k)).real  # k² is smooth at a cut-off.
+        return 2 * np.pi * self.frequency_hz * _NUDGE / change_per_m
 
     def shapes(self, depths_m: ArrayLike) -> Complexes:
         """The modes (depths, modes), orthonormal without conjugation under the weight 1/ρ.

@@ -53,6 +53,11 @@ class WholeField(Modes):
         return self._base_m
 
     @property
+    def group_speed_m_s(self) -> NDArray[np.float64]:
+        """Its terms have none."""
+        raise InputError("only modes have group speeds; use solve_modes")
+
+    @property
     def trapped(self) -> NDArray[np.bool_]:
         """Which terms are trapped modes."""
         modes = sum(len(part.squared) for part in self._mode_sets if isinstance(part, ModeSet))

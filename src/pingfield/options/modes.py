@@ -23,7 +23,7 @@ class FieldOptions(Options):
     ranges_m: Annotated[Several[PositiveFloat] | None, PYTHON_ONLY] = None
     """By default 500, evenly spaced."""
     max_range_m: float | None = Field(None, gt=0)
-    """Where the field's 500 ranges end; by default at 100 times the water depth."""
+    """Where the 500 ranges end; by default at 100 water depths, or past a slope, or at a shore."""
 
     @model_validator(mode="after")
     def _check_ranges(self) -> Self:

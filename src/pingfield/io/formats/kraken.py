@@ -287,7 +287,7 @@ class _Reader:
         if option[1] in "*~":
             self.notes.append(
                 f"the bathymetry file is not used; the bottom is flat at {self.row.depth:g} m, "
-                "as in KRAKEN"
+                "as in KRAKEN (for the slope, name it as water_depth_m in a YAML file)"
             )
         if kind != "half-space":
             return kind

@@ -1,1 +1,1 @@
-"""What `detect`, `locate` and `track` deliver on simulated data whose truth is known."""
+"""What the commands deliver on benchmarks and simulated data whose truth is known."""
