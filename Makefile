@@ -39,6 +39,7 @@ RECORD := $(BIN)/pingfield reproduce --config .ci/config.yaml --record
 reference: .venv/installed
 	$(RECORD) $(or $(ARGS),page mfp measured extras validation)
 	$(RECORD) $(or $(ARGS),extras validation) --preset quick --out results/quick
+	$(if $(ARGS),,cd examples/follow_up && ../../$(BIN)/pingfield reproduce --record)
 	$(BIN)/python .ci/python_page.py refresh
 
 lock:

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from pingfield.api.invert import invert
     from pingfield.api.locate import locate
     from pingfield.api.modes import modes
+    from pingfield.api.new import new
     from pingfield.api.plot import plot
     from pingfield.api.reproduce import reproduce
     from pingfield.api.sweep import sweep
@@ -23,6 +24,7 @@ __all__ = [
     "invert",
     "locate",
     "modes",
+    "new",
     "plot",
     "reproduce",
     "sweep",

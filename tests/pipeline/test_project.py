@@ -153,10 +153,10 @@ def test_plot_obeys_matplotlibs_settings_and_a_config_overrules_them():
     theirs = {"font.size": 16, "figure.figsize": (9, 4), "axes.prop_cycle": "cycler(color='rg')"}
     with matplotlib.rc_context(theirs):
         assert drawn() == (9, 16, 14, "r")
-        with style.configured(style.Look()):
+        with style.configured(style.FigureSettings()):
             assert drawn() == usual
     with (
         pytest.raises(InputError, match="No Such is not installed"),
-        style.configured(style.Look(font="No Such")),
+        style.configured(style.FigureSettings(font="No Such")),
     ):
         pass

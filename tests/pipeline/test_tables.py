@@ -33,13 +33,13 @@ def test_estimates_are_rounded_for_readers_and_whole_in_csv():
     assert as_markdown(found).splitlines() == [
         "| Processor | PCL | Range bias (m) |",
         "| --- | --- | --- |",
-        "| first_phone | 0.50 (0.43 to 0.57) | −0.7698 |",
+        "| first_phone | 0.500 (0.430 to 0.570) | −0.7698 |",
         "| R&D 100% | 0.912 (0.900 to 0.920) | – |",
     ]
     lines = as_latex(found).splitlines()
     assert lines[0] == r"\begin{tabular}{lrr}"
     assert lines[4:6] == [
-        r"first\_phone & 0.50 (0.43 to 0.57) & $-$0.7698 \\",
+        r"first\_phone & 0.500 (0.430 to 0.570) & $-$0.7698 \\",
         r"R\&D 100\% & 0.912 (0.900 to 0.920) & -- \\",
     ]
     read = pd.read_csv(io.StringIO(as_csv(found)))

@@ -47,7 +47,7 @@ def sweep(options: SweepOptions) -> xr.Dataset:
     if experiment.needs:
         reproduce(*experiment.needs, config=content, out=out, cores=cores)
     name = experiment.name if isinstance(options.file, Mapping) else Path(options.file).stem
-    look = config.header.figures if config else style.Look()
+    look = config.header.figures if config else style.FigureSettings()
     tables, pictures = sweep_files(name), look.files(f"sweeps/{name}")
     with claim(out):
         receipts.make_way([*tables, *pictures])

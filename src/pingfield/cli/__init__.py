@@ -10,7 +10,8 @@ from pingfield.runtime.caches import before_compiling, share_cache_folder
 from pingfield.runtime.process import collect_garbage_rarely, exit_on_error
 
 COMMANDS = {
-    "reproduce": "Reproduce the papers: data, figures, a verdict on each claim, and a report.",
+    "reproduce": "Reproduce the papers, or your project: data, figures, verdicts and a report.",
+    "new": "Start a paper's repository: a method, a study, a sweep, claims and their CI.",
     "sweep": "Run an experiment over a grid of its parameters: netCDF, a tidy CSV and a plot.",
     "design": "Find the Page test's threshold for a false-alarm probability, or the reverse.",
     "modes": "List the normal modes of a waveguide; draw their shapes and the transmission loss.",

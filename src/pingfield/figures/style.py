@@ -67,7 +67,7 @@ _NO_LAYOUT: Any = {"figure.constrained_layout.use": False}
 _SMALLER = "xtick.labelsize", "ytick.labelsize", "legend.fontsize", "legend.title_fontsize"
 
 
-class Look(Settings):
+class FigureSettings(Settings):
     """A config's `figures`."""
 
     column_width_in: float = Field(COLUMN_IN, ge=1, le=20)
@@ -85,11 +85,11 @@ class Look(Settings):
         return [f"{stem}.{suffix}" for suffix in dict.fromkeys([*self.formats, "png"])]
 
 
-_looks: list[Look] = []
+_looks: list[FigureSettings] = []
 
 
 @contextmanager
-def configured(look: Look) -> Iterator[None]:
+def configured(look: FigureSettings) -> Iterator[None]:
     """Draw and save in a config's look, whatever the user's matplotlib settings."""
     from matplotlib.font_manager import FontProperties, findfont
 
@@ -144,7 +144,7 @@ def blank(*, wide: bool = False, height_in: float = 2.6) -> Figure:
 
     if not _looks and rcParams["figure.figsize"] != rcParamsDefault["figure.figsize"]:
         return Figure()
-    look = _looks[-1] if _looks else Look()
+    look = _looks[-1] if _looks else FigureSettings()
     width_in, usual_in = (
         (look.page_width_in, PAGE_IN) if wide else (look.column_width_in, COLUMN_IN)
     )

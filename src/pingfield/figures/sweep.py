@@ -43,7 +43,7 @@ def draw_sweep(data: xr.Dataset) -> Figure:
     chosen, dims = json.loads(data.attrs.get("figure", "{}")), data[name].dims
     data = data.isel(_places(data[name], chosen.get("at", {})))
     x, series, panel = _roles(data[name], data.attrs.get("axes", "").split(), chosen)
-    data = data.isel(_liveliest(data[name], [dim for dim in (x, series, panel) if dim]))
+    data = data.isel(_most_varied(data[name], [dim for dim in (x, series, panel) if dim]))
     data = data.sortby([dim for dim in (x, series) if dim and _numeric(data[dim])])
     fixed = [dim for dim in dims if dim not in data.dims]
     title = ", ".join(_setting(data[dim]) for dim in fixed if dim in data.coords)
@@ -129,7 +129,7 @@ def _roles(
     return roles["x"], roles.get("curves"), roles.get("panels")
 
 
-def _liveliest(values: xr.DataArray, shown: list[str]) -> dict[Any, Any]:
+def _most_varied(values: xr.DataArray, shown: list[str]) -> dict[Any, Any]:
     """The positions along the other dimensions at which the shown values vary most."""
     if _scale(values, factor=50) == "log" and not _is_chance_of_success(values):
         values = xr.apply_ufunc(np.log, values)

@@ -7,9 +7,10 @@ $mathematics$.
 import html
 import re
 import unicodedata
-from collections.abc import Sequence
-from math import floor, isfinite, log10
+from collections.abc import Iterator, Sequence
+from math import floor, inf, log10
 from numbers import Integral, Real
+from statistics import median
 from typing import Any
 
 from pingfield.figures.cells import Estimate, numbers
@@ -51,14 +52,14 @@ def as_csv(rows: Grid) -> str:
 
 
 def as_markdown(rows: Grid) -> str:
-    lines = [[re.sub(r"([|<])", r"\\\1", shown(cell)) for cell in row] for row in rows]
+    lines = [[re.sub(r"([|<])", r"\\\1", cell) for cell in row] for row in _texts(rows)]
     lines.insert(1, ["---"] * len(rows[0]))
     return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
 
 
 def as_latex(rows: Grid) -> str:
     """A `tabular` for the booktabs package, with the columns of numbers set to the right."""
-    texts = [[shown(cell) for cell in row] for row in rows]
+    texts = _texts(rows)
     alignment = "".join(
         "r" if all(_NUMBER.match(cell.strip("*±")) for cell in cells if cell.strip("–")) else "l"
         for _, *cells in zip(*texts, strict=True)
@@ -70,7 +71,7 @@ def as_latex(rows: Grid) -> str:
 
 def as_html(rows: Grid) -> str:
     """The rows of a `<table>`."""
-    heading, *body = ([_html(shown(cell)) for cell in row] for row in rows)
+    heading, *body = ([*map(_html, row)] for row in _texts(rows))
     lines = ["<tr>" + "".join(f"<td>{cell}" for cell in row) for row in body]
     return "\n".join([f"<thead><tr>{''.join(f'<th>{cell}' for cell in heading)}</thead>", *lines])
 
@@ -79,18 +80,29 @@ FORMATS = {"csv": as_csv, "tex": as_latex, "md": as_markdown}
 
 
 def shown(cell: Any) -> str:
-    """A cell for a reader: a number to four figures, an estimate to two of its interval's width."""
-    if isinstance(cell, Estimate):
-        width = cell.high - cell.low
-        if not (isfinite(width) and width > 0):
-            return shown(cell.value)
-        return "{} ({} to {})".format(*numbers(cell, max(0, 1 - floor(log10(width)))))
+    """A cell for a reader. A number has four figures."""
     if isinstance(cell, bool) or not isinstance(cell, Real):
         return " ".join(str(cell).split())
     if cell != cell:
         return "–"
     whole = isinstance(cell, Integral) or 1e3 <= abs(float(cell)) < 1e7
     return re.sub("^-", "−", f"{cell:.0f}" if whole else f"{float(cell):z.4g}")
+
+
+def _texts(rows: Grid) -> list[list[str]]:
+    return [list(row) for row in zip(*map(_column, zip(*rows, strict=True)), strict=True)]
+
+
+def _column(cells: Sequence[Any]) -> Iterator[str]:
+    """Estimates share the decimals that give their median interval's width two figures."""
+    widths = [cell.high - cell.low if isinstance(cell, Estimate) else 0 for cell in cells]
+    usual = median([width for width in widths if 0 < width < inf] or [1])
+    for cell, width in zip(cells, widths, strict=True):
+        if 0 < width < inf:
+            decimals = max(0, 1 - floor(log10(usual)), -floor(log10(width)))
+            yield "{} ({} to {})".format(*numbers(cell, decimals))
+        else:
+            yield shown(cell.value if isinstance(cell, Estimate) else cell)
 
 
 def _unmarked(cell: Any) -> Any:

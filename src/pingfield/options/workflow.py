@@ -45,6 +45,13 @@ class ReproduceOptions(WorkflowOptions):
     """Further arguments for Snakemake, such as `--profile slurm`."""
 
 
+class NewOptions(Options):
+    positional = ("folder",)
+
+    folder: Annotated[Path, Shell(type=Path, kind="argument")]
+    """Where to put the project."""
+
+
 class SweepOptions(WorkflowOptions):
     positional = ("file",)
 

@@ -101,7 +101,7 @@ class Job:
         from matplotlib.figure import Figure
 
         source, values = self.recipe.reference, self.recipe.values
-        look = style.Look.parse(values["look"])
+        look = style.FigureSettings.parse(values["look"])
         drawings = self._follow([], lambda _: Study(source).drawings)[0] if source else []
         for drawing in drawings or [sweep_drawing(values["sweep"])]:
             inputs, files = (

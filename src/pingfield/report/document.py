@@ -43,7 +43,7 @@ class Front(Settings):
     """The names under the title."""
     references: Several[str] | None = None
     """The works to list at the report's end."""
-    figures: style.Look = style.Look()
+    figures: style.FigureSettings = style.FigureSettings()
     """The figures' width, font and formats."""
 
 
