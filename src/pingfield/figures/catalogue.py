@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from pingfield.errors import InputError
+from pingfield.figures.cells import in_words
 from pingfield.figures.style import Figure, journal
 from pingfield.figures.tables import FORMATS
 
@@ -43,7 +44,7 @@ class _Declared:
         """What the report calls it: "Figure 4" for "page/fig04", or else its name in words."""
         name = self.path.rpartition("/")[2]
         numbered = re.fullmatch(r"fig(\d+)", name)
-        return f"Figure {int(numbered[1])}" if numbered else name.replace("_", " ").capitalize()
+        return f"Figure {int(numbered[1])}" if numbered else in_words(name)
 
     @property
     def caption(self) -> str:

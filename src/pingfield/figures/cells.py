@@ -11,7 +11,9 @@ from pingfield.errors import InputError
 from pingfield.runtime.units import split_unit, with_interval
 from pingfield.settings import unknown
 
-_CAPITALS = {word.lower(): word for word in ("SNR", "PCL", "Pd", "Pfa", "PMF", "CDF", "RMSE")}
+_CAPITALS = {
+    word.lower(): word for word in ("SNR", "PCL", "Pd", "Pfa", "PMF", "CDF", "RMSE", "MFP")
+}
 
 
 class Estimate(NamedTuple):
@@ -39,9 +41,13 @@ def estimates(data: xr.Dataset, *names: str) -> Iterator[list[Any]]:
 def heading(name: str) -> str:
     """A variable's name in words, with its unit: "Range RMSE (m)" for `range_rmse_m`."""
     quantity, unit = split_unit(name)
-    words = " ".join(_CAPITALS.get(word, word) for word in quantity.replace(".", "_").split("_"))
     unit = "samples" if quantity == "duration" and unit == "1" else unit
-    return words[0].upper() + words[1:] + ("" if unit == "1" else f" ({unit})")
+    return in_words(quantity) + ("" if unit == "1" else f" ({unit})")
+
+
+def in_words(name: str) -> str:
+    words = " ".join(_CAPITALS.get(word, word) for word in name.replace(".", "_").split("_"))
+    return words[:1].upper() + words[1:]
 
 
 def numbers(values: Any, decimals: int = 2) -> list[str]:

@@ -175,7 +175,8 @@ def _changes_for(experiment: Experiment, sections: Mapping[str, Any]) -> Iterato
 
 
 def _check_names(users: list[Study], theirs: list[Experiment], sweeps: Iterable[str]) -> None:
-    taken = [*TARGETS, "out", "targets", "tables", *Header.model_fields, *studies.names()]
+    taken = [*TARGETS, *studies.names()]
+    keys = {"out", "targets", "tables", *Header.model_fields}
     for study in users:
         if study.source in studies.names():
             raise InputError(
@@ -183,13 +184,14 @@ def _check_names(users: list[Study], theirs: list[Experiment], sweeps: Iterable[
             )
         names = [each.name for each in theirs if each.study == study]
         for name in names if study.name in names else [study.name, *names]:
-            if name in taken:
+            if name in taken or (name in keys and name in names):
                 raise InputError(f"{study.source}: the name {name!r} is taken; choose another")
             taken.append(name)
     for name in sweeps:
-        if name in taken or not re.fullmatch(r"\w+", name):
-            problem = "is taken" if name in taken else "may have only letters, digits and _"
-            raise InputError(f"sweeps: the name {name!r} {problem}; choose another")
+        if name in taken or name in keys:
+            raise InputError(f"sweeps: the name {name!r} is taken; choose another")
+        if not re.fullmatch(r"\w+", name):
+            raise InputError(f"sweeps: the name {name!r} may have only letters, digits and _")
 
 
 def _check_sections(sections: Mapping[str, Any], everything: list[Experiment]) -> None:

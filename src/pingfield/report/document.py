@@ -72,6 +72,13 @@ def write_report(front: Front, sections: Sequence[Section], results: Mapping[str
     datasets = {name: each.data for name, each in results.items()}
     parameters = {name: each.parameters for name, each in results.items() if each.parameters}
     localization = datasets.get("mfp_localization")
+    papers = any(section.key in PAPERS for section in sections)
+    # What pingfield had to assume of the papers is no concern of a project that does not run them.
+    assuming = {
+        name: each
+        for name, each in parameters.items()
+        if papers or not (front.title and _file(each).startswith("pingfield/"))
+    }
     notes = [(section.key, text) for section in sections for text in section.notes]
 
     templates = jinja2.Environment(
@@ -85,13 +92,13 @@ def write_report(front: Front, sections: Sequence[Section], results: Mapping[str
     templates.filters |= {"shown": _shown, "html": as_html}
     page = templates.get_template("report.html.jinja").render(
         front=front,
-        papers=any(section.key in PAPERS for section in sections),
+        papers=papers,
         sections=sections,
         numbers={note: number for number, note in enumerate(notes, 1)},
         agreement=_agreement(sections),
         table=None if localization is None else write_table_one(localization),
         table_title=None if localization is None else table_one_title(localization),
-        assumed={each: names for each, names in users_of(parameters).items() if each.assumed},
+        assumed={each: names for each, names in users_of(assuming).items() if each.assumed},
         changes={name: changes for name, p in parameters.items() if (changes := _changes(p))},
         datasets=datasets,
         results=results,

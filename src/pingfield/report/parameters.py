@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from pingfield import studies
 from pingfield.ocean import Environment
@@ -77,7 +78,11 @@ def _shown(value: object) -> str:
         return f"{value.water_depth_m:g} m of water"
     if isinstance(value, Settings):
         return "{" + ", ".join(f"{each.key}: {each.value}" for each in describe(value)) + "}"
-    if isinstance(value, tuple):
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{key}: {_shown(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, str) and Path(value).is_absolute():
+        return Path(value).name  # A report is shared, and the folders are its author's business.
+    if isinstance(value, tuple | list):
         items = [_shown(item) for item in value]
         return f"[{', '.join(items if len(items) <= 8 else [*items[:2], '…', items[-1]])}]"
     return f"{value:g}" if isinstance(value, float) else "null" if value is None else str(value)

@@ -104,7 +104,7 @@ def sections(
             title = TITLES.get(key) or members[0].title.removesuffix(".")
             found.append(Section(key, title, findings, claims, drawings, tables))
     if drawn := [*map(sweep_drawing, sweeps)]:
-        found.append(Section("sweeps", "Sweeps", drawings=drawn))
+        found.append(Section("the-sweeps", "Sweeps", drawings=drawn))
     return found
 
 
