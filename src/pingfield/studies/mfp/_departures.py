@@ -19,7 +19,8 @@ _HARMLESS = {
 
 
 def is_fitted(data: xr.Dataset) -> bool:
-    return data.attrs.get("tone_spread_db", data.attrs.get("used_spread_db")) == FITTED_SPREAD_DB
+    spread_db = data.attrs.get("tone_spread_db", data.attrs.get("used_spread_db"))
+    return bool(spread_db == FITTED_SPREAD_DB)
 
 
 def changed_keys(data: xr.Dataset) -> set[str]:
