@@ -15,10 +15,13 @@ DETECTOR = f"{EXAMPLES / 'm_of_n.py'}:m_of_n"
 
 
 def measure() -> Iterator[Ratio]:
+    keys = {"realizations": 2000, "mismatch": "all"}
+    spent_s, _ = in_empty_folder("reproduce", "mfp_comparison", content={"mfp_comparison": keys})
+    yield Ratio("mfp_comparison in 2000 oceans, against a budget of 30 s", 30, spent_s, 1)
     for size, scale in ("small", 1), ("large", 10):
         study = {"processors": ["bartlett", PROCESSOR], "snr_db": [3, 8], "snapshots": 4}
         study |= {"frequencies_hz": [120, 310], "realizations": 150 * scale}
-        yield from _ways(f"own processor, {size}", "mfp_localization", study)
+        yield from _ways(f"own processor, {size}", "mfp_comparison", study)
         study = {"detectors": ["page", DETECTOR], "duration": 8, "k_shape": 2, "samples": 1500}
         study |= {"pings": 2000 * scale, "false_alarms": 200 * scale}
         yield from _ways(f"own detector, {size}", "page_comparison", study)

@@ -8,7 +8,7 @@ from scipy.stats import kstest
 
 from pingfield import studies
 from pingfield.errors import InputError
-from pingfield.ocean import pressure, solve_modes, surface_noise_covariance
+from pingfield.ocean import pressure, solve_modes, solve_whole_field, surface_noise_covariance
 from pingfield.pipeline.changes import apply_changes, flatten, portable
 from pingfield.pipeline.config import preset_values
 from pingfield.runtime.resources import ROOT
@@ -197,6 +197,29 @@ def test_a_slope_is_located_when_known_and_is_a_mirage_when_not():
     flat = run(**keys, **{"true_environment.water_depth_m": SLOPE})
     # The range comes out scaled by the water's depth at the array over that at the source.
     assert_allclose(flat.range_estimate_m.median(), 2500 * 73 / 89.9, rtol=0.04)
+
+
+def test_over_mud_data_and_replicas_are_the_whole_field():
+    mud = {"sound_speed_m_s": 1480, "density_g_cm3": 1.4}
+    keys = FIXED | {"environment": "pekeris", "environment.bottom": mud, "snr_db": 30}
+    study = setup(**keys, mismatch={"array_tilt_m": 4})
+    tilt_deg = np.degrees(np.arctan(4 / np.ptp(study.phones_m)))
+    wholes = (solve_whole_field(study.truth, tone_hz, 1000) for tone_hz in (175, 375))
+    expected = [pressure(each, study.phones_m, 2000, 36, tilt_deg)[0, 0] for each in wholes]
+    assert_same_field(fields(study)[0][0], np.array(expected))
+    assert (run(**keys, realizations=3).pcl == 1).all()
+    with pytest.raises(InputError, match="no mode is trapped"):
+        run(**keys, propagation="trapped")
+
+
+def test_over_a_slope_the_whole_field_and_the_trapped_modes_agree_far_out():
+    keys = {"environment.water_depth_m": SLOPE, "frequencies_hz": 100, "mismatch.array_tilt_m": 3}
+    keys |= {"phone_depths_m": "10:70:12", "source_range_m": 3000, "source_depth_m": 80}
+    (trapped, first), (whole, second) = (
+        fields(setup(**keys, propagation=kind)) for kind in ("trapped", "whole")
+    )
+    assert 1e-3 < np.linalg.norm(trapped - whole) / np.linalg.norm(whole) < 0.15
+    assert_allclose(first.bound_m, second.bound_m, rtol=0.15)
 
 
 def test_a_drawn_source_stays_in_the_water():

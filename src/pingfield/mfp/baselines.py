@@ -30,6 +30,8 @@ def matched_mode(
     """
     if replicas.modes is None or replicas.phone_depths_m is None:
         raise InputError("matched_mode needs the modes: make the replicas with Replicas.of")
+    if not all(map(len, replicas.modes)):
+        raise InputError("matched_mode needs a trapped mode at every tone")
     shapes = [each.shapes(replicas.phone_depths_m) for each in replicas.modes]
     filters = np.zeros((data.tones, data.phones, data.phones), complex)
     for tone, matrix in enumerate(shapes):

@@ -48,8 +48,10 @@ class Replicas:
         phone_depths_m: ArrayLike,
         ranges_m: ArrayLike,
         depths_m: ArrayLike,
+        whole: bool = False,
     ) -> Self:
-        """The trapped modes' replicas on the grid (range, depth), in single precision."""
+        """The trapped modes' field or the `whole` one, on (range, depth), in single precision."""
+        from pingfield.mfp.channel import whole_field
         from pingfield.ocean import solve_modes
 
         names = "frequencies_hz", "phone_depths_m", "ranges_m", "depths_m"
@@ -57,9 +59,13 @@ class Replicas:
         axes: dict[str, Any] = {name: np.array(values, float).ravel() for name, values in given}
         for values in axes.values():
             values.flags.writeable = False
-        modes = tuple(solve_modes(environment.at(0), tone) for tone in axes["frequencies_hz"])
-        replicas = cls.from_field(trapped_field(environment, **axes, dtype=np.complex64))
-        return replace(replicas, environment=environment, modes=modes, **axes)
+        tones_hz, *places = axes.values()
+        modes = tuple(solve_modes(environment.at(0), tone_hz) for tone_hz in tones_hz)
+        if whole:
+            field = np.array([whole_field(environment, f, *places) for f in tones_hz], np.complex64)
+        else:
+            field = trapped_field(environment, **axes, dtype=np.complex64)
+        return replace(cls.from_field(field), environment=environment, modes=modes, **axes)
 
     @classmethod
     def from_field(cls, field: ArrayLike) -> Self:

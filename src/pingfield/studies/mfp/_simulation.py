@@ -6,13 +6,13 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, PositiveFloat, TypeAdapter, model_validator
 
-from pingfield.errors import InputError
 from pingfield.io.environments import EnvironmentField
 from pingfield.mfp.bound import position_bound_m, position_information
+from pingfield.mfp.channel import Channel, Propagation, needs_whole_field
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.replicas import Replicas
 from pingfield.mfp.simulation import complex_normal, source_spectrum
-from pingfield.ocean import Environment, LocalModes, surface_noise_covariance
+from pingfield.ocean import Environment, surface_noise_covariance
 from pingfield.options.spans import Limits, Steps
 from pingfield.settings import Numbers, Several
 from pingfield.streams import stream
@@ -22,8 +22,6 @@ from pingfield.studies.mfp._search import Distinct, Draws, Realizations, Snapsho
 
 PHONES, DEPTHS = 24, 36
 SNRS_DB = tuple(range(6, 21, 2))
-# The bound's derivatives are central differences over this share of the shortest wavelength.
-NUDGE = 2e-4
 # Without this much white noise, surface noise on a dense array would have no inverse.
 LEAST_WHITE = 1e-6
 
@@ -46,6 +44,9 @@ class Simulation(Draws):
     """The ocean that the processors assume. If it changes with range, the array is at range 0."""
     true_environment: EnvironmentField | None = None
     """The ocean that makes the data; by default the same. Nested keys change it alone."""
+    propagation: Propagation = "auto"
+    """Data and replicas sum the `trapped` modes, or are the `whole` field. With `auto` an ocean has
+    the whole field if its trapped modes miss a quarter of the power, as over mud."""
     frequencies_hz: Tones = TWO_TONES_HZ
     """The source's tones."""
     phone_depths_m: (
@@ -146,50 +147,60 @@ class Simulation(Draws):
             return "source_level_db", self.source_level_db
         return "snr_db", self.snr_db or tuple(map(float, SNRS_DB))
 
-    def draw(self, seed: int, indices: range) -> Iterator[dict[str, np.ndarray]]:
-        """The paper's phases and white noise, coloured, and added to the true ocean's fields."""
-        mismatch, colour = Mismatch(self.truth, self.phones_m, self.mismatch), self._colour()
-        levels_db = np.add.outer(self.levels_db[1], self.tone_levels_db)
-        channel, spans_m = None, {who: self._spans_m(who) for who in ("source", "interferer")}
-        for index in indices:
-            values = mismatch.draw(seed, index)
-            if values or channel is None:
-                channel = _Channel(self, *mismatch.apply(values))
-            gains, drawn = (
-                self._gains(seed, index),
-                Realization.draw(self, seed, index, self.snapshots),
-            )
-            source_m = channel.place_m(
-                spans_m["source"], stream(seed, "mfp source position", index)
-            )
-            field, slopes = (each * gains for each in channel.field_and_slopes(*source_m))
-            if self.noise_level_db is None:
-                spectrum = source_spectrum(field, levels_db, drawn.phases_rad)
-            else:
-                amplitudes = np.sqrt(2) * 10 ** ((levels_db - self.noise_level_db) / 20)
-                spectrum = amplitudes * np.exp(1j * drawn.phases_rad)
+    def replicas(self) -> Replicas:
+        places = self.frequencies_hz, self.phones_m, self.axes["range_m"], self.axes["depth_m"]
+        return Replicas.of(self.environment, *places, whole=self.is_whole(self.environment))
 
-            # The noise is `white @ root`, so its covariance is 2 rootᵀ root*.
-            white, root = np.array([drawn.noise, drawn.noise_alone]), colour
-            if self.interferer_snr_db is not None:
-                rng = stream(seed, "mfp interferer", index)
-                other = channel.field_and_slopes(*channel.place_m(spans_m["interferer"], rng))[0]
-                other *= gains
-                other *= source_spectrum(other, self.interferer_snr_db, 0)[:, None] / np.sqrt(2)
-                white = np.append(white, complex_normal(rng, (*white.shape[:-1], 1)), -1)
-                root = np.append(root, other[:, None], 1)
-            noise, noise_alone = white @ root
-            whitener = np.linalg.inv(np.linalg.cholesky(root.mT @ root.conj())).mT
-            information = position_information((field[:, None] @ whitener)[:, 0], slopes @ whitener)
-            powers = abs(spectrum) ** 2 / 2
-            yield {
-                "pressure": drawn.signal(field, spectrum) + noise,
-                "spectrum": spectrum,
-                "noise_alone": noise_alone,
-                "source_m": source_m,
-                "bound_m": position_bound_m(self.snapshots * np.tensordot(powers, information, 1)),
-                "received_snr": (powers * np.vecdot(field, field).real).mean(-1),
-            } | {f"true_{name}": np.array(value) for name, value in values.items()}
+    def is_whole(self, ocean: Environment) -> bool:
+        return needs_whole_field(self.propagation, ocean, self.frequencies_hz, self.axes["range_m"])
+
+    def draw(self, seed: int, indices: range) -> Iterator[dict[str, np.ndarray]]:
+        mismatch, colour = Mismatch(self.truth, self.phones_m, self.mismatch), self._colour()
+        alike = self.frequencies_hz, self.axes["range_m"][-1], self.is_whole(self.truth)
+        earlier = None
+        for index in indices:
+            if (values := mismatch.draw(seed, index)) != earlier:
+                channel, earlier = Channel(*mismatch.apply(values), *alike), values
+            drawn = {f"true_{name}": np.array(value) for name, value in values.items()}
+            yield self._realization(channel, colour, seed, index) | drawn
+
+    def _realization(
+        self, channel: Channel, colour: np.ndarray, seed: int, index: int
+    ) -> dict[str, np.ndarray]:
+        """The paper's phases and white noise, coloured, and added to the true ocean's fields."""
+        gains, drawn = self._gains(seed, index), Realization.draw(self, seed, index, self.snapshots)
+        rng = stream(seed, "mfp source position", index)
+        source_m = _draw_place_m(self._spans_m("source"), channel.ocean, rng)
+        field, slopes = (each * gains for each in channel.field_and_slopes(*source_m))
+        levels_db = np.add.outer(self.levels_db[1], self.tone_levels_db)
+        if self.noise_level_db is None:
+            spectrum = source_spectrum(field, levels_db, drawn.phases_rad)
+        else:
+            amplitudes = np.sqrt(2) * 10 ** ((levels_db - self.noise_level_db) / 20)
+            spectrum = amplitudes * np.exp(1j * drawn.phases_rad)
+
+        # The noise is `white @ root`, so its CSDM is 2 rootᵀ root*. An interferer is one more row.
+        white, root = np.array([drawn.noise, drawn.noise_alone]), colour
+        if self.interferer_snr_db is not None:
+            rng = stream(seed, "mfp interferer", index)
+            other_m = _draw_place_m(self._spans_m("interferer"), channel.ocean, rng)
+            other = channel.field_and_slopes(*other_m)[0] * gains
+            other *= source_spectrum(other, self.interferer_snr_db, 0)[:, None] / np.sqrt(2)
+            white = np.append(white, complex_normal(rng, (*white.shape[:-1], 1)), -1)
+            root = np.append(root, other[:, None], 1)
+        noise, noise_alone = white @ root
+        # Its triangular factor whitens, without the squared condition number of the CSDM.
+        whitener = np.linalg.inv(np.asarray(np.linalg.qr(root, "r")))
+        information = position_information((field[:, None] @ whitener)[:, 0], slopes @ whitener)
+        powers = abs(spectrum) ** 2 / 2
+        return {
+            "pressure": drawn.signal(field, spectrum) + noise,
+            "spectrum": spectrum,
+            "noise_alone": noise_alone,
+            "source_m": source_m,
+            "bound_m": position_bound_m(self.snapshots * np.tensordot(powers, information, 1)),
+            "received_snr": (powers * np.vecdot(field, field).real).mean(-1),
+        }
 
     def examples(self, seed: int) -> tuple[Observation, Replicas, np.ndarray]:
         """The arguments of `fit`, from streams apart from the test's. The levels take turns."""
@@ -223,48 +234,11 @@ class Simulation(Draws):
         return ((axes * np.sqrt(values.clip(LEAST_WHITE))[:, None]) @ axes.conj().mT).mT
 
 
-class _Channel:
-    """The trapped modes of one true ocean, and their shapes at the phones' true places."""
-
-    def __init__(
-        self, setup: Simulation, ocean: Environment, further_m: np.ndarray, phones_m: np.ndarray
-    ) -> None:
-        self.ocean, self.further_m, self.tones = ocean, further_m, []
-        self.nudge_m = NUDGE * 1500 / max(setup.frequencies_hz)
-        for tone_hz in setup.frequencies_hz:
-            local = LocalModes(ocean, tone_hz)
-            shapes = local.modes.shapes(phones_m.clip(0, local.modes.deepest_m))
-            shapes *= np.exp(-1j * np.outer(further_m, local.modes.k_per_m))
-            # The modes couple if they would for the replicas, whatever the source's own range.
-            coupled = ocean.range_dependent and local.is_rough(setup.axes["range_m"][-1])
-            self.tones.append((local, shapes.T, coupled))
-
-    def place_m(self, spans_m: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """A range and a depth, uniform in their spans and in the water."""
-        range_m, (top_m, base_m) = rng.uniform(*spans_m[0]), spans_m[1]
-        base_m = max(top_m, min(base_m, float(self.ocean.bathymetry.at(range_m))))
-        return np.array([range_m, rng.uniform(top_m, base_m)])
-
-    def field_and_slopes(self, range_m: float, depth_m: float) -> tuple[np.ndarray, np.ndarray]:
-        """A source's field (tone, phone), and its derivatives (tone, 2, phone)."""
-        if range_m + min(self.further_m.min(), -self.nudge_m) <= 0:
-            raise InputError(f"the array reaches the source at {range_m:g} m")
-        nudges_m = self.nudge_m * np.array([-1, 0, 1])
-        depths_m = (depth_m + nudges_m).clip(0, self.tones[0][0].modes.deepest_m)
-        fields = np.array(
-            [
-                local.amplitudes(range_m + nudges_m, depths_m, coupled=coupled) @ shapes
-                for local, shapes, coupled in self.tones
-            ]
-        )
-        fields /= np.sqrt(1 + self.further_m / range_m)
-        if not fields[:, 1, 1].any(-1).all():
-            raise InputError(
-                f"no mode carries a tone from {range_m:g} m and a depth of {depth_m:g} m"
-            )
-        in_range = (fields[:, 2, 1] - fields[:, 0, 1]) / (2 * self.nudge_m)
-        in_depth = (fields[:, 1, 2] - fields[:, 1, 0]) / np.ptp(depths_m)
-        return fields[:, 1, 1], np.stack([in_range, in_depth], 1)
+def _draw_place_m(spans_m: np.ndarray, ocean: Environment, rng: np.random.Generator) -> np.ndarray:
+    """A range and a depth, uniform in their spans and in the water."""
+    range_m, (top_m, base_m) = rng.uniform(*spans_m[0]), spans_m[1]
+    base_m = max(top_m, min(base_m, float(ocean.bathymetry.at(range_m))))
+    return np.array([range_m, rng.uniform(top_m, base_m)])
 
 
 def _check_in_water(key: str, depth_m: float, ocean: Environment, ranges_m: tuple) -> None:

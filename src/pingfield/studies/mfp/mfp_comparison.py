@@ -32,7 +32,7 @@ QUICK_PRESET = {"mfp_comparison": {"realizations": 100}}
 
 TRAINING_REALIZATIONS = 5000
 # Training cannot change what the processors are told.
-_TOLD = {"environment", "frequencies_hz", "phone_depths_m", "ranges_m", "depths_m"}
+_TOLD = {"environment", "propagation", "frequencies_hz", "phone_depths_m", "ranges_m", "depths_m"}
 _NAMES = LABELS | {"bartlett": "Bartlett", "exact": "Exact posterior", "gibbs": "Gibbs sampler"}
 _LEVELS = {"snr_db": "Array SNR (dB)", "source_level_db": "Source level (dB re 1 µPa m)"}
 _SHOWN_PFA = 0.01
