@@ -91,9 +91,12 @@ class Search(Settings):
 
     def replicas(self) -> Replicas:
         """The replicas on the grid (range, depth)."""
-        return Replicas.of(
-            self.environment, self.frequencies_hz, self.phones_m, *self.axes.values()
-        )
+        places = self.frequencies_hz, self.phones_m, self.axes["range_m"], self.axes["depth_m"]
+        return Replicas.of(self.environment, *places, whole=self.is_whole(self.environment))
+
+    def is_whole(self, ocean: Environment) -> bool:
+        """Whether this ocean's field is the whole one, and not the sum of its trapped modes."""
+        return False
 
     def check_tones(self, true_environment: Environment, step_key: str) -> None:
         """Refuse too many replicas, and a tone that no mode carries."""

@@ -147,10 +147,6 @@ class Simulation(Draws):
             return "source_level_db", self.source_level_db
         return "snr_db", self.snr_db or tuple(map(float, SNRS_DB))
 
-    def replicas(self) -> Replicas:
-        places = self.frequencies_hz, self.phones_m, self.axes["range_m"], self.axes["depth_m"]
-        return Replicas.of(self.environment, *places, whole=self.is_whole(self.environment))
-
     def is_whole(self, ocean: Environment) -> bool:
         return needs_whole_field(self.propagation, ocean, self.frequencies_hz, self.axes["range_m"])
 
