@@ -12,7 +12,6 @@ from matplotlib.figure import Figure
 from pingfield.errors import InputError
 from pingfield.figures import style
 from pingfield.io.netcdf import read_netcdf
-from pingfield.pipeline.layout import data_file
 from pingfield.settings import unknown
 
 # A variable or dimension that only one kind of result has, and the function that draws it.
@@ -44,7 +43,7 @@ def plot(
             dimensions. A report, or its folder, gives the published numbers against ours, or
             without any, its first figure.
         path: Also save the figure, as .pdf, .png, .svg, .eps or .tiff.
-        figure: For a report, one of the built-in figures, such as "page/fig07".
+        figure: For a report, one of the built-in figures or of the project's, such as "page/fig07".
         receiver_depth_m: For modes, the depth of the loss curves; the source's by default.
 
     Returns:
@@ -107,8 +106,8 @@ def _draw_modes(result: xr.Dataset, receiver_m: float | None) -> Figure:
 def _draw_report(out: Path, name: str | None) -> Figure:
     from pingfield.claims.verdicts import Claim
     from pingfield.figures.agreement import draw_agreement
+    from pingfield.pipeline.config import load_config, read_config
     from pingfield.report.sections import TITLES
-    from pingfield.studies import built_in
 
     if not (out / "claims.csv").is_file():
         raise InputError(f"{out}: holds no report; `reproduce` writes one")
@@ -122,14 +121,15 @@ def _draw_report(out: Path, name: str | None) -> Figure:
             claims.setdefault(TITLES.get(row["section"], row["section"]), []).append(claim)
     if claims and not name:
         return draw_agreement(claims)
+    stored = {path.stem: path for part in ("sweeps", "data") for path in out.glob(f"{part}/*.nc")}
     drawings = {
         each.path: each
-        for study in built_in()
+        for study in load_config(read_config(None)[0]).all_studies
         for each in study.drawings
-        if all((out / data_file(dataset)).is_file() for dataset in each.datasets)
+        if set(each.datasets) <= stored.keys()
     }
     if not (name or drawings):  # Only a user's study has run.
-        return _draw(read_netcdf(min([*out.glob("data/*.nc"), *out.glob("sweeps/*.nc")])))
+        return _draw(read_netcdf(min(stored.values())))
     if (name := name or min(drawings)) not in drawings:
         raise InputError(f"figure: {unknown('figure', name, sorted(drawings))}")
-    return drawings[name].draw(*(read_netcdf(out / data_file(d)) for d in drawings[name].datasets))
+    return drawings[name].draw(*(read_netcdf(stored[d]) for d in drawings[name].datasets))

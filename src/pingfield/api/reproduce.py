@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pingfield.errors import InputError, option
+from pingfield.errors import InputError, PingfieldError, option
 from pingfield.options.function import takes
 from pingfield.options.workflow import ReproduceOptions
 from pingfield.pipeline import reference
@@ -43,6 +43,9 @@ def reproduce(options: ReproduceOptions) -> Path:
     run = {"out": ".", "targets": names or None}
     run_snakemake("Snakefile", out, content | run, cores, snakemake_args)
     if recording:
+        # Snakemake's arguments may have asked for less.
+        for name in (name for name in plan.wanted if not plan.is_made(name)):
+            raise PingfieldError(f"{name} is not up to date, so nothing is recorded or checked")
         recorded = reference.Reference(folder, plan, out)
         print(recorded.record() if options.record else recorded.check())
     return out / "report.html"

@@ -36,7 +36,7 @@ def sweep(options: SweepOptions) -> xr.Dataset:
     content, _ = read_config(None)
     config = load_config(content) if content else None
     plan = read_sweep(options.file, config)
-    experiment, receipts = plan.points[0].experiment, Receipts(out)
+    experiment, receipts = plan.experiment, Receipts(out)
     if experiment.needs:
         content = content or plan.definition.model_dump(include={"preset", "seed"})
         content = with_studies(content, [experiment.study.source])

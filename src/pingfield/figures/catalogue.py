@@ -111,15 +111,11 @@ class Table(_Declared):
             given = [data[[name for name in seen if name in data]] for data in given]
         found = self.function(*given)
         if isinstance(found, pd.DataFrame):
-            found = found.reset_index(
-                drop=found.index.equals(pd.RangeIndex(len(found))) and not found.index.name
-            )
+            counts_rows = found.index.dtype.kind == "i" and not any(found.index.names)
+            found = found.reset_index(drop=counts_rows)
             found = [found.columns, *found.itertuples(index=False)]
-        rows = (
-            [list(map(_plain, row)) if _is_list(row) else [] for row in found]
-            if _is_list(found)
-            else []
-        )
+        lines = found if _is_list(found) else []
+        rows = [[*map(_plain, line)] if _is_list(line) else [] for line in lines]
         if not (rows and rows[0]) or any(len(row) != len(rows[0]) for row in rows):
             raise InputError(
                 f"table {self.path}: give a DataFrame, or the headings and rows of their length"

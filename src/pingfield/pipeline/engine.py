@@ -58,9 +58,10 @@ def run_snakemake(
             if not (out / ".snakemake").exists():  # Snakemake would make that folder.
                 workdir, config = state, {**config, "out": str(out.resolve())}
         # Cluster jobs read this file again, so its content never changes.
-        config_file = state / "configs" / f"{digest(config)}.json"
+        text = json.dumps(config)
+        config_file = state / "configs" / f"{digest(text)}.json"
         if not config_file.exists():
-            write_text(json.dumps(config), config_file)
+            write_text(text, config_file)
         line: list[str | Path] = [
             *(sys.executable, "-P", "-m", __name__, str(os.getpid())),
             *("--snakefile", ROOT / snakefile, "--workflow-profile", ROOT / "profiles" / "default"),
@@ -68,12 +69,9 @@ def run_snakemake(
             *_completed(arguments),
         ]
         log: list[str] = []
-        if not (failed := disk_is_full(workdir)):
-            failed = bool(
-                subprocess.run(line, env=_environ()).returncode
-                if arguments
-                else _quietly(line, log)
-            )
+        failed = disk_is_full(workdir) or (
+            subprocess.run(line, env=_environ()).returncode if arguments else _quietly(line, log)
+        )
         full = failed and disk_is_full(workdir, _JOB_OUTPUT_BYTES)
     if failed:
         cause = f"the disk that holds {out} is full" if full else _cause(out, started, log)

@@ -101,19 +101,15 @@ class Job:
         from matplotlib.figure import Figure
 
         source, values = self.recipe.reference, self.recipe.values
-        look = style.FigureSettings.parse(values["look"])
+        settings = style.FigureSettings.parse(values["figures"])
         drawings = self._follow([], lambda _: Study(source).drawings)[0] if source else []
-        for drawing in drawings or [sweep_drawing(values["sweep"])]:
-            inputs, files = (
-                [values["results"][n] for n in drawing.datasets],
-                look.files(drawing.stem),
-            )
-            with style.configured(look):
-                figure, reads = self._follow(
-                    inputs, partial(lambda d, data: d.draw(*data), drawing)
-                )
+        with style.configured(settings):
+            for drawing in drawings or [sweep_drawing(values["sweep"])]:
+                inputs = [values["results"][name] for name in drawing.datasets]
+                figure, reads = self._follow(inputs, partial(lambda d, x: d.draw(*x), drawing))
                 if not isinstance(figure, Figure):
                     raise InputError(f"{source}: {drawing.draw.__name__} must return its figure")
+                files = settings.files(drawing.stem)
                 with self.receipts.writing(files, self.recipe.fingerprint, reads):
                     style.save(figure, *(self.out / file for file in files))
 

@@ -44,7 +44,7 @@ class Plan:
     """
 
     def __init__(self, config: Config, receipts: Receipts, targets: Iterable[str] | None) -> None:
-        self.config = config
+        self.config, self._receipts = config, receipts
         self.results: dict[str, Step] = {}
         for name in config.results:
             self._add(name, ())
@@ -66,8 +66,7 @@ class Plan:
         self.reported = [
             name
             for name in config.results
-            if name in wanted
-            or (name in at_home and receipts.made(self.file_of(name), self._fingerprint(name)))
+            if name in wanted or (name in at_home and self.is_made(name))
         ]
         self.report = self._report()
         self.steps = [*self.results.values(), *self.figures, self.report]
@@ -76,6 +75,10 @@ class Plan:
     def file_of(self, result: str) -> str:
         is_sweep = result in self.config.sweeps
         return layout.sweep_files(result)[0] if is_sweep else layout.data_file(result)
+
+    def is_made(self, result: str) -> bool:
+        """Whether the output folder holds it, up to date."""
+        return self._receipts.made(self.file_of(result), self._fingerprint(result))
 
     def inputs_of(self, experiment: Experiment, waiting: tuple[str, ...] = ()) -> dict[str, Any]:
         """The file and the fingerprint of each result that an experiment takes as an argument."""
@@ -105,7 +108,7 @@ class Plan:
 
     def _sweep(self, name: str, waiting: tuple[str, ...]) -> tuple[Recipe, list[str]]:
         sweep = read_sweep(self.config.sweeps[name], self.config)
-        inputs = self.inputs_of(sweep.points[0].experiment, waiting)
+        inputs = self.inputs_of(sweep.experiment, waiting)
         values, code = sweep.content, sweep.given(inputs).fingerprint
         recipe = Recipe(f"sweeps/{name}", str(sweep.folder), values, 0, code, {}, inputs)
         return recipe, layout.sweep_files(name)
@@ -126,7 +129,7 @@ class Plan:
     def _drawn(self, recipe: Recipe, drawings: list[Drawing]) -> Step:
         look = self.config.header.figures
         files = {name: self.file_of(name) for each in drawings for name in each.datasets}
-        values = recipe.values | {"look": look.model_dump(mode="json"), "results": files}
+        values = recipe.values | {"figures": look.model_dump(mode="json"), "results": files}
         outputs = [file for each in drawings for file in look.files(each.stem)]
         return Step(replace(recipe, values=values), outputs, sorted(files.values()))
 

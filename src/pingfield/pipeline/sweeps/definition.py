@@ -111,6 +111,7 @@ class Sweep:
     content: dict[str, Any]
     folder: Path
     definition: Definition
+    experiment: studies.Experiment
     labels: dict[str, list[Any]]
     points: list[Recipe]
 
@@ -194,7 +195,7 @@ def load_sweep(content: dict[str, Any], folder: Path) -> Sweep:
             raise InputError(f"at {point}: {error}") from None
         points.append(Recipe.of(experiment, parameters, seed))
     labels = {key: _labels(key, values) for key, values in written.items()}
-    return Sweep(content, folder, definition, labels, points)
+    return Sweep(content, folder, definition, experiment, labels, points)
 
 
 def _axes(

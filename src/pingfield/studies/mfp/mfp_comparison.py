@@ -184,7 +184,7 @@ def _draw(axes: style.Axes, data: xr.Dataset, name: str, text: str) -> None:
 
 def _finished(fig: style.Figure, data: xr.Dataset, titles: Any = ()) -> style.Figure:
     style.lettered(fig.axes, titles)
-    style.legend_below(fig, 4 if fig.get_figwidth() > style.COLUMN_IN else 2)
+    style.legend_below(fig, 4 if fig.get_figwidth() > 1.5 * style.COLUMN_IN else 2)
     correct = (
         f"within {data.range_tolerance_m:g} m in range and {data.depth_tolerance_m:g} m in depth"
     )
