@@ -7,11 +7,13 @@ from scipy.stats import kstest
 from pingfield import studies
 from pingfield.errors import InputError
 from pingfield.figures.sweep import draw_sweep
+from pingfield.io.netcdf import read_netcdf
 from pingfield.mfp import processors
 from pingfield.mfp.detection import statistics
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.posterior import log_marginal, probabilities
 from pingfield.mfp.simulation import noisy_snapshots
+from pingfield.pipeline.recipes import Recipe
 from pingfield.pipeline.sweeps.grid import tidy
 from pingfield.report.table_one import table_one, table_one_latex, table_one_title
 from pingfield.runtime.resources import ROOT
@@ -214,12 +216,11 @@ def test_the_fitted_spread_stays_with_the_papers_ocean_and_tones(name, keys):
         ({"environment": "pekeris", "tone_spread_db": 0}, "Not the paper's set-up"),
     ],
 )
-def test_a_result_says_if_it_is_fitted_or_not_the_papers(keys, note):
+def test_a_result_says_if_it_is_fitted_or_not_the_papers(keys, note, tmp_path):
     study = studies.load("mfp_localization")
     setup = study.model.parse(keys | {"realizations": 2, "processors": "exact", "detection": False})
-    data = study.run(setup, 1).assign_attrs(
-        experiment=study.name, parameters=setup.model_dump_json()
-    )
+    Recipe.of(study, setup, 1).store(study.run(setup, 1), tmp_path / "stored.nc")
+    data = read_netcdf(tmp_path / "stored.nc")
     assert set(table_one(data).note) == {note}
     assert all(part in table_one_latex(data) for part in note.split(". "))
     assert ("Table I" in table_one_title(data)) == (not keys)

@@ -56,7 +56,7 @@ def mean(x, cells):
 class Window:
     def fit(self, x, is_echo):
         note("fit")
-        assert x[is_echo].mean() > 4 * x[~is_echo].mean()
+        assert x[is_echo].mean() > 3 * x[~is_echo].mean()
         self.cells = is_echo.sum(1).max()
 
     def __call__(self, x):
@@ -125,7 +125,7 @@ def test_a_processor_is_trained_once_and_never_sees_the_truth(calls):
     found = sweep(["bartlett", "mine.py:Learner"], axes, cores=2, training=training)
     assert calls() == {"fit": 1}
     assert (found.range_rmse_difference_m == 0).all()
-    sweep("mine.py:Learner", {"source_range_m": [1500]}, training=training)
+    sweep("mine.py:Learner", {"source_range_m": [1500], "snr_db": [3, 9]}, training=training)
     assert calls() == {}
     sweep({"method": "mine.py:Learner", "scale": 2}, {"snapshots": [1]}, training=training)
     assert calls() == {"fit": 1}

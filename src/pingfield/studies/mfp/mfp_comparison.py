@@ -30,7 +30,7 @@ TARGET = "extras"
 CHUNK = 250
 QUICK_PRESET = {"mfp_comparison": {"realizations": 100}}
 
-TRAINING_REALIZATIONS = 5000
+TRAINING_REALIZATIONS, TRAINING_SNRS_DB = 5000, (5, 10, 15, 20, 25, 30)
 # Training cannot change what the processors are told.
 _TOLD = {"environment", "propagation", "frequencies_hz", "phone_depths_m", "ranges_m", "depths_m"}
 _NAMES = LABELS | {"bartlett": "Bartlett", "exact": "Exact posterior", "gibbs": "Gibbs sampler"}
@@ -47,7 +47,8 @@ class Parameters(Scoring, Simulation):
     """Built-in names, your own as `file.py:name`, or `{method: NAME, OPTION: VALUE}`."""
     training: dict[str, Any] = {}  # noqa: RUF012
     """Keys that differ for the realizations on which a processor with `fit` is trained. Those are
-    5000, with the source anywhere, in the assumed ocean, under the random part of `mismatch`."""
+    5000 at 5 to 30 dB, with the source anywhere, in the assumed ocean, under the random part of
+    `mismatch`."""
 
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:
@@ -64,7 +65,7 @@ class Parameters(Scoring, Simulation):
         return self
 
     def training_setup(self) -> Simulation:
-        """It knows neither the true ocean, nor a fixed error, nor where the source is."""
+        """It knows neither the true ocean, nor a fixed error, nor the source's place or level."""
         known = [
             key for key in Simulation.model_fields if key not in {*_TOLD, *Search.model_fields}
         ]
@@ -73,10 +74,10 @@ class Parameters(Scoring, Simulation):
         values = {key: getattr(self, key) for key in (*_TOLD, *known)}
         values |= dict.fromkeys(["true_environment", "source_range_m", "source_depth_m"])
         values["mismatch"] = {k: v for k, v in self.mismatch.items() if not isinstance(v, float)}
-        if "snr_db" in self.training:
-            values |= dict.fromkeys(["source_level_db", "noise_level_db"])
-        elif "source_level_db" in self.training:
+        if "source_level_db" in self.training:
             values["snr_db"] = None
+        else:
+            values |= {"snr_db": TRAINING_SNRS_DB, "source_level_db": None, "noise_level_db": None}
         values["realizations"] = TRAINING_REALIZATIONS
         return Simulation.parse(values | self.training, "training")
 
@@ -128,11 +129,7 @@ def errors(mfp_comparison: xr.Dataset) -> style.Figure:
     grid has an error of its own, and a source on a node can beat the bound.
     """
     data, level = mfp_comparison, _level(mfp_comparison)
-    rows = {
-        "rmse_m": "RMS error",
-        "rmse_difference_m": "Paired difference",
-        "bias_m": "Bias",
-    }
+    rows = {"rmse_m": "RMS error", "rmse_difference_m": "Paired difference", "bias_m": "Bias"}
     rows = {name: text for name, text in rows.items() if f"range_{name}" in data}
     fig, grid = style.panels(len(rows) + 1, 2, wide=True, height_in=2.3 + 1.8 * len(rows))
     middle = data.isel({level: abs(data.pcl.mean("processor") - 0.75).argmin(level)})

@@ -82,6 +82,8 @@ class Parameters(Design):
     """The Pd for which the required SNR is given."""
     training_pings: int = Field(2000, ge=2, le=1_000_000)
     """Pings on which a detector with `fit` is trained. Every other one has an echo."""
+    training_snr_db: Several[Snr] = Field((3, 6, 9, 12, 15), max_length=200)
+    """The SNRs of those echoes."""
 
     @field_validator("detectors")
     @classmethod
@@ -104,7 +106,7 @@ class Parameters(Design):
         tuned = _BUILT_IN | {"page": page, "mapped_page": page}
         built, name = methods.build(method, tuned, "detector"), methods.name_of(method)
         if hasattr(built, "fit"):
-            keys = {"snr_db", "duration", "fluctuation", "samples", "training_pings"}
+            keys = {"training_snr_db", "duration", "fluctuation", "samples", "training_pings"}
             problem = self.model_dump(mode="json", include=keys), k_shape, seed
             built = method_cache.trained(
                 method, problem, built, partial(self.examples, seed, k_shape)
@@ -123,7 +125,7 @@ class Parameters(Design):
         rng = stream(seed, "training")
         x = clutter(rng, (self.training_pings, self.samples), k_shape)
         is_echo = np.zeros(x.shape, bool)
-        cases = list(product(self.snr_db, self.duration, self.fluctuation))
+        cases = list(product(self.training_snr_db, self.duration, self.fluctuation))
         for ping in range(1, len(x), 2):
             snr_db, duration, fluctuation = cases[rng.integers(len(cases))]
             cells = rng.integers(self.samples - duration + 1) + np.arange(duration)
