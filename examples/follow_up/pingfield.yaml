@@ -15,5 +15,5 @@ mfp_comparison:
   surface_noise_share: 0.9
   mismatch: {array_tilt_m: {sd: 1.5}, seabed_speed_change_m_s: {sd: 15}}
   realizations: 250
-  training: {realizations: 500}
+  training: {realizations: 500, snr_db: [6, 9, 12]}
   detection: false
