@@ -3,7 +3,7 @@ experiment: mfp_comparison
 base:
   processors: [mvdr, bartlett, {method: "white_noise_constraint.py:white_noise_constraint", loss_db: 2}]
   snapshots: 30
-  snr_db: 5
+  snr_db: 1
   ranges_m: [500, 2500, 20]
   realizations: 100
   detection: false

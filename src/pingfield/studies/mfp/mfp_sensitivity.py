@@ -174,5 +174,5 @@ def _judge_variant(mfp_sensitivity: xr.Dataset, variant: str) -> list[Claim]:
 
 def _short(value: float | str) -> str:
     """A claim's value with two decimals, and without the words that its row makes needless."""
-    text = re.sub(r"^Pd |^a small |^a lead of | or more$", "", str(value))
+    text = re.sub(r"^Pd |^a small |^the posterior leads by | or more$", "", str(value))
     return re.sub(r"\d\.\d+", lambda number: f"{float(number[0]):.2f}", text)
