@@ -8,11 +8,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 from scipy.integrate import quad
+from scipy.special import digamma, zeta
 
 import pingfield
 from pingfield import studies
+from pingfield.active.frontend import FrontEnd
+from pingfield.active.recording.background import Background
+from pingfield.active.recording.chain import Chain
+from pingfield.active.recording.families import FAMILIES
 from pingfield.active.recording.level import fit_level
-from pingfield.active.recording.tails import FAMILIES
+from pingfield.active.recording.sidelobes import Sidelobes
 from pingfield.errors import InputError
 from pingfield.studies.validation._scenes import Scene, phases
 
@@ -33,9 +38,13 @@ def alarm_share(samples, **options):
     return len(np.unique(detect(samples, **options).ping)) / len(samples)
 
 
+def level_of(power, window=100):
+    return fit_level(power, np.zeros(power.shape, bool), window, np.zeros(len(power)), 12)
+
+
 def run(**parameters):
     experiment = studies.load("page_detect")
-    return experiment.run(experiment.model.parse(parameters), 3)
+    return experiment.run(experiment.model.parse({"crowd_pings": 0} | parameters), 3)
 
 
 def loss_db(scene, **parameters):
@@ -65,14 +74,14 @@ def test_files_of_many_pings_keep_the_requested_pfa(scene, least, most):
     result = run(scene=scene, pings_per_file=200, pings=800, cells=2000, pfa=0.05, echo_pings=0)
     assert least < result.delivered_pfa.item() / 0.05 < most
     if scene.startswith(("k", "w", "l")):
-        assert result.rayleigh_pfa.item() > 3 * 0.05
+        assert result.cfar_pfa.item() > 3 * 0.05
 
 
 @pytest.mark.parametrize("scene", ["k 3", "k 3 + patch 0.2", "spikes 0.02"])
 def test_a_lone_ping_keeps_the_requested_pfa(scene):
     result = run(scene=scene, pings_per_file=1, pings=200, pfa=0.05, echo_pings=0)
     assert 0 < result.delivered_pfa.item() < 0.12
-    assert result.rayleigh_pfa.item() > 0.25
+    assert result.cfar_pfa.item() > 0.25
 
 
 def test_the_experiment_runs_the_chain_that_users_get():
@@ -81,7 +90,12 @@ def test_the_experiment_runs_the_chain_that_users_get():
     samples = Scene.parse("k 2").draw(stream(3, "k 2 in 100"), (100, 2500))[0]
     result = run(scene="k 2", pings_per_file=100, pings=100, pfa=0.3, echo_pings=0)
     assert result.delivered_pfa.item() == alarm_share(samples, pfa=0.3) > 0
-    assert result.rayleigh_pfa.item() == alarm_share(samples, pfa=0.3, clutter="rayleigh")
+
+
+@pytest.mark.parametrize("scene", ["rayleigh", "pulse 20"])
+def test_the_cfar_keeps_its_pfa_in_rayleigh_reverberation(scene):
+    result = run(scene=scene, cells=400, pings=1000, pfa=0.2, echo_pings=0)
+    assert result.cfar_pfa_low.item() < 0.2 < result.cfar_pfa_high.item()
 
 
 def test_the_known_clutters_snr_is_that_of_theory():
@@ -93,6 +107,10 @@ def test_the_known_clutters_snr_is_that_of_theory():
 @pytest.mark.parametrize(("scene", "cells"), [("k 1", 2500), ("rayleigh", 300)])
 def test_weak_long_echoes_in_every_ping_cost_little(scene, cells):
     assert -0.3 < loss_db(scene, cells=cells, echo_cells=20) < 1.5
+
+
+def test_a_weak_long_echo_in_very_spiky_clutter_costs_little():
+    assert loss_db("k 0.5", echo_cells=20, echo_pings=400) < 0.55
 
 
 def test_long_echoes_that_fill_much_of_short_pings_are_no_clutter():
@@ -132,8 +150,15 @@ def test_the_result_reports_the_clutter(scene, family, shape):
 def test_compound_tails_are_means_over_their_textures(family, shape, texture):
     power = np.array([0.3, 5, 60])
     exact = [quad(lambda t, p=p: texture.pdf(t) * np.exp(-p / t), 0, np.inf)[0] for p in power]
-    surprise = FAMILIES[family].surprise(power, np.array([[shape]]))[0]
-    np.testing.assert_allclose(surprise, -np.log(exact), rtol=1e-3)
+    hazard = FAMILIES[family].hazard(power, np.array([[shape]]))[0]
+    np.testing.assert_allclose(hazard, -np.log(exact), rtol=1e-3)
+
+
+def test_the_generalized_k_tail_holds_the_k_tail():
+    power, shape = np.array([0.3, 5, 60]), np.array([[5.0]])
+    deviation, scale = zeta(2, shape) ** 0.5, np.exp(digamma(shape)) / shape
+    general = FAMILIES["generalized K"].hazard(power / scale, deviation, shape, 0)
+    np.testing.assert_allclose(general, FAMILIES["K"].hazard(power, shape), rtol=1e-3)
 
 
 @pytest.mark.parametrize("length", [1, 5, 20])
@@ -184,22 +209,24 @@ def test_a_swell_that_is_no_sinusoid_keeps_the_requested_pfa(swell):
 def test_the_level_is_finite_for_any_length_window_and_gap(cells, window, gap):
     power = abs(draw("undulation 120", 3, cells)) ** 2
     power[0, gap : 2 * gap], power[1, 10 + gap :] = np.nan, np.nan
-    level, guarded = (each[np.isfinite(power)] for each in fit_level(power, window, 12))
+    chain, lobes = Chain(window=window), Sidelobes(FrontEnd(np.ones(1), 1, 1))
+    fit = Background.fit(power, power > 0, chain, 12, lobes)
+    level, guarded = fit.level[power > 0], fit.guarded[power > 0]
     assert np.all((level > 1e-4) & (level < 100) & (guarded >= level))
 
 
 def test_a_short_shadow_does_not_pull_the_level_down():
     power = abs(draw("rayleigh", 20)) ** 2
     power[:, 1000:1050] *= 1e-3
-    assert abs(np.log(fit_level(power, 100, 12)[0][:, 950:1100]).mean()) < 0.05
+    assert abs(np.log(level_of(power)[0][:, 950:1100]).mean()) < 0.05
 
 
 def test_the_level_does_not_chase_the_texture():
-    level = fit_level(abs(draw("k 3 + texture 20", 50)) ** 2, 100, 12)[0]
+    level = level_of(abs(draw("k 3 + texture 20", 50)) ** 2)[0]
     assert np.log(level).std() < 0.28
 
 
-def test_fades_do_not_split_an_echo_in_clinging_clutter():
+def test_fades_do_not_split_an_echo_in_correlated_clutter():
     pings = draw("k 1 + texture 20", 50)
     pings[:, 1000:1030] = 40 * (np.arange(30) % 10 < 7) + pings[:, 1000:1030]
     found = detect(pings)
@@ -232,14 +259,23 @@ def test_a_mixture_of_two_rayleigh_levels_is_clutter():
     assert alarm_share(draw("rayleigh", 400) * np.where(strong, 8**0.5, 1), pfa=0.03) < 0.06
 
 
-def test_a_tail_of_no_family_is_followed_in_a_file_of_many_pings():
+def test_a_product_of_two_textures_is_followed_in_a_file_of_many_pings():
     assert alarm_share(draw("k 1", 600) * draw("rayleigh", 600, seed=1), pfa=0.02) < 0.04
 
 
+def test_a_file_of_many_pings_in_k_clutter_and_noise_keeps_the_requested_pfa():
+    assert alarm_share(draw("k 1", 600) + draw("rayleigh", 600, seed=1), pfa=0.02) < 0.04
+
+
+def test_very_spiky_scatterers_behind_a_pulse_are_clutter():
+    result = run(scene="k 0.2 + pulse 100", pings=200, pfa=0.03, echo_pings=0)
+    assert result.delivered_pfa.item() < 0.06
+
+
 def test_weak_point_echoes_in_every_ping_are_not_fitted():
-    pings = draw("rayleigh", 50)
-    pings[:, 1200] += 10 ** (12 / 20)
-    assert detect(pings).clutter_loss_db < 0.3
+    files = draw("rayleigh", 400).reshape(8, 50, -1)
+    files[..., 1200] += 10 ** (12 / 20)
+    assert np.mean([detect(pings).clutter_loss_db for pings in files]) < 0.15
 
 
 def test_point_echoes_in_every_ping_of_spiky_clutter_cost_little():

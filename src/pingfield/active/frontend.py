@@ -1,6 +1,6 @@
 """The front end (1–4): baseband, matched filter and decimate, all in one pass of FFTs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from math import ceil
@@ -113,7 +113,7 @@ class FrontEnd:
         through in blocks. Samples outside the ping count as zero.
         """
         stop = self.cell_count(samples.shape[-1]) if stop is None else stop
-        return next(filter_bank([self], samples, start, stop))
+        return Frames([self], samples, start, stop).cells(self)
 
     def _filter(self, spectrum: np.ndarray, size: int, margin: int) -> np.ndarray:
         """Filter the spectra of windows of `size` periods. Folding them is sampling the output."""
@@ -187,33 +187,44 @@ def _fast_ratio(spacing: float) -> tuple[int, int]:
     return min(pairs, key=rank)
 
 
-def filter_bank(
-    fronts: Sequence[FrontEnd], samples: Any, start: int, stop: int
-) -> Iterator[np.ndarray]:
-    """The cells of front ends with the same rates and length of replica, from one forward FFT."""
-    front, margin = fronts[0], max(each.margin for each in fronts)
-    cells, per = front.ratio
-    # Overlap-save, with lengths counted in periods of the ratio.
-    first, periods = start // cells, -(-stop // cells) - start // cells
-    overlap = ceil((len(front.replica) - 1 + 2 * margin) / per)
-    size = fft.next_fast_len(min(periods + overlap, max(6 * overlap, 8192 // per)))
-    hop = size - overlap
-    frames, offset = -(-periods // hop), first * per - margin
-    block = _padded(samples, offset, offset + (frames * hop + overlap) * per)
-    plain = not (overlap or per > 1)
-    if not plain:
-        windows = sliding_window_view(block, size * per, axis=-1)[..., :: hop * per, :]
-        spectrum = fft.rfft(windows) if front.real else fft.fft(windows)
-    for front in fronts:
-        if plain:
-            output = block * front.replica.conj().astype(complex)
+class Frames:
+    """The `spectrum` (..., frame, bin) of the `windows` of samples behind cells `start` to `stop`.
+
+    This is the first half of overlap-save. It serves all `fronts`, which have the same rates and
+    length of replica. No cell depends on the `spare` samples at each end of a window.
+    """
+
+    def __init__(
+        self, fronts: Sequence[FrontEnd], samples: Any, start: int, stop: int, spare: int = 0
+    ) -> None:
+        front, self._margin = fronts[0], max(each.margin for each in fronts) + spare
+        cells, per = front.ratio
+        # Lengths are counted in periods of the ratio.
+        first, periods = start // cells, -(-stop // cells) - start // cells
+        overlap = ceil((len(front.replica) - 1 + 2 * self._margin) / per)
+        self._size = fft.next_fast_len(min(periods + overlap, max(6 * overlap, 8192 // per)))
+        self._hop, self._span = self._size - overlap, (start, stop)
+        frames, offset = -(-periods // self._hop), first * per - self._margin
+        block = _padded(samples, offset, offset + (frames * self._hop + overlap) * per)
+        windows = sliding_window_view(block, self._size * per, axis=-1)
+        self.windows, self._real = windows[..., :: self._hop * per, :], front.real
+
+    @cached_property
+    def spectrum(self) -> np.ndarray:
+        return fft.rfft(self.windows) if self._real else fft.fft(self.windows)
+
+    def cells(self, front: FrontEnd) -> np.ndarray:
+        """The cells (..., cell) of one of the front ends."""
+        (start, stop), (cells, per) = self._span, front.ratio
+        if self._hop == self._size and per == 1:  # There is nothing to filter.
+            output = self.windows * front.replica.conj().astype(complex)
         else:
-            output = front._filter(spectrum, size, margin)[..., : hop * cells]
-            output = output.reshape(*block.shape[:-1], -1)
-        output = output[..., start - first * cells : stop - first * cells]
+            output = front._filter(self.spectrum, self._size, self._margin)
+        output = output[..., : self._hop * cells].reshape(*self.windows.shape[:-2], -1)
+        output = output[..., start % cells :][..., : stop - start]
         if front.centre_hz:
             output *= tone(-front.centre_hz / front.cell_rate_hz, start, stop)
-        yield output
+        return output
 
 
 def tone(cycles: float, start: int, stop: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""What `pingfield.detect` keeps of each block: the echoes, the clutter, and pictures of both."""
+"""What `pingfield.detect` keeps of each block: the clutter, high stretches, and pictures."""
 
 from collections import defaultdict
 from typing import Any
@@ -8,11 +8,14 @@ import xarray as xr
 
 from pingfield.active.recording.cells import Cells
 from pingfield.active.recording.clutter import Clutter
+from pingfield.active.recording.level import bin_width
 from pingfield.active.recording.scan import Block
+from pingfield.active.recording.stretches import find_stretches
 from pingfield.active.recording.tails import GRID
 
 TRACE_POINTS = 4000
 PICTURE_PINGS, PICTURE_CELLS = 400, 300
+_LEVEL_POINTS = 2**16  # The most that are kept of one ping's level.
 
 
 class ClutterSummary:
@@ -36,6 +39,48 @@ class ClutterSummary:
         medians = np.quantile(fitted, 0.5, axis=1, weights=cells, method="inverted_cdf")
         names = "clutter_shape", "clutter_correlation_cells", "clutter_loss_db"
         return {"clutter": family} | dict(zip(names, medians.tolist(), strict=True))
+
+
+class Stretches:
+    """Finds the stretches of each beam, in the highest level of its channels.
+
+    A long ping comes in parts, so its level is thinned and kept until the last.
+    """
+
+    def __init__(self, cells: Cells, window: int) -> None:
+        self.cells, self.run = cells, max(bin_width(window) // 2, -(-cells.count // _LEVEL_POINTS))
+        self.window = -(-window // self.run)
+        self.levels: dict[int, np.ndarray] = {}
+        self.found: list[np.ndarray] = []
+
+    def add(self, block: Block) -> None:
+        shape = len(block.level), -(-self.cells.count // self.run)
+        level = self.levels.setdefault(block.beam, np.full(shape, np.nan))
+        columns, highest = _thinned(block.absorbed, block.first_cell, self.run)
+        np.fmax(level[:, columns], highest, out=level[:, columns])
+        ended = block.first_cell + block.level.shape[1] == self.cells.count
+        if ended and block.channel == len(self.cells.bank) - 1:
+            found = find_stretches(self.levels.pop(block.beam), self.window)
+            found["ping"] += block.first_ping
+            found["beam"] = block.beam
+            self.found += [found] if len(found) else []
+
+    def dataset(self, start_s: float, bearings_deg: np.ndarray | None) -> xr.Dataset | None:
+        if not self.found:
+            return None
+        found, rate_hz = np.sort(np.concatenate(self.found)), self.cells.front.cell_rate_hz
+        columns = {
+            "ping": found["ping"],
+            "start_s": start_s + self.run * found["start"] / rate_hz,
+            "stop_s": start_s + np.minimum(self.run * found["stop"], self.cells.count) / rate_hz,
+            "level_db": _db(found["level"]),
+            "excess_db": _db(found["excess"]),
+        }
+        if bearings_deg is not None:
+            columns["bearing_deg"] = bearings_deg[found["beam"]]
+        elif self.cells.beams > 1:
+            columns["channel"] = found["beam"]
+        return xr.Dataset({f"stretch_{name}": ("stretch", v) for name, v in columns.items()})
 
 
 class Pictures:
@@ -103,7 +148,7 @@ def _tail(block: Block, row: int) -> xr.Dataset:
     ratios, tail = ratios[zone.pings, zone.start : zone.stop], zone.clutter.tail
     ratios, edges = np.sort(ratios[ratios > 0]), np.exp(GRID + tail.origin)
     above = (len(ratios) - np.searchsorted(ratios, edges)) / max(len(ratios), 1)
-    fitted = "over_level_db", np.exp(-tail.surprise), {"family": tail.family, "shape": tail.shape}
+    fitted = "over_level_db", np.exp(-tail.hazard), {"family": tail.family, "shape": tail.shape}
     return xr.Dataset(
         {"exceedance": ("over_level_db", above), "fitted_exceedance": fitted},
         {"over_level_db": _db(edges)},

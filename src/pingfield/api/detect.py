@@ -14,7 +14,7 @@ from pingfield.active.recording.matching import MISMATCH
 from pingfield.active.recording.scan import Scan
 from pingfield.active.recording.thresholds import PageTest
 from pingfield.api._detect_cells import independent_cells
-from pingfield.api._detect_result import ClutterSummary, Pictures
+from pingfield.api._detect_result import ClutterSummary, Pictures, Stretches
 from pingfield.errors import InputError, option
 from pingfield.io.recordings import Recording, open_recording
 from pingfield.options.detect import DetectOptions
@@ -34,8 +34,10 @@ def detect(given: DetectOptions, progress: Progress) -> xr.Dataset:
 
     Returns:
         Along `echo`: `ping`, from 0; `start_s`, `stop_s` and `peak_s`; `range_m` of the start;
-        `peak_snr_db`; and where they apply `bearing_deg`, `channel` and `closing_speed_m_s`. A
-        traced ping adds `level_db` and `background_db` along `time_s`, the tail and the pictures.
+        `peak_snr_db`; and where they apply `bearing_deg`, `channel` and `closing_speed_m_s`.
+        Along `stretch`, if any part of the background stands far over its sides: `stretch_ping`,
+        `stretch_start_s`, `stretch_stop_s`, `stretch_level_db` and `stretch_excess_db`. A traced
+        ping adds `level_db` and `background_db` along `time_s`, the tail and the pictures.
         The attributes hold the fitted clutter, the thresholds, the cell rate, and `notes`, a line
         for each thing to beware of.
     """
@@ -56,14 +58,14 @@ def detect(given: DetectOptions, progress: Progress) -> xr.Dataset:
 
             tuning = sonar_tuning(cells, given, start_s)
         scan = Scan(cells, chain, tuning)
-        pictures = None if trace_ping is None else Pictures(cells, trace_ping)
-        echoes, found = _run(scan, pictures, progress, samples.name)
+        kept: list[Stretches | Pictures] = [Stretches(cells, chain.window)]
+        kept += [] if trace_ping is None else [Pictures(cells, trace_ping)]
+        echoes, found = _run(scan, kept, progress, samples.name)
 
     result = _contact_list(echoes, cells, bank, samples, start_s)
-    if pictures:
-        result = result.merge(
-            pictures.dataset(start_s, samples.bearings_deg), combine_attrs="no_conflicts"
-        )
+    for each in kept:
+        if more := each.dataset(start_s, samples.bearings_deg):
+            result = result.merge(more, combine_attrs="no_conflicts")
     page = scan.test.page if isinstance(scan.test, PageTest) else None
     result = with_units(result).assign_attrs(
         found | ({"end_threshold": page.end_threshold} if page else {}),
@@ -82,28 +84,31 @@ def detect(given: DetectOptions, progress: Progress) -> xr.Dataset:
         pfa=given.pfa if given.threshold is None else np.nan,
         threshold=scan.test.threshold,
     )
-    return result.assign_attrs(notes="\n".join(_notes(samples, cells, given, found)))
+    return result.assign_attrs(notes="\n".join(_notes(samples, cells, given, result)))
 
 
 def _run(
-    scan: Scan, pictures: Pictures | None, progress: Callable[[float], None], name: str
+    scan: Scan, kept: list[Stretches | Pictures], progress: Callable[[float], None], name: str
 ) -> tuple[np.ndarray, dict[str, Any]]:
     """The echoes of all blocks, and attributes for their background."""
     cells, echoes, summary, tested, done = scan.cells, [], ClutterSummary(scan.test.alone), 0, 0
+    blanked = 0.0
     for block in scan:
         echoes.append(block.echoes)
+        blanked += block.blanked * block.power.size
         present = block.x > 0
         for zone in block.zones:
             if count := int(np.count_nonzero(present[zone.pings, zone.start : zone.stop])):
                 summary.add(zone.clutter, count)
                 tested += count
-        if pictures:
-            pictures.add(block)
+        for each in kept:
+            each.add(block)
         done += block.power.size
         progress(done / (cells.rows * cells.count * len(cells.bank)))
     if not tested:
         raise InputError(f"{name}: holds only NaN, fill values or digital silence")
-    return np.concatenate(echoes), {"tested_cells": tested // len(cells.bank)} | summary.attrs()
+    found = {"tested_cells": tested // len(cells.bank), "blanked_share": blanked / done}
+    return np.concatenate(echoes), found | summary.attrs()
 
 
 def _contact_list(
@@ -129,9 +134,9 @@ def _contact_list(
 
 
 def _notes(
-    recording: Recording, cells: Cells, given: DetectOptions, found: dict[str, Any]
+    recording: Recording, cells: Cells, given: DetectOptions, result: xr.Dataset
 ) -> list[str]:
-    front, notes = cells.front, [*recording.notes]
+    front, found, notes = cells.front, result.attrs, [*recording.notes]
     asked_hz = given.bandwidth_hz or front.sample_rate_hz
     measured = not recording.power and (given.bandwidth_hz or len(front.replica) == 1)
     if measured and asked_hz > MISMATCH * front.cell_rate_hz:
@@ -142,6 +147,20 @@ def _notes(
     if (lost := 1 - found["tested_cells"] / (cells.rows * cells.full_count)) > 0.001:
         notes.append(
             f"{lost:.1%} of the cells were missing (NaN, dropouts, silence), and not tested"
+        )
+    if found["blanked_share"] > 2e-5:
+        notes.append(
+            f"{100 * found['blanked_share']:.2g}% of the samples were blanked, as impulses much "
+            "shorter than the pulse"
+        )
+    if count := result.sizes.get("stretch"):
+        top = result.isel(stretch=result.stretch_excess_db.values.argmax())
+        notes.append(
+            f"a stretch of ping {top.stretch_ping:d}, from {top.stretch_start_s:.6g} to "
+            f"{top.stretch_stop_s:.6g} s, stands {top.stretch_excess_db:.0f} dB over its sides"
+            + (f" (the highest of {count})" if count > 1 else "")
+            + f"; it is too long for an echo, and counts as background unless {option('window')} "
+            "is larger"
         )
     if cells.pings > 10 * cells.samples.shape[1]:
         notes.append(

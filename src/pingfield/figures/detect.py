@@ -13,6 +13,7 @@ from pingfield.errors import InputError
 from pingfield.figures import style
 
 _CONTACT: dict[str, Any] = {"s": 22, "facecolors": "none", "edgecolors": "#FF3B1F", "lw": 0.7}
+_STRETCH: dict[str, Any] = {"colors": "#E69F00", "lw": 2.5, "zorder": 3}
 
 
 @style.journal
@@ -39,12 +40,19 @@ def draw_contacts(result: xr.Dataset) -> Figure:
     if result.attrs["pings"] == 1:
         axes.vlines(result.range_m, 0, result.peak_snr_db)
         axes.plot(result.range_m, result.peak_snr_db, **style.marker(0))
-        axes.set(ylabel="Peak SNR (dB)", ylim=(0, None))
+        axes.set_ylabel("Peak SNR (dB)")
     else:
         points = axes.scatter(result.range_m, result.ping, c=result.peak_snr_db, s=12)
         figure.colorbar(points, label="Peak SNR (dB)")
         axes.set(ylabel="Ping", ylim=(result.attrs["pings"] - 0.5, -0.5))
         axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+    if "stretch" in result.dims:
+        height = result.stretch_ping if result.attrs["pings"] > 1 else result.stretch_excess_db
+        metres_per_s = result.attrs["sound_speed_m_s"] / 2
+        ends = result.stretch_start_s * metres_per_s, result.stretch_stop_s * metres_per_s
+        axes.legend(handles=[axes.hlines(height, *ends, **_STRETCH, label="Stretch")])
+    if result.attrs["pings"] == 1:
+        axes.set_ylim(0, None)
     axes.set(xlabel="Range (m)", xlim=(0, None), title=f"Contacts: {result.sizes['echo']}")
     return figure
 
@@ -90,16 +98,19 @@ def _ping(axes: Axes, result: xr.Dataset) -> None:
     echoes = _in_traced_ping(result)
     if "beams_db" in result:
         bearing_deg = result.beam_bearing_deg.values[result.attrs["trace_beam"]]
-        echoes = echoes.isel(echo=echoes.bearing_deg.values == bearing_deg)
+        echoes = _having(echoes, "bearing_deg", bearing_deg)
         title += f" at {bearing_deg:g}°"
     elif "channel" in result:
-        echoes = echoes.isel(echo=echoes.channel.values == result.attrs["trace_beam"])
+        echoes = _having(echoes, "channel", result.attrs["trace_beam"])
         title += ", channel {trace_beam}".format(**result.attrs)
     spans = np.column_stack([echoes.start_s, echoes.stop_s - echoes.start_s])
     colour, across = style.COLOURS[1], axes.get_xaxis_transform()
     axes.broken_barh(spans.tolist(), (0, 1), transform=across, color=colour, alpha=0.25, lw=0.5)
     look: dict[str, Any] = style.marker(1) | {"marker": "v", "transform": across, "clip_on": False}
     axes.plot(echoes.peak_s, np.full(len(spans), 0.97), **look, label="Echo")
+    if echoes.sizes.get("stretch"):
+        ends = echoes.stretch_level_db, echoes.stretch_start_s, echoes.stretch_stop_s
+        axes.hlines(*ends, **_STRETCH, label="Stretch")
     axes.set(xlabel="Time (s)", ylabel="Level (dB)")
     axes.margins(x=0, y=0.1)
     if background.count():
@@ -111,7 +122,7 @@ def _ping(axes: Axes, result: xr.Dataset) -> None:
     ranges.set_xlabel("Range (m)")
     rule = "Pfa {pfa:g}" if result.attrs["pfa"] > 0 else "threshold {threshold:g}"
     axes.set_title(f"{title}, {{detector}}, {rule}".format(**result.attrs), parse_math=False)
-    axes.legend(loc="lower left", ncols=3, frameon=True, edgecolor="none", framealpha=1)
+    axes.legend(loc="lower left", ncols=4, frameon=True, edgecolor="none", framealpha=1)
 
 
 def _tail(axes: Axes, result: xr.Dataset) -> None:
@@ -140,12 +151,10 @@ def _range_bearing(axes: Axes, result: xr.Dataset) -> None:
     bearings = np.sort(result.beam_bearing_deg.values)
     gaps = np.diff(bearings, prepend=bearings[-1] - 360)
     first = bearings[np.argmax(gaps > 0.99 * gaps.max())]
-    turned = {
-        name: first + (result[name] - first) % 360 for name in ("beam_bearing_deg", "bearing_deg")
-    }
-    beams = result.beams_db.assign_coords(beam_bearing_deg=turned["beam_bearing_deg"].values)
-    echoes = _in_traced_ping(result.assign(bearing_deg=turned["bearing_deg"]))
-    _picture(axes, result, beams.sortby("beam_bearing_deg"), echoes, "bearing_deg")
+    names = [name for name in result.variables if str(name).endswith("bearing_deg")]
+    turned = result.assign({name: first + (result[name].variable - first) % 360 for name in names})
+    beams = turned.beams_db.sortby("beam_bearing_deg")
+    _picture(axes, result, beams, _in_traced_ping(turned), "bearing_deg")
     if first > bearings[0]:
         axes.xaxis.set_major_formatter(lambda degrees, _: f"{degrees % 360:g}")
     axes.set(
@@ -163,12 +172,21 @@ def _picture(
     mesh = axes.pcolormesh(image[image.dims[0]], ranges_m, image.T, rasterized=True, **limits)
     look: dict[str, Any] = _CONTACT | ({"s": 5, "lw": 0.4} if echoes.sizes["echo"] > 100 else {})
     axes.scatter(echoes[across], echoes.peak_s * metres_per_s, **look)
+    if echoes.sizes.get("stretch"):
+        ends = echoes.stretch_start_s * metres_per_s, echoes.stretch_stop_s * metres_per_s
+        axes.vlines(echoes[f"stretch_{across}"], *ends, colors=look["edgecolors"], lw=look["lw"])
     axes.set_ylabel("Range (m)")
     axes.figure.colorbar(mesh, ax=axes, label="Level (dB)", pad=0.02)
 
 
 def _in_traced_ping(result: xr.Dataset) -> xr.Dataset:
-    return result.isel(echo=result.ping.values == result.attrs["trace_ping"])
+    return _having(result, "ping", result.attrs["trace_ping"])
+
+
+def _having(result: xr.Dataset, name: str, value: float) -> xr.Dataset:
+    """Only the echoes and stretches whose `name` has this value."""
+    columns = [result[each] for each in (name, f"stretch_{name}") if each in result]
+    return result.isel({column.dims[0]: column.values == value for column in columns})
 
 
 _PICTURES = {"echogram_db": _echogram, "beams_db": _range_bearing}

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
-from pingfield.active.frontend import FrontEnd, filter_bank
-from pingfield.active.recording._median import nan_median
+from pingfield.active.frontend import FrontEnd
+from pingfield.active.recording.impulses import Blanker
+from pingfield.active.recording.medians import nan_median
 
 BLOCK_SAMPLES = 2**19
 """About how many samples are in memory at once."""
@@ -67,10 +68,15 @@ class Cells:
         blanked = max(round(self.blank_s * self.front.cell_rate_hz) - before, 0)
         return int(self.count - after - blanked)
 
-    def read(self, rows: slice, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
-        """Complex cells (channel, row, cell), and the share of the replica on valid samples.
+    @cached_property
+    def blanker(self) -> Blanker:
+        return Blanker(self.front)
 
-        That coverage (row, cell) is NaN where it is too small to use.
+    def read(self, rows: slice, start: int, stop: int) -> tuple[np.ndarray, np.ndarray, float]:
+        """Complex cells (channel, row, cell), their coverage, and the share of samples blanked.
+
+        The coverage (row, cell) is the share of the replica on valid samples, and NaN where that
+        is too small to use.
         """
         first, last, _ = rows.indices(self.rows)
         samples = max(BLOCK_SAMPLES, 4 * (len(self.front.replica) + 2 * self._margin))
@@ -78,16 +84,17 @@ class Cells:
         width = min((stop - start) * self.front.spacing + len(self.front.replica), samples)
         height = int(samples // width)
         cells = np.empty((len(self.bank), last - first, stop - start), complex)
-        coverage = np.empty(cells.shape[1:])
+        coverage, blanked = np.empty(cells.shape[1:]), 0.0
         for row, at in product(range(first, last, height), range(start, stop, step)):
             part = np.s_[row - first : row - first + height, at - start : at - start + step]
-            channels, coverage[part] = self._read(
+            channels, coverage[part], share = self._read(
                 slice(row, min(row + height, last)), at, min(at + step, stop)
             )
+            blanked += share * coverage[part].size / coverage.size
             for channel, values in zip(cells, channels, strict=True):
                 channel[part] = values
         coverage[coverage < _LEAST_COVERAGE] = np.nan
-        return cells, coverage
+        return cells, coverage, blanked
 
     def transient_gain(self, channel: int, coverage: np.ndarray) -> np.ndarray | float:
         """How far the background may rise at gaps and ends, where the whitener lets a tone through.
@@ -104,7 +111,9 @@ class Cells:
         spread = min(_CLICK_CELLS / len(self._energy), 1)
         return 1 + (cuts[:, reach:] > cuts[:, :-reach]) * suppression * spread
 
-    def _read(self, rows: slice, start: int, stop: int) -> tuple[Iterator[np.ndarray], np.ndarray]:
+    def _read(
+        self, rows: slice, start: int, stop: int
+    ) -> tuple[Iterator[np.ndarray], np.ndarray, float]:
         front, (cells, per) = self.front, self.front.ratio
         run = max(_SHORTEST_DROPOUT, ceil(2 * front.spacing))
         period = max(start // cells - ceil((self._margin + run) / per), 0)
@@ -125,7 +134,8 @@ class Cells:
             valid = np.diff(counts[:, edges.clip(max=block.shape[1])])
         else:
             valid = np.diff(edges.clip(max=block.shape[1]))[None]
-        return filter_bank(self.bank, block, start, stop), self._cover(valid / np.diff(edges))
+        channels, blanked = self.blanker.cells(self.bank, block, start, stop)
+        return channels, self._cover(valid / np.diff(edges)), blanked
 
     def _cover(self, valid: np.ndarray) -> np.ndarray:
         """The replica's energy on valid samples, from the valid share of each cell's samples."""

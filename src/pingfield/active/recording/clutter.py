@@ -1,9 +1,10 @@
-"""Clutter about its level: how heavy its tail is, and how its cells cling together.
+"""Clutter about its level: how heavy its tail is, and how its cells are correlated.
 
 The tail maps each cell to the χ² variable that is as rare, so a detector runs as designed.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -17,12 +18,12 @@ _DOUBLINGS = 8
 RUNS = 2 ** np.arange(_DOUBLINGS + 1)
 """The lengths, in cells, of the sums whose variance is fitted."""
 
-_CLIPPED_SURPRISE = 3.0  # An echo's cells count for no more than this in a correlation.
+_CLIPPED = 6.0  # No x counts for more in a correlation,
+_ECHO = 24.0  # and one this high is left out.
 _INDEPENDENCE = 5.0  # The log odds of independent cells, beforehand.
 # Marks likely echoes, and is tuned to weak, long ones, since those would pass for clutter.
 _SUSPECT = AhPage(threshold=17, end_threshold=10, design_snr_db=3)
 _SUSPECT_CELL = 10.0  # No x counts for more, or it would take the clutter's spikes for echoes.
-_LOUD_CELLS, _LOUD = 4, 100.0  # So many cells this far over the level are an echo in any clutter.
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,8 @@ class Clutter:
         """
         stride = logs.size // 5000 | 1  # The first needs few cells.
         clutter = cls(fit_tail(logs.ravel()[::stride]), np.ones(len(RUNS)))
-        x = NOISE_MEAN * clutter.tail.surprise_at(logs)
-        # Long echoes look like clinging cells, so the first search assumes that none cling.
+        x = NOISE_MEAN * clutter.tail.hazard_at(logs)
+        # Long echoes look like correlated cells, so the first search assumes that none are.
         for _ in range(2):
             quiet = _without_echoes(x, clutter, guard)
             clutter = replace(clutter, inflation=_inflation(quiet))
@@ -59,18 +60,24 @@ class Clutter:
         """The paper's reverberation, whatever the data."""
         return cls(RAYLEIGH, np.ones(len(RUNS)))
 
+    @cached_property
+    def of_unit_mean(self) -> Self:
+        """The same, for power over its own mean."""
+        origin = self.tail.origin - np.log(self.tail.mean)
+        return replace(self, tail=replace(self.tail, origin=origin))
+
     @property
     def independent(self) -> bool:
         return self.inflation[-1] == 1
 
     @property
     def weight(self) -> float:
-        """What a cell is worth in a fit. Those that cling together tell less."""
+        """What a cell is worth in a fit. Correlated cells tell less."""
         return 1 / self.inflation[_DOUBLINGS // 2]
 
     def mapped(self, ratio: np.ndarray) -> np.ndarray:
         """x (7) of the Rayleigh cell that is as rare as each `ratio` is in this clutter."""
-        return NOISE_MEAN * self.tail.surprise_at(np.log(ratio))
+        return NOISE_MEAN * self.tail.hazard_at(np.log(ratio))
 
     def ratio_at(self, x: float) -> float:
         """The inverse of `mapped`."""
@@ -79,7 +86,7 @@ class Clutter:
     def extra_bias(self, page: AhPage) -> float:
         """What `page` must add to its bias, and take from its threshold, to keep its false alarms.
 
-        Sums of cells that cling together scatter more. A single cell still alarms as before.
+        Sums of correlated cells scatter more. A single cell still alarms as before.
         """
         if self.independent:
             return 0.0
@@ -101,6 +108,7 @@ class Clutter:
     ) -> np.ndarray:
         """The echoes that `page` finds in `mapped` cells, with its `extra_bias`."""
         if extra := self.extra_bias(page):
+            alone = page.threshold + page_bias(page.design_snr_db, page.bias)
             # As many empty cells as before end an echo.
             slower = 1 + extra / (page_bias(page.design_snr_db, page.bias) - NOISE_MEAN)
             changes = {
@@ -108,22 +116,14 @@ class Clutter:
                 "end_threshold": page.end_threshold * slower,
             }
             page, x = page.model_copy(update=changes), x - extra
+            # A cell that alarms alone must also do so just after another echo.
+            x[x >= alone - extra] += page.end_threshold
         return page.detect(x, expected_db)
 
 
 def _without_echoes(x: np.ndarray, clutter: Clutter, guard: int) -> np.ndarray:
     """x with NaN in and beside each likely echo of several cells; x itself if it has none."""
     return _without(x, clutter.search(_SUSPECT, np.minimum(x, _SUSPECT_CELL)), guard)
-
-
-def without_loud_echoes(ratio: np.ndarray, guard: int) -> np.ndarray:
-    """`ratio` with NaN at echoes so loud and long that their skirts would bend a first fit."""
-    loud = ratio > _LOUD
-    if np.count_nonzero(loud) < _LOUD_CELLS:
-        return ratio
-    echoes, before = _SUSPECT.detect(NOISE_MEAN * ratio), np.cumsum(loud, axis=1)
-    first, last = ((echoes["ping"], echoes[end]) for end in ("start", "stop"))
-    return _without(ratio, echoes[before[last] - before[first] + loud[first] >= _LOUD_CELLS], guard)
 
 
 def _without(x: np.ndarray, echoes: np.ndarray, guard: int) -> np.ndarray:
@@ -135,8 +135,8 @@ def _without(x: np.ndarray, echoes: np.ndarray, guard: int) -> np.ndarray:
 
 def _inflation(x: np.ndarray) -> np.ndarray:
     """Doubling a sum's length multiplies its inflation by 1 + the correlation of its halves."""
-    sums = np.minimum(x, NOISE_MEAN * _CLIPPED_SURPRISE, dtype=np.float32)
-    sums = sums[sums == sums]  # The pings lie end to end.
+    # The pings lie end to end.
+    sums = np.minimum(x[x < _ECHO], _CLIPPED, dtype=np.float32)
     sums -= sums.sum() / max(len(sums), 1)
     pairs, correlations = len(sums) // RUNS[:-1], np.zeros(_DOUBLINGS)
     for doubling in range(_DOUBLINGS):

@@ -11,18 +11,20 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from pingfield.active.frontend import FrontEnd
-from pingfield.active.recording._median import nan_median
 from pingfield.active.recording.cells import BLOCK_SAMPLES, FULL_COVERAGE, Cells
 from pingfield.active.recording.matching import MISMATCH, band_of
+from pingfield.active.recording.medians import nan_median
+from pingfield.active.recording.sidelobes import Sidelobes
 from pingfield.errors import InputError, option
 
-_MEASURED_CELLS = 2**15
+_MEASURED_CELLS = 2**13
 _MEASURED_SAMPLES = 2**22
 _PLACES = 16
 _HIGHEST_ORDER = 16
 _SEGMENT = 64
 _ECHO_CONTRAST = 2.0  # A segment with this many times its background's power holds an echo.
 _CONTRAST = 30.0  # Of a tone over the bins around it, and of an echo's skirts over the ping.
+_LIMIT = 9.0  # A cell so far over its background may be an echo, and is left out.
 _MOST_TONES = 8
 
 
@@ -34,7 +36,7 @@ def _filled_band(cells: Cells) -> tuple[float, float | None]:
     """
     runs, rate_hz = _excerpts(cells, 2 * _MEASURED_CELLS)[0], cells.front.cell_rate_hz
     runs = _without_tones(runs)
-    centre_hz, width_hz = _background_band(runs, rate_hz)
+    centre_hz, width_hz = _background_band(runs, cells.front)
     if width_hz == rate_hz:
         return centre_hz, width_hz
     power = np.nan_to_num(abs(runs) ** 2)
@@ -48,11 +50,13 @@ def _filled_band(cells: Cells) -> tuple[float, float | None]:
     return centre_hz, width_hz
 
 
-def _background_band(runs: np.ndarray, rate_hz: float) -> tuple[float, float | None]:
+def _background_band(runs: np.ndarray, front: FrontEnd) -> tuple[float, float | None]:
     """The width is the cell rate over Σ|ρ|², and None if the correlation ρ does not die away."""
-    segment, centre_hz = _SEGMENT, 0.0
+    segment, centre_hz, rate_hz, lobes = _SEGMENT, 0.0, front.cell_rate_hz, Sidelobes(front)
     while True:  # Levelling shortens the correlation, unless the segments are much longer.
-        segments = _levelled(runs, segment)
+        segments = _levelled(runs, segment, lobes)
+        if 2 * segments.size < np.isfinite(runs).sum():  # The echoes fill the same band.
+            segments = _levelled(runs, segment, None)
         if not len(segments):
             return centre_hz, None if segment > _SEGMENT else rate_hz
         size = segments.shape[1]
@@ -105,7 +109,7 @@ def _whitened(front: FrontEnd, runs: np.ndarray) -> FrontEnd:
     The Bayesian information criterion picks its order, so white cells get none. It keeps the
     background's power.
     """
-    segments = _levelled(runs, _SEGMENT)
+    segments = _levelled(runs, _SEGMENT, Sidelobes(front))
     if not len(segments):
         return front
     highest = min(_HIGHEST_ORDER, segments.shape[1] // 4)
@@ -117,7 +121,8 @@ def _whitened(front: FrontEnd, runs: np.ndarray) -> FrontEnd:
     # Row k of the inverse of Cholesky's factor is the filter of order k, reversed.
     factor = np.linalg.cholesky(covariance)
     errors = factor.diagonal().real ** 2
-    order = np.argmin(count * np.log(errors) + np.arange(highest + 1) * np.log(count))
+    unexplained = errors / covariance.diagonal().real  # Each order predicts other cells.
+    order = np.argmin(count * np.log(unexplained) + np.arange(highest + 1) * np.log(count))
     if not order:
         return front
     return replace(front, whitener=np.linalg.inv(factor)[order, order::-1] * errors[0] ** 0.5)
@@ -143,7 +148,7 @@ def _excerpts(cells: Cells, wanted: int) -> np.ndarray:
     runs, whole = [], 0
     for place in dict.fromkeys(spread.tolist()):
         ping, start = place // len(along) * rows, along[place % len(along)]
-        values, coverage = cells.read(slice(ping, ping + rows), start, start + length)
+        values, coverage, _ = cells.read(slice(ping, ping + rows), start, start + length)
         runs.append(np.where(coverage >= FULL_COVERAGE, values, np.nan))
         whole += int(np.count_nonzero(coverage >= FULL_COVERAGE))
         if whole >= wanted:
@@ -174,10 +179,11 @@ def _without_tones(runs: np.ndarray) -> np.ndarray:
     return np.where(present, runs, np.nan)
 
 
-def _levelled(runs: np.ndarray, segment: int) -> np.ndarray:
+def _levelled(runs: np.ndarray, segment: int, lobes: Sidelobes | None) -> np.ndarray:
     """Whole segments (segment, cell) of background, each of unit power.
 
     Those at or beside an echo are left out: in a short ping its spectrum would bend the estimate.
+    Given the `lobes`, point echoes and their sidelobes are only zeroed, so a crowd leaves some.
     """
     used = np.flatnonzero(np.isfinite(runs).any(axis=0))
     if len(used) < 16:
@@ -186,7 +192,15 @@ def _levelled(runs: np.ndarray, segment: int) -> np.ndarray:
     segment = min(segment, runs.shape[1])
     segments = runs[:, : runs.shape[1] // segment * segment].reshape(len(runs), -1, segment)
     power = np.abs(segments) ** 2
-    level, background = power.mean(axis=-1), nan_median(power) / np.log(2)
+    background = nan_median(power) / np.log(2)
+    if lobes:
+        flat, around = power.reshape(len(runs), -1), background.repeat(segment, axis=1)
+        peaks = flat > _LIMIT * around
+        leak = lobes.leak(flat, flat > _CONTRAST * around, around)
+        left_out = (peaks | (leak > around)).reshape(power.shape)
+        left_out |= left_out.mean(axis=-1, keepdims=True) > 0.5
+        segments = np.where(left_out, 0, segments)
+    level = (np.abs(segments) ** 2).mean(axis=-1)
     beside = np.full_like(background, np.nan)
     beside[:, 1:] = background[:, :-1]
     beside[:, :-1] = np.fmax(beside[:, :-1], background[:, 1:])

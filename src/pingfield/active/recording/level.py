@@ -5,11 +5,10 @@ logarithm of the mean power in short bins, less those that hold an echo or a not
 """
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import digamma, ndtri, zeta
 
-from pingfield.active.recording._median import nan_median
 from pingfield.active.recording.lines import fit_lines
+from pingfield.active.recording.medians import nan_median, side_medians
 from pingfield.active.recording.swell import find_swell
 from pingfield.runtime.jit import kernel
 
@@ -18,20 +17,29 @@ _NARROWEST_BIN = 4  # Cells. The log of a mean of fewer is far from Gaussian.
 _OUTLIER = 3.0  # Deviations from the level, beyond which a bin is an echo or a notch.
 _LONG_RUN = 4  # Bins that outlast the clutter's texture.
 _MARGIN = 0.7  # Of rarity times variance: 1/2 for a single cell, and more for a run of them.
+_UNKNOWN = 100.0  # The variance, in nepers², of a level that rests on no bins.
 
 
-def fit_level(power: np.ndarray, window: int, rarity: float) -> tuple[np.ndarray, np.ndarray]:
+def bin_width(window: int) -> int:
+    """The cells to which the level is resolved."""
+    return max(round(window / _BINS_PER_WINDOW), _NARROWEST_BIN)
+
+
+def fit_level(
+    power: np.ndarray, echoes: np.ndarray, window: int, beyond: np.ndarray, rarity: float
+) -> tuple[np.ndarray, np.ndarray]:
     """The level of `power` (ping, cell), and the level with a margin for its own uncertainty.
 
-    NaN marks missing cells. The margin keeps the rate of events whose chance is exp(−`rarity`).
-    The pings share the scatter of their cells, and nothing else.
+    NaN marks missing cells, and a level that is unknown. Cells that hold `echoes` are left out. The
+    last line may last `beyond` cells less than a `window`. The margin keeps the rate of events
+    whose chance is exp(−`rarity`). The pings share the scatter of their cells, and nothing else.
     """
-    width = max(round(window / _BINS_PER_WINDOW), _NARROWEST_BIN)
-    edges, sizes, means = _binned(power, width)
+    width = bin_width(window)
+    edges, full, sizes, means = _binned(power, echoes, width)
     counts = np.arange(width + 1).clip(1)
     logs = np.log(means) + (np.log(counts) - digamma(counts))[sizes]
     variances = zeta(2, counts)[sizes]  # In Rayleigh reverberation.
-    whole = np.where(sizes == width, zeta(2, width) ** -0.5, np.nan)
+    whole = np.where(full, zeta(2, width) ** -0.5, np.nan)
     scatter = max(_scatter(logs * whole, 1), 1)
     noise = scatter * variances
 
@@ -49,13 +57,15 @@ def fit_level(power: np.ndarray, window: int, rarity: float) -> tuple[np.ndarray
     if len(swell.pings):
         apart[swell.pings] = _from_neighbours(calm[swell.pings], reach)
     weights = weights_of(calm, apart <= limits)
-    lines = fit_lines(calm, weights, edges, window)[0].mean(axis=0)
+    lines = fit_lines(calm, weights, edges, window, beyond)[0].mean(axis=0)
 
     # The second takes those that agree with the first.
     kept = _agreeing(calm - lines, noise, weights, doubt[0])
     waves, doubt = swell.fit(logs - lines, kept)
     calm = logs - waves.mean(axis=0)
-    mean, variance = fit_lines(calm, weights_of(calm, kept), edges, window)
+    mean, variance = fit_lines(calm, weights_of(calm, kept), edges, window, beyond)
+
+    mean[variance > _UNKNOWN] = np.nan
 
     # A small variance needs a margin in proportion. A large one is mostly that of rival lines,
     # which has no tail, and needs a number of deviations.
@@ -91,10 +101,11 @@ def _agreeing(
     return kept
 
 
-def _binned(power: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _binned(power: np.ndarray, echoes: np.ndarray, width: int) -> tuple[np.ndarray, ...]:
     """Edges, sizes and mean power of bins (ping, bin), which widen from one cell to `width`.
 
-    Missing cells are passed over. Bins beyond a ping's last have the size 0 and the mean NaN.
+    Missing cells are passed over. Bins beyond a ping's last, and those that are mostly `echoes`,
+    have the size 0 and the mean NaN.
     """
     early = [0]
     while early[-1] < 4 * width:
@@ -102,12 +113,16 @@ def _binned(power: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray, np.n
     present = power > 0
     counts = np.count_nonzero(present, axis=1, keepdims=True)
     bounds = np.minimum(np.r_[early[:-1], early[-1] : counts.max() + width : width], counts)
-    sizes, ranks = np.diff(bounds), bounds + np.cumsum(counts)[:, None] - counts
+    ranks = bounds + np.cumsum(counts)[:, None] - counts
     places = np.append(np.flatnonzero(present), 0)
-    sums = np.add.reduceat(np.append(power[present], 0), ranks.ravel()).reshape(ranks.shape)
+    values, left_out = np.append(power[present], 0), np.flatnonzero(echoes[present])
+    values[left_out] = 0
+    sums = np.add.reduceat(values, ranks.ravel()).reshape(ranks.shape)
+    sizes = np.diff(ranks - np.searchsorted(left_out, ranks))
     ended = bounds == counts
     edges = places[ranks - ended] % power.shape[1] + ended
-    return edges, sizes, sums[:, :-1] / np.where(sizes, sizes, np.nan)
+    sizes[2 * sizes < np.diff(bounds)] = 0
+    return edges, np.diff(bounds) == width, sizes, sums[:, :-1] / np.where(sizes, sizes, np.nan)
 
 
 def _scatter(logs: np.ndarray, run: int) -> float:
@@ -126,11 +141,7 @@ def _from_neighbours(logs: np.ndarray, reach: int) -> np.ndarray:
 
     They span 2 `reach` + 1 bins. In a ping's first bins, all that lies between them may be decay.
     """
-    size, bins = 2 * reach + 1, logs.shape[1]
-    padded = np.full((len(logs), bins + 2 * size), np.nan, np.float32)
-    padded[:, size:-size] = logs
-    medians = nan_median(sliding_window_view(padded, size, axis=1))
-    over = logs - np.array([medians[:, at : at + bins] for at in (0, reach + 1, size + 1)])
+    over = logs - np.array(side_medians(logs, 2 * reach + 1))
     apart, early = abs(over), over[..., :reach]
     for step in 1, 2:  # An echo is no part of a higher level if lower bins lie between them.
         apart[0, :, step:] = np.fmax(apart[0, :, step:], -over[0, :, :-step])

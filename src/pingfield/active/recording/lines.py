@@ -14,17 +14,23 @@ from pingfield.runtime.jit import inner, kernel
 _BREAK = 5e-3  # The prior chance of a break in a bin, per neper of the new level.
 _SLOPE = 0.02  # The prior deviation of a slope in nepers a cell, besides that of spreading.
 _SPREADING = 3.0  # Reverberation may fall as this power of the time.
+_BINS_BEYOND = 13  # Empty ones, over which the last line goes on after the ping has ended.
 _CANDIDATES = 7  # The likeliest places of the last break that are followed.
 
 
 def fit_lines(
-    logs: np.ndarray, weights: np.ndarray, edges: np.ndarray, window: int
+    logs: np.ndarray, weights: np.ndarray, edges: np.ndarray, window: int, beyond: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The mean and variance (end, ping, bin) of the log level at both ends of each bin.
 
-    `logs` and `weights` are (ping, bin), between `edges` in cells. A bin may have no weight.
+    `logs` and `weights` are (ping, bin), between `edges` in cells. A bin may have no weight. The
+    last line may go on for `beyond` (ping,) cells after the ping has ended.
     """
-    times = (edges - edges[:, :1]).astype(float)
+    bins, further = logs.shape[1], np.linspace(0, beyond, _BINS_BEYOND + 1)[1:].T
+    times = np.hstack([edges, edges[:, -1:] + further]) - edges[:, :1]
+    logs, weights = (
+        np.hstack([each, np.zeros((len(each), _BINS_BEYOND))]) for each in (logs, weights)
+    )
     ends = np.array([times[:, :-1], times[:, 1:]])
     t, y = (ends[0] + ends[1]) / 2, np.where(weights > 0, logs, 0)
     wt, wy = weights * t, weights * y
@@ -36,7 +42,7 @@ def fit_lines(
     _forwards(sums, times, stiffness, window, firsts, chances, *scratch)
     changes = np.zeros_like(sums)
     _backwards(sums, stiffness, firsts, chances, np.zeros(times.shape), changes)
-    moments = np.cumsum(changes[..., :-1], axis=2)
+    moments, ends = np.cumsum(changes[..., :bins], axis=2), ends[..., :bins]
     a, b, aa, ab, bb = moments[1:] / moments[0].clip(1e-9)
     mean = a + b * ends
     return mean, (aa + (2 * ab + bb * ends) * ends - mean**2).clip(0)

@@ -8,13 +8,13 @@ from itertools import pairwise, product
 import numpy as np
 
 from pingfield.active.normalizers import normalized
-from pingfield.active.recording import sidelobes
-from pingfield.active.recording.cells import Cells
+from pingfield.active.recording import narrowband
+from pingfield.active.recording.background import Background
+from pingfield.active.recording.cells import FULL_COVERAGE, Cells
 from pingfield.active.recording.chain import Chain
-from pingfield.active.recording.clutter import Clutter
-from pingfield.active.recording.level import fit_level
+from pingfield.active.recording.sidelobes import Sidelobes
 from pingfield.active.recording.thresholds import FunctionTest, PageTest, threshold_rule
-from pingfield.active.recording.zones import Zone, fit_zones
+from pingfield.active.recording.zones import Zone
 
 BLOCK_CELLS = 2**17
 """About how many cells of one beam and channel share a fit of the clutter."""
@@ -36,8 +36,9 @@ ExpectedSnr = Callable[[np.ndarray, np.ndarray], np.ndarray]
 class Block:
     """Some pings and cells of one beam and channel, and the `echoes` that peak in them.
 
-    `power`, `level` and the normalized power `x` are (ping, cell), and `power` is NaN where the
-    cell is missing. The `zones` count their pings and cells from the block's first.
+    `power`, the normalized power `x`, and the `Background`'s `level` and `absorbed` are (ping,
+    cell), and `power` is NaN where the cell is missing. The `zones` count their pings and cells
+    from the block's first. `blanked` is the share of the samples that were impulses.
     """
 
     first_ping: int
@@ -46,9 +47,11 @@ class Block:
     channel: int
     power: np.ndarray
     level: np.ndarray
+    absorbed: np.ndarray
     x: np.ndarray
     zones: list[Zone]
     echoes: np.ndarray
+    blanked: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,12 +69,12 @@ class Scan:
     def __iter__(self) -> Iterator[Block]:
         cells, beams, channels = self.cells, self.cells.beams, len(self.cells.bank)
         size = min(BLOCK_CELLS, _HELD_CELLS // (beams * channels))
-        halo = _HALO_WINDOWS * self.chain.window + sidelobes.reach(cells.front)
+        halo = _HALO_WINDOWS * self.chain.window + self._sidelobes.reach
         groups = _shares(cells.pings, max(size // cells.count, 1))
         parts = _shares(cells.count, max(size, 8 * halo))
         for (ping, end), (start, stop) in product(groups, parts):
             low, high = max(start - halo, 0), min(stop + halo, cells.count)
-            values, coverage = cells.read(slice(ping * beams, end * beams), low, high)
+            values, coverage, blanked = cells.read(slice(ping * beams, end * beams), low, high)
             for channel, beam in product(range(channels), range(beams)):
                 lane = values[channel, beam::beams], coverage[beam::beams]
                 arrays, zones, echoes = self._search(*lane, channel, low)
@@ -83,13 +86,14 @@ class Scan:
                     replace(z, start=max(z.start - cut, 0), stop=max(z.stop - cut, 0))
                     for z in zones
                 ]
-                power, level, x = (each[own] for each in arrays)
-                yield Block(ping, start, beam, channel, power, level, x, zones, echoes)
+                power, level, absorbed, x = (each[own] for each in arrays)
+                place = ping, start, beam, channel
+                yield Block(*place, power, level, absorbed, x, zones, echoes, blanked)
 
     def _search(
         self, values: np.ndarray, coverage: np.ndarray, channel: int, first: int
     ) -> tuple[list[np.ndarray], list[Zone], np.ndarray]:
-        """Power, level and x; zones; and echoes of the cells (ping, cell) from `first` on."""
+        """The arrays, zones and echoes of the cells (ping, cell) from `first` on."""
         cells = self.cells
         power = values.real**2 + values.imag**2
         power[np.isnan(coverage) | (power == 0)] = np.nan
@@ -97,14 +101,17 @@ class Scan:
         # narrower in band, and at full level would raise alarms.
         restored = power / coverage
         rarity = np.log(cells.full_count * len(cells.bank) / self.chain.pfa)
-        level, guarded, zones = _background(restored, self.chain, rarity)
+        whole = coverage >= FULL_COVERAGE
+        fit = Background.fit(restored, whole, self.chain, rarity, self._sidelobes)
+        level, zones = fit.level, fit.zones
 
-        x = normalized(power, guarded * cells.transient_gain(channel, coverage))
+        x = normalized(power, fit.guarded * cells.transient_gain(channel, coverage))
+        if cells.blanker.applies:
+            narrowband.lower(x, values, coverage)
         # Only a cell that raises an alarm by itself has sidelobes removed, so no ping loses one.
         strong = x >= 2 * max(zone.clutter.ratio_at(self.test.alone) for zone in zones)
         if strong.any():
-            sources = np.where(strong, restored / coverage, 0.0)
-            sidelobes.suppress(x, power, sources, self._sidelobes, cells.front)
+            self._sidelobes.suppress(x, power, np.where(strong, restored / coverage, 0.0))
 
         times_s = (first + np.arange(x.shape[1])) / cells.front.cell_rate_hz
         expected_db = self.tuning(times_s, level) if self.tuning else None
@@ -113,7 +120,7 @@ class Scan:
         echoes["power"], echoes["snr"] = power[peaks], power[peaks] / level[peaks]
         for name in "start", "stop", "peak_at":
             echoes[name] += first
-        return [power, level, x], zones, echoes
+        return [power, level, fit.absorbed, x], zones, echoes
 
     def _echoes_in(self, zone: Zone, x: np.ndarray, expected_db: np.ndarray | None) -> np.ndarray:
         """Those that peak in the zone. They may reach a window beyond it."""
@@ -128,21 +135,8 @@ class Scan:
         return echoes[(zone.start <= echoes["peak_at"]) & (echoes["peak_at"] < zone.stop)]
 
     @cached_property
-    def _sidelobes(self) -> np.ndarray:
-        return sidelobes.envelope(self.cells.front)
-
-
-def _background(
-    power: np.ndarray, chain: Chain, rarity: float
-) -> tuple[np.ndarray, np.ndarray, list[Zone]]:
-    """The level of `power` (ping, cell), the same with a margin for its doubt, and the clutter."""
-    level, guarded = fit_level(power, chain.window, rarity)
-    if chain.normalizer != "fitted":
-        sliding = chain.windows.background(power / level)
-        level, guarded = level * sliding, guarded * sliding
-    if chain.clutter == "rayleigh":
-        return level, guarded, [Zone(np.arange(len(power)), 0, power.shape[1], Clutter.rayleigh())]
-    return level, guarded, fit_zones(power / level, chain.window, chain.guard)
+    def _sidelobes(self) -> Sidelobes:
+        return Sidelobes(self.cells.front)
 
 
 def _shares(count: int, most: int) -> list[tuple[int, int]]:

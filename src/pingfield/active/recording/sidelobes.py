@@ -1,5 +1,7 @@
 """Range sidelobes, which would lengthen a strong echo and raise false ones beside it."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from math import ceil
 
 import numpy as np
@@ -10,32 +12,93 @@ from pingfield.active.frontend import FrontEnd
 from pingfield.runtime.jit import kernel
 
 _MARGIN = 2.0  # In power, for echoes that are not quite the replica.
+_RAISED = 2.0  # A cell that stands so far over the level bears sidelobes out.
 _DELAYS = 4
 _UNKNOWN_PULSE_REACH = 1000  # Cells.
 _FLANK = 5  # Cells on each side that show what a cell lies among.
 _RIPPLE = 3.0  # How far the sidelobes of an unknown pulse may stand above the lower flank.
 
 
-def reach(front: FrontEnd) -> int:
-    """How many cells the sidelobes may spread to each side."""
-    cells = ceil((len(front.replica) + front.margin) / front.spacing) + 2
-    return cells if len(front.replica) > 1 else max(cells, _UNKNOWN_PULSE_REACH)
+@dataclass(frozen=True, eq=False)
+class Sidelobes:
+    """Those of a point echo behind `front`. All arrays are (ping, cell)."""
+
+    front: FrontEnd
+
+    @property
+    def known(self) -> bool:
+        """Whether there is a replica. Without one, the sidelobes are a guess."""
+        return len(self.front.replica) > 1
+
+    @property
+    def reach(self) -> int:
+        """How many cells they may spread to each side."""
+        cells = ceil((len(self.front.replica) + self.front.margin) / self.front.spacing) + 2
+        return cells if self.known else max(cells, _UNKNOWN_PULSE_REACH)
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        return _envelope(self.front, self.reach)
+
+    def leak(self, power: np.ndarray, peaks: np.ndarray, level: np.ndarray) -> np.ndarray:
+        """The most power that the `peaks` may leave in each weaker cell.
+
+        What lies below all of a ping's `level` is taken for zero.
+        """
+        pings, places = (each.copy() for each in np.nonzero(peaks))
+        leak = np.zeros(power.shape)
+        if len(pings):
+            shares = np.maximum.accumulate(np.append([1, 1], self.shares[2:])[::-1])[::-1].copy()
+            lowest = np.fmin.reduce(level, axis=1)[pings] / power[pings, places]
+            _spread(power, pings, places, np.searchsorted(-shares, -lowest), shares, leak)
+        return leak
+
+    @staticmethod
+    def covered(
+        power: np.ndarray, peaks: np.ndarray, level: np.ndarray, leak: np.ndarray
+    ) -> np.ndarray:
+        """The cells in which sidelobes stand over the `level`.
+
+        The `leak` is far above most sidelobes, so a neighbour must bear it out. A cell's own power
+        has no say, which leaves the others a fair sample of the background.
+        """
+        near = np.flatnonzero(leak > _RAISED**2 * level)
+        shown = power.take(near - 1) > _RAISED * level.take(near)
+        shown |= peaks.take(near + 1, mode="clip")
+        found = np.zeros(power.shape, bool)
+        found.put(near[shown], True)
+        return found
+
+    def suppress(self, x: np.ndarray, power: np.ndarray, sources: np.ndarray) -> None:
+        """Lower normalized power x by the amplitude that sidelobes can account for.
+
+        No cell is lowered below noise, which would cut an echo short.
+
+        `sources` is the power of the cells that leak, and zero elsewhere. A source counts only
+        where the cell, and one of its flanks, is 6 dB weaker: so neither an echo's strongest cell
+        nor a fade within a spread echo is touched. Guessed sidelobes, those beyond the whitener,
+        are believed only as far as the flanks bear them out.
+        """
+        certain = self.reach if self.known else len(self.front.whitener)
+        pings, places = np.nonzero(sources)
+        bounds = np.searchsorted(pings, np.arange(len(x) + 1))
+        _suppress(x, power, sources, places.copy(), bounds, self.shares, certain)
 
 
-def envelope(front: FrontEnd) -> np.ndarray:
+def _envelope(front: FrontEnd, reach: int) -> np.ndarray:
     """The most power that a point echo leaves d cells from its strongest, as a share of that.
 
     Without a replica, that of an untapered band is assumed. The main lobe, d < 2, is zero.
     """
-    shares = np.zeros(reach(front))
+    shares = np.zeros(reach)
     periods = ceil((len(front.replica) + front.margin) / front.ratio[1]) + 4
     size = fft.next_fast_len(2 * periods * front.ratio[1] + len(front.replica))
     spectrum = fft.fft(np.pad(front.replica, (periods * front.ratio[1], 0)), size)
     centre = front.centre_hz / front.sample_rate_hz
     cycles_per_sample = (fft.fftfreq(size) - centre + 0.5) % 1 - 0.5 + centre
-    for delay in np.arange(_DELAYS) / _DELAYS * front.spacing:
-        echo = fft.ifft(spectrum * np.exp(-2j * np.pi * cycles_per_sample * delay))
-        power = np.abs(front(echo.real if front.real else echo)) ** 2
+    delays = np.arange(_DELAYS)[:, None] / _DELAYS * front.spacing
+    echoes = fft.ifft(spectrum * np.exp(-2j * np.pi * cycles_per_sample * delays))
+    for power in np.abs(front(echoes.real if front.real else echoes)) ** 2:
         distance = np.abs(np.arange(len(power)) - power.argmax())
         near = distance < len(shares)
         np.maximum.at(shares, distance[near], power[near] / power.max())
@@ -47,22 +110,20 @@ def envelope(front: FrontEnd) -> np.ndarray:
     return _MARGIN * shares
 
 
-def suppress(
-    x: np.ndarray, power: np.ndarray, sources: np.ndarray, shares: np.ndarray, front: FrontEnd
+@kernel
+def _spread(
+    power: np.ndarray,
+    pings: np.ndarray,
+    places: np.ndarray,
+    reaches: np.ndarray,
+    shares: np.ndarray,
+    leak: np.ndarray,
 ) -> None:
-    """Lower normalized power x (ping, cell) by the amplitude that sidelobes can account for.
-
-    No cell is lowered below noise, which would cut an echo short.
-
-    `sources` is the power of the cells that leak, and zero elsewhere. A source counts only where
-    the cell, and one of its flanks, is 6 dB weaker: so neither an echo's strongest cell nor a fade
-    within a spread echo is touched. Without a replica the `shares` beyond the whitener are a guess,
-    and are believed only as far as the flanks bear them out.
-    """
-    certain = len(shares) if len(front.replica) > 1 else len(front.whitener)
-    pings, places = np.nonzero(sources)
-    bounds = np.searchsorted(pings, np.arange(len(x) + 1))
-    _suppress(x, power, sources, places.copy(), bounds, shares, certain)
+    for echo in range(len(pings)):
+        ping, at, reach = pings[echo], places[echo], reaches[echo]
+        for cell in range(max(at - reach + 1, 0), min(at + reach, power.shape[1])):
+            if not power[ping, cell] >= power[ping, at]:
+                leak[ping, cell] += power[ping, at] * shares[abs(cell - at)]
 
 
 @kernel

@@ -73,7 +73,7 @@ class FunctionTest:
         if not (self.simulate and steps.any()):
             return self.threshold
         if (key := steps.tobytes()) not in self._simulated:
-            noise = partial(_clinging_noise, clutter.inflation)
+            noise = partial(_correlated_noise, clutter.inflation)
             self._simulated[key] = self.simulate(noise=noise, alarms=_CLUTTER_ALARMS).level
         return max(self._simulated[key], self.threshold)
 
@@ -106,7 +106,7 @@ def _page_threshold(pfa: float, cells: int, bias: float) -> float:
     return page_theory.least_threshold(pfa, cells, bias, accuracy=0.01)
 
 
-def _clinging_noise(
+def _correlated_noise(
     inflation: np.ndarray, rng: np.random.Generator, shape: tuple[int, int]
 ) -> np.ndarray:
     """χ² cells whose sums have this `inflation`, from correlated Gaussians."""

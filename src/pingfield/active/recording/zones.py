@@ -6,13 +6,13 @@ from itertools import pairwise
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from pingfield.active.recording._median import nan_median
-from pingfield.active.recording.clutter import Clutter, without_loud_echoes
-from pingfield.active.recording.tails import COMMON_SURPRISE, HIGHEST_SURPRISE
+from pingfield.active.recording.clutter import Clutter
+from pingfield.active.recording.medians import nan_median
 
 _LEAST_CHANGE = 0.08  # Of spikiness, which in K clutter is about 1/shape.
 _FEWEST_CELLS = 400  # Independent ones. Fewer leave a tail in such doubt that loud echoes are lost.
 _LIKELY, _CLEAR = 2.0, 5.0  # Deviations, of a patch.
+_CLIPPED_HAZARD, _ECHO_HAZARD = 8.0, 12.5  # Rarer cells count for no more, and then for nothing.
 _NARROWEST = 4  # Strips of half a window.
 
 
@@ -31,9 +31,9 @@ def fit_zones(ratio: np.ndarray, window: int, guard: int) -> list[Zone]:
 
     Ranges that differ in all pings are told apart first, and then patches in single pings.
     """
-    logs = np.log(without_loud_echoes(ratio, guard))
+    logs = np.log(ratio)
     whole, width, (pings, cells) = Clutter.fit(logs, guard), window // 2, logs.shape
-    sums, counts = _spikiness(whole.tail.surprise_at(logs), width)
+    sums, counts = _spikiness(whole.tail.hazard_at(logs), width)
     narrowest = _FEWEST_CELLS / (width * whole.weight)
     strips, variance = _means(sums.sum(axis=0), counts.sum(axis=0), whole)
     among = np.flatnonzero(np.isfinite(strips))
@@ -55,15 +55,15 @@ def fit_zones(ratio: np.ndarray, window: int, guard: int) -> list[Zone]:
     ]
 
 
-def _spikiness(surprise: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
+def _spikiness(hazard: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
     """Sums and counts (ping, strip) of how far amplitudes fall short of what their power implies.
 
     It has the mean 0 and the variance 1 where the tail fits, whatever small error the level has.
     """
-    amplitude = np.sqrt(np.minimum(surprise, COMMON_SURPRISE, dtype=np.float32))
+    amplitude = np.sqrt(np.minimum(hazard, _CLIPPED_HAZARD, dtype=np.float32))
     slope = np.pi**0.5 / 4
     score = slope * (amplitude**2 + 1) - amplitude
-    missing, starts = ~(surprise < HIGHEST_SURPRISE), np.arange(0, score.shape[1], width)
+    missing, starts = ~(hazard < _ECHO_HAZARD), np.arange(0, score.shape[1], width)
     score[missing] = 0
     sums = np.add.reduceat(score, starts, axis=1) / (1 - 5 * slope**2) ** 0.5
     return sums, np.add.reduceat(~missing, starts, axis=1, dtype=np.int32)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import fft
 from scipy.special import gamma, gammaincinv, ndtr
 
-from pingfield.active.recording.tails import FAMILIES
+from pingfield.active.recording.families import FAMILIES
 from pingfield.settings import unknown
 
 _TAILS = {
@@ -29,10 +29,15 @@ _RANGES = {
     "step": (-60, 60),
     "decay": (0, 6),
     "noise": (-60, 60),
+    "pulse": (1, 10_000),
+    "shrimp": (0, 1000),
+    "sonar": (-60, 100),
+    "gain": (-60, 60),
 }
 _UNDULATION_DB = 3.0
 _SPIKE_POWER = 8.0
 _NEEDS = {"texture": {"k"}, "patch": set(_TAILS), "wander": {"undulation"}}
+_NEEDS |= {name: {"pulse"} for name in ("shrimp", "sonar", "gain")}
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,7 @@ class Scene:
     step: a change of level in dB, at a random place in the middle 60% of the ping.
     decay: the level falls as this power of the time, from the first cell.
     noise: Rayleigh noise is added, at so many dB over the clutter in the middle of the ping.
+    pulse, shrimp, sonar, gain: see `Sonar`.
     """
 
     parts: dict[str, float]
@@ -75,7 +81,7 @@ class Scene:
     @property
     def independent(self) -> bool:
         """Whether its cells are independent, with one known tail about their level."""
-        return not self.parts.keys() & {"texture", "noise", "patch", "spikes"}
+        return not self.parts.keys() & {"texture", "noise", "patch", "spikes", "pulse"}
 
     def draw(
         self, rng: np.random.Generator, size: tuple[int, int]
@@ -89,13 +95,13 @@ class Scene:
             return np.sqrt(power) * phases(rng, size) + hiss, level + noise
         return np.sqrt(power) * phases(rng, size), level
 
-    def surprise(self, ratio: np.ndarray) -> np.ndarray:
+    def hazard(self, ratio: np.ndarray) -> np.ndarray:
         """−ln of the chance that an `independent` cell exceeds `ratio` times its mean power."""
         for name in self.parts.keys() & _TAILS:
             scaled = ratio.ravel() * self._mean
             return (
                 FAMILIES[_TAILS[name]]
-                .surprise(scaled, np.array(self.parts[name]))
+                .hazard(scaled, np.array(self.parts[name]))
                 .reshape(ratio.shape)
             )
         return ratio
