@@ -77,7 +77,7 @@ def test_any_study_gets_a_section(tmp_path, monkeypatch):
     assert all(text in page for text in ("<h1>&lt;Mine", "A. One, B. Two", "<li>Page (1954)"))
     assert "papers' text" not in page
     assert "<td>−0.7698\n" in page
-    assert re.findall(r'id="note-(\d)', page) == ["2", "1"]
+    assert re.findall(r'id="note-(\d)', page) == ["1", "2"]
     rows = pd.read_csv("claims.csv")
     assert list(rows.section) == ["mine"] * 3 + ["other", "digits"]
     assert rows.low[0] == pytest.approx(298.04)

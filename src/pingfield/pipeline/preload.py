@@ -5,6 +5,7 @@ from importlib import import_module
 
 from pingfield.pipeline.digests import imported_files
 from pingfield.runtime.process import collect_garbage_rarely
+from pingfield.studies import built_in
 
 _MODULES = (
     "netCDF4",
@@ -15,12 +16,11 @@ _MODULES = (
     "matplotlib.figure",
     "scipy.ndimage",
     "pingfield.pipeline.jobs",
-    "pingfield.studies.mfp.mfp_localization",
-    "pingfield.studies.page.page_ping",
+    "pingfield.report.document",
 )
 
 collect_garbage_rarely()
-for name in _MODULES:
+for name in *_MODULES, *(study.source for study in built_in()):  # The report needs them all.
     import_module(name)
 import_module("numba.core.registry").cpu_target.target_context.refresh()
 imported_files()

@@ -79,7 +79,9 @@ def write_report(front: Front, sections: Sequence[Section], results: Mapping[str
         for name, each in parameters.items()
         if papers or not (front.title and _file(each).startswith("pingfield/"))
     }
-    notes = [(section.key, text) for section in sections for text in section.notes]
+    # Notes are numbered as they appear, so those among the findings come first.
+    noted = [(text not in each.summary, each.key, text) for each in sections for text in each.notes]
+    notes = [note[1:] for note in sorted(noted, key=lambda note: note[0])]
 
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("pingfield", "report"),

@@ -218,7 +218,8 @@ def _short_range_inhibited(data: xr.Dataset) -> Claim | None:
         ours=f"from far to {float(near.range_m):g} m, Pd goes from {' and from '.join(changes)}",
         verdict=verdict(inhibited[weak].all() and near.pd[-1] > 0.9),
         test="Holds if, at the shortest range, each echo up to the floor's SNR has under half its "
-        "Pd at the longest, and less than the matched filter's, while the strongest keeps 0.9.",
+        "Pd at the longest, and less than the matched filter's, while the strongest keeps a "
+        "Pd above 0.9.",
     )
 
 
