@@ -66,6 +66,14 @@ def test_other_random_numbers_pass_and_another_chance_fails():
         after_running(coins={"chance": 0.6}).check()
 
 
+def test_an_edited_value_does_not_widen_its_own_interval():
+    recorded = pd.read_csv("reference.csv")
+    recorded.loc[0, "value"] += 0.12
+    recorded.to_csv("reference.csv", index=False)
+    with pytest.raises(PingfieldError, match="coins share coin=0"):
+        after_running().check()
+
+
 def test_a_number_without_an_interval_may_move_by_rounding_alone():
     with pytest.raises(PingfieldError, match=r"A: reproduced was recorded, .* differs") as failure:
         after_running(square={"side": 2.00001}).check()

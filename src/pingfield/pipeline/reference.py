@@ -192,10 +192,15 @@ def _agree(then: Entry, now: Entry, slack: float, widening: float) -> bool:
     """Whether the difference is within its error, from the sides of the intervals that face."""
     if not (isfinite(then.value) and isfinite(now.value)):
         return then.text == now.text and str(then.value) == str(now.value)
-    lower, upper = sorted([then, now], key=lambda entry: entry.value)
-    sides = lower.high - lower.value, upper.value - upper.low
-    error = hypot(*(side for side in sides if side > 0))
-    return upper.value - lower.value <= widening * error + slack + 1e-12
+    error = hypot(_reach(then, now.value), _reach(now, then.value))
+    return abs(now.value - then.value) <= widening * error + slack + 1e-12
+
+
+def _reach(entry: Entry, towards: float) -> float:
+    """How far an interval reaches from its value; half its width, if the value is not in it."""
+    if not entry.low <= entry.value <= entry.high:
+        return (entry.high - entry.low) / 2 if isfinite(entry.high - entry.low) else 0
+    return entry.high - entry.value if towards > entry.value else entry.value - entry.low
 
 
 def _described(entry: Entry | None) -> str:
