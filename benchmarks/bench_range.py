@@ -1,20 +1,23 @@
-"""The field over slopes against pyram's, and how its cost grows.
+"""The field over slopes against pyram's, how its cost grows, and the cost of pulses.
 
 pyram is in `benchmarks/requirements.txt`. The oceans and their fields are the tests' own.
 """
 
+import time
 import tracemalloc
 from collections.abc import Iterator
 from functools import partial
 from importlib.util import find_spec
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from timing import Ratio, cpu_seconds
 
+from pingfield import studies
 from pingfield.io.environments import read_environment
-from pingfield.ocean import Environment, solve_pressure
+from pingfield.ocean import Environment, impulse_response, solve_pressure
 
 FOLDER = Path(__file__).parents[1] / "tests" / "reference" / "range"
 # pyram's range step (m), its cells in the water and its Padé terms. Of 32 settings tried against
@@ -45,6 +48,7 @@ def measure() -> Iterator[Ratio]:
             label += f", against pyram ({error(theirs(), grid):.4f} off)"
             yield Ratio(label, cpu_seconds(theirs), ours_s, None if name == "wedge" else 2)
     yield from _growth()
+    yield from _pulses()
 
 
 def error(found: np.ndarray, reference: pd.DataFrame) -> float:
@@ -139,3 +143,19 @@ def _growth() -> Iterator[Ratio]:
         peaks_mb.append(tracemalloc.get_traced_memory()[1] / 1e6)
         tracemalloc.stop()
     yield Ratio("10 × the range, against the same memory", *peaks_mb, target=0.9, unit="MB")
+
+
+def _pulses() -> Iterator[Ratio]:
+    for name, range_m in product(("pekeris", "hudson_canyon"), (2000, 20_000)):
+        ocean, places = read_environment(name), (np.linspace(10, 70, 8), range_m, 40)
+        ours = partial(impulse_response, ocean, (750, 1250), *places)
+        response, start_s = ours(), time.process_time()
+        exact = np.stack([solve_pressure(ocean, f, *places) for f in response.frequencies_hz], -1)
+        baseline_s = time.process_time() - start_s
+        off = np.linalg.norm(response.transfer - exact) / np.linalg.norm(exact)
+        label = f"impulse response, {name}, {range_m} m ({off:.4f} off), against each tone"
+        yield Ratio(label, baseline_s, cpu_seconds(ours), target=10)
+    study = studies.load("page_waveguide")
+    for k_shape in None, 3:
+        run = partial(study.run, study.model(k_shape=k_shape), 0)
+        yield Ratio(f"page_waveguide, k_shape {k_shape}, against 20 s", 20, cpu_seconds(run, 1), 1)

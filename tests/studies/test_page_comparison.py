@@ -14,7 +14,7 @@ from pingfield.active.k_clutter import as_rayleigh, clutter
 from pingfield.active.updates import Linear
 from pingfield.errors import InputError
 from pingfield.studies.page import page_comparison as comparison
-from pingfield.studies.page._same_pfa import Ranks, required_snr
+from pingfield.studies.page._same_pfa import Ranks, crossing
 
 M_OF_N = f"{Path(__file__).parents[2] / 'examples/m_of_n.py'}:m_of_n"
 SMALL = {"samples": 100, "pfa": 0.05, "pings": 3000, "false_alarms": 1000}
@@ -95,7 +95,7 @@ def test_the_intervals_cover_when_the_threshold_is_the_larger_error():
 def test_the_required_snr_is_interpolated_and_never_extrapolated():
     pd = xr.DataArray([[0.8, 0.2], [0.4, 0.1], [0.9, 0.7]], {"case": range(3), "snr_db": [6, 0]})
     data = xr.Dataset({"pd": pd, "pd_low": pd - 0.05, "pd_high": pd + 0.05})
-    found = xr.Dataset(required_snr("snr", data, 0.5)).to_array()
+    found = xr.Dataset(crossing("snr", data, 0.5)).to_array()
     assert found[:, 0].values == pytest.approx([3, 2.5, 3.5])
     assert found[:, 1:].isnull().all()
 

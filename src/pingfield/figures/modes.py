@@ -1,4 +1,6 @@
-"""The figure of `pingfield modes`: the first shapes, and transmission loss."""
+"""The figure of `pingfield modes`, and that of an impulse response."""
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 import xarray as xr
@@ -7,6 +9,9 @@ from matplotlib.figure import Figure
 
 from pingfield.errors import InputError
 from pingfield.figures import style
+
+if TYPE_CHECKING:
+    from pingfield.ocean import ImpulseResponse
 
 MAX_FREQUENCIES = 6
 _SHAPES = 5
@@ -36,6 +41,28 @@ def draw_modes(result: xr.Dataset, receiver_depth_m: float | None = None) -> Fig
         middle.tick_params(labelleft=False)
         _curves(right, tone.sel(depth_m=depth_m, method="nearest"))
         middle.sharey(left)
+    return figure
+
+
+@style.journal
+def draw_impulse_response(response: "ImpulseResponse") -> Figure:
+    """The arrivals' envelope against time and depth, for the first source at the first 6 ranges."""
+    if len(response.phone_depths_m) < 2:
+        raise InputError("the figure needs the response at several depths")
+    ranges_m, order = response.ranges_m[:6], response.phone_depths_m.argsort()
+    figure, panels = style.panels(len(ranges_m), wide=True, height_in=0.5 + 1.9 * len(ranges_m))
+    for row, axes in enumerate(np.ravel(panels)):
+        level_db = 20 * np.log10(abs(response.pressure[row, 0, order]) + 1e-20)
+        top_db, depths_m = 5 * np.ceil(level_db.max() / 5), response.phone_depths_m[order]
+        first, last = np.flatnonzero(level_db.max(0) > top_db - _SPAN_DB)[[0, -1]]
+        shown = slice(max(first - (last - first) // 20 - 1, 0), last + 2)
+        look = {"vmin": top_db - _SPAN_DB, "vmax": top_db, "rasterized": True}
+        mesh = axes.pcolormesh(response.times_s[row, shown], depths_m, level_db[:, shown], **look)
+        figure.colorbar(mesh, ax=axes, label="Envelope (dB re 1 m)", pad=0.02)
+        band = "{:g} to {:g} Hz".format(*response.band_hz)
+        source = f"{ranges_m[row] / 1000:g} km from a source at {response.source_depths_m[0]:g} m"
+        axes.set(ylabel="Depth (m)", ylim=depths_m[[-1, 0]], title=f"{band}, {source}")
+    axes.set_xlabel("Time since the transmission (s)")
     return figure
 
 

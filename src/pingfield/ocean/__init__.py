@@ -8,13 +8,14 @@ space gives exp(−ikR)/R. Depth is positive downwards from the surface.
 `trapped_modes_suffice` tells which is needed, and `pressure` and the losses take either.
 
 Where the ocean changes with range, `solve_pressure` gives the whole field, and `LocalModes` cheap
-replicas.
+replicas. `impulse_response` and `reverberation` are for pulses.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from pingfield.ocean.arrivals import ImpulseResponse, impulse_response
     from pingfield.ocean.environment import Bathymetry, Environment
     from pingfield.ocean.field import (
         depth_averaged_loss,
@@ -26,16 +27,20 @@ if TYPE_CHECKING:
     from pingfield.ocean.modes import Modes, solve_modes
     from pingfield.ocean.noise import surface_noise_covariance
     from pingfield.ocean.parabolic import solve_pressure
+    from pingfield.ocean.scattering import reverberation
     from pingfield.ocean.whole_field import WholeField, solve_leaky_modes, solve_whole_field
 
 __all__ = [
     "Bathymetry",
     "Environment",
+    "ImpulseResponse",
     "LocalModes",
     "Modes",
     "WholeField",
     "depth_averaged_loss",
+    "impulse_response",
     "pressure",
+    "reverberation",
     "solve_leaky_modes",
     "solve_modes",
     "solve_pressure",
@@ -44,7 +49,17 @@ __all__ = [
     "transmission_loss",
     "trapped_modes_suffice",
 ]
-_PARTS = "environment", "modes", "whole_field", "field", "noise", "local_modes", "parabolic"
+_PARTS = (
+    "environment",
+    "modes",
+    "whole_field",
+    "field",
+    "noise",
+    "local_modes",
+    "parabolic",
+    "arrivals",
+    "scattering",
+)
 
 
 def __getattr__(name: str) -> Any:

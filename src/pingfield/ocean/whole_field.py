@@ -58,12 +58,17 @@ class WholeField(Modes):
         raise InputError("only modes have group speeds; use solve_modes")
 
     @property
+    def poles(self) -> NDArray[np.bool_]:
+        """Which terms are modes, trapped or not."""
+        modes = sum(len(part.squared) for part in self._mode_sets if isinstance(part, ModeSet))
+        return np.arange(len(self)) < modes
+
+    @property
     def trapped(self) -> NDArray[np.bool_]:
         """Which terms are trapped modes."""
-        modes = sum(len(part.squared) for part in self._mode_sets if isinstance(part, ModeSet))
         k, omega = self.k_per_m, 2 * math.pi * self.frequency_hz
         slow = k.real > omega / self.environment.trapping_speed_m_s
-        return slow & (-k.imag <= k.real) & (np.arange(len(self)) < modes)
+        return slow & (-k.imag <= k.real) & self.poles
 
     def beyond(self, range_m: float, tolerance: float = 1e-3) -> Self:
         """Only the terms that matter in the water from this range on, to about `tolerance`."""
@@ -145,6 +150,17 @@ def solve_whole_field(
     mode_sets: tuple[Terms, ...] = (*poles, *cuts)
     k, base_m = wavenumbers(mode_sets), extended.interfaces_m[-1]
     return WholeField(environment, column.frequency_hz, k, mode_sets, float(nearest_m), base_m)
+
+
+def solve_poles(
+    environment: Environment, frequency_hz: float, nearest_m: float, lowest_k: float
+) -> Modes:
+    """The modes of `solve_whole_field`, trapped and leaky, down to about `lowest_k`."""
+    column = Column.of(environment, frequency_hz)
+    with frequency_in_errors(column.frequency_hz):
+        sheets = riemann_sheets(environment, column, nearest_m, lowest_k)
+        poles = tuple(sheet.poles() for sheet in sheets)
+    return Modes(environment, column.frequency_hz, wavenumbers(poles), poles)
 
 
 def solve_leaky_modes(environment: Environment, frequency_hz: float) -> Modes:

@@ -114,3 +114,14 @@ def draw_estimates(
     order = np.argsort(x.values)
     data = data.isel({x.dims[0]: order})
     style.points(axes, x[order], data, name, series, **(style.line(series) | look))
+
+
+def draw_band(axes: style.Axes, data: xr.Dataset, along: str, name: str, series: int) -> None:
+    """A Monte Carlo result, with its interval as a band."""
+    look: dict[str, Any] = style.marker(series) | style.line(series) | {"markersize": 2.6}
+    axes.plot(data[along], data[name], **look)
+    low, high = data[f"{name}_low"], data[f"{name}_high"]
+    if len(low) > 1:
+        axes.fill_between(data[along], low, high, color=look["color"], alpha=0.2, linewidth=0)
+    else:
+        axes.vlines(data[along], low, high, color=look["color"], linewidth=0.7)

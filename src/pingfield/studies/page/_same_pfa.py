@@ -84,21 +84,22 @@ def threshold(noise: xr.DataArray, alarms: int) -> dict[str, xr.DataArray]:
     return {"threshold": level, "tie_chance": (alarms - above) / tied}
 
 
-def required_snr(name: str, data: xr.Dataset, wanted_pd: float) -> dict[str, xr.DataArray]:
-    """The SNR at which `pd`, and each end of its interval, first reaches `wanted_pd`.
+def crossing(
+    name: str, data: xr.Dataset, wanted_pd: float, along: str = "snr_db", rising: bool = True
+) -> dict[str, xr.DataArray]:
+    """Where `pd`, and each end of its interval, first reaches `wanted_pd`, coming from the low end
+    of `along` if Pd is `rising`, or else from the high end. It is NaN outside the values tried."""
+    data = data.sortby(along, ascending=rising)
 
-    It is NaN where that lies outside the SNRs tried.
-    """
-    data = data.sortby("snr_db")
-
-    def crossing(pd: NDArray) -> float:
+    def first(pd: NDArray) -> float:
         above = int(np.argmax(pd >= wanted_pd))
         pair = slice(above - 1, above + 1)
-        return np.interp(wanted_pd, pd[pair], data.snr_db.values[pair]) if above else np.nan
+        return np.interp(wanted_pd, pd[pair], data[along].values[pair]) if above else np.nan
 
+    curves = ("pd", "pd_high", "pd_low") if rising else with_interval("pd")
     return {
-        key: xr.apply_ufunc(crossing, data[curve], input_core_dims=[["snr_db"]], vectorize=True)
-        for key, curve in zip(with_interval(name), ("pd", "pd_high", "pd_low"), strict=True)
+        key: xr.apply_ufunc(first, data[curve], input_core_dims=[[along]], vectorize=True)
+        for key, curve in zip(with_interval(name), curves, strict=True)
     }
 
 

@@ -9,24 +9,39 @@ from typing import Any, Literal
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from pingfield.active import contract
 from pingfield.active.bias import noncentrality
 from pingfield.active.contract import DetectorFunction
-from pingfield.active.k_clutter import as_rayleigh, clutter
+from pingfield.active.k_clutter import clutter
 from pingfield.errors import InputError
 from pingfield.figures import style
 from pingfield.figures.catalogue import Rows, figure, table
 from pingfield.figures.cells import numbers, widest_interval
-from pingfield.runtime import method_cache, methods, own
+from pingfield.runtime import method_cache, methods
 from pingfield.runtime.methods import Method
 from pingfield.settings import Probability, Several
 from pingfield.streams import stream
 from pingfield.studies._intervals import grid
-from pingfield.studies.page._design import Design, DesignSnr, Duration, KShape, Pfa, Samples, Snr
-from pingfield.studies.page._figures import DETECTORS, FLUCTUATIONS, PD, PFA, clutter_name, counted
-from pingfield.studies.page._same_pfa import NOISE_PING, Ranks, required_snr, threshold
+from pingfield.studies.page._comparison import (
+    FEWEST_ALARMS,
+    MOST_PEAKS,
+    MOST_STORED_CELLS,
+    Comparison,
+    highest,
+)
+from pingfield.studies.page._design import Duration, KShape, Samples, Snr
+from pingfield.studies.page._figures import (
+    DETECTORS,
+    FLUCTUATIONS,
+    PD,
+    PFA,
+    clutter_name,
+    counted,
+    draw_band,
+)
+from pingfield.studies.page._same_pfa import NOISE_PING, Ranks, crossing, threshold
 
 TARGET = "extras"
 CHUNK = 1000
@@ -34,10 +49,7 @@ CHUNK = 1000
 CASES = ("k_shape", "fluctuation", "duration")
 """Each is a dimension of the results if it has several values, and else an attribute."""
 
-_BUILT_IN = contract.DETECTORS | {"mapped_page": contract.page}
-_MOST_STORED_CELLS, _MOST_PEAKS = 60_000_000, 10_000_000
 _ROC_PFAS = np.outer(10.0 ** np.arange(-7, 0), [1, 2, 5]).round(7).ravel()
-_FEWEST_ALARMS = 10
 PARAMETER_SETS = {
     "page_clutter_comparison": {
         "detectors": ("matched_filter", "page", "mapped_page"),
@@ -54,10 +66,7 @@ QUICK_PRESET = {
 _MOST_ROWS = 4
 
 
-class Parameters(Design):
-    detectors: Several[Method] = Field(("matched_filter", "page"), max_length=20)
-    """matched_filter, page, mapped_page, your own `file.py:name`, or any as
-    `{method: NAME, OPTION: VALUE}`. The first is the baseline."""
+class Parameters(Comparison):
     snr_db: Several[Snr] = Field(tuple(range(19)), max_length=200)
     """Mean SNR of each sample of the echo."""
     duration: Several[Duration] = Field((5,), max_length=200)
@@ -68,28 +77,12 @@ class Parameters(Design):
     """The echo's amplitude: steady, or Rayleigh and drawn anew per_ping or per_cell."""
     k_shape: Several[KShape | None] = Field((None,), max_length=100)
     """Shape of K-distributed clutter (lower is spikier), or null for Rayleigh."""
-    pfa: Pfa = 0.01
-    """Every detector's chance of one or more false alarms in a ping, in the clutter simulated."""
     samples: Samples = 1000
     """Samples in a ping."""
-    design_snr_db: DesignSnr = 10.0
-    """The SNR that the Page tests are tuned to."""
-    pings: int = Field(2000, ge=1, le=10_000_000)
-    """Simulated pings with an echo, which all SNRs and detectors share."""
-    false_alarms: int = Field(400, ge=_FEWEST_ALARMS, le=1_000_000)
-    """False alarms that set each threshold. They take false_alarms / pfa pings of noise."""
     wanted_pd: Probability = 0.5
     """The Pd for which the required SNR is given."""
-    training_pings: int = Field(2000, ge=2, le=1_000_000)
-    """Pings on which a detector with `fit` is trained. Every other one has an echo."""
     training_snr_db: Several[Snr] = Field((3, 6, 9, 12, 15), max_length=200)
-    """The SNRs of those echoes."""
-
-    @field_validator("detectors")
-    @classmethod
-    def _can_be_found(cls, chosen: tuple[Method, ...]) -> tuple[Method, ...]:
-        methods.check_all(chosen, _BUILT_IN, "detector")
-        return chosen
+    """The SNRs of the echoes on which a detector with `fit` is trained."""
 
     @property
     def realizations(self) -> int:
@@ -101,27 +94,17 @@ class Parameters(Design):
         return ceil(self.false_alarms / self.pfa / self.pings)
 
     def function(self, method: Method, seed: int, k_shape: float | None) -> DetectorFunction:
-        """A detector, trained in the clutter if it learns. Only `mapped_page` is told its shape."""
-        page = partial(contract.page, design_snr_db=self.design_snr_db, bias=self.bias)
-        tuned = _BUILT_IN | {"page": page, "mapped_page": page}
-        built, name = methods.build(method, tuned, "detector"), methods.name_of(method)
-        if hasattr(built, "fit"):
-            keys = {"training_snr_db", "duration", "fluctuation", "samples", "training_pings"}
-            problem = self.model_dump(mode="json", include=keys), k_shape, seed
-            built = method_cache.trained(
-                method, problem, built, partial(self.examples, seed, k_shape)
-            )
-        if own.is_own(name):
-            contract.check_detector(built, self.samples)
-        return (lambda x: built(as_rayleigh(x, k_shape))) if name == "mapped_page" else built
+        """A detector, trained in the clutter if it learns."""
+        keys = {"training_snr_db", "duration", "fluctuation", "samples", "training_pings"}
+        problem = self.model_dump(mode="json", include=keys), k_shape, seed
+        examples = partial(self.examples, seed, k_shape)
+        return self.detector(method, self.samples, k_shape, problem, examples)
 
     def examples(self, seed: int, k_shape: float | None) -> tuple[NDArray, NDArray]:
         """The arguments of `fit`, both (ping, cell): normalized power, and which cells are echo.
 
         An echo lies anywhere, and has one of the SNRs, durations and fluctuations at random.
         """
-        if self.training_pings * self.samples > _MOST_STORED_CELLS:
-            raise InputError(f"training_pings × samples may be at most {_MOST_STORED_CELLS:,}")
         rng = stream(seed, "training")
         x = clutter(rng, (self.training_pings, self.samples), k_shape)
         is_echo = np.zeros(x.shape, bool)
@@ -181,7 +164,9 @@ def process(parameters: Parameters, seed: int, realizations: xr.Dataset) -> xr.D
             pings = noise, _echo_pings(parameters, backgrounds[:, column], echoes)
             shape = len(chosen), len(indices), -1
             found.append(
-                np.dstack([_peaks(detectors, batch, each).reshape(shape) for each in pings])
+                np.dstack(
+                    [highest(detectors, _batches(each, batch)).reshape(shape) for each in pings]
+                )
             )
         return np.stack(found, 1)
 
@@ -208,8 +193,8 @@ def summarize(parameters: Parameters, seed: int, outcomes: xr.Dataset) -> xr.Dat
     ranks = Ranks.of(noise, outcomes.echo_peak.assign_coords(coords), stream(seed, "ties"))
 
     data = xr.Dataset(ranks.pd("pd", pfa) | ranks.pd_difference("pd_difference", pfa))
-    data = data.assign(required_snr("required_snr_db", data, parameters.wanted_pd))
-    roc_pfas = [each for each in _ROC_PFAS if ranks.alarms(each) >= _FEWEST_ALARMS] or [pfa]
+    data = data.assign(crossing("required_snr_db", data, parameters.wanted_pd))
+    roc_pfas = [each for each in _ROC_PFAS if ranks.alarms(each) >= FEWEST_ALARMS] or [pfa]
     roc = [xr.Dataset(ranks.pd("roc_pd", each)).expand_dims(roc_pfa=[each]) for each in roc_pfas]
     data = data.assign(xr.concat(roc, "roc_pfa")).assign(threshold(noise, ranks.alarms(pfa)))
 
@@ -233,10 +218,10 @@ def _check_size(parameters: Parameters) -> None:
     pings = shapes * (noise_pings + echo_pings)
     if max(parameters.duration) > parameters.samples:
         problem = f"an echo's duration cannot exceed the {parameters.samples} samples of a ping"
-    elif min(parameters.pings, CHUNK) * shapes * parameters.samples > _MOST_STORED_CELLS:
-        problem = f"one job would hold over {_MOST_STORED_CELLS:,} cells; lower samples or pings"
+    elif min(parameters.pings, CHUNK) * shapes * parameters.samples > MOST_STORED_CELLS:
+        problem = f"one job would hold over {MOST_STORED_CELLS:,} cells; lower samples or pings"
     elif (
-        pings * len(parameters.detectors) > _MOST_PEAKS
+        pings * len(parameters.detectors) > MOST_PEAKS
         or pings * parameters.samples > contract.MOST_CELLS
     ):
         problem = (
@@ -270,12 +255,9 @@ def _echo_pings(parameters: Parameters, backgrounds: NDArray, echoes: NDArray) -
             yield from pings
 
 
-def _peaks(detectors: list[DetectorFunction], batch: int, pings: Iterator[NDArray]) -> NDArray:
-    """The highest statistic, shape (detector, ping). A detector gets `batch` pings at a time."""
-    peaks = []
-    while len(x := np.array(list(islice(pings, batch)))):
-        peaks.append([contract.statistic_of(detector, x).max(axis=-1) for detector in detectors])
-    return np.concatenate(peaks, axis=-1)
+def _batches(pings: Iterator[NDArray], size: int) -> Iterator[NDArray]:
+    while len(x := np.array(list(islice(pings, size)))):
+        yield x
 
 
 @figure("extras/page_comparison")
@@ -295,9 +277,9 @@ def comparison(page_comparison: xr.Dataset) -> style.Figure:
         middle = case.isel(snr_db=abs(case.pd.mean("detector") - 0.5).argmin("snr_db"))
         pd, gain, roc = row = part.subplots(1, 3)
         for series in range(len(names)):
-            _band(pd, case.isel(detector=series), "snr_db", "pd", series)
-            _band(gain, case.isel(detector=series), "snr_db", "pd_difference", series)
-            _band(roc, middle.isel(detector=series), "roc_pfa", "roc_pd", series)
+            draw_band(pd, case.isel(detector=series), "snr_db", "pd", series)
+            draw_band(gain, case.isel(detector=series), "snr_db", "pd_difference", series)
+            draw_band(roc, middle.isel(detector=series), "roc_pfa", "roc_pd", series)
         roc.axvline(data.pfa, color=style.GREY, linewidth=0.6, linestyle="-", zorder=1)
         pd.set(xlabel="Echo SNR (dB)", ylabel=PD, ylim=(-0.03, 1.03))
         gain.set(xlabel="Echo SNR (dB)", ylabel="Gain in Pd")
@@ -328,13 +310,3 @@ def clutter_comparison(page_clutter_comparison: xr.Dataset) -> Rows:
 def _describe(case: xr.Dataset) -> str:
     echo = f"{counted(int(case.duration), 'sample')}, {FLUCTUATIONS[case.fluctuation.item()]}"
     return f"Echo of {echo}. Background: {clutter_name(float(case.k_shape))}."
-
-
-def _band(axes: style.Axes, data: xr.Dataset, along: str, name: str, series: int) -> None:
-    look: dict[str, Any] = style.marker(series) | style.line(series) | {"markersize": 2.6}
-    axes.plot(data[along], data[name], **look)
-    low, high = data[f"{name}_low"], data[f"{name}_high"]
-    if len(low) > 1:
-        axes.fill_between(data[along], low, high, color=look["color"], alpha=0.2, linewidth=0)
-    else:
-        axes.vlines(data[along], low, high, color=look["color"], linewidth=0.7)
