@@ -1,9 +1,10 @@
 """Write docs/python.md and parameters.md from the models and docstrings, or check them.
 
-Usage: python_page.py check|refresh
+Usage: python_page.py check|refresh [RESULTS-FOLDER]...
+
+Each variable in the folders' data must be described on parameters.md.
 """
 
-import ast
 import inspect
 import re
 import sys
@@ -12,22 +13,23 @@ from functools import cache
 from importlib import import_module
 from pathlib import Path
 
+import parameters_page
+
 import pingfield
 from pingfield.cli.flags import flags
-from pingfield.report.parameters import reference_page
+from pingfield.runtime.units import split_unit
 
 PAGE = Path(__file__).parents[1] / "docs" / "python.md"
 HEAD = """# Python reference
 
-`make reference` writes this page from the options' models and the docstrings. Each command is a
-function of the same name, and each of its flags is a keyword that ends in its unit. `None` stands
-for a keyword's default.
+`make reference` writes this page. Each command is a function of the same name. `help()` on it gives
+each keyword's meaning and limits, as `--help` does for its flags. A flag is its keyword without the
+unit: `--sound-speed` is `sound_speed_m_s`. `None` stands for a keyword's default.
 
-Bad input raises `pingfield.errors.InputError`, which is a `ValueError`. If one keyword's value is
-at fault, the error's `field` names it. A file that cannot be opened raises Python's own `OSError`.
-
-A long call shows a progress bar on a terminal or in a notebook. In its place, `detect`, `invert`,
-`locate`, `modes` and `track` take `progress`, a function that is called with the fraction done.
+Bad input raises `pingfield.errors.InputError`, a `ValueError` whose `field` names the keyword at
+fault, if there is one. A file that cannot be opened raises `OSError`. In place of their progress
+bar, `detect`, `invert`, `locate`, `modes` and `track` take `progress`, which is called with the
+fraction done.
 """
 MODULES = {
     "ocean": "",
@@ -47,75 +49,63 @@ def manual_words():
 
 
 def call(function):
-    """The signature as it is written in the source, without its types."""
-    if inspect.isclass(function):
-        return function.__name__
-    tree = ast.parse(textwrap.dedent(inspect.getsource(inspect.unwrap(function))))
-    arguments = tree.body[0].args
-    for node in ast.walk(arguments):
-        if isinstance(node, ast.arg):
-            node.annotation = None
-    return f"{function.__name__}({ast.unparse(arguments)})"
-
-
-def row(*cells):
-    return "| " + " | ".join(" ".join(cell.split()).replace("|", "\\|") for cell in cells) + " |"
+    """The signature without its types."""
+    signature = inspect.signature(function)
+    bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
+    signature = signature.replace(parameters=bare, return_annotation=signature.empty)
+    return f"pingfield.{function.__name__}{signature}"
 
 
 def command(name):
     function = getattr(pingfield, name)
     text, _, returns = inspect.getdoc(function).partition("\n\nReturns:\n")
-    summary, _, arguments = text.partition("\n\nArgs:\n")
-    if model := getattr(function, "model", None):
-        signature, table = f"{name}({', '.join([*model.positional, '...'])})", options(model)
-    else:
-        entries = (entry.split(": ", 1) for entry in re.split(r"\n(?= {4}\S)", arguments))
-        signature, table = call(function), [row("Argument", "Meaning"), "| --- | --- |"]
-        table += [row(f"`{names.strip()}`", meaning) for names, meaning in entries]
-    yield from [f"## `{name}`", "", "```text", f"pingfield.{signature}", "```", "", summary, ""]
-    yield from table
+    model = getattr(function, "model", None)
+    signature = textwrap.fill(call(function), 100, subsequent_indent="    ")
+    yield from [f"## `{name}`", "", "```text", signature, "```", ""]
+    yield from [text.partition("\n\nArgs:\n")[0], ""]
+    if model and (notes := [*flag_notes(model)]):
+        yield from [f"In the shell, {', '.join(notes)}.", ""]
     if returns:
-        yield from ["", "**Returns.** " + textwrap.dedent(returns)]
-    yield ""
+        yield from ["**Returns.** " + textwrap.dedent(returns), ""]
 
 
-def options(model):
-    yield from [row("Keyword", "Flag", "Default", "Allowed", "Meaning"), row(*["---"] * 5)]
-    named, defaults = flags(model), model.defaults()
-    for each in model.declared():
-        flag = f"`{named[each.name]}`" if each.name in named else ""
-        default = defaults.get(each.name, "*required*")
-        shown = "" if default in (None, (), {}) else str(default)
-        yield row(f"`{each.name}`", flag, shown, each.allowed, " ".join(each.paragraphs))
+def flag_notes(model):
+    """The flags that are not simply their keyword without its unit."""
+    for name, flag in flags(model).items():
+        if flag[2:].replace("-", "_") != split_unit(name)[0]:
+            yield f"`{name}` is `{flag}`"
 
 
 def module(name):
     found = import_module(name)
-    yield from [f"### `{name}`", "", inspect.getdoc(found).partition("\n\n")[0], ""]
-    yield from [row("Name", "Meaning"), "| --- | --- |"]
     lazy = {key: getattr(found, key) for key in getattr(found, "__all__", ())}
-    for key, value in (lazy | vars(found)).items():
-        own = key in getattr(found, "__all__", ()) or getattr(value, "__module__", "") == name
-        public = key[0] != "_" and (
-            inspect.isfunction(inspect.unwrap(value)) or inspect.isclass(value)
-        )
-        if own and public and key in manual_words() and value.__doc__:
-            yield row(f"`{call(value)}`", value.__doc__.partition("\n\n")[0])
-    yield ""
+    parts = [
+        f"`{key}`"
+        for key, value in (lazy | vars(found)).items()
+        if (key in lazy or getattr(value, "__module__", "") == name)
+        and (inspect.isfunction(inspect.unwrap(value)) or inspect.isclass(value))
+        and key[0] != "_"
+        and key in manual_words()
+        and value.__doc__
+    ]
+    summary = " ".join(inspect.getdoc(found).partition("\n\n")[0].split())
+    return f"| `{name.removeprefix('pingfield.')}` | {summary} | {', '.join(parts)} |"
 
 
 def page():
     lines = [HEAD, *(line for name in pingfield.__all__ for line in command(name))]
-    lines += ["## The parts", "", "`help()` on any of these gives its shapes and units.", ""]
+    lines += ["## The parts", "", "`help()` on any of these gives its arguments, shapes and units."]
+    lines += ["", "| Module of `pingfield` | Holds | Names |", "| --- | --- | --- |"]
     for package, names in MODULES.items():
-        for name in names.split() or [""]:
-            lines += module(f"pingfield.{package}.{name}".rstrip("."))
-    return "\n".join(lines)
+        lines += [module(f"pingfield.{package}.{n}".rstrip(".")) for n in names.split() or [""]]
+    return "\n".join(lines) + "\n"
 
 
 if __name__ == "__main__":
-    for path, text in {PAGE: page(), PAGE.with_name("parameters.md"): reference_page()}.items():
+    for path, write in {parameters_page.PAGE: parameters_page.page, PAGE: page}.items():
         if sys.argv[1] == "refresh":
-            path.write_text(text, "utf-8")
-        elif path.read_text("utf-8") != text:
+            path.write_text(write(), "utf-8")
+        elif path.read_text("utf-8") != write():
             sys.exit(f"{path.name} is stale. Run `python .ci/python_page.py refresh`.")
+    if missing := [name for folder in sys.argv[2:] for name in parameters_page.undescribed(folder)]:
+        sys.exit(f"Describe these results in .ci/results.yaml: {', '.join(missing)}")

@@ -4,12 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from pingfield import studies
 from pingfield.ocean import Environment
-from pingfield.runtime.resources import PAPERS
 from pingfield.settings import Settings
-
-_RULE = "| --- | --- | --- |"
 
 
 @dataclass(frozen=True)
@@ -39,38 +35,6 @@ def users_of(parameters: Mapping[str, Settings]) -> dict[Described, list[str]]:
         for described in describe(settings):
             users.setdefault(described, []).append(name)
     return users
-
-
-def reference_page() -> str:
-    """docs/parameters.md: each paper's experiments, and every key with its defaults."""
-    lines = [
-        "# Experiments and their parameters",
-        "",
-        "`make reference` writes this page from the experiments' models. The defaults are the",
-        "`paper` preset, and † marks a value that we had to assume.",
-        "[Config and files](reference.md#config) shows how to change them.",
-    ]
-    for paper in PAPERS:
-        found = [e for e in map(studies.load, sorted(studies.names())) if e.paper == paper]
-        lines += ["", f"## `{paper}`", "", _row("Experiment", "Target", "Computes"), _RULE]
-        for experiment in found:
-            study = experiment.study
-            summary = (
-                study.title
-                if experiment.name == study.name
-                else f"`{study.name}`, with other defaults."
-            )
-            lines.append(_row(f"`{experiment.name}`", experiment.target, summary))
-        lines += ["", _row("Key", "Default", "Meaning, *and the experiments that have it*"), _RULE]
-        users = users_of({e.name.partition("_")[2]: e.model() for e in found})
-        for each, names in sorted(users.items(), key=lambda item: item[0].key):
-            meaning = f"{each.meaning} *{', '.join(names)}*"
-            lines.append(_row(f"`{each.key}`", each.value + " †" * each.assumed, meaning))
-    return "\n".join(lines) + "\n"
-
-
-def _row(*cells: str) -> str:
-    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
 
 def _shown(value: object) -> str:
