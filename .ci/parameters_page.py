@@ -2,11 +2,14 @@
 
 import re
 from fnmatch import fnmatchcase
+from functools import cache
 from pathlib import Path
+from pkgutil import resolve_name
 
 import xarray as xr
 import yaml
 
+import pingfield
 from pingfield import studies
 from pingfield.report.parameters import describe
 
@@ -22,18 +25,21 @@ are mostly named after the keys that list values. A simulated result has its 95%
 TARGETS = "page", "mfp", "extras", "validation", "measured"
 # The base models whose keys are stated once, with the heading of each.
 SHARED = {
-    "Design": "Bias",
-    "SstDesign": "SST design",
-    "Sonar": "Sonar",
-    "Scene": "Echoes",
-    "Search": "Search",
-    "Site": "Site",
-    "Placement": "Source",
-    "Scenario": "Tones",
-    "Scoring": "Scoring",
-    "SearchPlan": "Inference",
-    "Comparison": "Cases",
+    "page._design.Design": "Bias",
+    "page._design.SstDesign": "SST design",
+    "page._stand_in.Sonar": "Sonar",
+    "page._stand_in.Scene": "Echoes",
+    "page._comparison.Comparison": "Detectors",
+    "page._waveguide.Geometry": "Waveguide",
+    "mfp._search.Search": "Search",
+    "mfp._scenario.Site": "Site",
+    "mfp._scenario.Placement": "Source",
+    "mfp._scenario.Scenario": "Tones",
+    "mfp._monte_carlo.Scoring": "Scoring",
+    "mfp._cases.Comparison": "Cases",
 }
+# What the commands' own help explains is not explained again.
+COMMANDS = "detect", "locate", "track"
 
 
 def link(heading):
@@ -48,43 +54,53 @@ def described(model):
 
 
 def keys(model, headings):
-    """The keys that `model` adds to those of its bases that have `headings`, and new defaults."""
+    """The headings of the bases of `model`, its new defaults for their keys, and its own keys."""
     bases = [each for each in model.__mro__[1:] if each in headings]
     inherited = {each for base in bases for each in described(base)}
     explained = {(each.key, each.meaning) for each in inherited}
-    changed, added = [], []
+    changed, added, options = [], [], {}
     for each in described(model):
         setting = f"`{each.key}: {each.value}`" + "†" * each.assumed
-        if (each.key, each.meaning) not in explained:
+        if (each.key, each.meaning) in explained:
+            changed += [setting] * (each not in inherited)
+        elif command := next((c for c in COMMANDS if (each.key, each.meaning) in help_of(c)), None):
+            options.setdefault(command, []).append(setting)
+        else:
             added.append(f"- {setting} {each.meaning}")
-        elif each not in inherited:
-            changed.append(setting)
-    if bases and model.__name__ not in SHARED:
-        if twin := [base for base in bases if base.__name__ not in SHARED]:
-            bases = twin
-        taken = ", ".join(link(headings[base]) for base in bases)
-        yield from [f"Keys of {taken}{', with ' * bool(changed)}{', '.join(changed)}.", ""]
-    if added:
-        yield from [*added, ""]
+    added += [f"- As for [`{c}`]({c}.md): {', '.join(each)}." for c, each in options.items()]
+    return [headings[base] for base in bases], changed, [*added, ""] if added else []
+
+
+@cache
+def help_of(command):
+    return {(each.key, each.meaning) for each in described(getattr(pingfield, command).model)}
+
+
+def section(experiment, headings):
+    bases, changed, added = keys(experiment.model, headings)
+    yield from [f"### `{experiment.name}`", ""]
+    if experiment.name != experiment.study.name:
+        yield from [f"{link(bases[0])}, with {', '.join(changed)}.", ""]
+        return
+    yield from [experiment.study.title, ""]
+    if bases:
+        taken = ", ".join(map(link, bases))
+        yield from [f"Shared keys: {taken}{'; with ' * bool(changed)}{', '.join(changed)}.", ""]
+    yield from [*added, f"**Results.** {RESULTS[experiment.name].strip()}", ""]
 
 
 def page():
     experiments = [studies.load(name) for name in sorted(studies.names())]
-    bases = {base.__name__: base for each in experiments for base in each.model.__mro__}
-    shared = {bases[name]: heading for name, heading in SHARED.items()}
+    shared = {resolve_name(f"{studies.__name__}.{name}"): each for name, each in SHARED.items()}
     headings = shared | {each.model: f"`{each.name}`" for each in experiments}
     lines = [HEAD]
     for target in TARGETS:
         lines += [f"## Target `{target}`", ""]
-        for each in (each for each in experiments if each.target == target):
-            first = each.name == each.study.name
-            lines += [f"### `{each.name}`", "", *[each.study.title, ""] * first]
-            lines += keys(each.model, headings)
-            results = RESULTS[each.name] if first else f"Those of `{each.study.name}`."
-            lines += [f"**Results.** {results.strip()}", ""]
+        lines += [line for e in experiments if e.target == target for line in section(e, headings)]
     lines += ["## Shared keys", ""]
     for model, heading in shared.items():
-        lines += [f"### {heading}", "", *keys(model, headings)]
+        _, changed, added = keys(model, headings)
+        lines += [f"### {heading}", "", *(f"- {each}" for each in changed), *added]
     return "\n".join(lines)
 
 

@@ -51,8 +51,12 @@ page_comparison: |
   down to ten false alarms. An alarm is a statistic above `threshold` or, with `tie_chance`, equal to it.
 page_exact_sst: |
   The `threshold`, `delivered_pfa`, `pd` and `simulated_pfa` of each `rule`: the bound, or exact.
+page_gain: |
+  `required_snr_db`, the echo's whole energy over a cell's background for a Pd of a half; its `gain_db` over the first detector; and `echo_spread_s`.
 page_suppression: |
   The shares of pings with the `reflector_reported`, the `reflector_alone`, and each `spike_reported`.
+page_waveguide: |
+  [Those under Plan a trial](planning.md#active-which-pulse-finds-the-target), and one echo's `received_db`.
 asa_wedge: |
   `coherent_loss_db` and `water_depth_m`. At the receivers, our `receiver_loss_db`, the `reference_loss_db`, and the pressure's RMS `relative_error`.
 mfp_coverage: |
