@@ -27,9 +27,8 @@ mfp_localization: |
 mfp_sea_trial: |
   `pcl` over the positions. For the single snapshot, each model's `posterior` and `estimate_m`, `bartlett` and `bartlett_estimate_m`, and the true `source_m`.
 mfp_comparison: |
-  PCL and Pd as in [`mfp_localization`](#mfp_localization), and the [errors, bounds and estimates](comparing.md#results):
-  `range_rmse_m`, `range_rmse_difference_m`, `range_bias_m`, `range_error_m`, `range_bound_m` and `range_estimate_m`, the same for `depth_*`,
-  `true_*`, `withheld` and `mean_snr_db`.
+  PCL and Pd as in [`mfp_localization`](#mfp_localization), and the [errors, bounds and estimates](comparing.md#results)
+  in range, with their `depth_*` and `true_*` twins.
 mfp_gap: |
   PCL and Pd as in [`mfp_localization`](#mfp_localization), along `cases`.
 mfp_mixing: |
