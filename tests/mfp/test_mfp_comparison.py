@@ -215,6 +215,7 @@ def test_over_mud_data_and_replicas_are_the_whole_field():
 def test_over_a_slope_the_whole_field_and_the_trapped_modes_agree_far_out():
     keys = {"environment.water_depth_m": SLOPE, "frequencies_hz": 100, "mismatch.array_tilt_m": 3}
     keys |= {"phone_depths_m": "10:70:12", "source_range_m": 3000, "source_depth_m": 80}
+    keys["depths_m"] = [4, 80, 4]
     (trapped, first), (whole, second) = (
         fields(setup(**keys, propagation=kind)) for kind in ("trapped", "whole")
     )
@@ -281,3 +282,26 @@ def test_the_figures_draw(keys):
 def test_impossible_parameters_are_named(keys, message):
     with pytest.raises(InputError, match=message):
         setup(**keys)
+
+
+def test_mvdr_detects_a_very_strong_source_between_the_nodes():
+    keys = {"snr_db": 60, "snapshots": 50, "ranges_m": [1000, 2000, 20], "pfa": 0.05}
+    keys["detection"] = True
+    assert run(processors="mvdr", realizations=40, **keys).pd.item() == 1
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [({"ranges_m": [1, 5, 0.02]}, "in metres"), ({"source_range_m": 9000}, "outside the grid")],
+)
+def test_a_grid_on_which_the_score_means_nothing_is_refused(keys, cause):
+    with pytest.raises(InputError, match=cause):
+        setup(**keys)
+
+
+def test_the_captions_state_the_mismatch_and_the_options():
+    processors = ["bartlett", {"method": "matched_mode", "modes": 6}]
+    keys = {"true_environment.water_depth_m": 73.5, "phone_gain_sd_db": 1, "realizations": 2}
+    assert run(processors=processors, **keys).departures == (
+        "true water_depth_m 73.5; phone_gain_sd_db 1; matched_mode with modes 6"
+    )

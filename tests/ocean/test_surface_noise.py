@@ -4,7 +4,7 @@ from scipy.special import j0, j1
 
 from pingfield.errors import InputError
 from pingfield.io.environments import read_environment
-from pingfield.ocean import surface_noise_covariance
+from pingfield.ocean import Environment, surface_noise_covariance
 
 Z_M, X_M, Y_M = np.array([[10.0, 25, 25, 40], [0, 0, 12, -20], [0, 0, 5, 9]])
 
@@ -75,3 +75,13 @@ def test_it_is_a_covariance(name):
 def test_bad_places_are_refused(places, message):
     with pytest.raises(InputError, match=message):
         surface_noise_covariance(read_environment("pekeris"), 50, *places)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_lossless_duct_has_the_surface_noise_of_a_nearly_lossless_one():
+    def covariance(loss):
+        water = {"sound_speed_m_s": 1500, "attenuation_db_per_wavelength": loss}
+        duct = Environment.parse({"water_depth_m": 60, "water": water, "bottom": "rigid"})
+        return surface_noise_covariance(duct, 80, [15, 30, 50])
+
+    np.testing.assert_allclose(covariance(0), covariance(1e-4), atol=0.01)

@@ -54,8 +54,10 @@ def surface_noise_covariance(
             f"waveguide this deep, start at {1.05 * least_m:.2g} m or more"
         )
     whole = solve_whole_field(environment, frequency_hz, nearest_m, depths.max())
-    least_loss = thorp_db_per_km(frequency_hz) / 1000 / DB_PER_NEPER
-    k = whole.k_per_m.real + 1j * np.minimum(whole.k_per_m.imag, -least_loss)
+    # Every mode has at least the water's own absorption α, with which Im k² = −2 k₀ α.
+    least = 4 * np.pi / wavelength_m * thorp_db_per_km(frequency_hz) / 1000 / DB_PER_NEPER
+    squared = whole.k_per_m**2
+    k = np.where(abs(squared.imag) < least, np.sqrt(squared.real - 1j * least), whole.k_per_m)
     # A sum that ends smoothly converges right under a source too.
     taper = np.exp(-((k.imag * nearest_m / _TAPER_NEPERS) ** 4))
     sheet_m = _SHEET_WAVELENGTHS * wavelength_m

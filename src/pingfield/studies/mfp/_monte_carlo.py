@@ -141,7 +141,10 @@ class Scoring(Draws):
         built = methods.build(method, {**self.built_in, "mvdr": mvdr}, "processor")
         if hasattr(built, "fit"):
             built = self.trained(method, built, seed)
-        return plain(built) if callable(built) else built
+        if not callable(built):
+            return built
+        # MVDR nulls a strong source between the nodes, which lowers its whole surface.
+        return plain(built)._replace(relative=methods.name_of(method) == "mvdr")
 
     def trained(self, method: Method, untrained: Any, seed: int) -> Any:
         raise InputError(f"{own.label(untrained)} has to be trained, which mfp_comparison does")

@@ -121,12 +121,14 @@ class Trial:
 class Processor(NamedTuple):
     """A surface (snr, range, depth), the rule that picks its estimate, and a detector.
 
-    Without a `likelihood`, the height of the surface's peak serves as both statistics.
+    Without a `likelihood`, the height of the surface's peak serves as both statistics. If
+    `relative`, it is taken over the surface's median.
     """
 
     surface: Callable[[Trial], np.ndarray]
     estimate: Callable[[np.ndarray], np.ndarray] = marginal_modes
     likelihood: Callable[[Trial], Statistics] | None = lambda trial: trial.paper_statistics
+    relative: bool = False
 
     def position_m(self, trial: Trial, surface: np.ndarray | None = None) -> np.ndarray:
         """The estimated range and depth, (snr, 2). Give the `surface` if it is at hand."""
@@ -137,7 +139,8 @@ class Processor(NamedTuple):
         """The detection statistics, (snr,)."""
         if self.likelihood:
             return self.likelihood(trial)
-        height = (self.surface(trial) if surface is None else surface).max((-2, -1))
+        surface = self.surface(trial) if surface is None else surface
+        height = surface.max((-2, -1)) / (np.median(surface, (-2, -1)) if self.relative else 1)
         return Statistics(height, height)
 
     def outcome(self, trial: Trial, estimate: bool, detect: bool) -> np.ndarray:

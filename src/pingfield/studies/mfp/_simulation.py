@@ -120,6 +120,23 @@ class Simulation(Draws):
                         f"{who}_depth_m ({depths_m[0]:g}) lies below the {seabed_m:g} m of water "
                         f"that the true ocean has within {who}_range_m"
                     )
+        spans_m, margins_m = (
+            self._spans_m("source"),
+            (self.range_tolerance_m, self.depth_tolerance_m),
+        )
+        for (name, axis), span_m, margin_m in zip(
+            self.axes.items(), spans_m, margins_m, strict=True
+        ):
+            if span_m[0] > axis[-1] + margin_m or span_m[1] < axis[0] - margin_m:
+                raise ValueError(
+                    f"source_{name} lies outside the grid, {axis[0]:g} to {axis[-1]:g} m, so no "
+                    "estimate can be correct"
+                )
+        if self.ranges_m[1] < self.range_tolerance_m:
+            raise ValueError(
+                f"ranges_m ends at {self.ranges_m[1]:g} m, so every range is within "
+                "range_tolerance_m; give it in metres, or a smaller tolerance"
+            )
         if self.mismatch:
             Mismatch(self.truth, self.phones_m, self.mismatch).check()
         return self

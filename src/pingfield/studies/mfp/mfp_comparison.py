@@ -36,6 +36,12 @@ _TOLD = {"environment", "propagation", "frequencies_hz", "phone_depths_m", "rang
 _NAMES = LABELS | {"bartlett": "Bartlett", "exact": "Exact posterior", "gibbs": "Gibbs sampler"}
 _LEVELS = {"snr_db": "Array SNR (dB)", "source_level_db": "Source level (dB re 1 µPa m)"}
 _SHOWN_PFA = 0.01
+_DISTURBANCES = {
+    "phone_gain_sd_db",
+    "phone_phase_sd_deg",
+    "surface_noise_share",
+    "interferer_snr_db",
+}
 
 
 class Parameters(Scoring, Simulation):
@@ -47,7 +53,7 @@ class Parameters(Scoring, Simulation):
     """Built-in names, your own as `file.py:name`, or `{method: NAME, OPTION: VALUE}`."""
     training: dict[str, Any] = {}  # noqa: RUF012
     """Keys that differ for the realizations on which a processor with `fit` is trained. Those are
-    5000 at 5 to 30 dB, with the source anywhere, in the assumed ocean, under the random part of
+    5000 at 5 to 30 dB, with any source anywhere, in the assumed ocean, under the random part of
     `mismatch`."""
 
     @model_validator(mode="after")
@@ -65,7 +71,7 @@ class Parameters(Scoring, Simulation):
         return self
 
     def training_setup(self) -> Simulation:
-        """It knows neither the true ocean, nor a fixed error, nor the source's place or level."""
+        """It knows neither the true ocean, nor a fixed error, nor any source's place."""
         known = [
             key for key in Simulation.model_fields if key not in {*_TOLD, *Search.model_fields}
         ]
@@ -73,6 +79,7 @@ class Parameters(Scoring, Simulation):
             raise InputError(f"training: {unknown('key', key, known)}")
         values = {key: getattr(self, key) for key in (*_TOLD, *known)}
         values |= dict.fromkeys(["true_environment", "source_range_m", "source_depth_m"])
+        values |= dict.fromkeys(["interferer_range_m", "interferer_depth_m"])
         values["mismatch"] = {k: v for k, v in self.mismatch.items() if not isinstance(v, float)}
         if "source_level_db" in self.training:
             values["snr_db"] = None
@@ -96,7 +103,27 @@ def summarize(parameters: Parameters, seed: int, outcomes: xr.Dataset) -> xr.Dat
     if parameters.detection:
         data = data.sel(statistic=parameters.detection_statistic, drop=True)
     stated = {"range_tolerance_m", "depth_tolerance_m", "snapshots"}
-    return data.assign_attrs(parameters.model_dump(include=stated))
+    return data.assign_attrs(
+        parameters.model_dump(include=stated), departures=_departures(parameters)
+    )
+
+
+def _departures(parameters: Parameters) -> str:
+    """For captions: how the data differ from the processors' model, and the processors' options."""
+    assumed, true = parameters.environment.model_dump(), parameters.truth.model_dump()
+    parts = [
+        f"true {key}" + (f" {value:g}" if isinstance(value, float) else " differs")
+        for key, value in true.items()
+        if value != assumed.get(key)
+    ]
+    parts += [f"mismatch in {', '.join(parameters.mismatch)}"] * bool(parameters.mismatch)
+    given = parameters.model_dump(include=_DISTURBANCES, exclude_defaults=True)
+    parts += [f"{key} {value:g}" for key, value in given.items()]
+    for method, name in zip(parameters.processors, parameters.labels, strict=True):
+        parts += [
+            f"{name} with {k} {v}" for k, v in methods.options_of(method).items() if "(" not in name
+        ]
+    return "; ".join(parts)
 
 
 @figure("extras/mfp_comparison")
@@ -129,7 +156,8 @@ def errors(mfp_comparison: xr.Dataset) -> style.Figure:
     grid has an error of its own, and a source on a node can beat the bound.
     """
     data, level = mfp_comparison, _level(mfp_comparison)
-    rows = {"rmse_m": "RMS error", "rmse_difference_m": "Paired difference", "bias_m": "Bias"}
+    difference = f"RMS error minus that\nof {_name(data.attrs.get('baseline', ''))}"
+    rows = {"rmse_m": "RMS error", "rmse_difference_m": difference, "bias_m": "Bias"}
     rows = {name: text for name, text in rows.items() if f"range_{name}" in data}
     fig, grid = style.panels(len(rows) + 1, 2, wide=True, height_in=2.3 + 1.8 * len(rows))
     middle = data.isel({level: abs(data.pcl.mean("processor") - 0.75).argmin(level)})
@@ -186,7 +214,6 @@ def _finished(fig: style.Figure, data: xr.Dataset, titles: Any = ()) -> style.Fi
         f"within {data.range_tolerance_m:g} m in range and {data.depth_tolerance_m:g} m in depth"
     )
     sizes = f"{counted(data.tones, 'tone')}, {counted(data.snapshots, 'snapshot')}"
-    style.state_values(
-        fig, f"Values: {sizes}, {data.realizations} realizations; correct is {correct}."
-    )
+    parts = f"{sizes}, {data.realizations} realizations", f"correct is {correct}", data.departures
+    style.state_values(fig, f"Values: {'; '.join(filter(None, parts))}.")
     return fig
