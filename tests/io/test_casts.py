@@ -207,8 +207,8 @@ def test_doubtful_casts_are_refused(read, text, suffix, message):
 
 def test_a_config_may_name_a_cast_with_its_options():
     water = {"cast": "two_stations.csv", "station": "B", "extend": "constant"}
-    config = load_config(portable({"mfp_gap": {"environment": {"water": water}}}, CASES))
-    assert config.parameters["mfp_gap"].environment.water.depth_m == (1, 21, 41)
+    config = load_config(portable({"mfp_comparison": {"environment": {"water": water}}}, CASES))
+    assert config.parameters["mfp_comparison"].environment.water.depth_m == (1, 21, 41)
 
 
 @pytest.mark.parametrize(

@@ -344,3 +344,13 @@ def test_a_flac_stream_that_states_no_length_is_counted(tmp_path):
     with open_recording(path) as recording:
         for part in np.s_[:], np.s_[-5:], np.s_[3:9]:
             np.testing.assert_allclose(recording[:, part], sound[:, part], atol=1e-6)
+
+
+def test_a_netcdf_file_with_strings_may_be_open_elsewhere(tmp_path):
+    samples = np.arange(200) * (1 + 1j)
+    data = xr.Dataset({"x": ("sample", samples)}, {"label": ["a", "b"]}, {"fs": 100})
+    data.to_netcdf(path := tmp_path / "ping.nc", auto_complex=True)
+    with xr.open_dataset(path, auto_complex=True):
+        for _ in range(8):
+            with open_recording(path) as recording:
+                np.testing.assert_array_equal(recording[:, :][0], samples)

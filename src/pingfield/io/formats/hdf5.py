@@ -38,9 +38,12 @@ def open_hdf5(path: Path, stack: ExitStack) -> Iterator[Array]:
 
 def open_netcdf(path: Path, stack: ExitStack) -> Iterator[Array]:
     """Variables, and the attributes of groups."""
+    import h5py
     import netCDF4
 
-    file = stack.enter_context(netCDF4.Dataset(path.resolve()))
+    # HDF5 crashes on the strings of a file that the caller has open too, unless it seems another.
+    memory = np.memmap(path, mode="r") if h5py.is_hdf5(path) else None
+    file = stack.enter_context(netCDF4.Dataset(path.resolve(), memory=memory))
     if file.data_model.startswith("NETCDF3"):  # The library reads zeros past the end.
         stated = sum(v.size * v.dtype.itemsize for v in file.variables.values())
         if (size := path.stat().st_size) < stated:
