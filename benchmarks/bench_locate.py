@@ -13,6 +13,7 @@ from commands import python
 from timing import Ratio, cpu_seconds
 
 import pingfield
+from pingfield.api.locate import _model
 from pingfield.inference.search import EFFECTIVE_SIZE
 from pingfield.io.environments import read_environment
 from pingfield.mfp.observation import Observation
@@ -39,7 +40,11 @@ def recording(tones_hz=TONES_HZ, phones=20, snapshots=1) -> dict:
 
 
 def locate_s(data: dict, ranges_m=(500, 5000, 20), warm=False) -> float:
-    return cpu_seconds(lambda: pingfield.locate(data, SHELF, ranges_m, (1, 71, 1)), 1, warm)
+    def first_call() -> None:
+        _model.cache_clear()
+        pingfield.locate(data, SHELF, ranges_m, (1, 71, 1))
+
+    return cpu_seconds(first_call, 1, warm)
 
 
 def one_ocean(data: dict) -> None:

@@ -18,7 +18,7 @@ from pingfield.inference.forward import ForwardModel, mismatch
 from pingfield.inference.grids import grid_power
 from pingfield.inference.likelihood import Likelihood, log_beta_cdf, unit_vectors
 from pingfield.inference.mixture import Mixture
-from pingfield.inference.noise import SURFACE, NoiseModel
+from pingfield.inference.noise import NoiseModel
 from pingfield.inference.peaks import find_peaks
 from pingfield.inference.priors import Prior
 from pingfield.inference.sampler import Chains, sample
@@ -132,12 +132,13 @@ def test_kernels_stay_within_their_arrays(monkeypatch, phones, tones_hz):
     data = Observation.from_snapshots(complex_normal(rng, (2, 3, phones)))
     likelihood = Likelihood(model, data, np.tile(np.eye(phones), (2, 1, 1)))
     points, grid = unknowns.bounds, (np.linspace(1500, 3500, phones + 15), np.r_[0.0, 40, 500])
-    compiled = model.patterns(points), grid_power(likelihood, points[0], *grid)
+    grid = likelihood, points[:1], grid[0][None], grid[1][None]
+    compiled = model.patterns(points), grids._grid_powers(*grid)
     plain = mode_table._evaluate.py_func
     monkeypatch.setattr(mode_table, "_evaluate", lambda a, *more: plain(a.view(np.recarray), *more))
     monkeypatch.setattr(grids, "_bartlett", grids._bartlett.py_func)
     np.testing.assert_allclose(model.patterns(points), compiled[0], rtol=1e-3, atol=1e-6)
-    np.testing.assert_allclose(grid_power(likelihood, points[0], *grid), compiled[1], atol=1e-4)
+    np.testing.assert_allclose(grids._grid_powers(*grid), compiled[1], atol=1e-4)
 
 
 def test_a_grid_has_the_whitened_bartlett_power_of_its_points():
@@ -158,8 +159,8 @@ def test_a_grid_has_the_whitened_bartlett_power_of_its_points():
 
 def test_climbing_reaches_the_source():
     likelihood = Likelihood(model_of({}), observed(60, np.random.default_rng(0)))
-    summits = climb(likelihood, np.array([[2110.0, 44], [2150, 39]]), 12)
-    np.testing.assert_allclose(summits.distinct(5).points, [[2130, 41.3]], atol=0.15)
+    maxima = climb(likelihood, np.array([[2110.0, 44], [2150, 39]]), 12)
+    np.testing.assert_allclose(maxima.distinct(5).points, [[2130, 41.3]], atol=0.15)
 
 
 def test_chains_weigh_peaks_of_unequal_width_from_a_poor_guide():
@@ -197,7 +198,7 @@ def test_the_posterior_is_the_sum_of_exact_marginals_over_oceans(snr_db):
         field = pressure(modes, PHONES_M, ranges_m, depths_m)
         surfaces.append(log_marginal(data, Replicas.from_field([field])))
     search = Search(model, data, rng)
-    search.look()
+    search.restart()
     search.likelihood = Likelihood(search.model, data)  # In white noise, as the marginal is.
     draws = search.posterior(effective_size=2000).chains.draws
     errors = np.histogramdd(draws, edges)[0] / len(draws) - softmax(np.stack(surfaces, -1))
@@ -221,10 +222,10 @@ def test_the_noise_fit_follows_the_slope_of_its_cost(snapshots):
 def test_surface_noise_and_uneven_phones_are_recovered():
     model, rng = model_of({}), np.random.default_rng(0)
     own = np.diag(rng.permutation(np.geomspace(0.1, 1, 12)))
-    true = own + 3 * own.trace() / 12 * model.surface_noise
+    true = own + 3 * own.trace() / 12 * model.surface_noise[0]
     heard = complex_normal(rng, (1, 4000, 12)) @ np.linalg.cholesky(true).mT
     noise = NoiseModel(model).fit(Observation.from_snapshots(heard), 4000)
-    assert noise.shares[SURFACE] == pytest.approx(0.75, abs=0.02)
+    assert noise.shares[0] == pytest.approx(0.75, abs=0.02)
     ratios = np.linalg.eigvals(np.linalg.solve(noise.covariance, true)).real
     assert ratios.max() / ratios.min() < 1.15
 
@@ -236,12 +237,12 @@ def test_noise_that_the_model_lacks_is_no_source(snapshots):
     other = model_of(
         {"water_depth_m": (75, 75), "sediments.0.sound_speed_m_s": (1600, 1600)}, (120, 200)
     )
-    root = np.linalg.cholesky(other.surface_noise + 0.1 * np.eye(12))
+    root = np.linalg.cholesky(other.surface_noise[0] + 0.1 * np.eye(12))
     p_values = []
     for _ in range(15):
         heard = complex_normal(rng, (2, snapshots, 12)) @ root.mT * rng.uniform(0.9, 1.1, 12)
         search = Search(model, Observation.from_snapshots(heard), rng)
-        search.look()
+        search.restart()
         p_values.append(np.exp(-search.significance()))
     assert np.sum(np.array(p_values) <= 0.05) <= 2
 
@@ -252,7 +253,7 @@ def test_only_a_wrong_ocean_lowers_the_degrees_of_freedom(true_m_s, lowered):
     search = Search(
         model_of({}), observed(20, rng, 200, {"sediments.0.sound_speed_m_s": true_m_s}), rng
     )
-    search.look()
+    search.restart()
     assert search.misfit == lowered
     assert (search.likelihood.exponents < 200).tolist() == [lowered]
 
@@ -261,16 +262,23 @@ def test_a_ridge_is_one_peak_and_its_interval_reaches_a_rival():
     rng = np.random.default_rng(0)
     ridge = np.c_[rng.uniform(1900, 2100, 4000), rng.normal(30, 0.3, 4000)]
     points = np.vstack([ridge, rng.normal([2700, 55], [5, 0.3], (1000, 2))])
-    best, rival = find_peaks(points, points / [30, 4])
+    best, rival = find_peaks(points, points / [30, 4], 0 * points[:, 0])
     assert (best.probability, rival.probability) == pytest.approx((0.8, 0.2), abs=0.002)
     np.testing.assert_allclose([best.median, rival.median], [[2000, 30], [2700, 55]], rtol=0.003)
     assert best.low[0] < 1920 < 2690 < rival.low[0] < best.high[0]
 
 
+def test_peaks_that_differ_only_in_bearing_are_separate():
+    points = np.random.default_rng(0).normal([2000, 30, 0], [5, 0.3, 0.2], (4000, 3))
+    points[:1000, 2] += 9
+    peaks = find_peaks(points, points[:, :2] / [30, 4], points[:, 2])
+    assert [peak.probability for peak in peaks] == pytest.approx([0.75, 0.25], abs=0.002)
+
+
 def test_the_interval_of_an_undecided_peak_reaches_even_a_small_rival():
     places = np.repeat([[2000, 30], [2300, 30], [1200, 60]], [3000, 1900, 100], axis=0)
     points = np.random.default_rng(0).normal(places, [5, 0.3])
-    best = find_peaks(points, points / [30, 4])[0]
+    best = find_peaks(points, points / [30, 4], 0 * points[:, 0])[0]
     np.testing.assert_allclose([best.low[0], best.high[1]], [1200, 60], rtol=0.003)
 
 
@@ -282,7 +290,7 @@ def test_only_a_close_rival_or_many_leave_the_place_undecided(ridge, rivals, exp
     places = [[2000, 30], [2150, 31], *([2900 + 500 * n, 50] for n in range(len(rivals)))]
     points = np.repeat(places, [3000, ridge, *rivals], axis=0)
     points = np.random.default_rng(0).normal(points, [5, 0.3])
-    assert undecided(points, find_peaks(points, points / [30, 4]), 73) == expected
+    assert undecided(points, find_peaks(points, points / [30, 4], 0 * points[:, 0]), 73) == expected
 
 
 def test_a_small_coverage_study(tmp_path):

@@ -140,6 +140,7 @@ def test_noise_has_rivals_and_is_not_significant():
         ({"ranges_m": "1:3:0.02"}, "ranges are in metres"),
         ({"ranges_m": "0:1e6:1e-6"}, "pass the limit"),
         ({"ranges_m": "0:2e7:1e6", "environment": IDEAL}, "narrow the search"),
+        ({"ranges_m": "500:5000000:1000"}, "every mode has lost"),
         ({"depths_m": "90:100:1"}, "starts below the seabed"),
         ({"uncertain": {"water_depth": "70:75"}}, "did you mean 'water_depth_m'"),
         ({"uncertain": {"water_depth_m": "-2:2"}}, "uncertain: water_depth_m"),

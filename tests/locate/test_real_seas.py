@@ -10,6 +10,7 @@ import pingfield
 from pingfield.io.environments import read_environment
 from pingfield.mfp.simulation import complex_normal, noisy_snapshots, source_spectrum
 from pingfield.ocean import pressure, solve_modes, solve_whole_field
+from pingfield.studies.validation._seas import displaced
 
 CASES, SITE = Path(__file__).parent / "cases", Path(__file__).parents[1] / "io/cases/site.yaml"
 SHELF = read_environment("hudson_canyon")
@@ -87,17 +88,55 @@ def test_elba_has_a_position_only_when_read_the_right_way(shared):
     assert pingfield.locate(*given, seed=1, conjugate=True).withheld
 
 
-@pytest.mark.parametrize("seed", [3, 4])
-def test_two_sources_give_no_third_place(seed):
+def test_two_sources_are_both_found():
     tones_hz, phones_m, places_m = [175, 375], np.linspace(10, 70, 24), [(2233, 44), (1687, 57)]
-    modes, rng = [solve_modes(SHELF, f) for f in tones_hz], np.random.default_rng(seed)
+    modes, rng = [solve_modes(SHELF, f) for f in tones_hz], np.random.default_rng(3)
     each = np.array([[pressure(m, phones_m, *place)[0, 0] for m in modes] for place in places_m])
     each *= np.exp(2j * np.pi * rng.random((2, 2, 1))) / np.linalg.norm(each, axis=2, keepdims=True)
     heard = 30 * each.sum(0) + complex_normal(rng, (2, 24))
     data = {"frequency_hz": tones_hz, "depth_m": phones_m, "pressure": heard}
     result = pingfield.locate(data, SHELF, "1000:3000:20", "1:70:1")
-    found_m = result.range_m[0], result.depth_m[0]
-    assert result.withheld or any(np.allclose(found_m, place, rtol=0.05) for place in places_m)
+    assert result.source.data.tolist() == [1, 2]
+    found_m = sorted(np.c_[result.range_m, result.depth_m].tolist(), reverse=True)
+    np.testing.assert_allclose(found_m, places_m, rtol=0.03)
+
+
+def test_the_stronger_of_two_sources_comes_first_and_both_are_shown(command, tmp_path):
+    heard = field(SHELF, 1400, 50), field(SHELF, 2500, 25)
+    weak, strong = (x / np.linalg.norm(x, axis=1, keepdims=True) for x in heard)
+    np.savez(tmp_path / "two.npz", **recording(0.5 * weak + strong, 32, snapshots=5))
+    options = "--environment hudson_canyon --ranges 1000:3000:20 --depths 1:70:1 --figure two.svg"
+    rows = command("locate", "two.npz", *options.split(), cwd=tmp_path).stdout.splitlines()
+    assert rows[0].split()[:3] == ["peak", "source", "range_m"]
+    found = [[float(cell) for cell in row.split()[1:3]] for row in rows[1:3]]
+    np.testing.assert_allclose(found, [[1, 2500], [2, 1400]], rtol=0.03)
+    assert "Second source" in (tmp_path / "two.svg").read_text()
+
+
+def test_noise_from_afar_is_no_source():
+    result = pingfield.locate(CASES / "distant_noise.npz", SHELF, "500:6000:50", "1:72:1")
+    assert result.p_value > 0.05
+    assert result.surface_noise_share.mean() > 0.1
+
+
+def test_a_source_under_the_seabed_is_found():
+    result = pingfield.locate(CASES / "buried.npz", SHELF, "500:3000:10", "1:85:1")
+    assert result.range_low_m[0] < 1800 < result.range_high_m[0]
+    assert result.depth_low_m[0] < 75 < result.depth_high_m[0] < 77
+
+
+def test_a_displaced_thermocline_is_measured():
+    result = pingfield.locate(
+        recording(field(displaced(SHELF, 3), 2600, 45), 35), SHELF, "1000:3000:20", "1:70:1"
+    )
+    assert result.range_low_m[0] < 2600 < result.range_high_m[0]
+    assert result.thermocline_shift_m[0] == pytest.approx(3, abs=1)
+
+
+def test_the_pitch_of_a_towed_line_is_measured():
+    result = pingfield.locate(CASES / "towed.npz", SHELF, "400:1200:10", "1:72:1")
+    assert_found(result, 705, 30)
+    assert result.array_pitch_low_m[0] < 3 < result.array_pitch_high_m[0] < 3.5
 
 
 def test_a_measured_covariance_whitens_a_louder_ship_away():

@@ -13,7 +13,6 @@ from pingfield.inference.tracking import doppler
 from pingfield.inference.tracking.joint import Fit, Joint, System
 from pingfield.inference.tracking.lattice import CELL_ERROR, Lattice
 from pingfield.inference.tracking.movement import snapshots_move, sound_moves
-from pingfield.inference.tracking.moving import fields_along
 from pingfield.inference.tracking.plan import TrackPlan
 from pingfield.inference.tracking.spectra import Sound
 from pingfield.inference.tracking.windows import spans
@@ -54,7 +53,7 @@ def test_the_smoother_of_doppler_shifts_sums_over_all_paths(seed, count):
     for path in map(np.array, product(range(3), repeat=count)):
         steps = np.arange(count), path
         expected[steps] += np.exp(fits[steps].sum()) * moves[path[:-1], path[1:]].prod()
-    assert doppler._smoothed(fits, moves) == pytest.approx(expected / expected[0].sum())
+    assert doppler.smoothed_states(fits, moves) == pytest.approx(expected / expected[0].sum())
 
 
 def test_each_tone_is_followed_even_if_it_is_mistuned(site, model):
@@ -83,9 +82,9 @@ def test_moving_replicas_hold_each_modes_delay(site, model):
     course = Course(np.array([0, 20]), np.array([2800, 3000]), np.full(2, 30))
     samples = site.sound(course, snr_db=60)[4750:5250] * np.hanning(500)[:, None]
     heard = np.exp(-2j * np.pi * 201 * (1 - 10 / 1520) * np.arange(500) / 500) @ samples
-    paths, points = np.array([[[2900, 10, 30]], [[2900, 0, 30]]]), np.tile(model.centre, (2, 1))
-    *_, fields = fields_along(model, paths, points, np.zeros((1, 1)), np.zeros(1, int))
-    moving, still = mismatch(fields[0, 0].astype(complex), heard)
+    points = np.tile(np.r_[2900, 30, model.centre[2:]], (2, 1))
+    fields = model.patterns(points, rates_m_s=np.array([10.0, 0]))[-1]
+    moving, still = mismatch(fields.astype(complex), heard)
     assert moving < still / 4
 
 

@@ -30,7 +30,6 @@ def invert(options: InvertOptions, progress: Progress) -> xr.Dataset:
         Read the attribute `notes`.
     """
     case = read_case(options.environment)
-    case.environment.require_flat("invert")
     recorded = read_array_data(options.data, **dict(options.part(Reading)))
     phones = Phones.at(recorded.depth_m, recorded.x_m, recorded.y_m)
     result = invert_ocean(

@@ -47,7 +47,6 @@ def track(options: TrackOptions, progress: Progress) -> xr.Dataset:
         if options.environment is None or options.ranges_m is None or options.depths_m is None:
             raise InputError(f"a track needs {option('environment', 'ranges_m', 'depths_m')}")
         plan, case, heard = options.part(TrackPlan), read_case(options.environment), found.data
-        case.environment.require_flat("track")
         unknowns = plan.unknowns(case.environment, Phones.at(found.depth_m))
         model = ForwardModel(unknowns, found.frequency_hz)
         if isinstance(heard, Sound):

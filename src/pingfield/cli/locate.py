@@ -47,7 +47,7 @@ def print_uncertain(result: "xr.Dataset") -> None:
 def _print_tables(result: "xr.Dataset", peaks: "pd.DataFrame", tones: "pd.DataFrame") -> None:
     best = peaks.iloc[0]
     shown = (
-        peaks[["peak", *POSITION]]
+        peaks[["peak", *["source"] * (peaks.source.nunique() - 1), *POSITION]]
         .round(2)
         .assign(probability=peaks.probability.round(3), p_value=f"{best.p_value:.2g}")
         .assign(outside=round(best.outside_probability, 3))

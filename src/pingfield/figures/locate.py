@@ -13,7 +13,7 @@ from pingfield.figures.surface import draw_surface, mark_estimate
 from pingfield.inference.localization import interval_names, uncertain_names
 from pingfield.runtime.units import split_unit
 
-COLUMNS = 4
+COLUMNS = 5
 
 
 @style.journal
@@ -23,8 +23,8 @@ def draw_localization(result: xr.Dataset) -> Figure:
     if result.get("withheld"):
         figure.suptitle("No position is given: these are only the places that were tried")
     else:
-        for axes in bartlett, posterior:
-            mark_peaks(axes, result)
+        mark_peaks(bartlett, result)
+        mark_peaks(posterior, result.isel(peak=_sources(result) == 1))
     style.legend_below(figure)
     return figure
 
@@ -56,12 +56,15 @@ def localization_panels(result: xr.Dataset) -> tuple[Figure, list[Axes], dict[st
 
 
 def mark_peaks(axes: Axes, result: xr.Dataset) -> None:
-    """Box the best peak and number its rivals."""
+    """Box the best peak and number the others."""
     (range_m, depth_m), *rivals = zip(result.range_m.values, result.depth_m.values, strict=True)
     mark_estimate(axes, range_m, depth_m)
-    for number, (range_m, depth_m) in enumerate(rivals, start=2):
-        place = range_m / 1000, depth_m
-        axes.plot(*place, "v", color=style.COLOURS[1], fillstyle="none", label="Rival peak")
+    new_sources = np.diff(_sources(result))
+    for number, ((range_m, depth_m), new) in enumerate(zip(rivals, new_sources, strict=True), 2):
+        place, label = (range_m / 1000, depth_m), "Second source" if new else "Rival peak"
+        axes.plot(
+            *place, "D" if new else "v", color=style.COLOURS[1], fillstyle="none", label=label
+        )
         axes.annotate(str(number), place, (3, 2), textcoords="offset points", fontsize=6)
 
 
@@ -73,6 +76,11 @@ def quantity_label(name: str, width: int) -> str:
     words = words.replace("Sediments", "Sediment").replace("sound speed", "speed")
     unit = unit.replace("wavelength", "λ").replace("cm3", "cm³")
     return textwrap.fill(words.strip() + ("" if unit == "1" else f" ({unit})"), width)
+
+
+def _sources(result: xr.Dataset) -> np.ndarray:
+    """The source of each peak. Files of 0.2.0 have one, and do not say so."""
+    return np.asarray(result.get("source", np.ones(result.sizes["peak"])))
 
 
 def _close_up(result: xr.Dataset) -> xr.DataArray:
@@ -91,6 +99,6 @@ def _draw_marginal(axes: Axes, best: xr.Dataset, name: str) -> None:
         axes.axvspan(low, high, color="0.88", linewidth=0, label="90% interval")
     density, edges = np.histogram(draws, 24, tuple(limits), density=True)
     axes.stairs(density, edges, linewidth=1.1, label="Posterior", **style.line(0))
-    axes.set(xlabel=quantity_label(name, 22), yticks=[])
+    axes.set(xlabel=quantity_label(name, 17), yticks=[])
     axes.locator_params("x", nbins=3)
     axes.ticklabel_format(axis="x", useOffset=False)

@@ -15,9 +15,9 @@ ARRIVED, PACE = 0.03, 0.05
 
 
 @dataclass(frozen=True)
-class Summits:
-    """`points` (summit, axis), best first, with their log posterior `heights` (summit), and the
-    `curvatures` (summit, axis, axis) of the Gaussians that fit there."""
+class Maxima:
+    """`points` (maximum, axis), best first, with their log posterior `heights` (maximum), and the
+    `curvatures` (maximum, axis, axis) of the Gaussians that fit there."""
 
     points: np.ndarray
     heights: np.ndarray
@@ -36,16 +36,16 @@ class Summits:
         return type(self)(self.points[kept], self.heights[kept], self.curvatures[kept])
 
 
-def climb(likelihood: Likelihood, starts: np.ndarray, steps: int) -> Summits:
+def climb(likelihood: Likelihood, starts: np.ndarray, steps: int) -> Maxima:
     """Take up to this many `steps` uphill from each of `starts` (start, axis)."""
-    unknowns = likelihood.model.unknowns
-    low, high = unknowns.bounds
-    points = np.clip(starts, low, high)
+    unknowns, columns = likelihood.model.unknowns, likelihood.columns
+    low, high = likelihood.joined(unknowns.bounds[:, None].repeat(len(columns), 1))
+    points = likelihood.joined(unknowns.clipped(starts[:, columns]))
     heights, dampings = likelihood.log_posterior(points), np.full(len(points), 0.02)
     curvatures, moving = np.empty((*points.shape, len(low))), np.arange(len(points))
     for _ in range(steps):
         here = points[moving]
-        slope, curvatures[moving] = _derivatives(likelihood, here)
+        slope, curvatures[moving] = likelihood.derivatives(here)
         # An unknown that presses on its bound stays there.
         free = ~(((here <= low) & (slope < 0)) | ((here >= high) & (slope > 0)))
         scales = free / np.sqrt(curvatures[moving].diagonal(0, 1, 2))
@@ -53,7 +53,7 @@ def climb(likelihood: Likelihood, starts: np.ndarray, steps: int) -> Summits:
         tried = np.outer(DAMPINGS, dampings[moving])
         damped = scaled + tried[..., None, None] * np.eye(len(low))
         moves = scales * np.linalg.solve(damped, (scales * slope)[..., None])[..., 0]
-        trials = np.clip(here + moves, low, high)
+        trials = likelihood.joined(unknowns.clipped((here + moves)[..., columns]))
         reached = likelihood.log_posterior(trials.reshape(-1, len(low))).reshape(tried.shape)
         best = reached.argmax(0), np.arange(len(moving))
         gain = reached[best] - heights[moving]
@@ -65,27 +65,4 @@ def climb(likelihood: Likelihood, starts: np.ndarray, steps: int) -> Summits:
         if not len(moving):
             break
     order = np.argsort(-heights)
-    return Summits(points[order], heights[order], curvatures[order])
-
-
-def _derivatives(likelihood: Likelihood, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The gradient of the log posterior (point, axis), and Fisher's curvature."""
-    model, data = likelihood.model, likelihood.data
-    count, axes = points.shape
-    nudged = points[:, None] + np.eye(axes + 1, axes, -1) * model.steps
-    fields = model.patterns(nudged.reshape(-1, axes), model.nearest(points).repeat(axes + 1))
-    replicas = likelihood.whitened(fields).reshape(data.tones, count, axes + 1, -1)
-    here, there = replicas[:, :, 0], replicas[:, :, 1:]
-    weighted = here * likelihood.shares[:, None]
-    power = np.vecdot(here, weighted).real
-    rate = 2 * likelihood.exponents[:, None] * likelihood.slopes(power)
-    signal = np.maximum(power - (1 - power) / (data.phones - 1), 0)
-    # Only the change across the replica counts, not that of its phase.
-    there *= 1 / (np.vecdot(here[:, :, None], there)[..., None] + 1e-150)
-    there -= here[:, :, None]
-    changes = there.view(float)
-    slope = (rate[..., None] * np.matvec(changes, weighted.view(float))).sum(0) / model.steps
-    curvature = ((rate * signal)[..., None, None] * (changes @ changes.mT)).sum(0)
-    pull, stiffness = model.unknowns.pull(points)
-    curvature = curvature / np.outer(model.steps, model.steps) + stiffness[..., None] * np.eye(axes)
-    return slope + pull, curvature
+    return Maxima(points[order], heights[order], curvatures[order])

@@ -15,7 +15,9 @@ import numpy as np
 from pingfield.inference.anchors import Anchors
 from pingfield.inference.mode_table import LANES, Places
 from pingfield.inference.solver import MAX_TABLE_BYTES, Solver
+from pingfield.inference.transect import Changes, Transect
 from pingfield.inference.unknowns import DEPTH, RANGE, Unknowns
+from pingfield.ocean import Modes
 from pingfield.ocean.roots import LostModeError
 from pingfield.streams import stream
 
@@ -27,6 +29,10 @@ PRIOR_MODES = 2500
 PATIENCE, KEPT_ERROR = 5, 0.7
 # An error this many times that foreseen has a cause which no slope shows, such as a new mode.
 UNFORESEEN = 10
+# The transect is solved again for a path whose depth changes by this share, in an ocean that
+# differs by this share of a prior's width.
+LEAST_RISE, FAR_WIDTHS = 0.03, 0.2
+NO_CHANGES = Changes(np.empty((0, 0), complex), np.empty((0, 0, 0), np.complex64))
 
 
 class ForwardModel:
@@ -42,14 +48,18 @@ class ForwardModel:
         # The row of each of the tables' tones in a result, or −1 if `only` has left it out.
         self._slots = self._tones = np.arange(len(self.frequencies_hz))
         # The error that each solve found, over that which was foreseen.
-        self._surprises: tuple[float, ...] = (1.0,)
+        self._error_ratios: tuple[float, ...] = (1.0,)
         typical = self._solver.solve(self.centre)
-        table = self._solver.table(self.centre, typical, first=True)
+        self._solver.check_size(typical)
+        self._transect = Transect(self._solver, self.centre) if unknowns.range_dependent else None
+        self._matching = self._transect.matching if self._transect else None
+        table = self._solver.table(self.centre, typical, self._matching)
         self._anchors = self._anchors.with_table(self.centre, table)
 
         rng = stream(0, "forward model")
         probes = np.tile(self.centre, (16, 1))
         probes[:, :2] = rng.uniform(unknowns.cores[0, :2], unknowns.cores[1, :2], (len(probes), 2))
+        probes = unknowns.clipped(probes)
         self.steps = self._small_steps(probes)
         """For each axis, a change that turns a replica by about 0.01 rad."""
         most = int(np.clip(PRIOR_MODES // (sum(map(len, typical)) + 1), 2, 12))
@@ -79,25 +89,33 @@ class ForwardModel:
 
     @cached_property
     def surface_noise(self) -> np.ndarray:
-        """The covariance (tone, phone, phone) of surface noise in the most likely ocean. It is
-        white at a tone that has no trapped mode to carry it."""
+        """The CSDMs (near or far, tone, phone, phone) of surface noise in the most likely ocean.
+        They are white at a tone that has no trapped mode to carry them."""
         return self._solver.surface_noise()
 
-    def fields(self, points: np.ndarray, anchors: np.ndarray | None = None) -> np.ndarray:
-        """Replicas (tone, point, phone): the pressure of a source in water that gives 1 at 1 m.
-
-        `anchors` (point), from `nearest`, holds each point to one expansion, as differences need.
-        """
-        anchors = self.nearest(points) if anchors is None else anchors
+    def fields(self, points: np.ndarray) -> np.ndarray:
+        """Replicas (tone, point, phone): the pressure of a source that gives 1 at 1 m."""
+        anchors, ocean = self.nearest(points), self.unknowns.environment
         losses = np.array([table.least_loss[self._tones] for table in self._anchors.tables])
         levels = np.exp(np.maximum(losses[anchors].T * points[:, RANGE], -200))
-        density = self.unknowns.environment.water.density_g_cm3
-        return self.patterns(points, anchors) * (levels * np.sqrt(-2j * np.pi) / density)[..., None]
+        depths_m = points[:, DEPTH] / self.unknowns.source_water_m(points) * ocean.water_depth_m
+        levels /= np.nan_to_num(ocean.density_g_cm3(depths_m), nan=ocean.water.density_g_cm3)
+        return self.patterns(points, anchors) * (levels * np.sqrt(-2j * np.pi))[..., None]
 
-    def patterns(self, points: np.ndarray, anchors: np.ndarray | None = None) -> np.ndarray:
-        """As `fields`, but of any length and phase, and in single precision."""
+    def patterns(
+        self,
+        points: np.ndarray,
+        anchors: np.ndarray | None = None,
+        rates_m_s: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """As `fields`, but of any length and phase, and in single precision.
+
+        `anchors` (point), from `nearest`, holds each point to one expansion, as differences need.
+        `rates_m_s` (point) are the range rates of a source that moves.
+        """
         anchors = self.nearest(points) if anchors is None else anchors
         places = self._places(points, points[:, DEPTH, None], anchors)
+        places = places if rates_m_s is None else places._replace(rates_m_s=rates_m_s)
         shape = len(self.frequencies_hz), len(points), len(self.unknowns.phones.depth_m)
         fields = np.zeros(shape, np.complex64)
         for table, chosen in self._anchors.groups(anchors):
@@ -105,26 +123,29 @@ class ForwardModel:
         return fields
 
     def exact_fields(self, points: np.ndarray) -> np.ndarray:
-        """As `fields`, from the solver and no table, all in the ocean of the first point."""
+        """As `fields`, from the solvers and no table, all in the ocean of the first point."""
+        if self.unknowns.transect_at(points[0]).range_dependent:
+            return np.hstack([self._solver.sloping_fields(point) for point in points])
         return self._solver.fields(self._solver.solve(points[0]), points)
 
     def modal_factors(
-        self, point: np.ndarray, depths_m: np.ndarray, anchor: np.ndarray | None = None
+        self, point: np.ndarray, depths_m: np.ndarray
     ) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """For each tone: k (mode), S (depth, mode) and P (phone, mode) in the ocean of `point`.
 
         A source at one of `depths_m` and a range r has the replica Σₘ Sₘ Pₘ exp(−ikₘr), but for a
-        factor. With phones side by side, that holds only near the range of `point`.
+        factor. With phones side by side, or in an ocean that changes with range, that holds only
+        near the range of `point`.
         """
-        each = self.many_factors(point[None], depths_m[None], anchor)
+        each = self.many_factors(point[None], depths_m[None])
         return [(k[0], sources[0], phones[0]) for k, sources, phones in each]
 
     def many_factors(
-        self, points: np.ndarray, depths_m: np.ndarray, anchors: np.ndarray | None = None
+        self, points: np.ndarray, depths_m: np.ndarray
     ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """The `modal_factors` of many `points`, each with its own row of `depths_m`, along a first
         axis. Modes that carry furthest come first, and silent ones fill the ends of the rows."""
-        anchors = self.nearest(points) if anchors is None else anchors
+        anchors = self.nearest(points)
         places, groups = self._places(points, depths_m, anchors), self._anchors.groups(anchors)
         for tone in self._tones.tolist():
             count = max(table.counts[tone] for table, _ in groups)
@@ -143,11 +164,11 @@ class ForwardModel:
     @property
     def predictable(self) -> bool:
         """Whether the `errors` have been near enough to those of every solve so far."""
-        return max(self._surprises) < UNFORESEEN
+        return max(self._error_ratios) < UNFORESEEN
 
     def errors(self, points: np.ndarray) -> np.ndarray:
         """What 1 − |ĜᴴĜ′|² (tone, point) the replicas are expected to have, without a solve."""
-        return np.mean(self._surprises) * self._anchors.errors(points)
+        return np.mean(self._error_ratios) * self._anchors.errors(points)
 
     def refine(
         self, points: np.ndarray, tolerance: np.ndarray | float, most: int, spare: float = 0.0
@@ -174,13 +195,34 @@ class ForwardModel:
             point, untried[chosen] = points[[chosen]], False
             with suppress(LostModeError):
                 solved = self._solver.solve(point[0])
-                error = mismatch(self.fields(point), self._solver.fields(solved, point))
-                self._surprises += (error.sum() / self._anchors.errors(point).sum(),)
+                error = self._flat_error(point, solved)
+                self._error_ratios += (error.sum() / self._anchors.errors(point).sum(),)
                 right = 0 if (error / limits).mean() > KEPT_ERROR else right + 1
                 if not right:
-                    table = self._solver.table(point[0], solved)
+                    table = self._solver.table(point[0], solved, self._matching)
                     self._anchors = self._anchors.with_table(point[0], table)
         return len(self._anchors) - before
+
+    def recentre(self, point: np.ndarray) -> bool:
+        """Solve the transect in the ocean of `point`, if its path is far from flat and its ocean
+        far from the transect's own. Returns whether it was."""
+        if not self._transect:
+            return False
+        unknowns = self.unknowns
+        rise = unknowns.source_water_m(point) / unknowns.value("water_depth_m", point) - 1
+        apart = (abs(point - self._transect.centre) / unknowns.widths)[unknowns.ocean]
+        if (unknowns.may_be_flat and abs(rise) < LEAST_RISE) or (apart < FAR_WIDTHS).all():
+            return False
+        self._transect = Transect(self._solver, point, self._transect)
+        return True
+
+    def _flat_error(self, point: np.ndarray, solved: list[Modes]) -> np.ndarray:
+        """The tables' own `mismatch` (tone, 1), in the flat ocean at the array."""
+        flat, point, unknowns = copy.copy(self), point.copy(), self.unknowns
+        flat._transect = None
+        point[:, DEPTH] *= unknowns.value("water_depth_m", point) / unknowns.source_water_m(point)
+        point[:, DEPTH] = np.minimum(point[:, DEPTH], unknowns.value("water_depth_m", point))
+        return mismatch(flat.patterns(point).astype(complex), self._solver.fields(solved, point))
 
     def _places(self, points: np.ndarray, sources_m: np.ndarray, anchors: np.ndarray) -> Places:
         """Those of the sources, at depths (point, source), and then those of the phones."""
@@ -194,9 +236,14 @@ class ForwardModel:
         terms = np.ones((len(points), 1 + self._free), np.float32)
         terms[:, 1:] = changes[:, unknowns.ocean]
         further_m, phones_m = unknowns.places_m(points)
-        depths = np.concatenate((sources_m, phones_m), 1) / waters_m[:, None]
+        sources = (
+            sources_m / (unknowns.source_water_m(points) if self._transect else waters_m)[:, None]
+        )
+        depths = np.concatenate((sources, phones_m / waters_m[:, None]), 1)
         further_m = np.concatenate((np.zeros(sources_m.shape), further_m), 1)
-        return Places(terms, points[:, RANGE].astype(float), depths, further_m, self._slots)
+        along = self._transect.changes(points, sources) if self._transect else NO_CHANGES
+        ranges_m = points[:, RANGE].astype(float)
+        return Places(terms, ranges_m, 0 * ranges_m, depths, further_m, self._slots, *along)
 
     def _small_steps(self, probes: np.ndarray) -> np.ndarray:
         widths, here = self.unknowns.widths, self.fields(probes)
@@ -215,9 +262,3 @@ def mismatch(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Scaled to length 1 along the last axis, unless zero."""
     return vectors * (np.vecdot(vectors, vectors).real[..., None] + 1e-300) ** -0.5
-
-
-def turned(angles_rad: np.ndarray) -> np.ndarray:
-    """exp(i·angles) in single precision, which is many times quicker."""
-    angles = (angles_rad - 2 * np.pi * np.rint(angles_rad / (2 * np.pi))).astype(np.float32)
-    return np.cos(angles) + 1j * np.sin(angles)

@@ -1,15 +1,15 @@
-"""Range–depth grids in many oceans, which are the first look for a source."""
+"""Range–depth grids in many oceans, which give the starts of a search."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from pingfield.errors import InputError
-from pingfield.inference.forward import ForwardModel, turned
+from pingfield.inference.forward import ForwardModel
 from pingfield.inference.likelihood import Likelihood
-from pingfield.inference.unknowns import DEPTH, RANGE
+from pingfield.inference.unknowns import DEEPEST_SOURCE, DEPTH, RANGE
 from pingfield.runtime.jit import kernel
 from pingfield.runtime.lanes import (
     abs2,
@@ -25,13 +25,13 @@ from pingfield.runtime.lanes import (
 
 LANES = 16  # Ranges that are summed at once.
 MAX_CELLS = 2**21
-# A look covers the search this many times, or fewer where its replicas would pass this number.
-LAYERS, LOOK_REPLICAS = 256, 12 * 2**20
+# A scan covers the search this many times, or fewer where its replicas would pass this number.
+LAYERS, SCAN_REPLICAS = 256, 12 * 2**20
 # Between nodes, the modes' phases spread by this much (root mean square).
 CELL_RAD = 1.1
 BLOCK_VALUES = 2**17
-# A mode this much weaker than the strongest is left out of a grid, or of one that is scanned.
-DEAD_NEPERS, SCAN_NEPERS = -5.0, -2.5
+# A scan leaves out the modes that are this much weaker than the strongest.
+SCAN_NEPERS = -2.5
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,13 @@ class Cells:
 
     @classmethod
     def of(cls, model: ForwardModel) -> Self:
-        low, high = model.unknowns.bounds
+        unknowns, (low, high) = model.unknowns, model.unknowns.bounds.copy()
+        seabed_m = DEEPEST_SOURCE * unknowns.deepest_m(unknowns.cores)
+        high[DEPTH] = np.clip(seabed_m, unknowns.cores[1, DEPTH], high[DEPTH])
         marks_m = np.geomspace(max(low[RANGE], 1), max(high[RANGE], 2), 64)
-        water_m = model.unknowns.value("water_depth_m", model.centre)
-        across, down = [], []
-        for k, sources, phones in model.modal_factors(model.centre, np.linspace(0, water_m, 23)):
+        water_m, near = unknowns.value("water_depth_m", model.centre), model.centre.copy()
+        near[RANGE], across, down = water_m if unknowns.range_dependent else near[RANGE], [], []
+        for k, sources, phones in model.modal_factors(near, np.linspace(0, water_m, 23)):
             weights = (abs(sources) ** 2).sum(0) * (abs(phones) ** 2).sum(0) + 1e-30
             weights = weights * np.exp(2 * np.outer(marks_m, k.imag - k.imag.max()))
             weights /= weights.sum(1, keepdims=True)
@@ -74,17 +76,19 @@ class Cells:
 
     def place(self, points: np.ndarray) -> np.ndarray:
         """The range and depth of `points`, counted in cells: (point, 2)."""
-        edges = enumerate((self.ranges_m, self.depths_m))
-        return np.transpose([np.interp(points[:, i], e, np.arange(len(e))) for i, e in edges])
+        ranges = np.interp(points[:, RANGE], self.ranges_m, np.arange(len(self.ranges_m)))
+        top_m, next_m = self.depths_m[:2]
+        return np.c_[ranges, (points[:, DEPTH] - top_m) / (next_m - top_m)]
 
 
 def layers(
     likelihood: Likelihood, cells: Cells, effort: float, rng: np.random.Generator
 ) -> np.ndarray:
-    """The oceans and arrays (layer, axis) of one look."""
+    """The oceans and arrays (layer, axis) of one scan."""
     unknowns = likelihood.model.unknowns
     most = LAYERS if len(unknowns.names) > 2 else 8
-    count = np.clip(LOOK_REPLICAS // (cells.count * likelihood.data.tones), 8, most)
+    cost = cells.count * likelihood.data.tones * (1 if unknowns.may_be_flat else 8)
+    count = np.clip(SCAN_REPLICAS // cost, 8, most)
     draws = unknowns.explore(int(effort * count), rng)
     if "bearing_deg" in unknowns.names:
         draws[:, unknowns.names.index("bearing_deg")] = _bearings_deg(likelihood, len(draws), rng)
@@ -104,20 +108,26 @@ def scan(
     first, last = np.searchsorted(cells.ranges_m, unknowns.cores[:, RANGE])
     ranges_m = cells.ranges_m[:-1] + shifts[0] * np.diff(cells.ranges_m)
     depths_m = cells.depths_m[:-1] + shifts[1] * np.diff(cells.depths_m)
+    if unknowns.may_be_flat:  # The depths of each grid end at its own seabed.
+        (top_m, base_m), seabed_m = unknowns.bounds[:, DEPTH], unknowns.source_water_m(draws)
+        stretch = ((DEEPEST_SOURCE * seabed_m).clip(top_m, base_m) - top_m) / np.ptp(cells.depths_m)
+        depths_m = top_m + (depths_m - top_m) * stretch[:, None]
     numbers, core = np.arange(len(draws)), slice(max(first - 1, 0), last + 1)
     for group, span in (numbers[::3], slice(None)), (numbers[numbers % 3 > 0], core):
         step = max(1, BLOCK_VALUES // (ranges_m[0, span].size * depths_m.shape[1]))
         for rows in np.split(group, range(step, len(group), step)) if len(group) else ():
             grids, fit = (draws[rows], ranges_m[rows, span], depths_m[rows]), np.float32(0)
-            for tone, power in enumerate(grid_powers(likelihood, *grids, SCAN_NEPERS)):
+            for tone, power in enumerate(_grid_powers(likelihood, *grids)):
                 fit = fit + np.float32(likelihood.exponents[tone]) * likelihood.scores(power)
             best = np.take_along_axis(grids[2], fit.argmax(1), 1)
             columns = np.broadcast_arrays(grids[1], best, fit.max(1), rows[:, None])
             found.append(np.reshape(columns, (4, -1)))
     places = np.concatenate(found, 1).T
     layer = places[:, 3].astype(int)
-    oceans = np.c_[np.tile(unknowns.cores[0, :2], (len(draws), 1)), draws[:, 2:]]
-    heights = places[:, 2] + 0.2 * unknowns.log_prior(oceans)[layer]
+    points = unknowns.moved(draws[layer], places[:, RANGE])
+    points[:, DEPTH] = places[:, DEPTH]
+    oceans = np.c_[np.tile(unknowns.cores[0, :2], (len(points), 1)), points[:, 2:]]
+    heights = places[:, 2] + 0.2 * unknowns.log_prior(oceans)
     inside = places[:, RANGE] == places[:, RANGE].clip(*unknowns.cores[:, RANGE])
     chosen = []
     for part, wanted in (inside, count - count // 4), (~inside, count // 4):
@@ -126,27 +136,56 @@ def scan(
         _, tiles = np.unique(cells.place(places[best]) // [4, 2], axis=0, return_inverse=True)
         earlier = np.tril(tiles[:, None] == tiles, -1).sum(1)
         chosen.append(best[np.argsort(earlier >= 4, kind="stable")[:wanted]])
-    nodes = np.concatenate(chosen)
-    return np.c_[places[nodes, :2], draws[layer[nodes], 2:]]
+    return points[np.concatenate(chosen)]
 
 
 def grid_power(
     likelihood: Likelihood, point: np.ndarray, ranges_m: np.ndarray, depths_m: np.ndarray
 ) -> np.ndarray:
     """Whitened Bartlett power (tone, range, depth) in the ocean, and on the array, of `point`."""
-    powers = grid_powers(likelihood, point[None], 1.0 * ranges_m[None], depths_m[None], DEAD_NEPERS)
-    return np.array([power[0].T for power in powers])
+    powers = np.empty((likelihood.data.tones, len(ranges_m), len(depths_m)), np.float32)
+    basis, shares = likelihood.basis.astype(np.complex64), likelihood.shares.astype(np.float32)
+    for tone, rows, fields in grid_replicas(likelihood.model, point, ranges_m, depths_m, basis):
+        parts = fields.real**2 + fields.imag**2
+        powers[tone, rows] = parts @ shares[tone] / (parts @ np.ones_like(shares[tone]) + 1e-30)
+    return powers
 
 
-def grid_powers(
-    likelihood: Likelihood,
-    points: np.ndarray,
+def grid_replicas(
+    model: ForwardModel,
+    point: np.ndarray,
     ranges_m: np.ndarray,
     depths_m: np.ndarray,
-    dead_nepers: float,
+    bases: Sequence[np.ndarray] | np.ndarray,
+) -> Iterator[tuple[int, slice, np.ndarray]]:
+    """Blocks of a grid in the ocean and on the array of `point`.
+
+    Each is a tone, a slice of the ranges, and replicas (range, depth, axis) of any length, in
+    single precision, on that tone's `bases` (axis, phone). They are zero far under the seabed.
+    """
+    step = max(1, BLOCK_VALUES // (LANES * (len(depths_m) + len(model.unknowns.phones.depth_m))))
+    for first in range(0, len(ranges_m), step):
+        at_m = ranges_m[rows := slice(first, min(first + step, len(ranges_m))), None]
+        points = np.c_[at_m, np.tile(point[1:], (len(at_m), 1))]
+        possible = depths_m <= DEEPEST_SOURCE * model.unknowns.seabed_m(points, at_m)
+        factors = model.many_factors(points, np.tile(depths_m, (len(points), 1)))
+        for tone, (k, sources, phones) in enumerate(factors):
+            nepers = (k.imag - k.imag.max(1, keepdims=True)) * at_m
+            # The floor keeps denormal numbers, which are slow, out of the product.
+            travel = np.exp(np.maximum(nepers, -15) - 1j * k.real * at_m).astype(np.complex64)
+            fields = sources @ (bases[tone] @ phones * travel[:, None]).mT
+            fields[~possible] = 0
+            yield tone, rows, fields
+
+
+def _grid_powers(
+    likelihood: Likelihood, points: np.ndarray, ranges_m: np.ndarray, depths_m: np.ndarray
 ) -> list[np.ndarray]:
-    """For each tone, the `grid_power` (point, depth, range) of each point on its own rows of rising
-    `ranges_m` and of `depths_m`. Modes weaker than the strongest by `dead_nepers` are left out."""
+    """For each tone, roughly the `grid_power` (point, depth, range) of each point on its own rows
+    of rising `ranges_m` and of `depths_m`. The points are `moved` from range to range."""
+    if not likelihood.model.unknowns.may_be_flat:
+        grids = zip(points, ranges_m, depths_m, strict=True)
+        return list(np.stack([grid_power(likelihood, *grid).mT for grid in grids], 1))
     model, (count, depths), phones = likelihood.model, depths_m.shape, likelihood.data.phones
     powers = [np.empty((count, depths, ranges_m.shape[1]), np.float32) for _ in likelihood.shares]
     basis = np.zeros((len(powers), -(-phones // 4) * 4, phones), np.complex64)
@@ -157,45 +196,19 @@ def grid_powers(
         padded_m = ranges_m.take(
             patch.start + np.arange(-(-width // LANES) * LANES), 1, mode="clip"
         )
-        factors = model.many_factors(np.c_[np.full(count, middle_m), points[:, 1:]], depths_m)
+        factors = model.many_factors(model.unknowns.moved(points, middle_m), depths_m)
         for tone, (k, sources, heard) in enumerate(factors):
             heard, k = basis[tone] @ heard, k - 1j * k.imag.max(1, keepdims=True)
             sources = np.ascontiguousarray(sources)
             nepers = np.log(_strength(sources) * _strength(heard) + 1e-300)[:, None] / 2
             nepers = nepers + k.imag[:, None] * padded_m[:, ::LANES, None]
-            alive = nepers >= nepers.max(2, keepdims=True) + dead_nepers
+            alive = nepers >= nepers.max(2, keepdims=True) + SCAN_NEPERS
             counts = k.shape[1] - alive[..., ::-1].argmax(2)
             power = np.empty((count, depths, padded_m.shape[1]), np.float32)
             work = aligned_zeros((2, k.shape[1], 2 * LANES), np.float32)
             _bartlett(k, sources, heard, shares[tone], padded_m, counts, work, power)
             powers[tone][..., patch] = power[..., :width]
     return powers
-
-
-def grid_replicas(
-    model: ForwardModel, point: np.ndarray, ranges_m: np.ndarray, depths_m: np.ndarray
-) -> Iterator[tuple[int, slice, np.ndarray]]:
-    """Blocks of a grid with rising ranges, in the ocean and on the array of `point`.
-
-    Each is a tone, a slice of the ranges, and replicas (range, depth, phone) of any length, in
-    single precision.
-    """
-    phones = len(model.unknowns.phones.depth_m)
-    step = max(32, BLOCK_VALUES // (len(depths_m) * phones))
-    for patch, middle_m in _patches(model, ranges_m):
-        factors = model.modal_factors(np.r_[middle_m, point[1:]], depths_m)
-        for tone, (k, sources, heard) in enumerate(factors):
-            order = np.argsort(-k.imag)
-            k, weights = k[order], sources.T[order, :, None] * heard.T[order, None]
-            weights = weights.reshape(len(k), -1)
-            for first in range(patch.start, patch.stop, step):
-                rows = slice(first, min(first + step, patch.stop))
-                decay = np.outer(ranges_m[rows], k.imag - k.imag[0]).astype(np.float32)
-                alive = np.count_nonzero(decay[0] > DEAD_NEPERS)
-                travel = turned(np.outer(ranges_m[rows], -k.real[:alive]))
-                # The floor keeps denormal numbers, which are slow, out of the product.
-                travel *= np.exp(np.maximum(decay[:, :alive], 3 * DEAD_NEPERS))
-                yield tone, rows, (travel @ weights[:alive]).reshape(-1, len(depths_m), phones)
 
 
 def _patches(model: ForwardModel, ranges_m: np.ndarray) -> Iterator[tuple[slice, float]]:

@@ -7,7 +7,7 @@ from pingfield.inference.forward import ForwardModel, unit
 from pingfield.inference.likelihood import Likelihood, unit_vectors
 from pingfield.inference.localization import DRAWS, prior_notes, unwrapped, verdict_notes
 from pingfield.inference.peaks import interval
-from pingfield.inference.search import EFFECTIVE_SIZE, Progress, Search
+from pingfield.inference.search import DATA_ALONE, EFFECTIVE_SIZE, Progress, Search
 from pingfield.inference.unknowns import Unknowns
 from pingfield.inference.verdict import Verdict, blanked, unsettled
 from pingfield.mfp.observation import Observation
@@ -15,8 +15,6 @@ from pingfield.runtime.units import split_unit, with_units
 
 # The sweeps of each run of the chains, and the oceans that may be solved after it.
 RUNS = ((24, 24), (32, 24), (48, 24), (96, 24), (192, 24), (384, 24), (768, 0))
-# At the best fit the data outweigh the priors as this many snapshots would.
-BEST_FIT_WEIGHT = 30
 PROFILE_POINTS, PROFILE_DRAWS = 400, 300
 INTERVALS = "(?!prior)(.*_)?(low|high|median)(_m_s)?"
 
@@ -31,7 +29,7 @@ def invert_ocean(
 ) -> xr.Dataset:
     """The dataset that `pingfield.invert` documents."""
     search, unknowns = Search(model, data, rng, measured_noise=measured_noise), model.unknowns
-    verdict = Verdict.of(search, looks=3)
+    verdict = Verdict.of(search.find(least=3))
     progress(0.4)
     if not verdict.believed:
         search.flatten()
@@ -41,7 +39,7 @@ def invert_ocean(
     points, sizes = unwrapped(unknowns, posterior), posterior.chains.effective_sizes
     draws = rng.permutation(points)[:DRAWS]
     noise = None if measured_noise is None else search.noises.plain().ambient
-    fit = Likelihood(search.model, data, noise).with_exponents(BEST_FIT_WEIGHT * data.phones)
+    fit = Likelihood(search.model, data, noise).with_exponents(DATA_ALONE * data.phones)
     best = search.polished(fit, np.r_[posterior.best[None], draws[:24]], 8)
     replicas = unit(search.model.exact_fields(best[None]))
     power = (abs(np.vecdot(replicas, unit_vectors(data))) ** 2).sum(1)
@@ -57,7 +55,7 @@ def invert_ocean(
     notes = verdict_notes(verdict, search) + prior_notes(unknowns, points)
     if rough := unsettled(search, sizes.min()):
         notes.append(f"no intervals are given, since {rough}")
-    environment = unknowns.environment_at(best).model_copy(
+    environment = unknowns.transect_at(best).model_copy(
         update={"description": f"The best fit of an inversion. {unknowns.environment.description}"}
     )
     result = xr.Dataset(

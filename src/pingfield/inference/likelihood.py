@@ -94,16 +94,17 @@ class Likelihood:
     """Of `data` in noise of the covariance `noise` (tone, phone, phone), or else in white noise.
 
     `basis` (tone, axis, phone) whitens a replica and turns it onto the principal axes of the
-    whitened data, which have the `shares` (tone, axis) of their energy, largest first.
+    whitened data, which have the `shares` (tone, axis) of their energy, largest first. The
+    `columns` (source, axis) of a point give each source's own point of the `model`.
     """
 
     def __init__(
         self, model: ForwardModel, data: Observation, noise: np.ndarray | None = None
     ) -> None:
         self.model, self.data = model, data
-        whitening = np.linalg.inv(
-            np.linalg.cholesky(np.eye(data.phones) if noise is None else noise)
-        )
+        self.columns = np.arange(len(model.centre))[None]
+        self._noise = np.eye(data.phones) if noise is None else noise
+        whitening = np.linalg.inv(np.linalg.cholesky(self._noise))
         vectors = unit_vectors(data) @ whitening.mT
         values, axes = np.linalg.eigh(vectors.mT @ vectors.conj())
         self.shares = values[:, ::-1].clip(0) / values.clip(0).sum(1, keepdims=True)
@@ -117,6 +118,13 @@ class Likelihood:
         twin = copy.copy(self)
         twin.exponents, twin.floor = np.full(self.data.tones, exponents, float), floor
         return twin
+
+    def without(self, point: np.ndarray) -> "Likelihood":
+        """That of a further source, with the one at `point` nulled."""
+        replicas = unit(self.model.fields(point[None]))
+        loud = 1e4 * abs(self._noise).max() * replicas.mT @ replicas.conj()
+        nulled = Likelihood(self.model, self.data, self._noise + loud)
+        return nulled.with_exponents(self.exponents, self.floor)
 
     def only(self, tones: np.ndarray) -> Self:
         """That of some `tones`, by number."""
@@ -164,20 +172,66 @@ class Likelihood:
         """The log-likelihood ratio (...) of `power` (..., tone) against noise alone."""
         return self.scores(power) @ self.exponents
 
+    def log_prior(self, points: np.ndarray) -> np.ndarray:
+        """(point), which is −∞ for a source that is not `possible`."""
+        unknowns, each = self.model.unknowns, points[:, self.columns]
+        total = self.joined(unknowns.log_priors(each)).sum(1)
+        return np.where(unknowns.possible(each).all(1), total, -np.inf)
+
     def log_posterior(self, points: np.ndarray) -> np.ndarray:
         """The log-likelihood ratio plus the log prior, (point)."""
-        total = self.model.unknowns.log_prior(points)
+        total = self.log_prior(points)
         allowed = np.isfinite(total)
         total[allowed] += self.of_power(self.power(points[allowed]))
         return total
 
-    def surprise(self, points: np.ndarray, snapshots: float) -> np.ndarray:
+    def joined(self, values: np.ndarray) -> np.ndarray:
+        """Values (..., source, axis) of each source's point, on the axes of the joint one."""
+        return values.reshape(*values.shape[:-2], -1)[
+            ..., np.unique(self.columns, return_index=True)[1]
+        ]
+
+    def derivatives(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The gradient (point, axis) of the `log_posterior`, and Fisher's curvature.
+
+        By variable projection: only the change D of the replicas G that lies across their span
+        counts. With the CSDM K and the amplitudes' filter A = G(GᴴG)⁻¹, the power has the slope
+        2 Re DᴴKA, and the curvature 2 Re DᴴD AᴴKA.
+        """
+        model, each = self.model, points[:, self.columns]
+        _, sources, axes = each.shape
+        nudged = each[:, :, None] + np.eye(axes + 1, axes, -1) * model.steps
+        anchors = model.nearest(each[:, 0]).repeat(sources * (axes + 1))
+        replicas = self.whitened(model.patterns(nudged.reshape(-1, axes), anchors))
+        replicas = replicas.reshape(self.data.tones, *nudged.shape[:3], -1)
+        here, there = replicas[..., 0, :], replicas[..., 1:, :]
+        filters = np.linalg.inv(here @ here.conj().mT + 1e-9 * np.eye(sources)) @ here
+        there *= 1 / (np.vecdot(here[..., None, :], there)[..., None] + 1e-150)
+        there = there.reshape(*here.shape[:2], sources * axes, -1)
+        changes = (there - there @ filters.conj().mT @ here) / np.tile(model.steps, sources)[
+            :, None
+        ]
+        weighted = filters * self.shares[:, None, None]
+        power = np.vecdot(here, weighted).real.sum(-1)
+        rate = 2 * self.exponents[:, None] * self.slopes(power)
+        # Noise adds to the amplitudes, but not to the curvature.
+        signal = 1 - (1 - power) / (self.data.phones - 1) * sources / (power + 1e-150)
+        amplitudes = (rate * signal.clip(0))[..., None, None] * (weighted @ filters.conj().mT)
+        slope = (rate[..., None] * np.vecdot(changes, weighted.repeat(axes, 2)).real).sum(0)
+        curvature = changes.conj() @ changes.mT * amplitudes.repeat(axes, 2).repeat(axes, 3)
+        onto = np.eye(points.shape[1])[self.columns.ravel()]
+        pull, stiffness = map(self.joined, model.unknowns.pull(each))
+        stiffness = stiffness[..., None] * np.eye(points.shape[1])
+        return slope @ onto + pull, onto.T @ curvature.real.sum(0) @ onto + stiffness
+
+    def minus_log_p(self, points: np.ndarray, snapshots: float) -> np.ndarray:
         """−ln of the chance (point) that noise matches a given replica as well.
 
-        Each tone's power is then Beta(J, J(L−1)), and Fisher's rule joins the tones.
+        With S sources each tone's power is Beta(JS, J(L−S)), and Fisher's rule joins the tones.
         """
         power = np.minimum(self.power(points), 1 - RESIDUAL_FLOOR)
-        each = log_beta_cdf(snapshots * (self.data.phones - 1), snapshots, 1 - power)
+        spanned = snapshots * len(self.columns)
+        each = log_beta_cdf(snapshots * self.data.phones - spanned, spanned, 1 - power)
         total, orders = -each.sum(1, keepdims=True), np.arange(self.data.tones)
         return total[:, 0] - logsumexp(xlogy(orders, total) - gammaln(orders + 1), axis=1)
 
@@ -209,7 +263,7 @@ class Likelihood:
         exponents *= 1 + floor / ((1 - share) * residual + floor)
         return self.with_exponents(np.minimum(exponents, self.white_freedom), floor)
 
-    def snapshots_worth(self, best: np.ndarray | None = None) -> float:
+    def effective_snapshots(self, best: np.ndarray | None = None) -> float:
         """How many snapshots of the assumed noise would leave a residual as uneven as this one.
 
         Many snapshots show up every flaw in that noise, which must not pass for a source. The

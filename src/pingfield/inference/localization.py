@@ -1,5 +1,6 @@
 """A localization from start to finish: peaks, intervals, the source, and what to beware of."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,11 @@ from pingfield.errors import option
 from pingfield.inference.forward import ForwardModel
 from pingfield.inference.grids import grid_power
 from pingfield.inference.likelihood import Likelihood
-from pingfield.inference.noise import SURFACE
+from pingfield.inference.pairs import separated
 from pingfield.inference.peaks import Peak, crowded_ends, find_peaks, interval
+from pingfield.inference.plan import SearchPlan
 from pingfield.inference.search import RUNS, SIGNIFICANT, Posterior, Progress, Search
-from pingfield.inference.unknowns import DEPTH, KNOWN_M, POSITION, Unknowns
+from pingfield.inference.unknowns import KNOWN_M, POSITION, Unknowns
 from pingfield.inference.verdict import Verdict, objection
 from pingfield.mfp.observation import Observation
 from pingfield.runtime.units import split_unit, with_units
@@ -22,37 +24,70 @@ MISFIT = (
     "the misfit is more than noise, and the intervals allow for it unless the environment is taken "
     "as exact; the ocean or the array differs from the model"
 )
+TWO_SOURCES = (
+    "there are two sources of these tones, and `source` numbers their peaks; the levels, the draws "
+    "and the posterior's map are those of the first"
+)
 
 
 def localize(
     model: ForwardModel,
     data: Observation,
-    grid_m: tuple[np.ndarray, np.ndarray],
+    plan: SearchPlan,
     rng: np.random.Generator,
     *,
     measured_noise: np.ndarray | None = None,
-    model_error: bool = True,
     progress: Progress = lambda fraction: None,
 ) -> xr.Dataset:
-    """The dataset that `pingfield.locate` documents, with surfaces on the ranges and depths of
-    `grid_m`. No other result depends on that grid, and `model` is left as it is."""
-    search = Search(model, data, rng, measured_noise=measured_noise, model_error=model_error)
-    progress(0.1)
-    verdict, unknowns = Verdict.of(search), model.unknowns
+    """The dataset that `pingfield.locate` documents. The `model` is left as it is."""
+    searched = partial(
+        Search, rng=rng, measured_noise=measured_noise, model_error=not plan.exact_environment
+    )
+    search = searched(model, data).find()
+    results: list[xr.Dataset] = []
+    progress(0.3)
+    single = Verdict.of(search)
+    pair = separated(search, data) if search.doubtful and not single.better_reading else []
+    for alone, point in pair[::-1]:
+        own = searched(search.model, alone, guess=point).find()
+        if not (verdict := Verdict.of(own)).believed:
+            break
+        results.insert(0, _located(own, verdict, alone, plan, progress, data))
+    if len(results) < 2 or not all(result.fits for result in results):
+        return _located(search, single, data, plan, progress, data)
+    first, second = results[0], results[1].assign(source=results[1].source + 1)
+    by_peak = [name for name in first if "peak" in first[name].dims]
+    peaks = xr.concat([first[by_peak], second[by_peak]], "peak")
+    peaks["peak"] = np.arange(1, peaks.sizes["peak"] + 1)
+    notes = dict.fromkeys([TWO_SOURCES, *first.notes.splitlines(), *second.notes.splitlines()])
+    return first.drop_dims("peak").assign(peaks).assign_attrs(notes="\n".join(notes))
+
+
+def _located(
+    search: Search,
+    verdict: Verdict,
+    data: Observation,
+    plan: SearchPlan,
+    progress: Progress,
+    whole: Observation,
+) -> xr.Dataset:
+    """The result for the one source of `data`, with the Bartlett map of the `whole` data."""
+    model, unknowns, rng = search.model, search.model.unknowns, search.rng
     notes = verdict_notes(verdict, search)
     if not (believed := verdict.believed):
         search.flatten()
     runs = RUNS if believed else RUNS[:3]
     posterior = search.posterior(runs=runs, progress=lambda done: progress((1 + done) / 2))
     points = unwrapped(unknowns, posterior)
-    peaks = find_peaks(points, search.cells.place(points))
+    peaks = find_peaks(points, search.cells.place(points), _beams(model, points))
     draws = rng.permutation(points)[:DRAWS]
-    outside = (points[:, :2] < unknowns.cores[0, :2]) | (points[:, :2] > unknowns.cores[1, :2])
+    outside = abs(points[:, :2] - points[:, :2].clip(*plan.limits_m)) > KNOWN_M
+    grid_m = plan.grid_m(unknowns, posterior.best)
     plain, size = Likelihood(search.model, data), posterior.chains.effective_sizes[:2].min()
     if against := believed and objection(search, points, peaks, size):
         notes, believed = [against], False
     if believed:
-        notes += _outside_notes(unknowns, outside) + prior_notes(unknowns, points)
+        notes += _outside_notes(plan, outside) + prior_notes(unknowns, points)
     result = xr.Dataset(
         {
             **_peak_variables(unknowns, peaks, outside),
@@ -63,9 +98,9 @@ def localize(
             "fits_only_conjugated": np.int8(verdict.better_reading == "conjugated"),
             "effective_sample_size": size,
             "degrees_of_freedom": ("frequency_hz", posterior.likelihood.exponents),
-            "surface_noise_share": ("frequency_hz", search.noise.shares[SURFACE]),
+            "surface_noise_share": ("frequency_hz", search.noise.from_surface),
             **_source_variables(plain, posterior, draws, rng),
-            **_surfaces(plain, posterior.best, points, grid_m),
+            **_surfaces(Likelihood(model, whole), posterior.best, points, grid_m),
             **{f"draw_{name}": ("draw", draws[:, i]) for i, name in enumerate(unknowns.names)},
         },
         {
@@ -104,6 +139,12 @@ def unwrapped(unknowns: Unknowns, posterior: Posterior) -> np.ndarray:
     return points
 
 
+def _beams(model: ForwardModel, points: np.ndarray) -> np.ndarray:
+    """The bearing of each point in beamwidths, or zero for a vertical array."""
+    wavelengths = 2 * model.unknowns.phones.radius_m * model.frequencies_hz.max() / 1500
+    return np.radians(model.unknowns.value("bearing_deg", points)) * wavelengths
+
+
 def verdict_notes(verdict: Verdict, search: Search) -> list[str]:
     """What stands against the best fit."""
     if not verdict.fits:
@@ -127,12 +168,12 @@ def prior_notes(unknowns: Unknowns, points: np.ndarray) -> list[str]:
     ]
 
 
-def _outside_notes(unknowns: Unknowns, outside: np.ndarray) -> list[str]:
+def _outside_notes(plan: SearchPlan, outside: np.ndarray) -> list[str]:
     return [
         f"the source is beyond the edge of the search in {name}={low:g}:{high:g}, with probability "
         f"{chance:.2f}; widen the search"
         for name, (low, high), chance in zip(
-            POSITION, unknowns.cores.T, outside.mean(0), strict=False
+            POSITION, plan.limits_m.T, outside.mean(0), strict=False
         )
         if chance > 0.1
     ]
@@ -145,6 +186,7 @@ def _peak_variables(unknowns: Unknowns, peaks: list[Peak], outside: np.ndarray) 
         columns[name] = [peak.median[axis] for peak in peaks]
         columns[low] = [peak.low[axis] for peak in peaks]
         columns[high] = [peak.high[axis] for peak in peaks]
+    columns["source"] = [1] * len(peaks)
     columns["probability"] = [peak.probability for peak in peaks]
     columns["on_edge"] = [np.int8(outside[peak.own].any(1).mean() > 0.1) for peak in peaks]
     return {name: ("peak", values) for name, values in columns.items()}
@@ -190,12 +232,11 @@ def _surfaces(
     plain: Likelihood, best: np.ndarray, points: np.ndarray, grid_m: tuple[np.ndarray, np.ndarray]
 ) -> dict[str, Any]:
     """Mean Bartlett power in the best ocean, and the probability nearest to each node."""
-    blocks = np.array_split(grid_m[0], 1 + len(grid_m[0]) * len(grid_m[DEPTH]) // 2**18)
-    bartlett = [grid_power(plain, best, block, grid_m[1]).mean(0) for block in blocks if len(block)]
+    bartlett = grid_power(plain, best, *grid_m).mean(0)
     edges = [[-np.inf, *(nodes[1:] + nodes[:-1]) / 2, np.inf] for nodes in grid_m]
     counts, _ = np.histogramdd(points[:, :2], edges)
     dims = "grid_range_m", "grid_depth_m"
-    return {"bartlett": (dims, np.concatenate(bartlett)), "posterior": (dims, counts / len(points))}
+    return {"bartlett": (dims, bartlett), "posterior": (dims, counts / len(points))}
 
 
 def advice(misreading: str) -> str:

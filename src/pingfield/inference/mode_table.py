@@ -5,12 +5,13 @@ ocean's unknowns. `terms` (1, Δθ₁, Δθ₂, ...) then give the modes of an o
 in units of the water depth, in which the shapes hardly change with it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from pingfield.ocean import Modes
+from pingfield.ocean import Environment, Modes, solve_modes
 from pingfield.runtime.jit import kernel
 from pingfield.runtime.lanes import (
     aligned_zeros,
@@ -37,6 +38,8 @@ BLOCK = np.dtype(
     [(name, np.int64) for name in ("tone", "first_mode", "start", "rows", "rows_in_water")]
     + [("reach_m", float), ("least_loss", float)]
 )
+
+Matching = Callable[[int, np.ndarray, np.ndarray], tuple[np.ndarray, ...]]
 
 
 class Audible(NamedTuple):
@@ -76,7 +79,7 @@ class ModeTable:
     """The `audible` modes of each tone, down to `deepest` water depths.
 
     For each tone, `solved` has the modes of the ocean itself, and then those of oceans with one
-    value changed at a time by its one of `nudges`.
+    value changed at a time by its one of `nudges`. `matching` is that of a `Transect`, if any.
     """
 
     def __init__(
@@ -85,6 +88,7 @@ class ModeTable:
         nudges: np.ndarray,
         audible: Sequence[Audible],
         deepest: float,
+        matching: Matching | None,
     ) -> None:
         self.counts = np.array([max(len(each.numbers), 1) for each in audible])
         """The modes of each tone. Where there is none, one is silent."""
@@ -99,11 +103,19 @@ class ModeTable:
         # (block and row, part, mode): Re and Im of ψ/k^¼, whose products hold the far field's
         # 1/√k, and then its slopes. Those are `packed`, since reading them takes most of the time.
         self._shapes = aligned_zeros((rows, 1 + terms, LANES), np.float32)
+        # For each lane: its mode in the transect, its share of that shape, and its Doppler `_lags`.
+        lanes = len(self._blocks) * LANES
+        self._numbers, self._overlaps = np.zeros(lanes, int), np.zeros(lanes, np.complex64)
+        self._lags = np.zeros(lanes)
         self._bends: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
         self.least_loss, start = np.zeros(len(solved)), 0
         """Im k of the least attenuated mode of each tone."""
         for tone, (kept, reach_m, nepers) in enumerate(audible):
             k, shapes = _with_slopes(solved[tone], nudges, kept, depths[tone])
+            own, modes = self._firsts[tone] * LANES + np.arange(len(kept)), solved[tone][0]
+            self._lags[own] = np.interp(k[0].real, *_lags(modes.environment, modes.frequency_hz))
+            if matching:
+                self._numbers[own], self._overlaps[own] = matching(tone, depths[tone], shapes[0])
             by_mode = shapes.transpose(2, 0, 1).copy().view(np.float32)
             overlaps = (by_mode @ by_mode.mT).T.astype(float)
             overlaps /= overlaps[0, 0] + 1e-300
@@ -113,11 +125,11 @@ class ModeTable:
             parts = np.r_[shapes[:1].real, shapes[:1].imag, packed(shapes[1:])].swapaxes(0, 1)
             count, in_water = len(parts), round(1 / depths[tone][2])
             for block, first in enumerate(range(0, self.counts[tone], LANES), self._firsts[tone]):
-                own, width = np.s_[..., first : first + LANES], min(LANES, len(kept) - first)
-                furthest_m = reach_m[own].max(initial=0)
+                part, width = np.s_[..., first : first + LANES], min(LANES, len(kept) - first)
+                furthest_m = reach_m[part].max(initial=0)
                 self._blocks[block] = tone, first, start, count, in_water, furthest_m, least
-                self._waves[block, ..., :width] = waves[own]
-                self._shapes[start : start + count, :, :width] = parts[own]
+                self._waves[block, ..., :width] = waves[part]
+                self._shapes[start : start + count, :, :width] = parts[part]
                 start += count
         self.bytes = self._shapes.nbytes
 
@@ -148,28 +160,52 @@ class ModeTable:
     ) -> None:
         """Fill the `chosen` points of k (point, mode) and of ψ exp(−i Re k·further)/k^¼, which is
         `shapes` (point, place, mode). Both have room for whole blocks of modes."""
-        own = slice(*self._firsts[tone : tone + 2])
-        _evaluate(self._blocks[own], self._waves[own], self._shapes, chosen, *places, k, shapes)
+        self._evaluate(self._firsts[tone], self._firsts[tone + 1], chosen, places, k, shapes)
 
     def add_fields(self, chosen: np.ndarray, places: "Places", fields: np.ndarray) -> None:
         """Add Σ ψ(zₛ) ψ(z) exp(−ikr)/√(kr), over exp(r·`least_loss`), to the `chosen` points of
         `fields` (tone, point, phone). The source is at the first of the `places`."""
-        _evaluate(self._blocks, self._waves, self._shapes, chosen, *places, _NO_K, fields)
+        self._evaluate(0, len(self._blocks), chosen, places, np.empty((0, 0), complex), fields)
+
+    def _evaluate(
+        self, start: int, stop: int, chosen: np.ndarray, places: "Places", *out: np.ndarray
+    ) -> None:
+        own, lanes = slice(start, stop), slice(start * LANES, stop * LANES)
+        modes = self._blocks[own], self._waves[own], self._shapes
+        by_lane = self._numbers[lanes], self._overlaps[lanes], self._lags[lanes]
+        work = np.empty(2 * LANES), np.empty(LANES, np.complex64)
+        _evaluate(*modes, *by_lane, chosen, *places, *work, *out)
 
 
 class Places(NamedTuple):
-    """Points with `terms` (point, term) and `ranges_m` (point). Each has places (point, place) at
-    `depths`, which are `further_m` than its range. `slots` (tone) has the row of the result for
-    each tone, or −1 if it is not wanted."""
+    """Points with `terms` (point, term), `ranges_m` and `rates_m_s` (point). Each has places
+    (point, place) at `depths`, which are `further_m` than its range. `slots` (tone) has the row of
+    the result for each tone, or −1 if it is not wanted. The last two are a transect's `Changes` for
+    the first places, or are empty."""
 
     terms: np.ndarray
     ranges_m: np.ndarray
+    rates_m_s: np.ndarray
     depths: np.ndarray
     further_m: np.ndarray
     slots: np.ndarray
+    k_changes: np.ndarray
+    shape_changes: np.ndarray
 
 
-_NO_K = np.empty((0, 0), complex)
+@lru_cache(512)
+def _lags(environment: Environment, tone_hz: float) -> tuple[np.ndarray, np.ndarray]:
+    """Rising k, and k/u less its value in water of one speed, which steep paths have.
+
+    A mode of group speed u left a source of range rate v when its range was less by vr/u, which
+    turns the mode by vr·k/u. That is much the same for all, but the rest would bias the ocean.
+    """
+    low, high = (solve_modes(environment, tone_hz * x).k_per_m.real for x in (1, 1 + 1e-5))
+    if not 1 < len(low) <= len(high):
+        return np.zeros(1), np.zeros(1)
+    omega, speed_m_s = 2 * np.pi * tone_hz, np.mean(environment.water.sound_speed_m_s)
+    excess = (high[: len(low)] ** 2 - low**2) / (2e-5 * omega) - omega / speed_m_s**2
+    return np.r_[2 * low[-1] - low[-2], low[::-1]], np.r_[0, excess[::-1]]
 
 
 def _with_slopes(
@@ -223,12 +259,20 @@ def _evaluate(
     blocks: np.ndarray,
     waves: np.ndarray,
     shapes: np.ndarray,
+    numbers: np.ndarray,
+    overlaps: np.ndarray,
+    lags: np.ndarray,
     chosen: np.ndarray,
     terms: np.ndarray,
     ranges_m: np.ndarray,
+    rates_m_s: np.ndarray,
     depths: np.ndarray,
     further_m: np.ndarray,
     slots: np.ndarray,
+    k_changes: np.ndarray,
+    shape_changes: np.ndarray,
+    k_work: np.ndarray,
+    shape_work: np.ndarray,
     k_out: np.ndarray,
     out: np.ndarray,
 ) -> None:
@@ -241,7 +285,7 @@ def _evaluate(
     summed, count, places = len(k_out) == 0, terms.shape[1], depths.shape[1]
     line, stride = (2 + count) * LANES, (1 + count) * LANES
     for number in range(len(blocks)):
-        block, first = blocks[number], number * count * line
+        block, first, lanes = blocks[number], number * count * line, number * LANES
         slot = slots[block.tone]
         for point in chosen:
             range_m = ranges_m[point]
@@ -257,10 +301,19 @@ def _evaluate(
                 for other in range(1, term):
                     turn += 2 * terms[point, other] * load(waves, at + (2 + other) * LANES, LANES)
                 length += change * turn
+            # On the way the modes have the mean wavenumber, and across the array its own.
+            mean_k = k - rates_m_s[point] * load(lags, lanes, LANES)
+            if len(k_changes):
+                for lane in range(LANES):
+                    more = k_changes[point, numbers[lanes + lane]]
+                    k_work[lane], k_work[LANES + lane] = more.real, more.imag
+                mean_k += load(k_work, 0, LANES)
+                loss += load(k_work, LANES, LANES)
             loss, source = where(loss > most_loss, most_loss, loss), splat(0j, LANES)
             scale, turns_per_m = rsqrt(where(length > 1, length, 1)), k * (-0.5 / np.pi)
+            turns = mean_k * (-0.5 / np.pi * range_m)
             if not summed:
-                store(k_out, point * k_out.shape[1] + block.first_mode, k + 1j * loss)
+                store(k_out, point * k_out.shape[1] + block.first_mode, mean_k + 1j * loss)
             for place in range(places):
                 row = min(max(depths[point, place] * block.rows_in_water, 0.0), block.rows - 3.001)
                 t, at = row - int(row), (block.start + int(row) + 1) * stride
@@ -273,13 +326,17 @@ def _evaluate(
                     above += change * load_packed(shapes, slope, LANES)
                     below += change * load_packed(shapes, slope + stride, LANES)
                 shape = (above + t * (below - above) + t * (t - 1) / 6 * bend) * scale
+                if place < shape_changes.shape[1]:
+                    for lane in range(LANES):
+                        shape_work[lane] = shape_changes[point, place, numbers[lanes + lane]]
+                    shape += load(shape_work, 0, LANES) * load(overlaps, lanes, LANES)
                 if not summed:
                     at = (point * places + place) * out.shape[2] + block.first_mode
                     store(out, at, shape * phasor(turns_per_m * further_m[point, place]))
                 elif place:
                     path_m = max(range_m + further_m[point, place], 1.0)
                     size = exp(loss * path_m - block.least_loss * range_m) * (1 / np.sqrt(path_m))
-                    heard = source * shape * size * phasor(turns_per_m * path_m)
+                    heard = source * shape * size * phasor(turns + turns_per_m * (path_m - range_m))
                     out[slot, point, place - 1] += horizontal_sum(heard)
                 else:
                     source = shape

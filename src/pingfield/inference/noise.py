@@ -1,9 +1,9 @@
 """Noise as the sea makes it, fitted to the data themselves.
 
-At each tone its covariance is proportional to N = diag(eᵛ) + eᵃ C + eᵇ E + eᶜ G. The phones' levels
-v are the same at all tones. C is that of surface noise. E is that of stray sound: modes with random
-phases, as a wrong ocean leaves of a source. G is a measured covariance, if there is one. The
-unknowns v, a, b and c have Gaussian priors, so that few data leave the noise nearly white.
+At each tone its covariance is proportional to N = diag(eᵛ) + Σₚ exp(aₚ) Cₚ. The phones' levels v
+are the same at all tones. The parts C are surface noise; noise from afar, in the trapped modes
+alone; stray sound, or modes with random phases, as a wrong ocean leaves of a source; and a measured
+covariance, if there is one. v and a have Gaussian priors, so that few data leave the noise white.
 """
 
 from dataclasses import dataclass, replace
@@ -17,20 +17,20 @@ from pingfield.mfp.observation import Observation
 
 # Standard deviations of v: for each phone alone, and for a smooth change along the array.
 OWN_NEPERS, SMOOTH_NEPERS = 0.35, 0.6
-# The means of a, b and c, their deviations for all tones together, and for each tone alone.
-PARTS = np.array([(-4.0, 2.5, 0.7), (-9.0, 2.5, 0.7), (3.0, 3.0, 1.0)])
-SURFACE, STRAY = 0, 1
-# This share of E is white, as are errors in the phones' gains and places.
+# The mean of each a, its deviation for all tones together, and for each tone alone.
+PARTS = np.array([(-4.0, 2.5, 0.7), (-4.0, 3.5, 0.7), (-9.0, 2.5, 0.7), (3.0, 3.0, 1.0)])
+DISTANT, STRAY = 1, 2
+# This share of stray sound is white, as are errors in the phones' gains and places.
 STRAY_FLOOR = 0.03
 
 
 @dataclass(frozen=True)
 class Noise:
-    """A fitted `covariance` (tone, phone, phone) of any scale, and the `shares` (part, tone) of C,
-    E and G in its power. `state` holds v, a, b and c, in standard deviations of their priors.
+    """A fitted `covariance` (tone, phone, phone) of any scale, and the `shares` (part, tone) of its
+    power. `state` holds v and a, in standard deviations of their priors.
 
-    Whiten by `ambient`, in which white noise stands for E. Whitening by E itself would favour the
-    weakest modes, which a wrong ocean spoils most.
+    Whiten by `ambient`, in which white noise stands for stray sound. Whitening by that itself would
+    favour the weakest modes, which a wrong ocean spoils most.
     """
 
     covariance: np.ndarray
@@ -38,12 +38,17 @@ class Noise:
     shares: np.ndarray
     state: np.ndarray
 
+    @property
+    def from_surface(self) -> np.ndarray:
+        """The share (tone) of surface noise, from near and far."""
+        return self.shares[:STRAY].sum(0)
+
 
 class NoiseModel:
     """The noise that an array may hear in the ocean of `model`.
 
-    E has the modes of a source at `point`, or else of one anywhere. `measured` (tone, phone, phone)
-    may be rough, or of low rank: how far to trust it is fitted too.
+    Stray sound has the modes of a source at `point`, or else of one anywhere. `measured` (tone,
+    phone, phone) may be rough, or of low rank: how far to trust it is fitted too.
     """
 
     def __init__(
@@ -53,13 +58,13 @@ class NoiseModel:
         measured: np.ndarray | None = None,
     ) -> None:
         parts = [
-            model.surface_noise,
+            *model.surface_noise,
             _stray(model, point),
             *([] if measured is None else [measured]),
         ]
         tones, phones, _ = parts[0].shape
         powers = np.trace(parts, axis1=2, axis2=3).real / phones
-        self._parts = parts / np.maximum(powers, 1e-300)[..., None, None]
+        self._parts = parts / np.maximum(powers, 1e-300)[..., None, None] + 1e-6 * np.eye(phones)
         places_m = np.r_[model.unknowns.phones.across_m, model.unknowns.phones.depth_m[None]]
         along_m = places_m[np.ptp(places_m, axis=1).argmax()]
         angles = np.pi * (along_m - along_m.min()) / np.ptp(along_m)
@@ -77,23 +82,29 @@ class NoiseModel:
         return self.at(np.zeros(self._size))
 
     def at(self, state: np.ndarray, most_modal: float = np.inf) -> Noise:
-        """The noise of a `state`, with eᵃ and eᵇ no greater than `most_modal`."""
+        """The noise of a `state`, with no modal part stronger than `most_modal`."""
         levels, weights = self._weights(state)
-        weights[:2] = np.minimum(weights[:2], most_modal)
+        weights[: STRAY + 1] = np.minimum(weights[: STRAY + 1], most_modal)
         shares = weights / (levels.mean() + weights.sum(0))
         covariance = self._covariance(levels, weights)
         swap = weights[STRAY, :, None, None] * (np.eye(len(levels)) - self._parts[STRAY])
         return Noise(covariance, covariance + swap, shares, state)
 
-    def fit(self, data: Observation, snapshots: float, replicas: np.ndarray | None = None) -> Noise:
+    def fit(
+        self,
+        data: Observation,
+        snapshots: float,
+        replicas: np.ndarray | None = None,
+        part: int = STRAY,
+    ) -> Noise:
         """The most probable noise, beside a source with these `replicas` (tone, phone) or alone.
 
-        The data count as this many `snapshots`.
+        The data count as this many `snapshots`. The modal parts compete, and this `part` leads.
         """
         arguments = unit_vectors(data), snapshots, replicas
         options = {"maxiter": 60, "ftol": 3e-3 / (snapshots * data.tones * data.phones)}
         start = np.zeros(self._size)
-        start[data.phones + 3 + data.tones + 1] = 2.5  # Where b has a slope to follow.
+        start[data.phones + 3 + part * (data.tones + 1)] = (-2.75 - PARTS[part, 0]) / PARTS[part, 1]
         from scipy.optimize import minimize  # Slow to load, and every workflow reads this module.
 
         found = minimize(self._cost, start, arguments, "L-BFGS-B", True, options=options)
@@ -111,7 +122,7 @@ class NoiseModel:
     def _weights(self, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         phones, shares = np.split(state, [self._levels.shape[1]])
         exponents = self._means + np.matvec(self._shares, shares.reshape(len(self._means), -1))
-        return np.exp((self._levels @ phones).clip(-8, 8)), np.exp(exponents.clip(-30, 12))
+        return np.exp((self._levels @ phones).clip(-8, 8)), np.exp(exponents.clip(-50, 50))
 
     def _covariance(self, levels: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return np.diag(levels) + (weights[..., None, None] * self._parts).sum(0)

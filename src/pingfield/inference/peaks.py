@@ -27,15 +27,18 @@ class Peak:
     own: np.ndarray
 
 
-def find_peaks(draws: np.ndarray, places: np.ndarray) -> list[Peak]:
+def find_peaks(draws: np.ndarray, places: np.ndarray, beams: np.ndarray) -> list[Peak]:
     """The most probable peak of `draws` (draw, axis) and its rivals, in falling order.
 
-    `places` (draw, 2) are their ranges and depths, in units of a sidelobe's width. The intervals of
-    the first peak are those of the whole posterior, so that they stretch to any rival that cannot
-    be dismissed. Unless that peak is decisive, they also reach every rival that is listed, since
-    the weights of many peaks are rough. Those of a rival hold if that rival is right.
+    `places` (draw, 2) are their ranges and depths, in units of a sidelobe's width, and `beams`
+    (draw) their bearings. The intervals of the first peak are those of the whole posterior, so that
+    they stretch to any rival that cannot be dismissed. Unless that peak is decisive, they also
+    reach every rival that is listed, since the weights of many peaks are rough. Those of a rival
+    hold if that rival is right.
     """
-    labels = _labels(places)
+    # The peaks in bearing are laid side by side in range.
+    apart = _labels(beams[:, None]) * (np.ptp(places[:, 0]) + 4)
+    labels = _labels(places + np.outer(apart, [1, 0]))
     probabilities = np.bincount(labels) / len(draws)
     peaks: list[Peak] = []
     for label in 1 + np.argsort(-probabilities[1:])[:MAX_PEAKS]:
@@ -66,7 +69,7 @@ def crowded_ends(draws: np.ndarray, bounds: np.ndarray) -> np.ndarray:
 
 
 def _labels(places: np.ndarray) -> np.ndarray:
-    """The peak of each of `places` (draw, 2), counted from 1; 0 is what is left over.
+    """The peak of each of `places` (draw, axis), counted from 1; 0 is what is left over.
 
     The highest density left takes all that is joined to it above its foot. If that top touches an
     earlier peak, it is only that peak's skirt.
@@ -81,7 +84,7 @@ def _labels(places: np.ndarray) -> np.ndarray:
             break
         free = np.where(labels == 0, density, 0)
         top = np.unravel_index(free.argmax(), free.shape)
-        regions, _ = ndimage.label(free >= FOOT * free[top], np.ones((3, 3)))
+        regions, _ = ndimage.label(free >= FOOT * free[top], np.ones([3] * free.ndim))
         near = labels[tuple(slice(max(index - 1, 0), index + 2) for index in top)]
         labels[regions == regions[top]] = near[near > 0].min(initial=label)
     return labels[cells]

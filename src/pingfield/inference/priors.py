@@ -11,6 +11,7 @@ from pingfield.ocean import Environment
 Span = tuple[float, float]
 
 SEABED = SEABED_CHANGE, SEABED_GRADIENT = "seabed_speed_change_m_s", "seabed_gradient_factor"
+SLOPE, SHIFT = "seabed_slope_deg", "thermocline_shift_m"
 # Without gas, the softest mud is about this much slower than the water over it.
 SLOWEST_MUD = 0.97
 WATER_SHAPES = 4
@@ -96,18 +97,26 @@ class Increment:
 Belief = Prior | WaterShape | Increment
 
 
-def default_priors(environment: Environment, phone_depths_m: np.ndarray) -> dict[str, Belief]:
-    """What is seldom known exactly of an ocean and an array: narrow cores with wide tails."""
-    depth_m = environment.water_depth_m
+def default_priors(stated: Environment, height_m: float, length_m: float) -> dict[str, Belief]:
+    """What is seldom known exactly of an ocean, and of an array of this height and horizontal
+    length: narrow cores with wide tails."""
+    environment = stated.at(0)
+    depth_m, degree = environment.water_depth_m, np.tan(np.radians(1))
     margin_m = min(0.02 * depth_m, 3.0)
-    degree_m = float(np.ptp(phone_depths_m) * np.tan(np.radians(1)))
     priors: dict[str, Belief] = {
         "water_depth_m": Prior.about(depth_m, 0.7 * margin_m, 0.15 * margin_m, 4 * margin_m),
         "array_offset_m": Prior.about(0, 0.7, 0.2, min(5, depth_m / 4)),
-        "array_tilt_m": replace(
-            Prior.about(0, degree_m / 2, 0.7 * degree_m, 12 * degree_m), suspect=0.5
-        ),
     }
+    for name, span_m in ("array_tilt_m", height_m), ("array_pitch_m", length_m):
+        if degree_m := degree * span_m:
+            angle = Prior.about(0, degree_m / 2, 0.7 * degree_m, 12 * degree_m)
+            reach_m = min(angle.high, max(depth_m / 2, degree_m))
+            priors[name] = replace(angle, low=-reach_m, high=reach_m, suspect=0.5)
+    # A slope is modelled in the trapped modes, and a slow bottom leaves too few of those.
+    traps = environment.trapping_speed_m_s > max(environment.water.sound_speed_m_s)
+    if stated.can_slope and traps and not stated.range_dependent:
+        # Most seabeds are as flat as stated, and the rest may slope by anything.
+        priors[SLOPE] = Prior(-1.5, 1.5, (-0.01, 0.01), 0.25, 0.015, suspect=0.4)
     seabed = [speed for layer in environment.sediments for speed in layer.sound_speed_m_s]
     if not isinstance(environment.bottom, str):
         seabed.append(environment.bottom.sound_speed_m_s)
@@ -118,6 +127,8 @@ def default_priors(environment: Environment, phone_depths_m: np.ndarray) -> dict
         priors[SEABED_CHANGE] = Prior(-fall_m_s, reach_m_s, (0, 0), 0.006 * seabed[0], suspect=0.7)
     if seabed and max(seabed) > seabed[0]:
         priors[SEABED_GRADIENT] = Prior(0.1, 1.9, (1, 1), 0.12, suspect=0.7)
+    if np.ptp(environment.water.sound_speed_m_s):
+        priors[SHIFT] = replace(Prior.about(0, 0, 0.8, min(10, depth_m / 8)), suspect=0.4)
     for number, shape in enumerate(_water_shapes(environment), start=1):
         priors[f"water_shape_{number}_m_s"] = shape
     return priors

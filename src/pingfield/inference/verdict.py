@@ -39,18 +39,17 @@ class Verdict:
         return self.fits and self.p_value <= SIGNIFICANT
 
     @classmethod
-    def of(cls, search: Search, looks: int = 1) -> Self:
-        """Search until the best fit leaves only noise, or all ordinary causes have been tried.
-
-        Then search the data conjugated, and with the phones reversed. If the data are right, these
-        show how well a wrong model can match by chance; if not, one of them may really fit.
+    def of(cls, search: Search) -> Self:
+        """Of a finished search. If it leaves more than noise, the data are also searched
+        conjugated, and with the phones reversed. If the data are right, these show how well a wrong
+        model can match by chance; if not, one of them may really fit.
         """
-        p_value = search.find(looks)
+        p_value = float(np.exp(-search.significance()))
         if p_value <= SIGNIFICANT and not search.doubtful:
             return cls(p_value, True)
         readings = _misreadings(search)
         for other in readings.values():
-            other.look(0.5)
+            other.restart(0.5)
         leads = _leads(search, readings)
         if leads[name := max(leads, key=leads.__getitem__)] > MARGIN:
             readings[name].persist()
@@ -58,19 +57,22 @@ class Verdict:
         lead, other = leads.pop(name), readings[name]
         near_m, far_m = search.model.unknowns.cores[:, RANGE] * [1 / EDGE, EDGE]
         if lead - max([0, *leads.values()]) > 2 * MARGIN:
-            really_fits = other.shortfall() < (CLOSER if other.misfit else 1) * search.shortfall()
-            really_fits &= near_m <= other.summits.points[0, RANGE] <= far_m
+            really_fits = (
+                other.bartlett_mismatch()
+                < (CLOSER if other.misfit else 1) * search.bartlett_mismatch()
+            )
+            really_fits &= near_m <= other.maxima.points[0, RANGE] <= far_m
             needed = 2 * search.significance() - np.log(SIGNIFICANT)
             if really_fits and other.significance() > needed:
                 return cls(p_value, False, name)
         if p_value > SIGNIFICANT:  # Only noise is left, unless it has the look of a source.
             return cls(p_value, not search.misfit)
         # The few modes that are left far away match anything, which says nothing of a nearer fit.
-        inside = near_m <= search.summits.points[0, RANGE] <= far_m
+        inside = near_m <= search.maxima.points[0, RANGE] <= far_m
         ranges_m = (near_m, far_m) if inside else (0, np.inf)
-        by_chance = min(other.shortfall(ranges_m) for other in readings.values())
+        by_chance = min(other.bartlett_mismatch(ranges_m) for other in readings.values())
         allowed = 1 / CLOSER if lead < -MARGIN else CLOSER
-        return cls(p_value, search.shortfall() < allowed * by_chance)
+        return cls(p_value, search.bartlett_mismatch() < allowed * by_chance)
 
 
 def objection(search: Search, points: np.ndarray, peaks: list[Peak], size: float) -> str:
@@ -128,9 +130,9 @@ def blanked(result: xr.Dataset, pattern: str) -> xr.Dataset:
 
 def _leads(search: Search, readings: dict[str, Search]) -> dict[str, float]:
     """By how much the log evidence of each reading exceeds that of the data as given."""
-    worth = min(one.worth for one in (search, *readings.values()))
-    given = search.evidence(worth)[0]
-    return {name: other.evidence(worth)[0] - given for name, other in readings.items()}
+    snapshots = min(one.effective_snapshots for one in (search, *readings.values()))
+    given = search.evidence(snapshots)[0]
+    return {name: other.evidence(snapshots)[0] - given for name, other in readings.items()}
 
 
 def _misreadings(search: Search) -> dict[str, Search]:

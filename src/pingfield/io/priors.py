@@ -11,7 +11,7 @@ from pydantic import model_validator
 from pingfield.errors import InputError
 from pingfield.inference.plan import MAX_UNCERTAIN, checked_unknowns, uniform_prior
 from pingfield.inference.priors import SEABED, Belief, Increment, Prior, WaterShape
-from pingfield.inference.unknowns import GEOMETRY, POSITION, Phones, Unknowns
+from pingfield.inference.unknowns import POSITION, Phones, Unknowns, named_values
 from pingfield.io.files import read_yaml
 from pingfield.ocean import Environment
 from pingfield.options.limits import MAX_RANGE_M
@@ -59,8 +59,8 @@ def read_priors(source: PriorsSource, environment: Environment, phones: Phones) 
     if len(given) > MAX_UNCERTAIN:
         raise InputError(f"{where}: more than the limit of {MAX_UNCERTAIN} priors")
     beliefs = {str(name): _belief(str(name), value, where) for name, value in given.items()}
-    values = [*GEOMETRY, *environment.named_values()]
-    known = [*POSITION, *values, *(() if _is_bare(environment) else SEABED)]
+    known = [*POSITION, *named_values(environment)]
+    values = [name for name in known if name not in (*POSITION, *SEABED)]
     for name, belief in beliefs.items():
         if isinstance(belief, WaterShape):
             if name in (*known, "mismatch"):
@@ -84,10 +84,6 @@ def read_priors(source: PriorsSource, environment: Environment, phones: Phones) 
         name: prior for name, prior in phones.bearing_prior().items() if name not in beliefs
     }
     return checked_unknowns(environment, phones, beliefs, where)
-
-
-def _is_bare(environment: Environment) -> bool:
-    return not environment.sediments and isinstance(environment.bottom, str)
 
 
 def _belief(name: str, value: Any, where: str) -> Belief:

@@ -262,7 +262,7 @@ class Environment(Settings):
     def _check_limits(self) -> Self:
         if (self.min_phase_speed_m_s or 0) >= (self.max_phase_speed_m_s or np.inf):
             raise ValueError("min_phase_speed_m_s must be below max_phase_speed_m_s")
-        if self.range_dependent and getattr(self.bottom, "shear_speed_m_s", True):
+        if self.range_dependent and not self.can_slope:
             raise ValueError(
                 "an ocean that changes with range needs a fluid half-space as its bottom; "
                 + (
@@ -277,6 +277,11 @@ class Environment(Settings):
     def range_dependent(self) -> bool:
         """Whether the water's depth or its profile is given against range."""
         return isinstance(self.water_depth_m, Bathymetry) or isinstance(self.water, tuple)
+
+    @property
+    def can_slope(self) -> bool:
+        """Whether the bottom is a fluid half-space, as any change with range needs."""
+        return not getattr(self.bottom, "shear_speed_m_s", True)
 
     def require_flat(self, what: str) -> None:
         """Refuse an ocean that changes with range, on behalf of `what`."""

@@ -2,12 +2,14 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import j0
 
 from pingfield.errors import InputError
 from pingfield.ocean.attenuation import DB_PER_NEPER, thorp_db_per_km
 from pingfield.ocean.environment import Environment
 from pingfield.ocean.hankel import outgoing
-from pingfield.ocean.profile import Complexes
+from pingfield.ocean.modes import solve_modes
+from pingfield.ocean.profile import Complexes, Floats
 from pingfield.ocean.whole_field import least_range_m, solve_whole_field
 
 _SHEET_WAVELENGTHS = 1e-6  # The sources' depth: so shallow that they radiate as dipoles.
@@ -78,3 +80,27 @@ def surface_noise_covariance(
     if not (power := covariance.diagonal().real.mean()) > 0:
         raise InputError("the phones hear no surface noise at these depths")
     return covariance / power
+
+
+def distant_noise_covariance(
+    environment: Environment,
+    frequency_hz: float,
+    depths_m: Floats,
+    x_m: ArrayLike = 0.0,
+    y_m: ArrayLike = 0.0,
+) -> Complexes:
+    """The same for distant ships and wind, 0.5 m deep, which are heard in the trapped modes alone.
+
+    Cᵢⱼ ∝ Σₘ ψₘ(zᵢ) ψₘ(zⱼ)* J₀(kₘR) |ψₘ(0.5 m)|² / (|Im kₘ| Re kₘ)
+    """
+    if not len(modes := solve_modes(environment, frequency_hz)):
+        raise InputError(f"no mode is trapped at {frequency_hz:g} Hz in this environment")
+    k, shapes = modes.k_per_m, modes.shapes(np.r_[0.5, depths_m])
+    least_loss = thorp_db_per_km(frequency_hz) / 1000 / DB_PER_NEPER
+    powers = abs(shapes[0]) ** 2 / np.maximum(-k.imag, least_loss) / k.real
+    apart_m = np.hypot(*(np.subtract.outer(along, along) for along in (x_m, y_m)))
+    covariance = sum(
+        power * np.outer(shape, shape.conj()) * j0(wavenumber * apart_m)
+        for power, shape, wavenumber in zip(powers, shapes[1:].T, k.real, strict=True)
+    )
+    return covariance / np.diagonal(covariance).real.mean()

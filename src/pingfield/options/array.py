@@ -70,8 +70,8 @@ class SearchOptions(Options):
     named value, in place of its default.
 
     Give (low, high) by name, also for `array_offset_m`, `array_bow_m`, `bearing_deg` or any of
-    `Environment.named_values`. By default the water's depth and profile, the seabed and the array's
-    depth and tilt have priors with a narrow core and wide tails.
+    `Environment.named_values`. By default the water's depth and profile, the seabed and its slope,
+    and the array's depth and tilt have priors with a narrow core and wide tails.
     """
     exact_environment: bool = False
     """Take all that is not named as uncertain to be exact, and allow for no other model error."""

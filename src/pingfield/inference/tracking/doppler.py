@@ -23,7 +23,7 @@ MISTUNED_HZ = 0.5
 # near as can be, since a ship's pattern on the array changes within a few hertz.
 NOISE_BINS, APART, CLEAR = 12, 3, 7
 # Overlap leaves those bins worth this many independent snapshots each.
-WORTH = 0.73 * SNAPSHOTS
+INDEPENDENT = 0.73 * SNAPSHOTS
 # Even so, whitening leaves more of a ship at the tone than it does on average. These bins show how
 # much, and what they match above noise is taken off. They are a little way down the ship's hump.
 CONTROLS, HUMP = (-3, 3), 1.2
@@ -84,7 +84,9 @@ def listen(
             near, noise = np.split(reduced, [len(signs)], 1)
             inverse = whitening(noise, LEAK * np.mean(abs(near[:, 0]) ** 2))
             # A covariance from K snapshots leaves new noise (K/(K − D))² times too strong.
-            vectors[tone][window] = near @ inverse.T * (1 - len(basis) / WORTH / noise.shape[1])
+            vectors[tone][window] = (
+                near @ inverse.T * (1 - len(basis) / INDEPENDENT / noise.shape[1])
+            )
             whitenings[tone][window] = inverse / abs(inverse).max()
     tones = []
     for basis, inverses, y in zip(bases, whitenings, vectors, strict=True):
@@ -137,7 +139,7 @@ def _follow(
     lifts = np.full(len(tuned), 0.3)
     for _ in range(3):
         fits = np.array([lift * at(t, shifted[t] + mistuned[t]) for t, lift in enumerate(lifts)])
-        path = _smoothed(fits.sum(0), moves / moves.sum(1, keepdims=True)) @ shifted.T
+        path = smoothed_states(fits.sum(0), moves / moves.sum(1, keepdims=True)) @ shifted.T
         for tone in range(len(tuned)):
             sums = at(tone, path[:, [tone]] + tried).sum(0)
             # A tone stays where it is said to be, unless it is clearly elsewhere.
@@ -146,7 +148,7 @@ def _follow(
     return (path + mistuned).round().astype(int)
 
 
-def _smoothed(log_likelihood: np.ndarray, moves: np.ndarray) -> np.ndarray:
+def smoothed_states(log_likelihood: np.ndarray, moves: np.ndarray) -> np.ndarray:
     """The posterior (window, state) of a Markov chain, forwards and backwards."""
     likelihood = np.exp(log_likelihood - log_likelihood.max(1, keepdims=True), dtype=float)
     posterior, ahead, behind = np.empty_like(likelihood), np.ones(len(moves)), np.ones(len(moves))

@@ -10,18 +10,24 @@ from pingfield.inference.forward import ForwardModel
 from pingfield.inference.grids import Cells
 from pingfield.inference.localization import advice
 from pingfield.inference.tracking.doppler import listen
-from pingfield.inference.tracking.doubt import Doubt, misfit, with_flaws
 from pingfield.inference.tracking.joint import Fit, Joint
 from pingfield.inference.tracking.lattice import Lattice
-from pingfield.inference.tracking.oceans import CHANCE_NEPERS, GOOD_FIT, OceanSearch, summits
+from pingfield.inference.tracking.oceans import (
+    CHANCE_NEPERS,
+    GOOD_FIT,
+    OceanSearch,
+    maxima,
+)
 from pingfield.inference.tracking.plan import TrackPlan
-from pingfield.inference.tracking.report import Posterior, report
+from pingfield.inference.tracking.posterior import TrackPosterior, misfit, with_gain_errors
+from pingfield.inference.tracking.report import Draws, report
+from pingfield.inference.tracking.restless import with_drifts
 from pingfield.inference.tracking.spectra import Sound
 from pingfield.inference.tracking.windows import Windows, spans
 from pingfield.runtime.progress import Progress
 
 # The oceans are searched on the loudest stretch of this many windows.
-SEARCHED_WINDOWS, LOOKS = 60, 8
+SEARCHED_WINDOWS, RESTARTS = 60, 8
 # This share of a replica's energy is taken to be wrong, even in the best ocean.
 REPLICA_ERROR = 0.03
 DRAWS = 400
@@ -62,28 +68,43 @@ def follow(
     """The dataset that `pingfield.track` documents. The `model` is left as it is."""
     model, cells, speed_m_s = model.fork(), Cells.of(model), plan.max_speed_m_s
     search = OceanSearch(model, _loudest(windows), speed_m_s, rng)
-    fit = search.run(LOOKS, lambda done: progress(0.5 * done)).fit
+    fit = search.run(RESTARTS, lambda done: progress(0.5 * done)).fit
+    model.recentre(fit.typical)
 
     # A first pass over the whole recording settles the ocean, the phones and the source's level.
     lattice = Lattice(model, cells, (2, 2), windows.length_s, speed_m_s)
     smoothed = lattice.smooth(lattice.surfaces(windows, fit.point))
     joint = Joint(model, windows, smoothed.present, REPLICA_ERROR / windows.axes, speed_m_s)
-    found = [joint.climb(replace(fit, path=smoothed.path), 3)]
-    fit = with_flaws(joint, found[0][1])
-    # A wrong track makes the phones look flawed too.
-    objection = _objection(search, speed_m_s, rng) if len(fit.flaws) or search.doubtful() else ""
+    height, fit = joint.climb(replace(fit, path=smoothed.path), 3)
+    doubtful = search.doubtful()
+    if smoothed.evidence > CHANCE_NEPERS:
+        coarse = Lattice(model, cells, (1, 1), windows.length_s, speed_m_s)
+        joint, fit = with_drifts(joint, fit, coarse, doubtful)
+    found, fit = [(height, fit)], with_gain_errors(joint, fit)
+    if joint.drifts:
+        doubtful = windows.explained(joint.matched(fit), joint.present) < GOOD_FIT
+    else:  # A wrong track makes the phones look unequal too.
+        doubtful = doubtful or len(fit.gain_errors) > 0
+    objection = _objection(search, speed_m_s, rng) if doubtful else ""
     if smoothed.evidence > CHANCE_NEPERS and not objection:
-        if len(fit.flaws):
-            fit = with_flaws(joint, joint.settled(fit)[1])
-        found = summits(joint, fit, rng)
-    windows = windows.expecting(joint.matched(fit := found[0][1]), smoothed.present)
+        if len(fit.gain_errors):
+            fit = with_gain_errors(joint, joint.settled(fit)[1])
+        found = maxima(joint, fit, rng)
+    windows = windows.expecting(joint.matched(fit := found[0][1]), joint.present)
     progress(0.8)
 
     # A second gives each rival's track in its own ocean, and last the best.
-    oceans, tracks = np.array([x.point for x in (*search.rivals(), fit)]), []
+    rivals = [] if joint.drifts else search.rivals()
+    oceans, tracks = np.array([x.point for x in (*rivals, fit)]), []
     for point in oceans:
         del smoothed  # It is large.
-        surfaces = lattice.surfaces(windows, point, fit.gains)
+        if joint.drifts:
+            each = enumerate(joint.points(fit))
+            surfaces = np.vstack(
+                [lattice.surfaces(windows[n : n + 1], x, fit.gains) for n, x in each]
+            )
+        else:
+            surfaces = lattice.surfaces(windows, point, fit.gains)
         alone, smoothed = lattice.best_nodes(surfaces), lattice.smooth(surfaces)
         tracks.append((smoothed.evidence, smoothed.present, lattice.draw(surfaces, DRAWS, rng)))
         del surfaces
@@ -91,15 +112,16 @@ def follow(
     odds = softmax(LEAD_SHARE * (evidence + model.unknowns.log_prior(oceans)))
     present = odds @ presents * expit(evidence.max() - CHANCE_NEPERS) * windows.counts.any(1)
     joint = replace(joint, windows=windows, present=smoothed.present)
-    _, fit = joint.settled(replace(fit, path=smoothed.path))
+    _, fit = joint.settled(replace(fit, path=np.c_[smoothed.path, fit.path[:, 3:]]))
     points, paths, on_track = _draws(joint, fit, found, places, odds, cells, rng)
     on_track *= expit(evidence.max() - WRONG_NEPERS * len(fit.point))
     explained = windows.explained(joint.matched(fit), present)
-    posterior = Posterior(
-        points, paths, on_track, present, explained, misfit(joint, fit), fit.gains
+    drifts = {model.unknowns.names[axis]: joint.points(fit)[:, axis] for axis in joint.drifts}
+    posterior = Draws(
+        points, paths, on_track, present, explained, misfit(joint, fit), fit.gains, drifts
     )
     progress(1)
-    result = report(posterior, plan, model.unknowns, objection).assign(
+    result = report(posterior, plan, model.unknowns, windows.length_s, objection).assign(
         p_value=("time_s", np.exp(-smoothed.support.clip(0))),
         alone_range_m=("time_s", alone[:, 0]),
         alone_depth_m=("time_s", alone[:, 1]),
@@ -141,23 +163,28 @@ def _draws(
     the track's own peak.
 
     That peak may be far narrower than a cell, so its draws come from around the `fit`, moved to
-    each of the summits `found` in proportion to its height. The lattice's `places` (ocean, draw,
+    each of the maxima `found` in proportion to its height. The lattice's `places` (ocean, draw,
     window, 2), in oceans with these `odds`, say how likely the peak is, and where the rivals are.
     The last ocean is that of the fit.
     """
-    changes, shifts, scatter = Doubt(joint, fit).draws(DRAWS, rng)
-    summit = rng.choice(len(found), DRAWS, p=softmax([height for height, _ in found]))
+    changes, shifts, scatter = TrackPosterior(joint, fit).draws(DRAWS, rng)
+    maximum = rng.choice(len(found), DRAWS, p=softmax([height for height, _ in found]))
     points, paths = np.array([x.point for _, x in found]), np.array([x.path for _, x in found])
-    points, paths = (fit.point + points - points[0])[summit], (fit.path + paths - paths[0])[summit]
+    points, paths = (
+        (fit.point + points - points[0])[maximum],
+        (fit.path + paths - paths[0])[maximum],
+    )
     points[:, 2:] += changes[:, : len(fit.point) - 2]
     paths += scatter
+    points[:, list(joint.drifts)] += (paths + shifts)[..., 3:].mean(1)
+    paths, shifts = paths[..., :3], shifts[..., :3]
 
     ocean = rng.choice(len(odds), DRAWS, p=odds)
-    drawn, own = places[ocean, np.arange(DRAWS)], fit.path[:, ::2]
+    drawn, own = places[ocean, np.arange(DRAWS)], fit.path[:, [0, 2]]
     # Another ocean's track is no rival where the doubt about this ocean reaches it.
     reach = 2 * shifts[..., ::2].std(0) * (ocean < len(odds) - 1)[:, None, None]
     apart = cells.place((drawn - (drawn - own).clip(-reach, reach)).reshape(-1, 2))
     rival = (abs(apart.reshape(drawn.shape) - cells.place(own)) > PEAK_CELLS).any(-1)
     paths[rival, ::2] = drawn[rival]
     bounds = joint.model.unknowns.bounds
-    return points.clip(*bounds), (paths + shifts).clip(*joint.bounds), 1 - rival.mean(0)
+    return points.clip(*bounds), (paths + shifts).clip(*joint.bounds[:, :3]), 1 - rival.mean(0)

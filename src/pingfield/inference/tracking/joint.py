@@ -1,8 +1,8 @@
 """The track, the ocean and the phones' gains together, off any grid: Gauss and Newton's method.
 
-The track has a range, a range rate and a depth for each window. Only neighbours are linked, so its
-curvature is banded, and the time taken grows in step with the recording. All else is shared by the
-windows.
+The track has a range, a range rate and a depth for each window, and in a restless sea some drifts.
+Only neighbours are linked, so its curvature is banded, and the time taken grows in step with the
+recording. All else is shared by the windows.
 """
 
 from collections.abc import Iterator
@@ -16,8 +16,8 @@ from scipy import linalg
 from pingfield.inference.forward import ForwardModel
 from pingfield.inference.tracking.doppler import WANDER_S
 from pingfield.inference.tracking.lattice import DEPTH_M2_S
-from pingfield.inference.tracking.moving import fields_along
-from pingfield.inference.tracking.windows import Windows
+from pingfield.inference.tracking.windows import PARTS, Windows
+from pingfield.inference.unknowns import DEPTH, RANGE
 
 # Changes from one window to the next are Student's, with this freedom, which allows for turns.
 FREEDOM = 4
@@ -25,6 +25,8 @@ BLOCK_WINDOWS = 64
 ARRIVED = 0.1
 # The table of modes may be so wrong that the whole recording's fit loses this much.
 TABLE_NEPERS = 0.1
+# Where the ocean drifts, it may miss this share of the energy in each window.
+DRIFT_ERROR = 3e-3
 # Differences take this share of the model's steps, and this step of a phone's gain. Longer ones
 # would give the ridge on which range and ocean trade off a curvature that it does not have.
 STEP_SHARE, GAIN_STEP = 0.1, 0.004
@@ -32,89 +34,115 @@ STEP_SHARE, GAIN_STEP = 0.1, 0.004
 
 @dataclass(frozen=True)
 class Fit:
-    """A `path` (window, 3) of range, range rate and depth, with the ocean and array of `point`.
+    """A `path` (window, own) of range, range rate, depth and any drifts, with the ocean and array
+    of `point`.
 
-    `flaws` is empty while the phones are taken to be alike. Otherwise it has the logarithm of each
-    one's gain and then each one's phase, with Gaussian priors of the deviations `flaw_sizes`.
+    `gain_errors` is empty while the phones are taken to be alike. Otherwise it has the logarithm of
+    each one's gain and then each one's phase, with Gaussian priors of the deviations
+    `gain_deviations`.
     """
 
     path: np.ndarray
     point: np.ndarray
-    flaws: np.ndarray = field(default_factory=lambda: np.empty(0))
-    flaw_sizes: np.ndarray = field(default_factory=lambda: np.empty(0))
+    gain_errors: np.ndarray = field(default_factory=lambda: np.empty(0))
+    gain_deviations: np.ndarray = field(default_factory=lambda: np.empty(0))
 
     @property
     def shared(self) -> np.ndarray:
-        """The values that all windows share: the ocean's and the array's, and then the flaws."""
-        return np.r_[self.point[2:], self.flaws]
+        """The values that all windows share: the ocean's and the array's, and then the gain
+        errors."""
+        return np.r_[self.point[2:], self.gain_errors]
+
+    @property
+    def typical(self) -> np.ndarray:
+        """The point of a far part of the path."""
+        return np.r_[np.quantile(self.path[:, 0], 0.8), np.median(self.path[:, 2]), self.point[2:]]
 
     @property
     def gains(self) -> np.ndarray:
         """Complex, (phone) or (1)."""
-        return _gains(self.flaws)
+        return _gains(self.gain_errors)
 
 
 @dataclass(frozen=True)
 class Joint:
     """The posterior of a `Fit`, given the chance that a source is `present` in each window, and the
-    replicas' `error` as `Windows.weights` takes it."""
+    replicas' `error` as `Windows.weights` takes it.
+
+    `drifts` has the axes of a point that take a random walk, with the usual size of a step.
+    """
 
     model: ForwardModel
     windows: Windows
     present: np.ndarray
     error: np.ndarray | float
     max_speed_m_s: float
+    drifts: dict[int, float] = field(default_factory=dict)
 
     @cached_property
     def bounds(self) -> np.ndarray:
-        """(2, 3), of a path."""
-        speeds = -self.max_speed_m_s, self.max_speed_m_s
-        return np.insert(self.model.unknowns.bounds[:, :2], 1, speeds, 1)
+        """(2, own), of a path."""
+        bounds, signs = self.model.unknowns.bounds, np.array([[-1], [1]])
+        drifts = signs * np.ptp(bounds[:, list(self.drifts)], axis=0)
+        return np.c_[bounds[:, RANGE], signs * self.max_speed_m_s, bounds[:, DEPTH], drifts]
 
     @cached_property
     def links(self) -> np.ndarray:
-        """(3, 6): takes two windows of a path to their changes, in units of the usual size."""
+        """(own, 2 own): takes two windows of a path to their changes, over the usual size."""
         step_s = self.windows.length_s
         turn_m_s = self.max_speed_m_s * np.sqrt(step_s / WANDER_S)
-        sizes = [[turn_m_s * step_s / 12**0.5], [turn_m_s], [(DEPTH_M2_S * step_s) ** 0.5]]
-        sailed = np.outer([1, 0, 0], [0, step_s / 2, 0])
-        return np.c_[-np.eye(3) - sailed, np.eye(3) - sailed] / sizes
+        motion = turn_m_s * step_s / 12**0.5, turn_m_s, (DEPTH_M2_S * step_s) ** 0.5
+        sizes = np.array([*motion, *self.drifts.values()])[:, None]
+        same, sailed = np.eye(len(sizes)), np.zeros((len(sizes), len(sizes)))
+        sailed[0, 1] = step_s / 2
+        return np.c_[-same - sailed, same - sailed] / sizes
 
     @cached_property
-    def _weights(self) -> np.ndarray:
+    def weights(self) -> np.ndarray:
+        """Of what is `matched` (window, tone), in the log-likelihood."""
         return self.present[:, None] * self.windows.weights(self.error)[0]
+
+    def points(self, fit: Fit) -> np.ndarray:
+        """The point (window, axis) of each window's middle."""
+        points = np.c_[fit.path[:, [0, 2]], np.tile(fit.point[2:], (len(fit.path), 1))]
+        points[:, list(self.drifts)] += fit.path[:, 3:]
+        return points
 
     @property
     def heard(self) -> float:
         """About what a right replica adds to the log-likelihood."""
-        return float(np.vdot(self._weights, self.windows.snapshots * self.windows.snr))
+        return float(np.vdot(self.weights, self.windows.snapshots * self.windows.snr))
 
     def changes(self, path: np.ndarray) -> np.ndarray:
-        """(window − 1, 3)"""
+        """(window − 1, own)"""
         return np.hstack([path[:-1], path[1:]]) @ self.links.T
 
     def moved(self, fit: Fit, by_path: np.ndarray, by_shared: np.ndarray) -> Fit:
         """Held to the bounds of the search, and to the top speed."""
-        ocean, flaws = np.split(fit.shared + by_shared, [len(fit.point) - 2])
+        ocean, gain_errors = np.split(fit.shared + by_shared, [len(fit.point) - 2])
         point = np.r_[fit.point[:2], ocean].clip(*self.model.unknowns.bounds)
-        return Fit((fit.path + by_path).clip(*self.bounds), point, flaws, fit.flaw_sizes)
+        return Fit((fit.path + by_path).clip(*self.bounds), point, gain_errors, fit.gain_deviations)
 
     def pull(self, fit: Fit) -> tuple[np.ndarray, np.ndarray]:
         """The slope of the shared values' log prior, and a matrix that stands for its curvature."""
         slope, stiffness = self.model.unknowns.pull(fit.point)
-        firmness = fit.flaw_sizes**-2
-        return np.r_[slope[2:], -firmness * fit.flaws], np.diag(np.r_[stiffness[2:], firmness])
+        firmness = fit.gain_deviations**-2
+        return np.r_[slope[2:], -firmness * fit.gain_errors], np.diag(
+            np.r_[stiffness[2:], firmness]
+        )
 
     def refine(self, fit: Fit, error: float | None = None) -> None:
         """Solve the ocean of `fit` if, along its path, the tables miss more than this share of a
         replica's energy: by default, more than the data could show."""
         error = error or TABLE_NEPERS / (self.heard + 1)
-        point = np.r_[np.quantile(fit.path[:, 0], 0.8), np.median(fit.path[:, 2]), fit.point[2:]]
-        self.model.refine(point[None], np.full(len(self.windows.tones), error), 1)
+        if self.drifts:
+            self.model.refine(self.points(fit)[:BLOCK_WINDOWS], max(error, DRIFT_ERROR), 16)
+        else:
+            self.model.refine(fit.typical[None], error, 1)
 
     def matched(self, fit: Fit, anchor: np.ndarray | None = None) -> np.ndarray:
         """Σ|ĝᴴy|² (window, tone), with each part of a window at its own range."""
-        total = np.empty(self._weights.shape)
+        total = np.empty(self.weights.shape)
         for block, index, fields in self._fields(fit.path[None], fit.point[None], anchor):
             tone = self.windows.tones[index][block]
             heard = np.vecdot(tone.replicas(fields * fit.gains), tone.vectors)
@@ -125,13 +153,13 @@ class Joint:
         """The log posterior, but for a constant."""
         motion = np.log1p(self.changes(fit.path) ** 2 / (FREEDOM + 1)).sum() * (FREEDOM + 1) / 2
         prior = self.model.unknowns.log_prior(fit.point)
-        prior -= ((fit.flaws / fit.flaw_sizes) ** 2).sum() / 2
-        return float(np.vdot(self._weights, self.matched(fit, anchor)) - motion + prior)
+        prior -= ((fit.gain_errors / fit.gain_deviations) ** 2).sum() / 2
+        return float(np.vdot(self.weights, self.matched(fit, anchor)) - motion + prior)
 
     def climb(self, fit: Fit, steps: int) -> tuple[float, Fit]:
-        """Take up to this many `steps` uphill, and return the height too. The modes come from one
+        """Take up to this many `steps` uphill, and return the height too. Each window keeps its
         solved ocean throughout, since the seam between two would be a cliff."""
-        anchor = self.model.nearest(fit.point[None])
+        anchor = self.model.nearest(self.points(fit))
         height = self.height(fit, anchor)
         for count in range(steps):
             # A path from the lattice moves in jerks, which must not be taken for turns.
@@ -161,13 +189,18 @@ class Joint:
     def derivatives(self, fit: Fit, anchor: np.ndarray | None = None) -> "Derivatives":
         """By finite differences of the replicas."""
         windows, steps = self.windows, STEP_SHARE * self.model.steps
-        steps = np.insert(steps, 1, 2 * steps[0] / windows.length_s)
+        size, rate = fit.path.shape[1], 2 * steps[0] / windows.length_s
+        steps = np.r_[steps[RANGE], rate, steps[DEPTH], steps[list(self.drifts)], steps[2:]]
         nudges = np.r_[np.zeros((1, len(steps))), np.diag(steps)]
-        paths, points = fit.path + nudges[:, None, :3], fit.point + np.delete(nudges, 1, 1)
-        gains, others = fit.gains, _gains(fit.flaws + GAIN_STEP * np.eye(len(fit.flaws)))
-        steps = np.r_[steps, np.full(len(fit.flaws), GAIN_STEP)]
-        slopes = np.empty((*self._weights.shape, len(steps)))
-        own, whole = np.zeros((len(slopes), 3, len(steps))), np.zeros((len(steps), len(steps)))
+        paths, points = fit.path + nudges[:, None, :size], np.tile(fit.point, (len(nudges), 1))
+        points[:, 2:] += nudges[:, size:]
+        gains, others = (
+            fit.gains,
+            _gains(fit.gain_errors + GAIN_STEP * np.eye(len(fit.gain_errors))),
+        )
+        steps = np.r_[steps, np.full(len(fit.gain_errors), GAIN_STEP)]
+        slopes = np.empty((*self.weights.shape, len(steps)))
+        own, whole = np.zeros((len(slopes), size, len(steps))), np.zeros((len(steps), len(steps)))
         shares = windows.counts / np.maximum(windows.snapshots, 1)
         for block, index, fields in self._fields(paths, points, anchor):
             tone = windows.tones[index][block]
@@ -177,7 +210,7 @@ class Joint:
             # Only the change across the replica counts, not that of its phase.
             changes = there * (1 / (np.vecdot(here, there)[..., None] + 1e-15)) - here
             changes = changes.view(np.float32).astype(float)  # The path takes up most of some.
-            heard, weight = np.vecdot(here, tone.vectors), 2 * self._weights[block, index, None]
+            heard, weight = np.vecdot(here, tone.vectors), 2 * self.weights[block, index, None]
             pulled = np.vecmat(windows.signs * heard, tone.vectors).view(float)
             slopes[block, index] = weight * np.matvec(changes, pulled).sum(1)
             noise = (1 - windows.taken) * windows.snapshots[block]
@@ -187,28 +220,40 @@ class Joint:
             changes *= np.sqrt(kept * signal.clip(0) * shares[block])[..., None, None]
             changes = changes.swapaxes(1, 2).reshape(len(changes), len(steps), -1)
             each = changes @ changes.mT
-            own[block] += each[:, :3]
+            own[block] += each[:, :size]
             whole += each.sum(0)
         areas = np.outer(steps, steps)
-        return Derivatives(slopes / steps, own / areas[:3], (whole / areas)[3:, 3:])
+        return Derivatives(slopes / steps, own / areas[:size], (whole / areas)[size:, size:])
 
     def _fields(
         self, paths: np.ndarray, points: np.ndarray, anchor: np.ndarray | None
     ) -> Iterator[tuple[slice, int, np.ndarray]]:
         """Some windows, the number of a tone, and its fields (window, part, case, phone)."""
-        anchor = self.model.nearest(points[:1]) if anchor is None else anchor
+        if anchor is None:
+            anchor = self.model.nearest(self.points(Fit(paths[0], points[0])))
+        drifts = np.pad(paths[0, :, 3:], [(1, 1), (0, 0)], "reflect", reflect_type="odd")
+        rates = (drifts[2:] - drifts[:-2]) / (2 * self.windows.length_s)
         for first in range(0, len(self.windows), BLOCK_WINDOWS):
             block = slice(first, first + BLOCK_WINDOWS)
-            offsets_s = self.windows.offsets_s[block]
-            fields = fields_along(self.model, paths[:, block], points, offsets_s, anchor)
-            yield from ((block, index, each) for index, each in enumerate(fields))
+            offsets_s = self.windows.offsets_s[block, :, None]
+            path = paths.swapaxes(0, 1)[block, None]
+            each = np.tile(points, (*offsets_s.shape[:2], 1, 1))
+            each[..., RANGE] = np.maximum(path[..., 0] + path[..., 1] * offsets_s, 1)
+            each[..., DEPTH], rates_m_s = path[..., 2], path[..., 1].repeat(PARTS, 1).ravel()
+            each[..., list(self.drifts)] += (
+                path[..., 3:] + (offsets_s * rates[block, None])[:, :, None]
+            )
+            anchors = anchor[block].repeat(PARTS * len(points))
+            fields = self.model.patterns(each.reshape(len(anchors), -1), anchors, rates_m_s)
+            for index, tone in enumerate(fields):
+                yield block, index, tone.reshape(*each.shape[:3], -1)
 
 
 @dataclass(frozen=True)
 class Derivatives:
-    """Of the log-likelihood, on the axes range, range rate, depth, and then the shared ones: the
+    """Of the log-likelihood, on the axes of a path and then the shared ones: the
     `slopes` (window, tone, axis), and Fisher's curvature. That has each window's `own` rows
-    (window, 3, axis), and the sum (axis, axis) for the `shared` axes."""
+    (window, own, axis), and the sum (axis, axis) for the `shared` axes."""
 
     slopes: np.ndarray
     own: np.ndarray
@@ -219,43 +264,45 @@ class Derivatives:
 
 
 class System:
-    """Newton's equations with the path solved for. It takes a `step` (window, 3), less `follows`
-    (window, 3, axis) times any change of the shared values, whose likelihood then has this `slope`
-    and `curvature`."""
+    """Newton's equations with the path solved for. It takes a `step` (window, own), less `follows`
+    (window, own, axis) times any change of the shared values, whose likelihood then has this
+    `slope` and `curvature`."""
 
     def __init__(
         self, joint: Joint, fit: Fit, found: Derivatives, turns: float = 1, firmness: float = 1
     ) -> None:
         """With no `turns` the motion is Gaussian. `firmness` scales its curvature."""
-        count, changes = len(fit.path), joint.changes(fit.path)
+        (count, n), changes = fit.path.shape, joint.changes(fit.path)
         weights = (FREEDOM + 1) / (FREEDOM + 1 + turns * changes**2)
         pairs, pulls = firmness * joint.links.T * weights[:, None] @ joint.links, weights * changes
-        # Each window's three columns of the matrix, from its own diagonal downwards.
-        columns = np.zeros((count, 8, 3))
-        columns[:, :3] = found.own[..., :3] + np.diag(
-            12 / np.ptp(joint.bounds, axis=0) ** 2 / count
-        )
-        columns[:-1, :6] += pairs[..., :3]
-        columns[1:, :3] += pairs[:, 3:, 3:]
-        bands = columns[:, np.add.outer(range(3), range(6)), [[0], [1], [2]]].reshape(-1, 6).T
-        self._root = linalg.cholesky_banded(bands, lower=True)
-        slopes, cross = found.slopes.sum(1), found.own[..., 3:]
-        slopes[:-1, :3] -= pulls @ joint.links[:, :3]
-        slopes[1:, :3] -= pulls @ joint.links[:, 3:]
-        sides = np.dstack([slopes[:, :3], cross])
-        solved = linalg.cho_solve_banded((self._root, True), sides.reshape(3 * count, -1))
+        # Each window's columns of the matrix, from its own diagonal downwards.
+        columns, weak = np.zeros((count, 3 * n, n)), 12 / np.ptp(joint.bounds, axis=0) ** 2 / count
+        columns[:, :n] = found.own[..., :n] + np.diag(weak)
+        columns[:-1, : 2 * n] += pairs[..., :n]
+        columns[1:, :n] += pairs[:, n:, n:]
+        bands = columns[:, np.add.outer(range(n), range(2 * n)), np.arange(n)[:, None]]
+        self._root = linalg.cholesky_banded(bands.reshape(-1, 2 * n).T, lower=True)
+        slopes, cross = found.slopes.sum(1), found.own[..., n:]
+        slopes[:-1, :n] -= pulls @ joint.links[:, :n]
+        slopes[1:, :n] -= pulls @ joint.links[:, n:]
+        sides = np.dstack([slopes[:, :n], cross])
+        solved = linalg.cho_solve_banded((self._root, True), sides.reshape(n * count, -1))
         solved = solved.reshape(sides.shape)
         self.step, self.follows = solved[..., 0], solved[..., 1:]
-        self.slope = slopes[:, 3:].sum(0) - np.tensordot(self.step, cross)
+        self.slope = slopes[:, n:].sum(0) - np.tensordot(self.step, cross)
         self.curvature = found.shared - np.tensordot(cross, self.follows, ((0, 1), (0, 1)))
 
     def scatter(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Draws (draw, window, 3) of the path's own error, were the shared values known."""
+        """Draws (draw, window, own) of the path's own error, were the shared values known."""
         white = rng.standard_normal((self.step.size, count))
-        return linalg.lapack.dtbtrs(self._root, white, "L", "T")[0].T.reshape(count, -1, 3)
+        return linalg.lapack.dtbtrs(self._root, white, "L", "T")[0].T.reshape(
+            count, *self.step.shape
+        )
 
 
-def _gains(flaws: np.ndarray) -> np.ndarray:
-    """(..., phone) from `flaws` (..., 2 phone)."""
-    sizes, phases = np.split(flaws if flaws.shape[-1] else np.zeros((*flaws.shape[:-1], 2)), 2, -1)
+def _gains(gain_errors: np.ndarray) -> np.ndarray:
+    """(..., phone) from `gain_errors` (..., 2 phone)."""
+    sizes, phases = np.split(
+        gain_errors if gain_errors.shape[-1] else np.zeros((*gain_errors.shape[:-1], 2)), 2, -1
+    )
     return np.exp(sizes + 1j * phases).astype(np.complex64)

@@ -88,14 +88,13 @@ class Lattice:
         for first in range(0, len(windows), BLOCK_WINDOWS):
             block = slice(first, first + BLOCK_WINDOWS)
             forms = _quadratic_forms(windows[block], weights[block])
-            for tone, rows, fields in grid_replicas(
-                self.model, point, self.ranges_m, self.depths_m
-            ):
+            grid = self.model, point, self.ranges_m, self.depths_m, bases
+            for tone, rows, fields in grid_replicas(*grid):
                 replicas = unit(fields.reshape(-1, fields.shape[-1]) + np.float32(1e-12))
                 here = total[block, rows.start * depths : rows.stop * depths]
                 step = max(64, BLOCK_VALUES // len(bases[tone]) ** 2)
                 for start in range(0, len(replicas), step):
-                    part = bases[tone] @ replicas[start : start + step].T
+                    part = replicas[start : start + step].T
                     products = np.empty((len(part), *part.shape), np.float32)
                     _multiply(part.real.copy(), part.imag.copy(), products)
                     both = forms[tone] @ products.reshape(-1, part.shape[1])

@@ -46,9 +46,9 @@ def steady_lines(sound: Sound, progress: Callable[[float], None]) -> xr.Dataset:
         origins = (bins + np.array([[0], [-1], [1]])).clip(0, bins[-1])
         best = (paths[0, origins] - [[0], [MOVE], [MOVE]]).argmax(0)
         paths = paths[:, origins[best, bins]]
-        summit = height == ndimage.maximum_filter1d(height, 9)
-        heard = (height > HEARD) & summit
-        paths[0] += np.where(summit, height, np.minimum(height, TOLL)).clip(0, MOST) - TOLL
+        maximum = height == ndimage.maximum_filter1d(height, 9)
+        heard = (height > HEARD) & maximum
+        paths[0] += np.where(maximum, height, np.minimum(height, TOLL)).clip(0, MOST) - TOLL
         paths[0] -= MOVE * (best > 0)
         paths[1:3] += heard, heard * excess_db
         paths[3:, heard] = np.fmin(paths[3], bins)[heard], np.fmax(paths[4], bins)[heard]

@@ -6,13 +6,13 @@ import numpy as np
 
 from pingfield.inference.forward import ForwardModel
 from pingfield.inference.grids import Cells
-from pingfield.inference.tracking.doubt import Doubt, misfit
 from pingfield.inference.tracking.joint import Fit, Joint
 from pingfield.inference.tracking.lattice import CELL_ERROR, Lattice
+from pingfield.inference.tracking.posterior import TrackPosterior, misfit
 from pingfield.inference.tracking.windows import Windows
 from pingfield.runtime.progress import Progress
 
-# Each look scans this many oceans, and climbs from the best few.
+# Each restart scans this many oceans, and climbs from the best few.
 OCEANS, CLIMBS = 32, 4
 # A track is agreed on once this many climbs have reached it.
 AGREED = 3
@@ -63,18 +63,20 @@ class OceanSearch:
         self._cells = Cells.of(model)
         self.found: list[Candidate] = []
 
-    def run(self, looks: int, progress: Progress = lambda fraction: None) -> Candidate:
-        """Look until several climbs have reached the best track, or looking stops paying. One look
-        in three goes beyond the ranges that were asked for."""
+    def run(self, restarts: int, progress: Progress = lambda fraction: None) -> Candidate:
+        """Restart until several climbs have reached the best track, or restarting stops paying. One
+        restart in three goes beyond the ranges that were asked for."""
         unknowns, before, failures = self.model.unknowns, -np.inf, 0
         if len(self.model.centre) == 2:
             self._climb(self._lattice(2, unknowns.bounds[:, 0]), self.model.centre)
             return self.found[0]
-        for look in range(looks):
-            lattice = self._lattice(1, (unknowns.bounds if look % 3 == 1 else unknowns.cores)[:, 0])
-            for count, point in enumerate(self._promising(lattice, look), start=1):
+        for restart in range(restarts):
+            lattice = self._lattice(
+                1, (unknowns.bounds if restart % 3 == 1 else unknowns.cores)[:, 0]
+            )
+            for count, point in enumerate(self._promising(lattice, restart), start=1):
                 self._climb(lattice, point)
-                progress(1 - (2 - count / CLIMBS) / 2 ** (look + 1))
+                progress(1 - (2 - count / CLIMBS) / 2 ** (restart + 1))
             failures = 0 if self.found[0].evidence > 1.02 * before + 2 else failures + 1
             if failures and failures >= self._patience():
                 break
@@ -97,7 +99,7 @@ class OceanSearch:
         return best.explained < GOOD_FIT or misfit(joint, best.fit) > SUSPECT_MISFIT
 
     def _patience(self) -> int:
-        """How many looks in a row must gain little."""
+        """How many restarts in a row must gain little."""
         if self.doubtful():
             return 4
         if self.found[0].evidence < CHANCE_NEPERS / 2:
@@ -126,12 +128,12 @@ class OceanSearch:
             surfaces[across[..., None] & down[:, None]] = surfaces.min()
         return surfaces
 
-    def _promising(self, lattice: Lattice, look: int) -> np.ndarray:
-        """The best of some new oceans. In the second look, half are changes to the best yet. Later
-        ones try one value at a time far out in its prior, on the arrays that fitted best."""
+    def _promising(self, lattice: Lattice, restart: int) -> np.ndarray:
+        """The best of some new oceans. In the second restart, half are changes to the best yet.
+        Later ones try one value at a time far out in its prior, on the arrays that fitted best."""
         unknowns, rng = self.model.unknowns, self._rng
         best = [candidate.fit.point for candidate in self.found[:CLIMBS]]
-        if far := look > 1 and look % 3 != 1:
+        if far := restart > 1 and restart % 3 != 1:
             points = unknowns.draw(2 * OCEANS, rng, 6)
             array = slice(unknowns.ocean.start)
             points[::2, array] = np.resize(best, points[::2].shape)[:, array]
@@ -140,7 +142,7 @@ class OceanSearch:
                 rows[:, axis] = unknowns.priors[axis].quantile(shares, 0.25)
         else:
             points = unknowns.explore(OCEANS, rng)
-            if look:
+            if restart:
                 kept = rng.random(points[::2].shape) > 0.4
                 points[::2] = np.where(kept, np.resize(best, kept.shape), points[::2])
             else:
@@ -171,22 +173,28 @@ class OceanSearch:
         self.found.sort(key=lambda candidate: -candidate.evidence)
 
 
-def summits(joint: Joint, fit: Fit, rng: np.random.Generator) -> list[tuple[float, Fit]]:
-    """The heights and fits of the distinct summits around `fit`, best first.
+def maxima(joint: Joint, fit: Fit, rng: np.random.Generator) -> list[tuple[float, Fit]]:
+    """The heights and fits of the distinct maxima around `fit`, best first.
 
     Nearly the same track fits several oceans, such as seabeds in which different modes resonate. So
     the climb starts again from oceans far along the ridge.
     """
     found = [joint.settled(fit)]
     for _ in range(MAX_HOPS if len(fit.point) > 2 else 0):
-        height, doubt = found[0][0], Doubt(joint, found[0][1])
+        height, posterior = found[0][0], TrackPosterior(joint, found[0][1])
 
-        def is_new(fit: Fit, known: list[tuple[float, Fit]], doubt: Doubt = doubt) -> bool:
-            return all((abs(fit.shared - x.shared) > 2 * doubt.deviations).any() for _, x in known)
+        def is_new(
+            fit: Fit, known: list[tuple[float, Fit]], posterior: TrackPosterior = posterior
+        ) -> bool:
+            return all(
+                (abs(fit.shared - x.shared) > 2 * posterior.deviations).any() for _, x in known
+            )
 
-        # The better the data, the more summits they tell apart.
+        # The better the data, the more maxima they tell apart.
         nepers = max(height, 400)
-        for start in doubt.along_ridge(0.5 / RIDGE_LOSS / nepers, int(np.log2(nepers / 100)), rng):
+        for start in posterior.along_ridge(
+            0.5 / RIDGE_LOSS / nepers, int(np.log2(nepers / 100)), rng
+        ):
             joint.refine(start, TABLE_ERROR)
             reached, end = joint.climb(start, 3)
             if reached > (0.98 * height - RIVAL_NEPERS if is_new(end, found) else height + 1):

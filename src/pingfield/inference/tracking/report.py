@@ -10,7 +10,7 @@ from pingfield.inference.localization import interval_names
 from pingfield.inference.peaks import crowded_ends, interval
 from pingfield.inference.tracking.oceans import GOOD_FIT, SUSPECT_MISFIT
 from pingfield.inference.tracking.plan import TrackPlan
-from pingfield.inference.unknowns import Unknowns
+from pingfield.inference.unknowns import KNOWN_M, Unknowns
 
 MAX_NODES = 1000
 # A window is given a position if a source sounds in it with at least this chance, and is on the
@@ -21,10 +21,11 @@ MOST_MISFIT = 0.1
 
 
 @dataclass(frozen=True)
-class Posterior:
+class Draws:
     """Draws of `points` (draw, axis) and `paths` (draw, window, 3). For each window, the share that
     is `on_track`, and the chance that a source is `present`. The share of the tones' energy that is
-    `explained`, the `misfit` as `doubt` has it, and the phones' complex `gains`."""
+    `explained`, the `misfit` as `posterior` has it, and the phones' complex `gains`. The
+    values (window) of any unknowns that `drift`."""
 
     points: np.ndarray
     paths: np.ndarray
@@ -33,21 +34,29 @@ class Posterior:
     explained: float
     misfit: float
     gains: np.ndarray
+    drift: dict[str, np.ndarray]
 
 
-def report(found: Posterior, plan: TrackPlan, unknowns: Unknowns, objection: str) -> xr.Dataset:
+def report(
+    found: Draws, plan: TrackPlan, unknowns: Unknowns, window_s: float, objection: str
+) -> xr.Dataset:
     """An `objection` withholds every position. The ocean is withheld if they all are."""
     present, places_m = found.present > 0.5, found.paths[..., ::2]
     given = (found.present > SURELY_PRESENT) & (found.on_track > SURELY_ON_TRACK)
+    jumping = _jumping(np.median(found.paths[..., 0], 0), given, window_s, plan.max_speed_m_s)
+    given &= ~jumping
     objection = objection or _held_back(found, given, plan, unknowns)
     given &= not objection
     shown = np.where(given, 1, np.nan)
-    outside = shown * (places_m != places_m.clip(*unknowns.cores[:, :2])).any(-1).mean(0)
+    outside = shown * (places_m != places_m.clip(plan.limits_m[0], plan.limits_m[1] + KNOWN_M)).any(
+        -1
+    ).mean(0)
     columns = {
         key: shown * values
         for axis, name in ((0, "range_m"), (2, "depth_m"), (1, "range_rate_m_s"))
         for key, values in _summary(name, found.paths[..., axis]).items()
     }
+    columns |= {f"drifting_{name}": values for name, values in found.drift.items()}
     columns |= {
         "probability": np.where(present & (not objection), found.on_track, np.nan),
         "outside_probability": outside,
@@ -57,7 +66,10 @@ def report(found: Posterior, plan: TrackPlan, unknowns: Unknowns, objection: str
     }
     result = xr.Dataset({name: ("time_s", values) for name, values in columns.items()})
     for name, nodes_m, draws_m in zip(
-        ("range", "depth"), plan.grid_m(unknowns), places_m.T, strict=True
+        ("range", "depth"),
+        plan.grid_m(unknowns, np.median(found.points, 0)),
+        places_m.T,
+        strict=True,
     ):
         grid = f"grid_{name}_m"
         result[grid] = nodes_m = nodes_m[:: -(-len(nodes_m) // MAX_NODES)]
@@ -66,14 +78,27 @@ def report(found: Posterior, plan: TrackPlan, unknowns: Unknowns, objection: str
     points = found.points if given.any() else np.nan * found.points
     for name, values in zip(unknowns.names[2:], points.T[2:], strict=True):
         result = result.assign({**_summary(name, values), f"draw_{name}": ("draw", values)})
-    notes = [objection] if objection else _withheld(found, given)
+    notes = [objection] if objection else _withheld(found, given, jumping)
     if given.any():
         notes += _cautions(found, unknowns, outside)
     result = result.assign(fits=np.int8(not objection), explained_share=found.explained)
     return result.assign_attrs(notes="\n".join(notes))
 
 
-def _held_back(found: Posterior, given: np.ndarray, plan: TrackPlan, unknowns: Unknowns) -> str:
+def _jumping(
+    ranges_m: np.ndarray, given: np.ndarray, window_s: float, speed_m_s: float
+) -> np.ndarray:
+    """The windows `given` that a jump sets apart from most of the others. Only a source that has
+    been silent for a minute may come back elsewhere."""
+    windows, jumping = np.flatnonzero(given), np.zeros(len(given), bool)
+    for run in np.split(windows, 1 + np.flatnonzero(np.diff(windows) * window_s > 60 + window_s)):
+        jumps = abs(np.diff(ranges_m[run])) > 1.5 * speed_m_s * window_s * np.diff(run)
+        for piece in np.split(run, 1 + np.flatnonzero(jumps)):
+            jumping[piece] = len(piece) < 2 / 3 * len(run)
+    return jumping
+
+
+def _held_back(found: Draws, given: np.ndarray, plan: TrackPlan, unknowns: Unknowns) -> str:
     """The objection, if any, to a track that could not go where the data lead."""
     fast = abs(np.median(found.paths[..., 1], 0)[given]) > 0.95 * plan.max_speed_m_s
     if fast.sum() > 0.1 * given.sum():
@@ -95,13 +120,14 @@ def _held_back(found: Posterior, given: np.ndarray, plan: TrackPlan, unknowns: U
     return ""
 
 
-def _withheld(found: Posterior, given: np.ndarray) -> list[str]:
+def _withheld(found: Draws, given: np.ndarray, jumping: np.ndarray) -> list[str]:
     if not (present := found.present > 0.5).any():
         return ["no source was found in any window"]
     unsure = present & (found.present <= SURELY_PRESENT)
     reasons = {
         "the source is too weak to be sure that it sounds": unsure,
-        "the source is too weak to rule out other places": present & ~unsure & ~given,
+        "the source is too weak to rule out other places": present & ~unsure & ~given & ~jumping,
+        "the track jumps further than the source could go": jumping,
     }
     return [
         f"no position is given in {where.sum()} of {len(where)} windows, where {reason}; "
@@ -111,7 +137,7 @@ def _withheld(found: Posterior, given: np.ndarray) -> list[str]:
     ]
 
 
-def _cautions(found: Posterior, unknowns: Unknowns, outside: np.ndarray) -> list[str]:
+def _cautions(found: Draws, unknowns: Unknowns, outside: np.ndarray) -> list[str]:
     lines = []
     gain_db, phase_deg = np.std(20 * np.log10(abs(found.gains))), np.angle(found.gains, True).std()
     if gain_db > 1 or phase_deg > 7:
@@ -119,6 +145,11 @@ def _cautions(found: Posterior, unknowns: Unknowns, outside: np.ndarray) -> list
             f"the phones seem to differ by {gain_db:.1f} dB in gain and {phase_deg:.0f}° in phase; "
             "the track allows for that"
         )
+    lines += [
+        f"{name} drifts from {values.min():.1f} to {values.max():.1f}; the track allows for that"
+        for name, values in found.drift.items()
+        if np.ptp(values) > 1
+    ]
     if found.explained < GOOD_FIT:
         lines.append(
             f"the track explains only {found.explained:.0%} of the tones' energy; the ocean or the "
@@ -129,7 +160,7 @@ def _cautions(found: Posterior, unknowns: Unknowns, outside: np.ndarray) -> list
     return lines + [f"{line}; the truth may lie beyond it" for line in _pressed(found, unknowns)]
 
 
-def _pressed(found: Posterior, unknowns: Unknowns) -> list[str]:
+def _pressed(found: Draws, unknowns: Unknowns) -> list[str]:
     """Each value of the ocean that crowds a limit."""
     # A Gaussian whose peak is at a limit, or past it, has its mean within 1.3 deviations of it.
     near = abs(found.points.mean(0) - unknowns.bounds).min(0) <= 1.5 * found.points.std(0)

@@ -177,8 +177,10 @@ def snapshot_noise(
     """
     before, after = unit(pressure[:, :-1]), pressure[:, 1:]
     rest = after - before * np.vecdot(before, after)[..., None] + 1e-3 * after
-    worth = min(rest.shape[1], 30)
-    return NoiseModel(model, None, measured).fit(Observation.from_snapshots(rest), worth).ambient
+    snapshots = min(rest.shape[1], 30)
+    return (
+        NoiseModel(model, None, measured).fit(Observation.from_snapshots(rest), snapshots).ambient
+    )
 
 
 def from_snapshots(

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from pingfield.errors import InputError
-from pingfield.inference.priors import Prior, WaterShape, default_priors
+from pingfield.inference.priors import SLOPE, Prior, WaterShape, default_priors
 from pingfield.inference.unknowns import Phones, Unknowns
 from pingfield.ocean import Environment
 from pingfield.options.spans import Limits
@@ -62,7 +62,8 @@ Laws = Annotated[dict[str, Law], BeforeValidator(_by_name)]
 class Mismatch:
     """The `laws` of the errors in an `environment` and in the phones at `phones_m`.
 
-    The name "all" stands for every value to which `locate` gives a default prior.
+    The name "all" stands for every value to which `locate` gives a default prior, but for the
+    slope, which is slow to simulate.
     """
 
     environment: Environment
@@ -102,35 +103,22 @@ class Mismatch:
     def apply(self, values: Mapping[str, float]) -> tuple[Environment, np.ndarray, np.ndarray]:
         """The ocean, how much further each phone is from the source, and each phone's depth."""
         try:
-            local = self._unknowns(self.environment.at(0), values)
-            further_m, phones_m = local.places_m(local.bounds[:1])
-            ocean = local.environment_at(local.bounds[0])
-            if self.environment.range_dependent:
-                ocean = self._along_range(ocean, values)
+            unknowns = self._unknowns(values)
+            further_m, phones_m = unknowns.places_m(unknowns.bounds[:1])
+            ocean = unknowns.transect_at(unknowns.bounds[0])
         except InputError as error:
             raise InputError(f"mismatch: {error}") from None
         return ocean, further_m[0], phones_m[0]
 
-    def _along_range(self, at_array: Environment, values: Mapping[str, float]) -> Environment:
-        """The errors of the ocean at the array, made at every range."""
-        stated, start = self.environment, self.environment.at(0)
-        seabed_m = np.add(stated.bathymetry.depth_m, at_array.water_depth_m - start.water_depth_m)
-        waters = []
-        for range_m, water in stated.waters.items():
-            local = self._unknowns(start.model_copy(update={"water": water}), values)
-            waters.append(dict(local.environment_at(local.bounds[0]).water, range_m=range_m))
-        bathymetry = {"range_m": stated.bathymetry.range_m, "depth_m": seabed_m.clip(0)}
-        return Environment.parse(dict(at_array, water_depth_m=bathymetry, water=waters))
-
-    def _unknowns(self, environment: Environment, values: Mapping[str, float]) -> Unknowns:
+    def _unknowns(self, values: Mapping[str, float]) -> Unknowns:
         """Priors with equal ends fix each value."""
-        beliefs: dict[str, Any] = dict.fromkeys(["range_m", "depth_m"], Prior.uniform(1, 2))
+        beliefs: dict[str, Any] = dict.fromkeys(["range_m", "depth_m"], Prior.uniform(1, 1e6))
         for name, value in values.items():
             fixed, default = Prior.uniform(value, value), self._defaults.get(name)
             beliefs[name] = (
                 replace(default, prior=fixed) if isinstance(default, WaterShape) else fixed
             )
-        return Unknowns(environment, Phones.at(self.phones_m), beliefs)
+        return Unknowns(self.environment, Phones.at(self.phones_m), beliefs)
 
     def _centre(self, name: str) -> float:
         default = self._defaults.get(name)
@@ -141,12 +129,12 @@ class Mismatch:
         laws = dict(self.laws)
         if laws.pop("all", None) not in (None, "default"):
             raise InputError("mismatch: all takes no value but default")
-        usual: dict[str, Law] = dict.fromkeys(self._defaults, "default")
+        usual: dict[str, Law] = {name: "default" for name in self._defaults if name != SLOPE}
         return usual | laws if "all" in self.laws else laws
 
     @cached_property
     def _defaults(self) -> dict[str, Any]:
-        return default_priors(self.environment.at(0), self.phones_m)
+        return default_priors(self.environment, np.ptp(self.phones_m), 0)
 
     @cached_property
     def _stated(self) -> dict[str, float]:

@@ -1,6 +1,6 @@
 """`track` on simulated tows, against each window taken alone, over SNR and speed.
 
-Each tow has its own ocean and array, drawn from the default priors, a closest approach, a silence,
+Each tow has its own flat ocean and array from the default priors, a closest approach, a silence,
 surface noise and a passing ship. Each speed has its own tows, heard at every SNR. A window taken
 alone is given the ocean and the Doppler shifts of the track, so the comparison favours it.
 """
@@ -92,7 +92,7 @@ class Parameters(TrackPlan):
 
     def priors(self) -> Unknowns:
         depths_m = np.linspace(self.shallowest_phone_m, self.deepest_phone_m, self.phones)
-        self.environment.require_flat("track")
+        self.environment.require_flat("this study")
         return self.unknowns(self.environment, Phones.at(depths_m))
 
 

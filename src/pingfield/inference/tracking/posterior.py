@@ -1,4 +1,4 @@
-"""How far a fit may be from the truth: the phones' flaws, and draws from the posterior."""
+"""Posterior covariance of a track, with the phones' gain errors."""
 
 from dataclasses import replace
 from itertools import product
@@ -13,37 +13,38 @@ from pingfield.inference.tracking.joint import FREEDOM, Derivatives, Fit, Joint,
 # Each tone is cut into this many stretches of time, to see how well they agree on the ocean.
 STRETCHES = 3
 # The deviations tried for the phones' gains, in nepers, and for their phases, in radians.
-FLAW_SIZES = np.r_[0.005, 0.01, np.geomspace(0.02, 0.9, 12)]
-# The phones are taken to be alike unless flaws gain this much log evidence.
-FLAWED_NEPERS = 3
+GAIN_DEVIATIONS = np.r_[0.005, 0.01, np.geomspace(0.02, 0.9, 12)]
+# The phones are taken to be alike unless gain errors gain this much log evidence.
+UNEQUAL_NEPERS = 3
 # Fisher's curvature of Student's changes, over that at their peak.
 STUDENT_FIRMNESS = FREEDOM / (FREEDOM + 3)
 
 
-def with_flaws(joint: Joint, fit: Fit) -> Fit:
+def with_gain_errors(joint: Joint, fit: Fit) -> Fit:
     """The same fit, with the phones' gains and phases set free as far as the data call for it.
 
-    A phone's flaw is the same in every window and at every tone. It does not average out as noise
-    does, so it has to be one more unknown. The priors' sizes are those of the greatest evidence.
+    A phone's gain error is the same in every window and at every tone. It does not average out as
+    noise does, so it has to be one more unknown. The priors' sizes are those of the greatest
+    evidence.
     """
     free = _freed(joint, fit, np.inf)
     system, (pull, stiffness) = System(joint, free, joint.derivatives(free)), joint.pull(free)
     ocean = np.zeros(len(fit.point) - 2)
-    slope = system.slope + pull + system.curvature @ np.r_[ocean, free.flaws]
-    tried, evidence = np.repeat(list(product(FLAW_SIZES, repeat=2)), len(free.gains), 1), []
+    slope = system.slope + pull + system.curvature @ np.r_[ocean, free.gain_errors]
+    tried, evidence = np.repeat(list(product(GAIN_DEVIATIONS, repeat=2)), len(free.gains), 1), []
     for sizes in tried:
         matrix = system.curvature + stiffness + np.diag(np.r_[ocean, sizes**-2])
         fits = slope @ np.linalg.solve(matrix, slope) - np.linalg.slogdet(matrix).logabsdet
         evidence.append(fits / 2 - np.log(sizes).sum())
-    if max(evidence) < evidence[0] + FLAWED_NEPERS:
+    if max(evidence) < evidence[0] + UNEQUAL_NEPERS:
         return Fit(fit.path, fit.point)
-    return replace(free, flaw_sizes=tried[np.argmax(evidence)])
+    return replace(free, gain_deviations=tried[np.argmax(evidence)])
 
 
 def misfit(joint: Joint, fit: Fit) -> float:
     """The share of the signal that would surely be gained if each tone had its own gain and phase
     at each phone. Noise averages out of this, and a wrong ocean does not."""
-    free = _freed(joint, fit, FLAW_SIZES[-1])
+    free = _freed(joint, fit, GAIN_DEVIATIONS[-1])
     system = System(joint, free, found := joint.derivatives(free))
     seen, expected = _pulls(system, found, joint.pull(free)[1], 1, centred=False)
     tones = len(joint.windows.tones)
@@ -52,11 +53,15 @@ def misfit(joint: Joint, fit: Fit) -> float:
 
 
 def _freed(joint: Joint, fit: Fit, size: float) -> Fit:
-    flaws = fit.flaws if len(fit.flaws) else np.zeros(2 * joint.windows.tones[0].basis.shape[1])
-    return replace(fit, flaws=flaws, flaw_sizes=np.full(len(flaws), size))
+    gain_errors = (
+        fit.gain_errors
+        if len(fit.gain_errors)
+        else np.zeros(2 * joint.windows.tones[0].basis.shape[1])
+    )
+    return replace(fit, gain_errors=gain_errors, gain_deviations=np.full(len(gain_errors), size))
 
 
-class Doubt:
+class TrackPosterior:
     """The posterior around a `fit` that has been climbed.
 
     The likelihood is taken as Gaussian, but the ocean keeps its own priors. The width is not taken
@@ -76,7 +81,7 @@ class Doubt:
         """Of the shared values, roughly."""
 
     def draws(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-        """Changes (draw, axis) of the shared values, the change (draw, window, 3) that each makes
+        """Changes (draw, axis) of the shared values, the change (draw, window, own) that each makes
         to the path, and the path's own scatter, of that shape."""
         system, changes = self._system, self._changes(self._trust, (16, 32), count, rng)
         return changes, -np.inner(changes, system.follows), system.step + system.scatter(count, rng)
@@ -90,14 +95,14 @@ class Doubt:
     def _changes(
         self, power: float, sweeps: tuple[int, ...], count: int, rng: np.random.Generator
     ) -> np.ndarray:
-        """The flaws are Gaussian given the ocean, so only the ocean needs Markov chains."""
+        """The gain errors are Gaussian given the ocean, so only the ocean needs Markov chains."""
         point, (pull, stiffness) = self._fit.point, self._joint.pull(self._fit)
         slope, curvature = power * self._system.slope, power * self._system.curvature
-        ocean, flaws = slice(len(point) - 2), slice(len(point) - 2, None)
-        given = np.linalg.inv((curvature + stiffness)[flaws, flaws])
-        step, follows = given @ (slope + pull)[flaws], given @ curvature[flaws, ocean]
-        slope = slope[ocean] - curvature[ocean, flaws] @ step
-        curvature = curvature[ocean, ocean] - curvature[ocean, flaws] @ follows
+        ocean, gain_errors = slice(len(point) - 2), slice(len(point) - 2, None)
+        given = np.linalg.inv((curvature + stiffness)[gain_errors, gain_errors])
+        step, follows = given @ (slope + pull)[gain_errors], given @ curvature[gain_errors, ocean]
+        slope = slope[ocean] - curvature[ocean, gain_errors] @ step
+        curvature = curvature[ocean, ocean] - curvature[ocean, gain_errors] @ follows
 
         def log_density(changes: np.ndarray) -> np.ndarray:
             prior = _log_prior(self._joint.model.unknowns.priors[2:], point[2:] + changes)
@@ -137,7 +142,8 @@ def _pulls(
 ) -> tuple[float, float]:
     """How hard the tones pull on the shared values in some `stretches` of time, as a sum of squares
     in deviations, and how hard noise would. If `centred`, their common pull is left out."""
-    each = found.slopes[..., 3:] - found.slopes[..., :3] @ system.follows
+    own, shared = np.split(found.slopes, [system.step.shape[1]], -1)
+    each = shared - own @ system.follows
     pulls = np.concatenate([part.sum(0) for part in np.array_split(each, stretches)])
     pulls -= centred * pulls.mean(0)
     covariance = np.linalg.inv(system.curvature + stiffness)

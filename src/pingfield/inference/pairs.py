@@ -1,0 +1,94 @@
+"""Two sources of the same tones in one ocean: find both, and take each out of the other's data."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pingfield.inference.climb import climb
+from pingfield.inference.forward import unit
+from pingfield.inference.grids import scan
+from pingfield.inference.likelihood import Likelihood
+from pingfield.inference.search import SIGNIFICANT, Search
+from pingfield.inference.unknowns import POSITION
+from pingfield.mfp.observation import Observation
+
+# Each round nulls this many sources in turn, and scans for another in so many oceans near each.
+NULLED, OCEANS = (12, 6, 4), 6
+# Replicas that overlap by more than this are one source, and its change with a wrong ocean.
+MOST_OVERLAP = 0.6
+
+
+class PairLikelihood(Likelihood):
+    """The power is that in the span of two replicas. A point has the second source's range, depth
+    and any bearing after the axes of the first."""
+
+    def __init__(self, single: Likelihood) -> None:
+        vars(self).update(vars(single))
+        names = self.model.unknowns.names
+        self.own = [axis for axis, name in enumerate(names) if name in (*POSITION, "bearing_deg")]
+        self.columns = np.tile(np.arange(len(names)), (2, 1))
+        self.columns[1, self.own] = len(names) + np.arange(len(self.own))
+
+    def replicas(self, points: np.ndarray) -> np.ndarray:
+        """Whitened, (tone, point, source, axis)."""
+        fields = self.model.patterns(points[:, self.columns].reshape(2 * len(points), -1))
+        return self.whitened(fields).reshape(len(fields), len(points), 2, -1)
+
+    def power(self, points: np.ndarray) -> np.ndarray:
+        first, second = np.moveaxis(self.replicas(points), 2, 0)
+        second = unit(second - first * np.vecdot(first, second)[..., None])
+        return np.matvec(abs(first) ** 2 + abs(second) ** 2, self.shares).T
+
+
+def separated(search: Search, data: Observation) -> list[tuple[Observation, np.ndarray]]:
+    """For each of two sources, the strongest first: the `data` less the other, and its point.
+
+    The list is empty unless the pair's evidence is far above that of noise alone, and that of the
+    one source of the `search`. Any of the three may have stray sound beside it.
+    """
+    if data.phones < 4:
+        return []
+    model, noises, heard = search.model, search.noises, search.data
+    (both, pair), snapshots = _best_pair(search), search.effective_snapshots
+    first, second = both.replicas(pair[None])[:, 0].swapaxes(0, 1)
+    if np.mean(abs(np.vecdot(first, second)) ** 2) > MOST_OVERLAP:
+        return []
+    fields = unit(model.fields(sources := pair[both.columns]))
+    filters = both.basis.mT @ np.linalg.pinv(fields @ both.basis.mT)
+
+    def less(data: Observation, source: int) -> Observation:
+        taken = data.vectors @ filters[..., [source]] * fields[:, [source]]
+        return replace(data, vectors=data.vectors - taken)
+
+    noise = noises.fit(less(heard, 1), snapshots, fields[:, 0])
+    both = PairLikelihood(Likelihood(model, heard, noise.covariance))
+    peak = climb(both.with_exponents(snapshots * (heard.phones - 1)), pair[None], 2)
+    volume = peak.log_masses - peak.heights + both.log_prior(peak.points)
+    evidence = both.minus_log_p(peak.points, snapshots)
+    evidence += noises.log_probability(heard, snapshots, noise)
+    if evidence + volume < max(search.evidence(snapshots)) - np.log(SIGNIFICANT):
+        return []
+    shares = ((abs(data.vectors @ filters) ** 2).sum(1) / data.energy[:, None]).sum(0)
+    return [(less(data, 1 - source), sources[source]) for source in np.argsort(-shares)]
+
+
+def _best_pair(search: Search) -> tuple[PairLikelihood, np.ndarray]:
+    """Null one source and scan for another, climb with both, and then let them change roles."""
+    single, rng, unknowns = search.scanned, search.rng, search.model.unknowns
+    # One source bends the ocean to match two, so the peaks of ordinary oceans are tried as well.
+    usual = scan(single, search.cells, unknowns.draw(32, rng, 4), NULLED[0] // 2, rng)
+    both, nulled = PairLikelihood(single), np.r_[usual, search.distinct_places()]
+    points = np.empty((0, both.columns.max() + 1))
+    for count in NULLED:
+        for point in nulled[:count]:
+            fresh = unknowns.draw(OCEANS, rng, 4)
+            oceans = point + rng.random((OCEANS, 1)) ** 2 * (fresh - point)
+            oceans[:, both.own] = np.c_[np.tile(point[:2], (OCEANS, 1)), fresh[:, both.own[2:]]]
+            others = scan(single.without(point), search.cells, oceans, 4, rng)
+            points = np.r_[points, np.c_[np.tile(point, (len(others), 1)), others[:, both.own]]]
+        points = climb(both, climb(both, points, 3).distinct(12).points, 8).distinct(6).points
+        nulled = points[:, both.columns[::-1]].reshape(-1, len(unknowns.names))
+    for _ in range(2):
+        search.model.refine(points[0, both.columns], 1e-3, 1)
+        points = climb(both.with_exponents(both.exponents), points[:3], 8).points
+    return both, points[0]

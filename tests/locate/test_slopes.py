@@ -1,0 +1,94 @@
+"""`locate` and `invert` in oceans that change with range. The recordings are invented."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import pingfield
+from pingfield.api.invert import fitted_environment
+from pingfield.errors import InputError
+from pingfield.inference.forward import ForwardModel, mismatch
+from pingfield.inference.priors import Prior, default_priors
+from pingfield.inference.unknowns import Phones, Unknowns
+from pingfield.io.environments import read_environment
+from pingfield.ocean import LocalModes
+
+CASES, SEARCH = Path(__file__).parent / "cases", ("1000:8000:50", "1:88:1")
+SHELF, PHONES_M = read_environment("hudson_canyon"), np.linspace(10, 65, 12)
+WARM = SHELF.water.model_dump() | {"sound_speed_m_s": [1522, 1521, 1518, 1505, 1488, 1488]}
+
+
+def assert_held(result, range_m, depth_m):
+    assert result.range_low_m[0] < range_m < result.range_high_m[0] < 1.04 * range_m
+    assert result.depth_m[0] == pytest.approx(depth_m, abs=1)
+    assert result.notes == ""
+
+
+@pytest.mark.parametrize(
+    ("name", "source_m", "slope_deg"),
+    [("gentle_down", (5640, 47), 0.15), ("steep_up", (3270, 38), -1)],
+)
+def test_an_unstated_slope_is_found(name, source_m, slope_deg):
+    flat = read_environment(CASES / f"{name}.yaml").at(0)
+    result = pingfield.locate(CASES / f"{name}.npz", flat, *SEARCH)
+    assert_held(result, *source_m)
+    assert result.seabed_slope_deg[0] == pytest.approx(slope_deg, abs=0.05)
+
+
+def test_a_source_behind_a_stated_ridge_is_found():
+    result = pingfield.locate(CASES / "ridge.npz", CASES / "ridge.yaml", *SEARCH)
+    assert [result.range_m[0], result.depth_m[0]] == pytest.approx([4380, 52], rel=0.01)
+    assert result.notes == ""
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"water_depth_m": {"range_m": [0, 9000], "depth_m": [73, 90]}},
+        {"water_depth_m": {"range_m": [500, 1100, 1300, 1900], "depth_m": [73, 55, 55, 73]}},
+        {"water": [SHELF.water.model_dump() | {"range_m": 1000}, WARM | {"range_m": 1600}]},
+    ],
+)
+def test_replicas_are_those_of_local_modes_in_oceans_near_the_stated_one(change):
+    stated = read_environment(SHELF.model_dump() | change)
+    spans = {"range_m": (2000, 4000), "depth_m": (5, 50), "seabed_speed_change_m_s": (-9, 9)}
+    beliefs = {name: Prior.uniform(*span) for name, span in spans.items()}
+    model = ForwardModel(Unknowns(stated, Phones.at(PHONES_M), beliefs), [200])
+    flat = LocalModes(SHELF, 200)
+    for point in model.unknowns.draw(4, np.random.default_rng(0)):
+        local = LocalModes(model.unknowns.transect_at(point), 200)
+        exact, found = local.pressure(PHONES_M, *point[:2]), model.fields(point[None])
+        assert mismatch(found, exact) < 0.01 < mismatch(found, flat.pressure(PHONES_M, *point[:2]))
+        assert np.linalg.norm(found) == pytest.approx(np.linalg.norm(exact), rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("name", "span", "true"),
+    [("seabed_slope_deg", [0.05, 0.4], 0.15), ("water_depth_m.depth_m.1", [95, 135], 116.2)],
+)
+def test_invert_fits_a_slope_or_a_point_of_the_bathymetry(name, span, true):
+    stated = read_environment(CASES / "gentle_down.yaml")
+    stated = stated.at(0) if "slope" in name else stated.with_values({name: 100})
+    priors = {"range_m": [4500, 6500], "depth_m": [30, 60], name: span}
+    result = pingfield.invert(CASES / "gentle_down.npz", stated, priors)
+    assert result.estimate.sel(name=name) == pytest.approx(true, abs=np.ptp(span) / 12)
+    assert fitted_environment(result).bathymetry.at(5640) == pytest.approx(104.8, abs=2)
+    assert result.mismatch < 0.07
+
+
+def test_over_mud_a_slope_is_not_assumed_and_a_stated_one_is_refused():
+    mud = SHELF.with_values({"bottom.sound_speed_m_s": 1480})
+    assert "seabed_slope_deg" not in default_priors(mud, 50, 0)
+    sloping = mud.model_dump() | {"water_depth_m": {"range_m": [0, 9000], "depth_m": [73, 90]}}
+    sloping["sediments"] = []
+    with pytest.raises(InputError, match="no mode is trapped"):
+        pingfield.locate(CASES / "strong.npz", sloping, *SEARCH, exact_environment=True)
+
+
+def test_a_solid_seabed_takes_no_slope():
+    solid = SHELF.with_values({"bottom.shear_speed_m_s": 400})
+    with pytest.raises(InputError, match="seabed_slope_deg"):
+        pingfield.locate(
+            CASES / "strong.npz", solid, *SEARCH, uncertain={"seabed_slope_deg": "0:1"}
+        )

@@ -1,0 +1,70 @@
+"""`track` while the array sways or an internal wave passes, and over a slope."""
+
+import numpy as np
+import pytest
+
+import pingfield
+from pingfield.inference.tracking.report import _jumping
+from pingfield.mfp.simulation import complex_normal
+from pingfield.mfp.tow import Course
+from pingfield.ocean import pressure, solve_modes
+from pingfield.studies.validation import _seas
+
+PERIOD_S = 180
+
+
+def snapshots(site, course, sway_m=0, wave_m=0, snr_db=12, seed=0):
+    """One every 1.25 s, each from a flat ocean of its own."""
+    time_s, rng = np.arange(0.6, course.time_s[-1], 1.25), np.random.default_rng(seed)
+    swings, fields = np.sin(2 * np.pi * (time_s / PERIOD_S + rng.random())), []
+    for swing, *place_m in zip(swings, *course.at(time_s), strict=True):
+        ocean = _seas.displaced(site.ocean, wave_m * swing) if wave_m else site.ocean
+        tilt_deg = np.degrees(np.arctan(sway_m * swing / np.ptp(site.phones_m)))
+        solved = (solve_modes(ocean, tone_hz) for tone_hz in site.tones_hz)
+        fields.append([pressure(x, site.phones_m, *place_m, tilt_deg)[0, 0] for x in solved])
+    return recording(site, time_s, np.swapaxes(fields, 0, 1), snr_db, rng), swings
+
+
+def recording(site, time_s, fields, snr_db, rng):
+    fields = fields / np.linalg.norm(fields, axis=2).mean(1)[:, None, None]
+    heard = fields * np.sqrt(2 * 10 ** (snr_db / 10)) + complex_normal(rng, fields.shape)
+    arrays = {"frequency_hz": site.tones_hz, "depth_m": site.phones_m, "time_s": time_s}
+    return arrays | {"pressure": heard}
+
+
+def right(result, course):
+    range_m, depth_m = course.at(result.time_s)
+    return (abs(result.range_m - range_m) < 100) & (abs(result.depth_m - depth_m) < 3)
+
+
+@pytest.mark.parametrize(
+    ("name", "restless"), [("array_tilt_m", {"sway_m": 7}), ("thermocline_shift_m", {"wave_m": 6})]
+)
+def test_a_drift_is_followed_with_the_source(site, name, restless):
+    course = Course.passing(150, 3, 2000, 40, 35)
+    data, swings = snapshots(site, course, **restless)
+    result = pingfield.track(data, **site.search)
+    assert right(result, course).sum() == result.range_m.count() >= 12
+    true = np.interp(result.time_s, data["time_s"], swings)
+    assert np.corrcoef(result[f"drifting_{name}"], true)[0, 1] > 0.95
+    assert f"{name} drifts" in result.notes
+
+
+@pytest.mark.parametrize("stated", [False, True])
+def test_a_source_is_followed_down_a_slope(site, stated):
+    seabed = {"range_m": [0, 9000], "depth_m": [73, 120]}
+    ocean = site.ocean.parse(vars(site.ocean) | {"water_depth_m": seabed})
+    course, time_s = Course.passing(80, 5, 2000, -200, 35), np.arange(0.6, 80, 1.25)
+    local = [pingfield.ocean.LocalModes(ocean, tone_hz) for tone_hz in site.tones_hz]
+    fields = np.array([x.pressure(site.phones_m, course.at(time_s)[0], 35)[:, 0] for x in local])
+    data = recording(site, time_s, fields, 15, np.random.default_rng(0))
+    result = pingfield.track(data, **site.search | ({"environment": ocean} if stated else {}))
+    assert right(result, course).all()
+
+
+def test_the_far_side_of_a_jump_is_withheld_unless_a_silence_parts_them():
+    ranges_m, given = np.r_[np.full(20, 1000), np.full(5, 4000)], np.ones(25, bool)
+    assert np.flatnonzero(_jumping(ranges_m, given, 10, 10)).tolist() == [20, 21, 22, 23, 24]
+    assert _jumping(ranges_m[15:], given[15:], 10, 10).all()
+    given[12:20] = False
+    assert not _jumping(ranges_m, given, 10, 10).any()
