@@ -42,7 +42,7 @@ def open_netcdf(path: Path, stack: ExitStack) -> Iterator[Array]:
     import netCDF4
 
     # HDF5 crashes on the strings of a file that the caller has open too, unless it seems another.
-    memory = np.memmap(path, mode="r") if h5py.is_hdf5(path) else None
+    memory = np.memmap(path, mode="r").data if h5py.is_hdf5(path) else None
     file = stack.enter_context(netCDF4.Dataset(path.resolve(), memory=memory))
     if file.data_model.startswith("NETCDF3"):  # The library reads zeros past the end.
         stated = sum(v.size * v.dtype.itemsize for v in file.variables.values())
