@@ -4,8 +4,10 @@ for name, experiment in plan.config.experiments.items():
     step = plan.results[name]
     realizations, outcomes = (OUT / layout.chunk_file(s, name, "{chunk}") for s in layout.STAGES)
     inputs = this_run.inputs(step)
-    # The longest jobs start first.
-    urgency = 2 if experiment.target == "measured" else int(experiment.paper == "mfp")
+    # The longest jobs start early. But first the short mfp_examples runs beside the Page paper's
+    # jobs, so that two jobs do not each compile the same kernels.
+    first = name == "mfp_examples" or experiment.target == "measured"
+    urgency = 3 if first else 2 if experiment.target == "page" else int(experiment.paper == "mfp")
 
     if not experiment.staged:
 

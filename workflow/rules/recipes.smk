@@ -13,7 +13,7 @@ rule write_recipe:
         OUT / layout.recipe_file("{name}"),
     wildcard_constraints:
         name="|".join(map(re.escape, this_run.outdated)) or "(?!)",
-    priority: 3
+    priority: 4
     localrule: True
     params:
         command=[sys.executable, "-ISc", "import shutil, sys; shutil.copyfile(*sys.argv[1:])"],
@@ -28,7 +28,7 @@ rule protect_users_files:
         temp(touch(OUT / STATE / "cleared/{name}.{run}")),
     log:
         OUT / "logs/checks/{name}.{run}.log",
-    priority: 4
+    priority: 5
     localrule: True
     message:
         "Checking the files that {wildcards.name} would overwrite"

@@ -62,8 +62,10 @@ def _imports(module: str) -> list[str]:
 
 def _imported_names(tree: ast.AST) -> Iterator[str]:
     """The dotted names in its import statements, none of which is relative in pingfield."""
-    for node in ast.walk(tree):
+    for node in ast.iter_child_nodes(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             yield from (str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names))
+        elif not isinstance(node, ast.expr):  # An expression holds no statement.
+            yield from _imported_names(node)

@@ -7,6 +7,7 @@ import os
 import re
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -28,6 +29,9 @@ from pingfield.runtime.progress import progress_bar
 from pingfield.runtime.resources import ROOT, STATE
 
 _JOB_OUTPUT_BYTES = 20 * 2**20  # About the most that removing a failed job's files can free.
+# For each finished job, Snakemake's scheduler wakes once in every such timespan until the run ends.
+# This is its default rate, over a minute and not a second, which took up to a tenth of the CPU.
+_JOB_RATE = "--max-jobs-per-timespan", "6000/1m"
 _RUNS_NOTHING = re.compile(
     r"--dry(-?run)?|-[Ffkp]*n[a-zA-Z\d]*|-[lSD]|--list(-[a-z-]+)?|--(detailed-)?summary"
     r"|--(dag|rulegraph|filegraph)(=.*)?"
@@ -66,6 +70,7 @@ def run_snakemake(
             *(sys.executable, "-P", "-m", __name__, str(os.getpid())),
             *("--snakefile", ROOT / snakefile, "--workflow-profile", ROOT / "profiles" / "default"),
             *("--directory", workdir, "--configfile", config_file, "--cores", str(cores)),
+            *(() if arguments or "SNAKEMAKE_PROFILE" in os.environ else _JOB_RATE),
             *_completed(arguments),
         ]
         log: list[str] = []
@@ -142,4 +147,9 @@ if __name__ == "__main__":
     with exit_on_error():
         from snakemake.cli import main
 
-        main()
+        try:
+            main()
+        finally:  # The process would otherwise wait for the scheduler's timers.
+            for thread in threading.enumerate():
+                if isinstance(thread, threading.Timer):
+                    thread.cancel()
