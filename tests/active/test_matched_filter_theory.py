@@ -24,10 +24,8 @@ def test_stopping_time_is_geometric():
 
 @pytest.mark.parametrize("cells", [None, 12])
 def test_detection_by_simulation(cells):
-    rng, snr_db = np.random.default_rng(1), np.array([3.0, 8.0, 6.0])
+    rng, snr_db = np.random.default_rng(1), 6.0
     x = rng.noncentral_chisquare(2, 2 * 10 ** (snr_db / 10), (40_000, 3))
     crossed = x / (rng.gamma(cells, 1 / cells, x.shape) if cells else 1) >= 20
-    pd = float(theory.profile_detection_probability(20, snr_db, cells))
+    pd = float(theory.detection_probability(20, snr_db, 3, cells))
     assert stats.binomtest(int(crossed.any(axis=1).sum()), len(x), pd).pvalue > 1e-3
-    steady = theory.profile_detection_probability(20, [6, 6, 6], cells)
-    assert_allclose(theory.detection_probability(20, 6, 3, cells), steady)

@@ -44,22 +44,9 @@ def detection_probability(
 ) -> np.ndarray:
     """The chance of one or more crossings in a steady echo of `duration` samples (29)."""
     check_samples(duration, "an echo's duration")
-    return at_least_once(_crossing_probability(threshold, snr_db, cells), duration)
-
-
-def profile_detection_probability(
-    threshold: float, snr_db: ArrayLike, cells: int | None = None
-) -> np.ndarray:
-    """The same for an echo whose SNR changes from sample to sample, along the last axis (28)."""
-    with np.errstate(divide="ignore"):
-        return -np.expm1(np.log1p(-_crossing_probability(threshold, snr_db, cells)).sum(axis=-1))
-
-
-def _crossing_probability(
-    threshold: ArrayLike, snr_db: ArrayLike, cells: ArrayLike | None
-) -> np.ndarray:
     if cells is None:
-        return power_sf(threshold, snr_db)
+        return at_least_once(power_sf(threshold, snr_db), duration)
     from scipy.stats import ncf
 
-    return ncf.sf(np.divide(threshold, 2), 2, np.multiply(2, cells), noncentrality(snr_db))
+    crossing = ncf.sf(np.divide(threshold, 2), 2, np.multiply(2, cells), noncentrality(snr_db))
+    return at_least_once(crossing, duration)

@@ -13,7 +13,6 @@ import pkgutil
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from difflib import SequenceMatcher
 from functools import cache
 from importlib import import_module
 from operator import attrgetter
@@ -222,10 +221,8 @@ def source_of(reference: str) -> str:
 def load(reference: str) -> Experiment:
     """A built-in experiment, such as "mfp_localization", or a user's."""
     if not ("." in reference or own.is_own(reference)):
-        # The nearest name comes first, so that the other studies are seldom imported.
-        for study in sorted(
-            built_in(), key=lambda s: -SequenceMatcher(a=s.name, b=reference).ratio()
-        ):
+        # The study that starts the name comes first, so that the others are seldom imported.
+        for study in sorted(built_in(), key=lambda s: not reference.startswith(s.name)):
             for each in study.experiments:
                 if each.name == reference:
                     return each

@@ -5,7 +5,6 @@ import os
 import signal
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
-from importlib import import_module
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
@@ -25,7 +24,6 @@ _work: tuple[Path, list[Recipe]]
 
 def compute_here(out: Path, points: list[Recipe], cores: int, progress: Progress) -> None:
     """Compute and store `points`, on `cores` cores."""
-    import_module("pint")  # Or xarray would, in each fork and again here.
     size = -(-len(points) // (cores * _TASKS_FOR_EACH_CORE))
     fork, others = multiprocessing.get_context("fork"), multiprocessing.active_children()
     start = os.getpid(), out.absolute(), sorted(points, key=lambda point: [*point.files])
