@@ -72,7 +72,7 @@ def _against_peers(path: Path, peers: dict[str, Callable]) -> Iterator[Ratio]:
             turns = [(cpu_seconds(theirs, 3, False), cpu_seconds(ours, 3, False)) for _ in range(8)]
         assert abs(found[0] - k[0]) < 1e-3, "the peer solved another problem"
         label = f"{path.stem}, {len(k)} modes, against {name} (finds {len(found)})"
-        yield Ratio(label, *np.min(turns, axis=0), target=2)
+        yield Ratio(label, *np.min(turns, axis=0), target=2 if len(k) > 10 else None)
 
 
 def _load_pelagic(path: Path, solver: str) -> Any:

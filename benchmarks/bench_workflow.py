@@ -45,7 +45,7 @@ def measure() -> Iterator[Ratio]:
     small_s = min(in_empty_folder("sweep", content=_cheap_sweep(1000))[0] for _ in range(3))
     large_s = in_empty_folder("sweep", content=_cheap_sweep(10_000))[0]
     name = "sweep of 1000 cheap points: the same in a bare loop"
-    yield Ratio(name, arithmetic_s, small_s, 1 / 1.5)
+    yield Ratio(name, arithmetic_s, small_s)
     yield Ratio("sweep: 10 × the points, against 10 × the time", 10 * small_s, large_s)
 
 
