@@ -62,6 +62,21 @@ def test_a_source_is_followed_down_a_slope(site, stated):
     assert right(result, course).all()
 
 
+@pytest.mark.parametrize("snr_db", [30, 80])
+def test_a_loud_source_over_a_flat_seabed_is_not_lost_to_a_slope(snr_db):
+    bottom = {"sound_speed_m_s": 1620, "density_g_cm3": 1.8, "attenuation_db_per_wavelength": 0.2}
+    water = {"water_depth_m": 45, "water": {"sound_speed_m_s": 1500}, "bottom": bottom}
+    ocean, rng = pingfield.ocean.Environment.parse(water), np.random.default_rng(0)
+    tones_hz, phones_m, time_s = [150, 260, 340], np.linspace(5, 40, 10), np.arange(1.25, 60, 2.5)
+    local = [pingfield.ocean.LocalModes(ocean, tone_hz) for tone_hz in tones_hz]
+    fields = np.array([x.pressure(phones_m, 2210 + 2 * time_s, 9)[:, 0] for x in local])
+    noise = rng.normal(size=(*fields.shape, 2)) @ [1, 1j] * abs(fields).mean()
+    data = {"frequency_hz": tones_hz, "depth_m": phones_m, "time_s": time_s}
+    data["pressure"] = fields + noise * 10 ** (-snr_db / 20)
+    result = pingfield.track(data, ocean, (500, 5000, 20), (1, 44, 1))
+    np.testing.assert_allclose(result.range_m, 2210 + 2 * result.time_s, rtol=0.03)
+
+
 def test_the_far_side_of_a_jump_is_withheld_unless_a_silence_parts_them():
     ranges_m, given = np.r_[np.full(20, 1000), np.full(5, 4000)], np.ones(25, bool)
     assert np.flatnonzero(_jumping(ranges_m, given, 10, 10)).tolist() == [20, 21, 22, 23, 24]

@@ -9,6 +9,7 @@ from scipy.special import expit, softmax
 from pingfield.inference.forward import ForwardModel
 from pingfield.inference.grids import Cells
 from pingfield.inference.localization import advice
+from pingfield.inference.priors import SLOPE
 from pingfield.inference.tracking.doppler import listen
 from pingfield.inference.tracking.joint import Fit, Joint
 from pingfield.inference.tracking.lattice import Lattice
@@ -24,6 +25,7 @@ from pingfield.inference.tracking.report import Draws, report
 from pingfield.inference.tracking.restless import with_drifts
 from pingfield.inference.tracking.spectra import Sound
 from pingfield.inference.tracking.windows import Windows, spans
+from pingfield.inference.unknowns import Unknowns
 from pingfield.runtime.progress import Progress
 
 # The oceans are searched on the loudest stretch of this many windows.
@@ -66,9 +68,9 @@ def follow(
     progress: Progress = lambda fraction: None,
 ) -> xr.Dataset:
     """The dataset that `pingfield.track` documents. The `model` is left as it is."""
-    model, cells, speed_m_s = model.fork(), Cells.of(model), plan.max_speed_m_s
-    search = OceanSearch(model, _loudest(windows), speed_m_s, rng)
-    fit = search.run(RESTARTS, lambda done: progress(0.5 * done)).fit
+    search = _searched(model, _loudest(windows), plan, rng, lambda done: progress(0.5 * done))
+    model, fit, speed_m_s = search.model, search.found[0].fit, plan.max_speed_m_s
+    cells = search.cells
     model.recentre(fit.typical)
 
     # A first pass over the whole recording settles the ocean, the phones and the source's level.
@@ -128,6 +130,30 @@ def follow(
     )
     result = result.assign_coords(time_s=windows.time_s, frequency_hz=model.frequencies_hz)
     return result.assign_attrs(window_s=windows.length_s)
+
+
+def _searched(
+    model: ForwardModel,
+    windows: Windows,
+    plan: TrackPlan,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> OceanSearch:
+    """The search of a flat seabed, unless that leaves more than noise and a slope clearly less.
+
+    A slope stretches a track much as the range does, so the lattice cannot weigh the two.
+    """
+    unknowns, models = model.unknowns, [model.fork()]
+    if SLOPE in unknowns.names and SLOPE not in plan.uncertain:
+        beliefs = {name: belief for name, belief in unknowns.beliefs.items() if name != SLOPE}
+        flat = Unknowns(unknowns.stated, unknowns.phones, beliefs)
+        models.insert(0, ForwardModel(flat, model.frequencies_hz))
+    first = OceanSearch(models[0], windows, plan.max_speed_m_s, rng)
+    best = first.run(RESTARTS, progress)
+    if len(models) == 1 or best.evidence < CHANCE_NEPERS or not first.doubtful():
+        return first
+    second = OceanSearch(models[1], windows, plan.max_speed_m_s, rng)
+    return second if second.run(RESTARTS).beats(best) else first
 
 
 def _loudest(windows: Windows) -> Windows:

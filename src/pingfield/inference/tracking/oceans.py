@@ -60,7 +60,7 @@ class OceanSearch:
         self, model: ForwardModel, windows: Windows, max_speed_m_s: float, rng: np.random.Generator
     ) -> None:
         self.model, self.windows, self._speed_m_s, self._rng = model, windows, max_speed_m_s, rng
-        self._cells = Cells.of(model)
+        self.cells = Cells.of(model)
         self.found: list[Candidate] = []
 
     def run(self, restarts: int, progress: Progress = lambda fraction: None) -> Candidate:
@@ -116,7 +116,7 @@ class OceanSearch:
     def _lattice(self, fine: int, ranges_m: np.ndarray) -> Lattice:
         span_m = ranges_m.min() / CORRIDOR, ranges_m.max() * CORRIDOR
         step_s = self.windows.length_s
-        return Lattice(self.model, self._cells, (1, fine), step_s, self._speed_m_s, span_m)
+        return Lattice(self.model, self.cells, (1, fine), step_s, self._speed_m_s, span_m)
 
     def _surfaces(self, lattice: Lattice, point: np.ndarray) -> np.ndarray:
         """A track that is agreed on is hidden, so that the search turns to its rivals."""
@@ -124,7 +124,7 @@ class OceanSearch:
         if self._agreed():
             range_m, _, depth_m = self.found[0].fit.path.T[..., None]
             across = abs(lattice.ranges_m - range_m) < HIDDEN * range_m
-            down = abs(lattice.depths_m - depth_m) < np.diff(self._cells.depths_m[:2])
+            down = abs(lattice.depths_m - depth_m) < np.diff(self.cells.depths_m[:2])
             surfaces[across[..., None] & down[:, None]] = surfaces.min()
         return surfaces
 
