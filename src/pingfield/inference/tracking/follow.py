@@ -24,14 +24,12 @@ from pingfield.inference.tracking.posterior import TrackPosterior, misfit, with_
 from pingfield.inference.tracking.report import Draws, report
 from pingfield.inference.tracking.restless import with_drifts
 from pingfield.inference.tracking.spectra import Sound
-from pingfield.inference.tracking.windows import Windows, spans
+from pingfield.inference.tracking.windows import REPLICA_ERROR, Windows, spans
 from pingfield.inference.unknowns import Unknowns
 from pingfield.runtime.progress import Progress
 
 # The oceans are searched on the loudest stretch of this many windows.
 SEARCHED_WINDOWS, RESTARTS = 60, 8
-# This share of a replica's energy is taken to be wrong, even in the best ocean.
-REPLICA_ERROR = 0.03
 DRAWS = 400
 # The track's own peak reaches this many cells in range and in depth.
 PEAK_CELLS = 2.5, 1.0
@@ -40,6 +38,8 @@ PEAK_CELLS = 2.5, 1.0
 LEAD_SHARE = 1 / 3
 # A wrong peak that hides the right one can gain this much log evidence for each unknown.
 WRONG_NEPERS = 3.5
+# A slope must gain this much log posterior, of which its prior's narrow core gives about 3.5.
+SLOPE_NEPERS = 8
 
 
 def follow_sound(
@@ -139,21 +139,25 @@ def _searched(
     rng: np.random.Generator,
     progress: Progress,
 ) -> OceanSearch:
-    """The search of a flat seabed, unless that leaves more than noise and a slope clearly less.
+    """The search of a flat seabed, unless a slope that was not stated fits clearly better.
 
     A slope stretches a track much as the range does, so the lattice cannot weigh the two.
     """
-    unknowns, models = model.unknowns, [model.fork()]
-    if SLOPE in unknowns.names and SLOPE not in plan.uncertain:
-        beliefs = {name: belief for name, belief in unknowns.beliefs.items() if name != SLOPE}
-        flat = Unknowns(unknowns.stated, unknowns.phones, beliefs)
-        models.insert(0, ForwardModel(flat, model.frequencies_hz))
-    first = OceanSearch(models[0], windows, plan.max_speed_m_s, rng)
-    best = first.run(RESTARTS, progress)
-    if len(models) == 1 or best.evidence < CHANCE_NEPERS or not first.doubtful():
-        return first
-    second = OceanSearch(models[1], windows, plan.max_speed_m_s, rng)
-    return second if second.run(RESTARTS).beats(best) else first
+    unknowns, speed_m_s = model.unknowns, plan.max_speed_m_s
+    given = OceanSearch(model.fork(), windows, speed_m_s, rng)
+    if SLOPE not in unknowns.names or SLOPE in plan.uncertain:
+        given.run(RESTARTS, progress)
+        return given
+    beliefs = {name: belief for name, belief in unknowns.beliefs.items() if name != SLOPE}
+    level = ForwardModel(Unknowns(unknowns.stated, unknowns.phones, beliefs), model.frequencies_hz)
+    flat = OceanSearch(level, windows, speed_m_s, rng)
+    if flat.run(RESTARTS, progress).evidence < CHANCE_NEPERS:
+        return flat
+    given.run(2)
+    if given.height() < flat.height() + SLOPE_NEPERS:
+        return flat
+    given.run(RESTARTS)
+    return given
 
 
 def _loudest(windows: Windows) -> Windows:

@@ -92,6 +92,12 @@ class OceanSearch:
                 kept.append(other)
         return [other.fit for other in kept[1 : 1 + MAX_RIVALS]]
 
+    def height(self) -> float:
+        """The log posterior of the best track, at its peak."""
+        best = self.found[0]
+        joint = Joint(self.model, self.windows, best.present, CELL_ERROR, self._speed_m_s)
+        return joint.settled(best.fit)[0]
+
     def doubtful(self) -> bool:
         """Whether the best track leaves more than noise."""
         best = self.found[0]

@@ -28,6 +28,8 @@ WEAKEST = 3.0
 NEAR_WINDOWS, MOST_EXPECTED = 31, 2.0
 # The level of the whitened noise is known to about this share.
 LEVEL_ERROR = 0.03
+# This share of a replica's energy is taken to be wrong, even in the best ocean.
+REPLICA_ERROR = 0.03
 
 
 @dataclass(frozen=True)
@@ -178,9 +180,12 @@ def snapshot_noise(
     before, after = unit(pressure[:, :-1]), pressure[:, 1:]
     rest = after - before * np.vecdot(before, after)[..., None] + 1e-3 * after
     snapshots = min(rest.shape[1], 30)
-    return (
-        NoiseModel(model, None, measured).fit(Observation.from_snapshots(rest), snapshots).ambient
-    )
+    noise = NoiseModel(model, None, measured).fit(Observation.from_snapshots(rest), snapshots)
+    # What a loud source leaves is its own movement. Its replica's error counts as white noise.
+    ratios = np.linalg.norm(after, axis=(1, 2)) ** 2 / np.linalg.norm(rest, axis=(1, 2)) ** 2
+    errors = REPLICA_ERROR * (ratios - 1) * (measured is None)
+    levels = errors * noise.ambient.diagonal(0, 1, 2).real.mean(1)
+    return noise.ambient + levels[:, None, None] * np.eye(pressure.shape[-1])
 
 
 def from_snapshots(
