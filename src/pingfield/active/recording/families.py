@@ -72,7 +72,7 @@ FAMILIES = {
     "generalized K": Family(_generalized_k, _TEXTURES, 2, 1e4),
     "Pareto": Family(lambda p, shape: shape * np.log1p(p / shape), [_shapes(10, 2.5)], 0.3, 600),
     "partly K": Family(_partly_k, _PARTS, 2, 500 / _PARTS[1]),
-    "Rayleigh mixture": Family(_mixture, _LEVELS, 3, 50 / _LEVELS[0]),
+    "Rayleigh mixture": Family(_mixture, _LEVELS, 15, 50 / _LEVELS[0]),
 }
 """The shape is the amplitude's for Weibull, and the deviation of ln(power) or ln(texture) if
 lognormal or generalized K. "partly K" is K in a share of the cells, its second shape. A mixture's
