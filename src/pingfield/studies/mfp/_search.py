@@ -1,6 +1,5 @@
 """What every matched-field experiment has: a grid, a score, and the built-in processors' keys."""
 
-from abc import abstractmethod
 from collections.abc import Iterator
 from math import prod
 from typing import TYPE_CHECKING, Annotated, Literal, Self
@@ -59,14 +58,14 @@ class Search(Settings):
         return self
 
     @property
-    @abstractmethod
     def phones_m(self) -> np.ndarray:
         """The phones' depths, as the processors are told them."""
+        raise NotImplementedError
 
     @property
-    @abstractmethod
     def steps_m(self) -> list[tuple[float, float, float]]:
         """From, to and step, in range and in depth."""
+        raise NotImplementedError
 
     @property
     def grid(self) -> tuple[int, ...]:
@@ -117,13 +116,13 @@ class Draws(Search):
         snapshots: int = Field(init=False)
 
     @property
-    @abstractmethod
     def levels_db(self) -> tuple[str, tuple[float, ...]]:
         """The key that sets the source's level, which is a dimension of results, and its values."""
+        raise NotImplementedError
 
-    @abstractmethod
     def draw(self, seed: int, indices: range) -> Iterator[dict[str, np.ndarray]]:
         """The variables of each realization, as `_monte_carlo.simulate` lists them."""
+        raise NotImplementedError
 
     def check_trials(self, chunk: int) -> None:
         """Refuse sizes that a job of `chunk` realizations cannot hold."""
