@@ -89,7 +89,7 @@ def test_each_realization_has_the_ocean_and_array_that_were_drawn_for_it():
     study = setup(mismatch=laws | {"bottom.sound_speed_m_s": [1700, 1800]}, **FIXED)
     ours, data = fields(study, 200)
     assert kstest(data.true_array_tilt_m, "uniform", (-3, 6)).pvalue > 0.01
-    assert kstest(data.true_water_depth_m, "norm", (73, 0.4)).pvalue > 0.01
+    assert kstest((data.true_water_depth_m - 73) / 0.4, "norm").pvalue > 0.01
     for index in range(3):
         drawn, names = data.isel(realization=index), ("water_depth_m", "bottom.sound_speed_m_s")
         ocean = study.environment.with_values({name: drawn[f"true_{name}"] for name in names})

@@ -118,6 +118,7 @@ def test_each_processor_detects_by_its_own_statistic():
     data = Observation.from_snapshots(realizations.noise_alone.to_numpy()[:, :, None])
     functions = processors.bartlett, processors.mvdr, processors.first_phone_bartlett
     expected = [function(data, study.replicas()).max((1, 2)) for function in functions]
+    expected[1] /= np.median(processors.mvdr(data, study.replicas()), (1, 2))
     expected.append(statistics(data, study.replicas(), variance_per_tone=False).ratio)
     assert_allclose(found.T, expected, rtol=1e-3)
 

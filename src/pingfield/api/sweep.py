@@ -62,6 +62,7 @@ def sweep(options: SweepOptions) -> xr.Dataset:
         # Snakemake's arguments may have asked for fewer jobs.
         if all(store.changed_reads(store.point_file(out, point)) is not None for point in new):
             data = results.joined(plan, out)
+            plan.points[0].note_if_empty(data)
             with receipts.writing([*tables, *pictures]):
                 results.write(data, plan, *(out / file for file in tables))
                 with style.configured(look) if config else nullcontext():
