@@ -129,8 +129,9 @@ def test_the_measured_target_finds_elba_through_a_relative_path(tmp_path, comman
     done = command("reproduce", "measured", env=env, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     best = read_netcdf(tmp_path / "results/data/mfp_elba.nc").isel(peak=0)
-    assert abs(best.range_m - 5600) < 200
-    assert abs(best.depth_m - 80) < 6
+    # SAGA's own inversions give 5382 and 5423 m, at 74.6 and 74.7 m.
+    assert abs(best.range_m - 5400) < 60
+    assert abs(best.depth_m - 74.7) < 1
     assert (tmp_path / "results/figures/measured/elba.pdf").exists()
 
 
