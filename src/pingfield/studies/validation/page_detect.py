@@ -221,7 +221,7 @@ def crowds(page_detect: xr.Dataset) -> Rows:
 
 def _scenes(axes: Axes, scenes: xr.DataArray) -> np.ndarray:
     places = np.arange(len(scenes))
-    axes.set_xticks(places, scenes.values, rotation=40, ha="right", rotation_mode="anchor")
+    axes.set_xticks(places, scenes.values, rotation=55, ha="right", rotation_mode="anchor")
     return places
 
 
