@@ -10,7 +10,7 @@ from scipy.signal import fftconvolve
 
 import pingfield
 from pingfield.active.pulses import Pulse
-from pingfield.active.recording import impulses, scan
+from pingfield.active.recording import clutter, impulses, scan
 from pingfield.active.recording.chain import Chain
 from pingfield.active.recording.impulses import Blanker
 from pingfield.studies.validation._detect_trials import crowd_found, false_alarms
@@ -136,7 +136,8 @@ def test_interference_gives_few_false_alarms(text, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "text", ["pulse 100 + gain 12", "pulse 20 + gain -12", "pulse 20 + shrimp 20"]
+    "text",
+    ["pulse 100 + gain 30", "pulse 200 + gain -20", "pulse 20 + gain -12", "pulse 20 + shrimp 20"],
 )
 def test_gain_steps_and_many_snaps_give_few_false_alarms(text):
     rng = np.random.default_rng(4)
@@ -176,6 +177,30 @@ def test_the_beats_of_loud_extended_echoes_are_not_blanked(monkeypatch):
     assert count() == 140
     monkeypatch.setattr(impulses, "_CHANGE", -np.inf)
     assert count() < 138
+
+
+def test_a_loud_echo_of_three_paths_gets_no_note_on_blanking():
+    echoes = np.zeros((30, 800), complex)
+    echoes[:, 300:303] = 1e3 * phases(np.random.default_rng(7), (30, 3))
+    assert "blanked" not in detect("pulse 100", background("rayleigh", 30, 800), echoes).notes
+
+
+def test_a_dense_crowds_snr_does_not_depend_on_the_samples_scale():
+    rng, sonar = np.random.default_rng(0), Sonar({"pulse": 20})
+    echoes = 100 * phases(rng, (20, 200)) * (rng.random((20, 200)) < 0.05)
+    samples = sonar.record(rng, background("rayleigh", 20, 200), echoes)
+    plain, large = (pingfield.detect(scale * samples, **sonar.options) for scale in (1, 1e9))
+    assert large.peak_snr_db.max() == pytest.approx(plain.peak_snr_db.max(), abs=1)
+
+
+def test_echoes_are_not_taken_for_correlated_clutter(monkeypatch):
+    def share():
+        rng, scene = np.random.default_rng(2), Scene.parse("pulse 20")
+        return np.mean([crowd_found(Chain(), scene, (1, 200), 0.05, 20, rng)[0] for _ in range(80)])
+
+    ours = share()
+    monkeypatch.setattr(clutter, "_ECHO", np.inf)
+    assert ours > share()
 
 
 def test_a_loud_echo_in_a_short_ping_is_not_whitened():
