@@ -130,3 +130,11 @@ def test_the_page_test_gains_more_the_more_cells_the_ocean_fills():
 def test_what_cannot_be_simulated_is_refused(changes, cause):
     with pytest.raises(InputError, match=cause):
         run(**changes)
+
+
+def test_the_sidelobes_before_a_near_echo_do_not_widen_it():
+    """A wavenumber integral of this case gives an rms spread of 62.4 ms."""
+    site = SITE | {"bottom": SAND | {"density_g_cm3": 1.8}}
+    pulse = {"duration_s": 0.5, "bandwidth_hz": 100, "centre_hz": 300}
+    geometry = Geometry.parse({"environment": site, "pulse": pulse, "range_m": [1000, 2000]})
+    assert Channel(geometry).echoes()[0].echo_spread_s[1] == pytest.approx(0.0624, rel=0.05)

@@ -13,6 +13,7 @@ import xarray as xr
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 from scipy import fft
+from scipy.ndimage import uniform_filter1d
 
 from pingfield.active.pulses import Pulse
 from pingfield.errors import InputError
@@ -128,6 +129,12 @@ class Channel:
             power, times_s = abs(echo) ** 2, response.times_s[0]
             shares = power / (energy := power.sum())
             energy /= OVERSAMPLING * self.rate_hz * self.resolution_s
+            # The response is periodic, so sidelobes before the first arrival lie at its end.
+            # Time is counted from its emptiest part.
+            cut = uniform_filter1d(power, len(power) // 10, mode="wrap").argmin()
+            turns = np.arange(len(power)) >= cut
+            period_s = len(power) * (times_s[1] - times_s[0])
+            times_s = times_s - period_s * (turns - float(turns[power.argmax()]))
             delay_s = shares @ times_s
             variance = shares @ (times_s - delay_s) ** 2 + self.geometry.target_delay_s**2 / 12
             rows.append([*10 * np.log10([energy, power.max()]), delay_s, variance**0.5])
