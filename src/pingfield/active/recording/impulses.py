@@ -56,16 +56,20 @@ class Blanker:
         The beats of an extended echo can pass for impulses. To blank them raises its sidelobes,
         where to blank an impulse lowers the cells around it. So it stands only where they fall.
         """
-        frames, share = self._frames(fronts, samples, start, stop) if self.applies else (None, 0.0)
-        if not (frames and share):
-            return map((frames or Frames(fronts, samples, start, stop)).cells, fronts), 0.0
+        if not self.applies:
+            return map(Frames(fronts, samples, start, stop).cells, fronts), 0.0
+        frames, share = self._frames(fronts, samples, start, stop)
+        if not share:
+            return map(frames.cells, fronts), 0.0
         both = frames, Frames(fronts, samples, start, stop)
-        blanked, plain = (abs(each.cells(self.front)) + np.finfo(float).tiny for each in both)
+        at_rest = [each.cells(self.front) for each in both]
+        blanked, plain = (abs(cells) + np.finfo(float).tiny for cells in at_rest)
         length = max(round(self._length / self.front.spacing), _FEW_VALUES)
         change = uniform_filter1d(np.log(blanked) - np.log(plain), length)
         lower, higher = change < -_CHANGE, change > _CHANGE
         share *= lower.sum() / max(lower.sum() + higher.sum(), 1)
-        return (np.where(lower, *(each.cells(front) for each in both)) for front in fronts), share
+        pairs = (at_rest if f is self.front else [each.cells(f) for each in both] for f in fronts)
+        return (np.where(lower, *pair) for pair in pairs), share
 
     def _frames(
         self, fronts: Sequence[FrontEnd], samples: np.ndarray, start: int, stop: int
@@ -78,8 +82,7 @@ class Blanker:
             return frames, _beyond_chance(found, spacing)
         dof, reach = np.array([0.5 if real else 1]), ceil(spacing / 8)
         found = _impulses(samples, samples, self._length, np.ones(1), dof, reach, _SAMPLE_CHANCE)
-        count = np.count_nonzero(found)
-        samples = np.where(found, 0, samples) if count else samples
+        samples = np.where(found, 0, samples) if found.any() else samples
         frames = Frames(fronts, samples, start, stop, ceil(_RINGING * spacing))
         return frames, _beyond_chance(found, 0, _SAMPLE_CHANCE * reach) + self._blank_band(frames)
 
@@ -169,11 +172,8 @@ def _mark_values(
 ) -> None:
     for row in range(len(values)):
         for block in range(scales.shape[1]):
-            part, highest, over = (
-                values[row, block * width :][:width],
-                limit / scales[row, block],
-                0,
-            )
+            part = values[row, block * width :][:width]
+            highest, over = limit / scales[row, block], 0
             for at in range(part.size):  # Counting first is several times as fast.
                 over += part[at].real ** 2 + part[at].imag ** 2 > highest
             for at in range(part.size if over else 0):

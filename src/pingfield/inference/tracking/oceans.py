@@ -95,14 +95,16 @@ class OceanSearch:
     def height(self) -> float:
         """The log posterior of the best track, at its peak."""
         best = self.found[0]
-        joint = Joint(self.model, self.windows, best.present, CELL_ERROR, self._speed_m_s)
-        return joint.settled(best.fit)[0]
+        return self._joint(best.present).settled(best.fit)[0]
 
     def doubtful(self) -> bool:
         """Whether the best track leaves more than noise."""
         best = self.found[0]
-        joint = Joint(self.model, self.windows, best.present, CELL_ERROR, self._speed_m_s)
+        joint = self._joint(best.present)
         return best.explained < GOOD_FIT or misfit(joint, best.fit) > SUSPECT_MISFIT
+
+    def _joint(self, present: np.ndarray) -> Joint:
+        return Joint(self.model, self.windows, present, CELL_ERROR, self._speed_m_s)
 
     def _patience(self) -> int:
         """How many restarts in a row must gain little."""
@@ -166,7 +168,7 @@ class OceanSearch:
         smoothed = lattice.smooth(self._surfaces(lattice, point))
         lattice = self._lattice(2, smoothed.path[smoothed.present >= smoothed.present.max() / 2, 0])
         for first in True, False:
-            joint = Joint(self.model, windows, smoothed.present, CELL_ERROR, self._speed_m_s)
+            joint = self._joint(smoothed.present)
             _, fit = joint.climb(Fit(smoothed.path, point), 3)
             smoothed = lattice.smooth(lattice.surfaces(windows, point := fit.point))
             if self.found and smoothed.evidence < 0.8 * self.found[0].evidence - RIVAL_NEPERS:
