@@ -1,6 +1,7 @@
 """docs/parameters.md: each experiment's keys, from its model, and results, from results.yaml."""
 
 import re
+from collections import Counter
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
@@ -18,11 +19,14 @@ RESULTS = yaml.safe_load(Path(__file__).with_name("results.yaml").read_text("utf
 HEAD = """# Experiments: their keys and results
 
 `make reference` writes this page. The defaults are the `paper` preset, which a
-[config](reference.md#config) changes; † marks a value that we had to assume. A result's dimensions
-are mostly named after the keys that list values. A simulated result has its 95% interval in
-`NAME_low` and `NAME_high`.
+[config](reference.md#config) changes; † marks a value that we had to assume. A link among the keys
+stands for [a group](#groups-of-keys), and [keys that recur](#common-keys) are explained once.
+
+A result's dimensions are mostly named after the keys that list values. A simulated result has its
+95% interval in `NAME_low` and `NAME_high`.
 """
-TARGETS = "page", "mfp", "extras", "validation", "measured"
+PAPERS = "page", "mfp"
+TARGETS = *PAPERS, "extras", "validation", "measured"
 # The base models whose keys are stated once, with the heading of each.
 SHARED = {
     "page._design.Design": "Bias",
@@ -38,6 +42,11 @@ SHARED = {
     "mfp._monte_carlo.Scoring": "Scoring",
     "mfp._cases.Comparison": "Cases",
 }
+# These names say all that their descriptions do.
+PLAIN = re.compile(
+    r".*_(from|to|step|offset|phone)_m|(transmitter|receiver|target|track|loss\.water)_depth_m"
+    r"|frequencies_hz|iterations|burn_in"
+)
 # What the commands' own help explains is not explained again.
 COMMANDS = "detect", "locate", "track"
 
@@ -53,22 +62,57 @@ def described(model):
     return [each for each in keys if each.key not in required]
 
 
+def setting(key):
+    return f"`{key.key}: {key.value}`" + "†" * key.assumed
+
+
+def sense(key):
+    """A key means the same wherever it is nested."""
+    return key.key.rpartition(".")[2], key.meaning
+
+
 def keys(model, headings):
     """The headings of the bases of `model`, its new defaults for their keys, and its own keys."""
     bases = [each for each in model.__mro__[1:] if each in headings]
     inherited = {each for base in bases for each in described(base)}
     explained = {(each.key, each.meaning) for each in inherited}
-    changed, added, options = [], [], {}
-    for each in described(model):
-        setting = f"`{each.key}: {each.value}`" + "†" * each.assumed
-        if (each.key, each.meaning) in explained:
-            changed += [setting] * (each not in inherited)
-        elif command := next((c for c in COMMANDS if (each.key, each.meaning) in help_of(c)), None):
-            options.setdefault(command, []).append(setting)
+    new = [each for each in described(model) if each not in inherited]
+    changed = [each for each in new if (each.key, each.meaning) in explained]
+    return [headings[base] for base in bases], changed, [e for e in new if e not in changed]
+
+
+def command_of(key):
+    return next((c for c in COMMANDS if (key.key, key.meaning) in help_of(c)), None)
+
+
+def paper_of(name):
+    return re.split(r"[._]", name)[0]
+
+
+def common_keys(models, headings):
+    """The shortest name of each key that recurs in `models`, with its commonest sense."""
+    found = [each for model in models for each in keys(model, headings)[2]]
+    found = [each for each in found if not (command_of(each) or PLAIN.fullmatch(each.key))]
+    common = {}
+    for each, count in Counter(map(sense, found)).most_common():
+        if count > 1:
+            common.setdefault(min((e.key for e in found if sense(e) == each), key=len), each)
+    return dict(sorted(common.items()))
+
+
+def key_lines(model, headings, common, with_bases=True):
+    """A line of the keys that need no explanation here, and then a list of the others."""
+    bases, changed, own = keys(model, headings)
+    brief, listed, options = [*map(link, bases * with_bases), *map(setting, changed)], [], {}
+    for each in own:
+        if command := command_of(each):
+            options.setdefault(command, []).append(setting(each))
+        elif sense(each) in common.values() or PLAIN.fullmatch(each.key):
+            brief.append(setting(each))
         else:
-            added.append(f"- {setting} {each.meaning}")
-    added += [f"- As for [`{c}`]({c}.md): {', '.join(each)}." for c, each in options.items()]
-    return [headings[base] for base in bases], changed, [*added, ""] if added else []
+            listed.append(f"- {setting(each)} {each.meaning}")
+    listed += [f"- As for [`{c}`]({c}.md): {', '.join(each)}." for c, each in options.items()]
+    return [f"Keys: {', '.join(brief)}.", ""] * bool(brief) + [*listed, ""] * bool(listed)
 
 
 @cache
@@ -76,31 +120,38 @@ def help_of(command):
     return {(each.key, each.meaning) for each in described(getattr(pingfield, command).model)}
 
 
-def section(experiment, headings):
-    bases, changed, added = keys(experiment.model, headings)
+def section(experiment, headings, common):
     yield from [f"### `{experiment.name}`", ""]
     if experiment.name != experiment.study.name:
-        yield from [f"{link(bases[0])}, with {', '.join(changed)}.", ""]
+        bases, changed, _ = keys(experiment.model, headings)
+        yield from [f"{link(bases[0])}, with {', '.join(map(setting, changed))}.", ""]
         return
-    yield from [experiment.study.title, ""]
-    if bases:
-        taken = ", ".join(map(link, bases))
-        yield from [f"Shared keys: {taken}{'; with ' * bool(changed)}{', '.join(changed)}.", ""]
-    yield from [*added, f"**Results.** {RESULTS[experiment.name].strip()}", ""]
+    yield from [experiment.study.title, "", *key_lines(experiment.model, headings, common)]
+    yield from [f"**Results.** {RESULTS[experiment.name].strip()}", ""]
 
 
 def page():
     experiments = [studies.load(name) for name in sorted(studies.names())]
-    shared = {resolve_name(f"{studies.__name__}.{name}"): each for name, each in SHARED.items()}
-    headings = shared | {each.model: f"`{each.name}`" for each in experiments}
+    groups = {name: resolve_name(f"{studies.__name__}.{name}") for name in SHARED}
+    models = groups | {each.name: each.model for each in experiments}
+    headings = {model: SHARED.get(name, f"`{name}`") for name, model in models.items()}
+    common = {
+        paper: common_keys([m for name, m in models.items() if paper_of(name) == paper], headings)
+        for paper in PAPERS
+    }
     lines = [HEAD]
     for target in TARGETS:
         lines += [f"## Target `{target}`", ""]
-        lines += [line for e in experiments if e.target == target for line in section(e, headings)]
-    lines += ["## Shared keys", ""]
-    for model, heading in shared.items():
-        _, changed, added = keys(model, headings)
-        lines += [f"### {heading}", "", *(f"- {each}" for each in changed), *added]
+        for each in (e for e in experiments if e.target == target):
+            lines += section(each, headings, common.get(paper_of(each.name), {}))
+    lines += ["## Groups of keys", ""]
+    for name, model in groups.items():
+        lines += [f"### {SHARED[name]}", ""]
+        lines += key_lines(model, headings, common[paper_of(name)], with_bases=False)
+    lines += ["## Common keys", ""]
+    for paper, names in common.items():
+        lines += [f"### In `{paper}_` experiments", ""]
+        lines += [*(f"- `{name}` {meaning}" for name, (_, meaning) in names.items()), ""]
     return "\n".join(lines)
 
 

@@ -31,6 +31,7 @@ fault, if there is one. A file that cannot be opened raises `OSError`. In place 
 bar, `detect`, `invert`, `locate`, `modes` and `track` take `progress`, which is called with the
 fraction done.
 """
+PARTS = "Each is in a module of `pingfield`, and `help()` gives its arguments, shapes and units."
 MODULES = {
     "ocean": "",
     "io": "environments casts",
@@ -88,14 +89,12 @@ def module(name):
         and key in manual_words()
         and value.__doc__
     ]
-    summary = " ".join(inspect.getdoc(found).partition("\n\n")[0].split())
-    return f"| `{name.removeprefix('pingfield.')}` | {summary} | {', '.join(parts)} |"
+    return f"- **{name.removeprefix('pingfield.')}:** {', '.join(parts)}"
 
 
 def page():
     lines = [HEAD, *(line for name in pingfield.__all__ for line in command(name))]
-    lines += ["## The parts", "", "`help()` on any of these gives its arguments, shapes and units."]
-    lines += ["", "| Module of `pingfield` | Holds | Names |", "| --- | --- | --- |"]
+    lines += ["## The parts", "", PARTS, ""]
     for package, names in MODULES.items():
         lines += [module(f"pingfield.{package}.{n}".rstrip(".")) for n in names.split() or [""]]
     return "\n".join(lines) + "\n"

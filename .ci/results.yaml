@@ -1,14 +1,13 @@
 # Each built-in study's results, for docs/parameters.md. `.ci/run` fails if a variable is named
 # neither here nor in a linked page or study. A * stands for any part of a name.
 page_detection: |
-  By theory, `pd`; `pd_from_zero`, without the steady-state start and latent detections; `matched_filter_pd`; and `threshold`.
-  By simulation, `simulated_pd` and `simulated_matched_filter_pd`.
+  `pd`, `matched_filter_pd`, their `simulated_*` twins, and `threshold`. `pd_from_zero` has no steady-state start or latent detections.
 page_ping: |
   For each detector: `spikes_reported`, `reflector_reported` and `other_echoes`, which are counts, and its `statistic` and `in_echo` along time.
   The matched filter's `output_db`, its `background_db`, and their difference `normalized_db`. The sonar equation's `expected_snr_db`,
   that with its floor, `tuned_snr_db`, and each leg's `loss_db`.
 page_range: |
-  `pd` by theory, `simulated_pd`, `matched_filter_pd`, and the design SNR, `tuned_snr_db`.
+  `pd`, `simulated_pd`, `matched_filter_pd`, and the design SNR, `tuned_snr_db`.
 page_segmentation: |
   The mean absolute `start_error` and `stop_error`, in samples, over the `share_found` of the trials. The example's `signal`,
   `observed` data and `statistic`, with the marks `is_start`, `is_stop` and `is_alarm`.
@@ -27,19 +26,18 @@ mfp_localization: |
 mfp_sea_trial: |
   `pcl` over the positions. For the single snapshot, each model's `posterior` and `estimate_m`, `bartlett` and `bartlett_estimate_m`, and the true `source_m`.
 mfp_comparison: |
-  PCL and Pd as in [`mfp_localization`](#mfp_localization), and the [errors, bounds and estimates](comparing.md#results)
-  in range, with their `depth_*` and `true_*` twins.
+  Those of [`mfp_localization`](#mfp_localization), and [errors, bounds and estimates](comparing.md#results) with their `depth_*` and `true_*` twins.
 mfp_gap: |
-  PCL and Pd as in [`mfp_localization`](#mfp_localization), along `cases`.
+  Those of [`mfp_localization`](#mfp_localization).
 mfp_mixing: |
   Each sampler's `pcl` and share of [`stuck`](differences.md#chains-start-at-the-posteriors-peak) chains. For four long chains on one realization:
   `range_marginal`, `r_hat` and the effective sample size `ess`.
 mfp_off_grid: |
-  PCL and Pd as in [`mfp_localization`](#mfp_localization), along `cases` and both offsets.
+  Those of [`mfp_localization`](#mfp_localization).
 mfp_sensitivity: |
-  PCL and Pd as in [`mfp_localization`](#mfp_localization), along `variants` and `tones`.
+  Those of [`mfp_localization`](#mfp_localization), along `tones` too.
 mfp_tone_levels: |
-  PCL and Pd as in [`mfp_localization`](#mfp_localization), along `tone_spread_db` and `tones`. For each seabed, `fitted_spread_db`,
+  Those of [`mfp_localization`](#mfp_localization), along `tone_spread_db` and `tones`. For each seabed, `fitted_spread_db`,
   which is NaN if none fits, and the same results there, as `fitted_*`.
 page_calibration: |
   The `threshold` and the simulated `delivered_pfa` of each `rule`: the paper's, or calibrated.
@@ -49,7 +47,7 @@ page_comparison: |
   `pd`, and `pd_difference` from the first detector; `required_snr_db` for `wanted_pd`, NaN outside `snr_db`; and `roc_pd`, along `roc_pfa`
   down to ten false alarms. An alarm is a statistic above `threshold` or, with `tie_chance`, equal to it.
 page_exact_sst: |
-  The `threshold`, `delivered_pfa`, `pd` and `simulated_pfa` of each `rule`: the bound, or exact.
+  The `threshold`, `delivered_pfa`, `simulated_pfa` and, for a steady echo at the ping's end, `pd` of each `rule`: the bound, or exact.
 page_gain: |
   `required_snr_db`, the echo's whole energy over a cell's background for a Pd of a half; its `gain_db` over the first detector; and `echo_spread_s`.
 page_suppression: |

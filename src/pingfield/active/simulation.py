@@ -57,7 +57,7 @@ class PingSimulator(Settings):
     ambient_db: float = assumed(80.0, ge=-100, le=300)
     """Level of the ambient noise, which is white and Gaussian."""
     k_shape: float | None = assumed(None, ge=0.01, le=1e6)
-    """Shape of K-distributed reverberation (lower is spikier), or none for Rayleigh."""
+    """Shape of K-distributed reverberation, or null for Rayleigh."""
 
     @model_validator(mode="after")
     def _can_be_sampled(self) -> Self:

@@ -42,7 +42,7 @@ class Comparison(Placement):
     baseline: str | None = None
     """The processor from which paired differences are taken; by default the first."""
     snapshots: Snapshots = 1
-    """Snapshots in each trial. Each has the stated SNR, and its own noise and overall phase."""
+    """Snapshots in a trial, each with the stated SNR and its own noise and overall phase."""
 
     @model_validator(mode="after")
     def _check_setups(self) -> Self:

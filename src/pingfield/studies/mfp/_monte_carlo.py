@@ -43,12 +43,11 @@ class Trials(Scenario, Draws):
     snr_db: Snrs = assumed(tuple(range(10, 18)))
     """Array SNR, averaged over the tones. The paper has eight values, but their table is lost."""
     realizations: Realizations = 2000
-    """Trials at each SNR, and as many of noise alone."""
+    """Trials at each point, and as many without the source."""
     snapshots: Snapshots = 1
-    """Snapshots in each trial. Each has the stated SNR, and its own noise and overall phase."""
+    """Snapshots in a trial, each with the stated SNR and its own noise and overall phase."""
     source_position: Literal["fixed", "anywhere"] = "fixed"
-    """The source is where its range and depth say, or drawn for each realization from anywhere
-    in the area searched, between the grid's nodes too."""
+    """As stated, or drawn for each trial anywhere in the area searched, between nodes too."""
 
     @model_validator(mode="after")
     def _check_trials(self) -> Self:
@@ -90,7 +89,7 @@ class Scoring(Draws):
     built_in: ClassVar[Mapping[str, Any]] = BUILT_IN
 
     processors: Several[Method] = ("bartlett", "gibbs", "exact", "known_spectrum")
-    """Built-in names, your own as `file.py:name`, or `{method: NAME, OPTION: VALUE}`."""
+    """Built-in names, `file.py:name`, or `{method: NAME, OPTION: VALUE}`."""
     baseline: str | None = None
     """The processor from which paired differences are taken; by default the first."""
     detection: bool = True
@@ -98,7 +97,7 @@ class Scoring(Draws):
     pfa: Annotated[Several[Annotated[float, Field(gt=0, le=1)]], Distinct] = Field(
         PFAS, max_length=200
     )
-    """False-alarm probabilities at which the curves are read."""
+    """Where the curves are read."""
     detection_statistic: Literal["numerator", "ratio"] = assumed("ratio")
     """What stands for the paper's lost statistic: the log-likelihood ratio, or its numerator."""
 

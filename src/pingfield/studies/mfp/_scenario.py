@@ -64,9 +64,9 @@ class Site(Search):
     snr_definition: Literal["per_part", "usual"] = assumed("usual")
     """The usual ‖μG‖²/2σ², or ‖μG‖²/σ², which reads 3 dB higher; averaged over the tones."""
     tone_spread_db: Spread | Literal["fitted"] = assumed("fitted")
-    """How far the received level falls from the lowest tone to the highest, linearly in log
-    frequency. `fitted` is 9.8 dB, the one value that was fitted to a published one, Bartlett's PCL
-    at 10 dB. Another ocean or other tones need a number."""
+    """The fall in level from the lowest tone to the highest, linear in log frequency. `fitted` is
+    9.8 dB, fitted to Bartlett's published PCL at 10 dB, and holds only for the default ocean and
+    tones."""
     source_phases: Literal["random", "zero"] = assumed("random")
     """The source's phase at each tone: drawn anew for each realization, or zero."""
 

@@ -41,12 +41,12 @@ class Simulation(Draws):
     """The processors are told `environment`, the tones, the phones and the grid, and no more."""
 
     environment: EnvironmentField = Field("hudson_canyon")  # type: ignore[assignment]
-    """The ocean that the processors assume. If it changes with range, the array is at range 0."""
+    """The ocean that the processors assume, with the array at range 0."""
     true_environment: EnvironmentField | None = None
     """The ocean that makes the data; by default the same. Nested keys change it alone."""
     propagation: Propagation = "auto"
-    """Data and replicas sum the `trapped` modes, or are the `whole` field. With `auto` an ocean has
-    the whole field if its trapped modes miss a quarter of the power, as over mud."""
+    """`trapped` modes, adiabatic or coupled over a slope, or the slower `whole` field. `auto` takes
+    that if the modes miss a quarter of the power in the grid's far half."""
     frequencies_hz: Tones = TWO_TONES_HZ
     """The source's tones."""
     phone_depths_m: (
@@ -72,12 +72,11 @@ class Simulation(Draws):
     snapshots: Snapshots = 1
     """Snapshots in each realization."""
     realizations: Realizations = 1000
-    """Trials at each level, and as many without the source."""
+    """Trials at each point, and as many without the source."""
     mismatch: Laws = {}  # noqa: RUF012
-    """Values of the true ocean and array that are drawn for each realization, by `locate`'s names.
-    Each is a number, [low, high], {sd: number} or default."""
+    """Values of the true ocean and array to draw for each trial, by `locate`'s names."""
     phone_gain_sd_db: float = Field(0, ge=0, le=20)
-    """Standard deviation of each phone's gain, drawn for each realization."""
+    """Standard deviation of each phone's gain, drawn for each trial."""
     phone_phase_sd_deg: float = Field(0, ge=0, le=360)
     """The same for each phone's phase."""
     surface_noise_share: float = Field(0, ge=0, le=1)

@@ -50,11 +50,10 @@ class Parameters(Scoring, Simulation):
     built_in: ClassVar[Mapping[str, Any]] = BUILT_IN | {"locate": Locate}
 
     processors: Several[Method] = Field(("bartlett", "exact"), max_length=20)
-    """Built-in names, your own as `file.py:name`, or `{method: NAME, OPTION: VALUE}`."""
+    """Built-in names, `file.py:name`, or `{method: NAME, OPTION: VALUE}`."""
     training: dict[str, Any] = {}  # noqa: RUF012
-    """Keys that differ for the realizations on which a processor with `fit` is trained. Those are
-    5000 at 5 to 30 dB, with any source anywhere, in the assumed ocean, under the random part of
-    `mismatch`."""
+    """Keys that change the trials for `fit`: 5000 at 5 to 30 dB, with any source anywhere, in the
+    assumed ocean, under the random part of `mismatch`."""
 
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:

@@ -49,7 +49,7 @@ class Parameters(Scenario):
     )
     """Source phases at the first tone."""
     phase_trials: int = Field(400, ge=1, le=100_000)
-    """Realizations over which the mode of the phase is collected, for each true phase."""
+    """Trials for each true phase."""
 
 
 def run(parameters: Parameters, seed: int) -> xr.Dataset:

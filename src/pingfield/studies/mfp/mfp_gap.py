@@ -34,9 +34,9 @@ class Parameters(Comparison):
         "known_spectrum",
         "known_spectrum_no_delay",
     )
-    """Built-in names, your own as `file.py:name`, or `{method: NAME, OPTION: VALUE}`."""
+    """Built-in names, `file.py:name`, or `{method: NAME, OPTION: VALUE}`."""
     realizations: Realizations = 2000
-    """Trials of each case, and as many of noise alone."""
+    """Trials at each point, and as many without the source."""
 
 
 def run(parameters: Parameters, seed: int) -> xr.Dataset:

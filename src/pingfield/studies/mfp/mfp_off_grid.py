@@ -45,9 +45,9 @@ class Parameters(Comparison):
         "known_spectrum",
         "known_spectrum_no_delay",
     )
-    """Built-in names, your own as `file.py:name`, or `{method: NAME, OPTION: VALUE}`."""
+    """Built-in names, `file.py:name`, or `{method: NAME, OPTION: VALUE}`."""
     realizations: Realizations = 400
-    """Trials of each case at each offset, and as many of noise alone."""
+    """Trials at each point, and as many without the source."""
     range_offset_m: Offsets = (0, 2, 5, 10)
     """Added to the source's range."""
     depth_offset_m: Offsets = (0, 1)

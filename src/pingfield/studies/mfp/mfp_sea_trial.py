@@ -34,7 +34,7 @@ class Parameters(Site):
     second_tones_hz: Tones = FOUR_TONES_HZ
     """Tones at the remaining positions."""
     positions: int = Field(20, ge=2, le=1000)
-    """Positions of the source, at random ranges along the track."""
+    """Source positions, at random along the track."""
     snapshots: int = Field(10, ge=1, le=100)
     """Snapshots at each position."""
     track_from_m: float = assumed(500, gt=0, le=1e6)

@@ -50,7 +50,7 @@ class Parameters(Placement):
     seabed_change_m_s: float = Field(50, gt=0, le=500)
     """How much slower or faster every layer of the other seabeds is."""
     realizations: Realizations = 2000
-    """Trials at each SNR, and as many of noise alone."""
+    """Trials at each point, and as many without the source."""
     posterior: Literal["exact", "gibbs"] = "exact"
     """What adds the tones: the exact posterior, or the paper's sampler, which is slower."""
 

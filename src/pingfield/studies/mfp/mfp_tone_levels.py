@@ -47,15 +47,15 @@ class Parameters(Placement):
     mapped_spread_db: Annotated[Several[Spread], Field(max_length=100), Distinct] = tuple(
         np.arange(-15, 15.1, 2.5)
     )
-    """The values of `tone_spread_db` on the map. Below zero the highest tone is the strongest."""
+    """The values of `tone_spread_db`. Below zero the highest tone is the strongest."""
     snr_db: Snrs = (7, 9, 10, 11.5, 13, 14, 16)
     """Array SNR, averaged over the tones."""
     realizations: Realizations = 2000
-    """Trials at each point, and as many of noise alone."""
+    """Trials at each point, and as many without the source."""
     seabed_changes_m_s: Annotated[Several[Annotated[float, Field(ge=-500, le=500)]], Distinct] = (
         Field((-50, 0, 50), max_length=7)
     )
-    """The spread is fitted again with every layer of the seabed faster by each of these."""
+    """The spread is fitted again with each of these added to the seabed's speeds."""
     fit_snr_db: Snr = 10
     """The SNR at which the spread is fitted, with two tones."""
     fit_pcl: Probability = 0.32

@@ -26,16 +26,15 @@ class Comparison(Design):
     """Detectors, and the simulation that sets their thresholds."""
 
     detectors: Several[Method] = Field(("matched_filter", "page"), max_length=20)
-    """matched_filter, page, mapped_page, your own `file.py:name`, or any as
-    `{method: NAME, OPTION: VALUE}`. The first is the baseline."""
+    """matched_filter, page, mapped_page or your own. The first is the baseline."""
     pfa: Pfa = 0.01
-    """Every detector's chance of one or more false alarms in a ping, in the clutter simulated."""
+    """Every detector's Pfa, in the clutter simulated."""
     design_snr_db: DesignSnr = 10.0
-    """The SNR that the Page tests are tuned to."""
+    """The SNR that a Page test is tuned to; for SST, its floor."""
     pings: int = Field(2000, ge=1, le=10_000_000)
-    """Simulated pings with an echo, which all cases and detectors share."""
+    """Pings with an echo, which all cases share."""
     false_alarms: int = Field(400, ge=FEWEST_ALARMS, le=1_000_000)
-    """False alarms that set each threshold. They take false_alarms / pfa pings of noise."""
+    """False alarms that set each threshold, from false_alarms / pfa pings of noise."""
     training_pings: int = Field(2000, ge=2, le=1_000_000)
     """Pings on which a detector with `fit` is trained. Every other one has an echo."""
 

@@ -52,7 +52,7 @@ class SstDesign(Design):
     samples: Samples = 10_000
     """Samples in a ping."""
     design_snr_db: DesignSnr = 10.0
-    """Design SNR of the Page test, and the floor of the SST test's."""
+    """The SNR that a Page test is tuned to; for SST, its floor."""
     sample_rate_hz: float = Field(500.0, ge=1, le=1e6)
     """Rate of independent samples."""
     two_way_speed_m_s: float = Field(750.0, ge=100, le=2000)

@@ -44,15 +44,15 @@ class Sonar(Settings):
     target_strength_db: float = Field(10.0, ge=-100, le=100)
     """Target strength that the SST test expects."""
     design_snr_db: float = Field(10.0, ge=-10, le=30)
-    """Design SNR of the Page test, and the floor of the SST test's."""
+    """The SNR that a Page test is tuned to; for SST, its floor."""
     bias: Literal["optimal", "dyson"] = "dyson"
-    """How the bias follows from the design SNR."""
+    """How the bias follows from the design SNR: "optimal" or "dyson"."""
     pfa: Probability = assumed(1e-3)
-    """Chance of a false alarm in a ping of ideally normalized Rayleigh reverberation."""
+    """The Pfa of a ping of ideally normalized Rayleigh reverberation."""
     false_ending: float = assumed(0.01, ge=1e-12, le=0.9)
     """Chance that a steady echo at the design SNR is cut short, which sets h₁."""
     false_ending_samples: int = assumed(50, ge=1, le=100_000)
-    """Length of that echo."""
+    """Length of the echo for `false_ending`."""
 
     @model_validator(mode="after")
     def _can_be_processed(self) -> Self:

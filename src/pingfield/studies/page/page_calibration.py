@@ -49,13 +49,13 @@ class Parameters(Design):
     guard: int = Field(10, ge=0, le=100_000)
     """Cells left out between the test cell and each window."""
     design_snr_db: Several[DesignSnr] = Field((3, 10, 15), max_length=100)
-    """SNRs that the Page test is tuned to."""
+    """The SNR that a Page test is tuned to; for SST, its floor."""
     pfa: Pfa = 0.01
-    """The requested chance of one or more false alarms in a ping."""
+    """Chance of one or more false alarms in a ping."""
     samples: Samples = 3000
     """Samples in a ping."""
     pings: int = Field(60_000, ge=1, le=10**8)
-    """Simulated pings of noise, which all normalizers and design SNRs share."""
+    """Pings of noise, which all cases share."""
 
     @model_validator(mode="after")
     def _has_thresholds(self) -> Self:

@@ -28,13 +28,13 @@ _MOST_DURATIONS = 4
 
 class Parameters(Sonar):
     k_shape: Several[KShape] = Field((3, 10, 30, 100, 300, 10_000), max_length=100)
-    """Shapes of the K distribution, in place of the simulator's. A large one is nearly Rayleigh."""
+    """Shapes of the K distribution, in place of the simulator's."""
     pings: int = Field(3000, ge=1, le=10_000_000)
-    """Pings for each shape."""
+    """Simulated pings for each point."""
     bias: Literal["optimal", "dyson"] = "optimal"
-    """How the bias follows from the design SNR."""
+    """How the bias follows from the design SNR: "optimal" or "dyson"."""
     pfa: Probability = 0.01
-    """Chance of a false alarm in a ping of ideally normalized Rayleigh reverberation."""
+    """The Pfa of a ping of ideally normalized Rayleigh reverberation."""
 
 
 def run(parameters: Parameters, seed: int) -> xr.Dataset:

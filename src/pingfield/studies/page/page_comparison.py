@@ -74,9 +74,9 @@ class Parameters(Comparison):
     fluctuation: Several[Literal["steady", "per_ping", "per_cell"]] = Field(
         ("steady",), max_length=3
     )
-    """The echo's amplitude: steady, or Rayleigh and drawn anew per_ping or per_cell."""
+    """The echo's amplitude: steady, per_ping (Swerling I) or per_cell (Swerling II)."""
     k_shape: Several[KShape | None] = Field((None,), max_length=100)
-    """Shape of K-distributed clutter (lower is spikier), or null for Rayleigh."""
+    """Shape of K-distributed reverberation, or null for Rayleigh."""
     samples: Samples = 1000
     """Samples in a ping."""
     wanted_pd: Probability = 0.5

@@ -44,9 +44,9 @@ _FILTER: dict[str, Any] = {"color": style.GREY, "linestyle": "-", "linewidth": 2
 
 class Parameters(Design):
     design_snr_db: Several[DesignSnr] = assumed((5, 10, 20, 40), max_length=200)
-    """SNRs that the Page test is tuned to."""
+    """The SNR that a Page test is tuned to; for SST, its floor."""
     snr_db: Several[Snr] = assumed(tuple(range(17)), max_length=200)
-    """SNR of each sample of the echo."""
+    """Mean SNR of each sample of the echo."""
     duration: Several[Duration] = Field((1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50), max_length=200)
     """Length of the echo in samples."""
     pfa: Pfa = assumed(1e-3)
@@ -54,7 +54,7 @@ class Parameters(Design):
     samples: Samples = 10_000
     """Samples in a ping."""
     pings: Pings = 1000
-    """Simulated echoes for each point; 0 for none."""
+    """Simulated pings for each point; 0 for none."""
 
 
 def run(parameters: Parameters, seed: int) -> xr.Dataset:

@@ -35,13 +35,13 @@ class Parameters(SstDesign):
     floor_sample: Several[Samples] = Field((500, 2000, 4000, 6000, 8000, 10_000), max_length=100)
     """The sample at which the design SNR meets its floor."""
     pfa: Pfa = 0.01
-    """The requested chance of one or more false alarms in a ping."""
+    """Chance of one or more false alarms in a ping."""
     snr_db: Snr = 5.0
-    """SNR of each sample of a steady echo at the end of the ping."""
+    """Mean SNR of each sample of the echo."""
     duration: Duration = 5
-    """Length of that echo in samples."""
+    """Length of the echo in samples."""
     pings: Pings = 20_000
-    """Simulated pings of noise; 0 for none."""
+    """Simulated pings for each point; 0 for none."""
 
 
 def run(parameters: Parameters, seed: int) -> xr.Dataset:

@@ -46,7 +46,7 @@ class Parameters(Comparison, Geometry):
     window_s: float = Field(2.0, gt=0, le=100)
     """The time around the target in which the Pfa holds. A longer echo raises it."""
     pings: int = Field(500, ge=1, le=10_000_000)
-    """Simulated pings with an echo, which all cases and detectors share."""
+    """Pings with an echo, which all cases share."""
 
 
 def run(parameters: Parameters, seed: int) -> xr.Dataset:

@@ -41,7 +41,7 @@ QUICK_PRESET = {"page_range": {"pings": 100}}
 
 class Parameters(SstDesign):
     snr_db: Several[Snr] = assumed((5, 7, 9, 12, 16), max_length=200)
-    """SNR of each sample of the echo."""
+    """Mean SNR of each sample of the echo."""
     range_m: Several[Annotated[float, Field(gt=0, le=1e6)]] = Field(
         tuple((750 * 2 ** (np.arange(-14, 13) / 3)).round()), max_length=200
     )
@@ -53,7 +53,7 @@ class Parameters(SstDesign):
     floor_sample: Samples = 500
     """The sample at which the design SNR meets its floor."""
     pings: Pings = 1000
-    """Simulated echoes for each point; 0 for none."""
+    """Simulated pings for each point; 0 for none."""
 
 
 def run(parameters: Parameters, seed: int) -> xr.Dataset:

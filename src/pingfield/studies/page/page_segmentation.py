@@ -34,13 +34,13 @@ class Parameters(Settings):
     signal_level: Several[Annotated[float, Field(gt=0, le=100)]] = Field(
         (0.75, 1, 1.5, 2, 3), max_length=100
     )
-    """Levels of the trials' signal, in deviations of the noise. The paper shows 1 and 2."""
+    """The trials' signal, in deviations of the noise. The paper shows 1 and 2."""
     segmentation_trials: int = Field(4000, ge=2, le=100_000)
     """Trials, which all levels share."""
     design_level: float = assumed(1.0, ge=0.1, le=4)
-    """The level that the test is tuned to, that of the weaker signal. The bias is half of it."""
+    """The weaker signal's level, to which the test is tuned. The bias is half of it."""
     example_pfa: Probability = assumed(0.01)
-    """Chance of a false alarm in as much noise as the example holds, which sets h₀."""
+    """The Pfa over the example's length, which sets h₀."""
     false_ending: float = assumed(0.01, ge=1e-12, le=0.9)
     """Chance that a steady echo at the design SNR is cut short, which sets h₁."""
 

@@ -36,7 +36,7 @@ class Parameters(SstDesign):
     floor_sample: Samples = 500
     """The sample at which the design SNR meets its floor."""
     pings: Pings = 25_000
-    """Simulated pings; 0 for none."""
+    """Simulated pings for each point; 0 for none."""
 
 
 def run(parameters: Parameters, seed: int) -> xr.Dataset:

@@ -25,9 +25,9 @@ class Parameters(Scene):
     clutter_snr_db: Several[Annotated[float, Field(ge=-100, le=100)]] = Field(
         (8, 10, 12, 14, 16, 18, 20, 22), max_length=100
     )
-    """SNRs of the clutter spikes. Each is tried on the same pings."""
+    """SNRs of the clutter spikes, which share their pings."""
     pings: int = Field(600, ge=1, le=10_000_000)
-    """Pings at each SNR."""
+    """Simulated pings for each point."""
 
 
 def run(parameters: Parameters, seed: int) -> xr.Dataset:

@@ -40,9 +40,9 @@ class Parameters(Design):
     )
     """M, the auxiliary cells of the cell-averaging normalizer on both sides together."""
     design_snr_db: DesignSnr = 10.0
-    """Design SNR of the Page test."""
+    """The SNR that a Page test is tuned to; for SST, its floor."""
     pings: Pings = 3000
-    """Simulated pings of the greatest length, which are cut up for the others; 0 for none."""
+    """Simulated pings of the greatest length, cut up for the others; 0 for none."""
 
 
 def run(parameters: Parameters, seed: int) -> xr.Dataset:

@@ -33,7 +33,7 @@ class Parameters(Comparison, Geometry):
     lambert_db: float = Field(-27.0, ge=-200, le=0)
     """The seabed's Lambert coefficient μ. For a beam, add 10 log of its share of all bearings."""
     k_shape: KShape | None = None
-    """Shape of K-distributed reverberation (lower is spikier), or null for Rayleigh."""
+    """Shape of K-distributed reverberation, or null for Rayleigh."""
     samples: Samples = 1000
     """Cells around the target in which the Pfa holds. A longer echo raises it."""
     record: bool = False

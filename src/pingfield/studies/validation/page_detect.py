@@ -42,7 +42,7 @@ QUICK_PRESET = {
 
 class Parameters(Chain):
     pfa: float = Field(0.01, ge=1e-15, le=0.5)
-    """The requested chance of one or more false alarms in a ping."""
+    """Chance of one or more false alarms in a ping."""
     cells: _Cells = 2500
     """Cells in a ping."""
     pings_per_file: _FileSizes = (200,)
