@@ -29,7 +29,14 @@ class SonarEquation(Settings):
 
 
 class MarshSchulkin(Settings):
-    """Marsh and Schulkin's semi-empirical transmission loss in shallow water."""
+    """Marsh and Schulkin's semi-empirical transmission loss in shallow water.
+
+    With Thorp's absorption α, and the range r and skip distance H in kiloyards, it is in dB re 1 yd
+
+        20 log r + αr + 60 − k_L                                for r < H,
+        15 log r + αr + a_T (r/H − 1) + 5 log H + 60 − k_L      for H ≤ r ≤ 8H,
+        10 log r + αr + a_T (r/H − 1) + 10 log H + 64.5 − k_L   beyond.
+    """
 
     frequency_hz: float = Field(gt=0, le=1e6)
     """Centre frequency, which sets the absorption."""
