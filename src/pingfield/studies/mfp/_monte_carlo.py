@@ -201,14 +201,13 @@ def _outcomes(
     """(processor, realization, level, 4), as `Processor.outcome`. The last level is noise alone."""
     processors = [setup.processor(method, seed) for method in chosen]
     shape = len(chosen), realizations.sizes["realization"], len(setup.levels_db[1]) + 1, 4
-    found, silences = np.full(shape, np.nan), realizations.noise_alone.to_numpy()
+    found, silences = np.full(shape, np.nan), realizations.get("noise_alone")
     for row, trial in enumerate(trials(setup, seed, realizations)):
-        silence = _observed(setup, silences[row])
-        noise_trial = replace(trial, data=silence, spectrum=trial.spectrum[:1], snr_db=(-np.inf,))
-        for each, processor in zip(found[:, row], processors, strict=True):
-            each[:-1] = processor.outcome(trial, estimate=True, detect=setup.detection)
-            if setup.detection:
-                each[-1:] = processor.outcome(noise_trial, estimate=False, detect=True)
+        found[:, row, :-1] = [p.outcome(trial, True, detect=setup.detection) for p in processors]
+        if setup.detection and silences is not None:
+            data = _observed(setup, silences.data[row])
+            silence = replace(trial, data=data, spectrum=trial.spectrum[:1], snr_db=(-np.inf,))
+            found[:, row, -1:] = [p.outcome(silence, False, detect=True) for p in processors]
     return found
 
 
@@ -216,9 +215,8 @@ def process(setup: Scoring, seed: int, realizations: xr.Dataset) -> xr.Dataset:
     """Each processor's estimate, whether that finds the source, and its detection statistics."""
 
     def problem() -> Any:
-        data = [
-            realizations[name].to_numpy() for name in ("realization", "pressure", "noise_alone")
-        ]
+        names = "realization", "pressure", "noise_alone"
+        data = [realizations[name].to_numpy() for name in names if name in realizations]
         return setup.model_dump(mode="json", exclude=_SCORING_KEYS), seed, data
 
     compute = partial(_outcomes, setup, seed, realizations)
@@ -262,14 +260,20 @@ def chunks(setup: Trials, seed: int) -> Iterator[xr.Dataset]:
         yield simulate(setup, seed, range(setup.realizations)[first : first + CHUNK])
 
 
+def all_outcomes(setup: MonteCarlo, seed: int, like: xr.Dataset | None = None) -> xr.Dataset:
+    """The first two stages. The outcomes `like` lend theirs on noise alone, if those are equal."""
+    lent = {} if like is None else {"noise_alone": like.noise_alone}
+    parts = [process(setup, seed, each.drop_vars(lent)) for each in chunks(setup, seed)]
+    return xr.concat(parts, "realization").assign(lent)
+
+
 def run_trials(setup: MonteCarlo, seed: int) -> xr.Dataset:
     """All three stages, for experiments that are made of several comparisons."""
-    outcomes = [process(setup, seed, realizations) for realizations in chunks(setup, seed)]
-    return summarize(setup, seed, xr.concat(outcomes, "realization"))
+    return summarize(setup, seed, all_outcomes(setup, seed))
 
 
-def probabilities(setup: MonteCarlo, seed: int) -> xr.Dataset:
+def probabilities(setup: MonteCarlo, seed: int, like: xr.Dataset | None = None) -> xr.Dataset:
     """Only PCL and Pd, with their intervals and paired differences, along a new axis `tones`."""
-    summary = run_trials(setup, seed)
+    summary = summarize(setup, seed, all_outcomes(setup, seed, like))
     kept = summary[[name for name in summary if str(name).startswith(("pcl", "pd"))]]
     return kept.expand_dims(tones=[len(setup.frequencies_hz)])

@@ -1,5 +1,6 @@
 """Adding the tones against multiplying them, over the spread of their levels and the SNR."""
 
+from collections.abc import Sequence
 from functools import cache
 from itertools import product
 from typing import Annotated, Any, Self
@@ -15,7 +16,7 @@ from pingfield.settings import Probability, Several
 from pingfield.studies.mfp import _published as published
 from pingfield.studies.mfp._cases import FOUR_TONES, TWO_TONES
 from pingfield.studies.mfp._figures import state_setting
-from pingfield.studies.mfp._monte_carlo import MonteCarlo, probabilities, run_trials
+from pingfield.studies.mfp._monte_carlo import MonteCarlo, all_outcomes, probabilities, run_trials
 from pingfield.studies.mfp._published import Probabilities
 from pingfield.studies.mfp._scenario import COARSE_GRID, Placement, Snr, Snrs, Spread
 from pingfield.studies.mfp._search import Distinct, Realizations
@@ -79,10 +80,12 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
     `fitted_spread_db`, with `fitted_pcl` and `fitted_pd` there. These are NaN if no spread fits.
     """
 
-    def both(**changes: Any) -> xr.Dataset:
-        results = [
-            probabilities(each, seed).squeeze("pfa") for each in parameters.setups(**changes)
-        ]
+    # On noise alone, neither processor depends on the source. So the map runs those trials once.
+    on_noise = [all_outcomes(each, seed) for each in parameters.setups(snr_db=0)]
+
+    def both(like: Sequence[xr.Dataset | None] = (None, None), **changes: Any) -> xr.Dataset:
+        setups = zip(parameters.setups(**changes), like, strict=True)
+        results = [probabilities(each, seed, lent).squeeze("pfa") for each, lent in setups]
         joined = xr.concat(results, "tones", coords=["pfa"])
         return joined.sel(statistic="ratio", drop=True).drop_attrs()
 
@@ -95,7 +98,7 @@ def run(parameters: Parameters, seed: int) -> xr.Dataset:
         return named.expand_dims(seabed_change_m_s=[change_m_s])
 
     spreads_db = sorted(parameters.mapped_spread_db)
-    mapped = [both(tone_spread_db=each).expand_dims(tone_spread_db=[each]) for each in spreads_db]
+    mapped = [both(on_noise, tone_spread_db=x).expand_dims(tone_spread_db=[x]) for x in spreads_db]
     fits = xr.concat(map(refitted, parameters.seabed_changes_m_s), "seabed_change_m_s")
     stated = {"realizations": parameters.realizations, "used_spread_db": parameters.spread_db}
     return xr.concat(mapped, "tone_spread_db").assign(fits).assign_attrs(stated)
