@@ -1,7 +1,7 @@
 """A waveguide: water, fluid sediments, and what lies below them, flat or changing with range."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from pydantic import Field, TypeAdapter, field_validator, model_validator
 
 from pingfield.errors import InputError
+from pingfield.ocean.dotted import changed, numbers
 from pingfield.ocean.profile import Interpolation, Profile
 from pingfield.settings import Settings, Several, unknown
 
@@ -21,7 +22,6 @@ MIN_SPEED_M_S = 50
 MIN_SHEAR_M_S = 1
 MIN_THICKNESS_M = 1e-6
 MAX_DB_PER_WAVELENGTH = 20
-_OPTIONAL_NUMBERS = ("min_phase_speed_m_s", "max_phase_speed_m_s", "linear_above_hz")
 
 Depth = Annotated[float, Field(ge=0, le=100_000)]
 Range = Annotated[float, Field(ge=0, le=2e7)]
@@ -368,26 +368,11 @@ class Environment(Settings):
         A profile's name, such as "sediments.0.sound_speed_m_s", stands for its value at the top.
         With an index after it, the name stands for one point.
         """
-        return dict(_numbers(self))
+        return dict(numbers(self))
 
     def with_values(self, changes: Mapping[str, float]) -> Self:
         """A validated copy with some of `named_values` changed. A profile moves with its top."""
-        fields = dict(vars(self))
-        for name in sorted(changes, key=len):  # Whole profiles before their points.
-            try:
-                _assign(fields, name.split("."), float(changes[name]))
-            except LookupError:
-                raise InputError(self._unknown(name)) from None
-        return self.parse(fields)
-
-    def _unknown(self, name: str) -> str:
-        known = self.named_values()
-        profile, _, index = name.rpartition(".")
-        if index.isdecimal() and f"{profile}.0" in known:
-            points = sum(other.startswith(f"{profile}.") for other in known)
-            return f"{name}: the points of this profile are numbered from 0 to {points - 1}"
-        whole = [other for other in known if not other.rpartition(".")[2].isdecimal()]
-        return unknown("environment value", name, whole)
+        return self.parse(changed(self, changes))
 
 
 def _blended(pair: list[Water], share: float, depth_m: float, curve: Interpolation) -> Water:
@@ -406,38 +391,3 @@ def _blended(pair: list[Water], share: float, depth_m: float, curve: Interpolati
     return pair[0].model_copy(
         update={key: tuple(column.tolist()) for key, column in zip(keys, columns, strict=True)}
     )
-
-
-def _numbers(value: Any, name: str = "") -> Iterator[tuple[str, float]]:
-    if isinstance(value, float):
-        yield name, value
-    elif isinstance(value, Settings):
-        for key, part in vars(value).items():
-            yield from _numbers(part, f"{name}.{key}" if name else key)
-    elif isinstance(value, tuple):
-        if value and isinstance(value[0], float):
-            yield name, value[0]
-        for index, part in enumerate(value):
-            yield from _numbers(part, f"{name}.{index}")
-
-
-def _assign(holder: Any, path: list[str], value: float) -> None:
-    """Open only the parts on the way to the number, so that only they are validated again."""
-    key: Any = path[0]
-    if isinstance(holder, list) and key.isdecimal():
-        key = int(key)
-    elif not isinstance(holder, dict):
-        raise LookupError
-    part = holder[key]
-    if isinstance(part, tuple):
-        part = holder[key] = list(part)
-    elif isinstance(part, Settings):
-        part = holder[key] = dict(vars(part))
-    if path[1:]:
-        _assign(part, path[1:], value)
-    elif isinstance(part, list) and isinstance(part[0], float):
-        holder[key] = [value + (point - part[0]) for point in part]
-    elif isinstance(part, float) or (part is None and key in _OPTIONAL_NUMBERS):
-        holder[key] = value
-    else:
-        raise LookupError
