@@ -96,6 +96,22 @@ def test_a_vanishing_slope_gives_the_flat_field_at_every_range(seed):
     assert error(found, pressure(flat, *places), (1, 2)).max() < 0.008
 
 
+@pytest.mark.parametrize("frequency_hz", [25, 100, 190])
+@pytest.mark.parametrize(("gassy_m_s", "bottom_m_s"), [(0, 5250), (0, 6500), (250, 1800)])
+def test_rock_and_gas_reflect_steep_paths_as_in_the_flat_ocean(frequency_hz, gassy_m_s, bottom_m_s):
+    gassy = {"thickness_m": 3, "sound_speed_m_s": gassy_m_s, "density_g_cm3": 1.3}
+    fields = {
+        "water_depth_m": 100,
+        "water": {"sound_speed_m_s": 1500},
+        "sediments": [gassy | {"attenuation_db_per_wavelength": 0.5}] * bool(gassy_m_s),
+        "bottom": {"sound_speed_m_s": bottom_m_s, "density_g_cm3": 2.5},
+    }
+    places = np.linspace(3, 97, 12), np.geomspace(500, 30_000, 9), 37
+    flat = solve_whole_field(Environment.parse(fields), frequency_hz, 500)
+    found = solve_pressure(sloping(fields, [0, 1e7], [100, 100 + 1e-6]), frequency_hz, *places)
+    assert error(found, pressure(flat, *places), (1, 2)).max() < 0.008
+
+
 @settings(max_examples=8)
 @given(SEEDS)
 def test_source_and_phone_can_change_places(seed):
@@ -133,10 +149,10 @@ def test_a_steep_seabed_that_is_just_like_the_water_leaves_lloyds_mirror():
     assert error(solve_pressure(ocean, 60, depths_m, ranges_m, 40)[:, 0], expected) < 0.005
 
 
-@pytest.mark.parametrize("step", [1.0, 2.0])
-def test_no_step_amplifies(step):
+@pytest.mark.parametrize(("step", "steep"), [(1.0, True), (2.0, False)])
+def test_no_step_amplifies(step, steep):
     x = np.r_[-np.geomspace(1e-3, 1e5, 4000), np.geomspace(1e-3, 1e3, 1000)][:, None]
-    for poles, residues in parabolic._rules(step):
+    for poles, residues in parabolic._rules(step, steep):
         assert len(poles) == marching.POLES
         assert abs((residues / (x - poles)).sum(1)).max() < 1 + 1e-5
 

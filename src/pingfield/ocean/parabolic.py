@@ -41,8 +41,14 @@ _NEAR = 10  # In depths of the water and sediments. By then, sound steeper than 
 _NEAR_STEPS = 30  # The same for the evanescent waves, which each step damps by a third or more.
 _DEPTHS = 128  # In an average over the water.
 _BLOCK = 2**15  # Nodes × steps that are assembled at once.
-_SQUARED_SINES = np.array([0.1, 0, -0.1, -0.23, -0.4, -0.6, -0.8, -1.3 - 0.3j]) - 0.02j
-"""The values of K²/k₀² − 1 at which a step is exact. Far from them, it damps."""
+_SQUARED_SINES = {
+    False: np.array([0.1, 0, -0.1, -0.23, -0.4, -0.6, -0.8, -1.3 - 0.3j]) - 0.02j,
+    True: np.array([0.08, -0.1, -0.4, -0.7, -0.86, -0.93, -0.97, -1.3 - 0.3j]) - 0.005j,
+}
+"""The values of K²/k₀² − 1 at which a step is exact. Far from them, it damps.
+
+They reach 65°, or 80° if the seabed reflects steep paths, which needs steps half as long.
+"""
 _SHIFTS = np.array([-6, -4, -2.2, -0.7, 0.7, 2.2, 4, 6]) - 1j
 """The values of x at which the mesh's move, exp(−ix), is exact."""
 
@@ -117,10 +123,11 @@ def _exact(
 
 
 @cache
-def _rules(step: float) -> Complexes:
+def _rules(step: float, steep: bool) -> Complexes:
     """Poles and residues (rules, 2, poles): a step of so many wavelengths, its halves, a shift."""
+    points = _SQUARED_SINES[steep]
     lengths = step / 2 ** np.arange(math.log2(step / _SHORTEST) + 1)
-    steps = [rational(_SQUARED_SINES, _turned(_SQUARED_SINES, length)) for length in lengths]
+    steps = [rational(points, _turned(points, length)) for length in lengths]
     return np.array([*steps, rational(_SHIFTS, np.exp(-1j * _SHIFTS))])
 
 
@@ -143,9 +150,11 @@ class MovingMesh:
         slowest = min(min(water.sound_speed_m_s) for water in environment.waters.values())
         Column.of(environment.at(0), frequency_hz)  # Refuses an impossible frequency.
         self.wavelength_m = wavelength_m = slowest / frequency_hz
-        # A seabed that traps paths steeper than 45° needs shorter steps.
-        fastest = max(np.max(part.sound_speed_m_s) for part in (*environment.sediments, bottom))
-        self.step = _STEP if fastest < 2**0.5 * slowest else _STEP / 2
+        # Rock reflects paths steeper than 45°, and a gassy sediment reflects them all.
+        speeds = np.hstack([part.sound_speed_m_s for part in (*environment.sediments, bottom)])
+        fastest = float(speeds.max()) if 2**0.5 * speeds.min() > slowest else math.inf
+        self.steep = fastest >= 2**0.5 * slowest
+        self.step = _STEP / 2 if self.steep else _STEP
         self.step_m, self.thinnest_m = self.step * wavelength_m, _THINNEST * wavelength_m
 
         depths_m = environment.bathymetry.between(0, farthest_m + self.step_m)[1]
@@ -157,7 +166,7 @@ class MovingMesh:
         # Phones in the half-space need a layer of it above the absorber.
         below_m = deepest_m - depths_m.min() - self.seabed_m
         layers += [(below_m, min(slowest, bottom.sound_speed_m_s))] * bool(below_m > 0)
-        # An element holds at most one vertical wavelength of the steepest trapped path.
+        # An element holds at most one vertical wavelength of the steepest reflected path.
         slowness = [max(c**-2 - fastest**-2, (c * _ELEMENT) ** -2) ** 0.5 for _, c in layers]
         counts = [
             math.ceil(h * frequency_hz * q) for (h, _), q in zip(layers, slowness, strict=True)
@@ -175,12 +184,15 @@ class MovingMesh:
             )
         # Sound that grazes the half-space reaches a Fresnel zone into it.
         first, growth = _ABSORBING
-        zone = max(math.sqrt(farthest_m * frequency_hz / bottom.sound_speed_m_s), 4)
-        absorbing = first * growth ** np.arange(math.log(2 * zone, growth) + 0.5)
+        wave_m = bottom.sound_speed_m_s / frequency_hz
+        zone_m = max(math.sqrt(farthest_m * wave_m), 4 * wave_m)
+        # In rock, a trapped mode decays within less than a wavelength of the water.
+        unit_m = min(wave_m, 2**0.5 * wavelength_m)
+        absorbing = first * growth ** np.arange(math.log(2 * zone_m / unit_m, growth) + 0.5)
         self.in_water, self.in_seabed = counts[0], sum(counts[1 : len(environment.sediments) + 1])
         self.in_bottom = counts[-1] * (below_m > 0)
         sizes = [[h / count] * count for (h, _), count in zip(layers, counts, strict=True)]
-        self.sizes_m = np.concatenate([*sizes, absorbing * bottom.sound_speed_m_s / frequency_hz])
+        self.sizes_m = np.concatenate([*sizes, absorbing * unit_m])
 
         # The seabed's media do not change, so their integrals over an element of 1 m are kept.
         flat = with_half_space_to(environment.at(0), environment.at(0).interfaces_m[-1] + 1)
@@ -197,11 +209,12 @@ class MovingMesh:
         self, environment: Environment, phones_m: Floats, ranges_m: Floats, sources_m: Floats
     ) -> Complexes:
         """The marched field (ranges, sources, phones)."""
-        rising, rules = ranges_m.argsort(), _rules(self.step)
+        rising, rules = ranges_m.argsort(), _rules(self.step, self.steep)
+        exact_at = _SQUARED_SINES[self.steep]
         sorted_m, k = ranges_m[rising], 2 * np.pi / self.wavelength_m
         phones_m = np.broadcast_to(phones_m, (len(ranges_m), phones_m.shape[1]))
         result = np.empty((len(ranges_m), len(sources_m), phones_m.shape[1]), complex)
-        to_residues = np.linalg.inv(1 / (_SQUARED_SINES[:, None] - rules[:-1, :1]))
+        to_residues = np.linalg.inv(1 / (exact_at[:, None] - rules[:-1, :1]))
         waters = _Waters(environment, self.frequency_hz, self.water_m, self.wavelength_m)
         seabed = environment.bathymetry.between(0, sorted_m[-1] + self.step_m)
         latest = seabed[1, :1].astype(complex)
@@ -216,7 +229,7 @@ class MovingMesh:
             rows = rising[slice(*sorted_m.searchsorted(edges_m[[0, -1]], "right"))]
             steps = edges_m.searchsorted(ranges_m[rows]) - 1
             into = (ranges_m[rows] - edges_m[steps])[:, None] / self.wavelength_m
-            wanted = _turned(_SQUARED_SINES, into) * (1 + _SQUARED_SINES) ** -0.25
+            wanted = _turned(exact_at, into) * (1 + exact_at) ** -0.25
             wanted *= np.exp(-1j * k * ranges_m[rows, None])
             wanted *= np.sqrt(-2j * np.pi / k / ranges_m[rows, None])
             residues = np.einsum("rij,rj->ri", to_residues[kinds[steps]], wanted)
