@@ -20,6 +20,7 @@ from pingfield.errors import InputError
 from pingfield.io.environments import EnvironmentField
 from pingfield.ocean import ImpulseResponse, impulse_response, reverberation
 from pingfield.ocean.arrivals import OVERSAMPLING
+from pingfield.ocean.scattering import NEAREST_DEPTHS, earliest_s
 from pingfield.settings import Settings, Several
 
 Depth = Annotated[float, Field(gt=0, le=12_000)]
@@ -56,6 +57,8 @@ class Geometry(Settings):
                 raise ValueError(f"{key} lies below the seabed")
         if self.pulse.centre_hz <= self.pulse.band_hz / 2:
             raise ValueError("pulse.centre_hz must exceed half the pulse's bandwidth")
+        if min(self.range_m) < (least_m := NEAREST_DEPTHS * self.environment.water_depth_m):
+            raise ValueError(f"range_m must be at least {least_m:g}, where reverberation begins")
         if len(set(self.range_m)) < len(self.range_m):
             raise ValueError("range_m holds a range twice")
         return self
@@ -148,9 +151,13 @@ class Channel:
         return xr.Dataset(variables, {"range_m": list(self.geometry.range_m)}), cells
 
     def reverberation(self, times_s: NDArray, lambert_db: float) -> NDArray:
-        """The intensity for each second of the pulse, averaged over the filter's passband."""
+        """The intensity for each second of the pulse, averaged over the filter's passband.
+
+        Until the seabed's echoes have merged, the level is held.
+        """
         geometry, below = self.geometry, self._passband.cumsum() / self._passband.sum()
         places = below.searchsorted((np.arange(_SUB_BANDS) + 0.5) / _SUB_BANDS) / len(below)
+        times_s = times_s.clip(earliest_s(geometry.environment))
         call = times_s, geometry.source_depth_m, geometry.receiver_depth_m, lambert_db
         tones_hz = self.band_hz[0] + places * self.rate_hz
         levels_db = np.array([reverberation(geometry.environment, f, *call) for f in tones_hz])
@@ -173,9 +180,7 @@ class Channel:
         if pings * count > _MOST_RECORDED:
             raise InputError(f"a recording may hold {_MOST_RECORDED:,} samples; give fewer ranges")
         times_s = np.arange(count) / rate_hz
-        # Until the pulse could be back from the seabed, the level is held.
-        reached_s = self.geometry.environment.water_depth_m / 750
-        power = self.reverberation(times_s.clip(reached_s), levels_db[3]) / rate_hz
+        power = self.reverberation(times_s, levels_db[3]) / rate_hz
         scattered = _gaussian(rng, pings, count) * np.sqrt(power)
         if k_shape:
             cells = (times_s * self.geometry.pulse.band_hz).astype(int)
