@@ -4,10 +4,9 @@ for name, experiment in plan.config.experiments.items():
     step = plan.results[name]
     realizations, outcomes = (OUT / layout.chunk_file(s, name, "{chunk}") for s in layout.STAGES)
     inputs = this_run.inputs(step)
-    # The longest jobs start early. But first the short mfp_examples runs beside the Page paper's
-    # jobs, so that two jobs do not each compile the same kernels.
-    first = name == "mfp_examples" or experiment.target == "measured"
-    urgency = 3 if first else 2 if experiment.target == "page" else int(experiment.paper == "mfp")
+    # Long jobs start early, and chunks and figures fill the end. The Page paper's jobs run beside
+    # mfp_examples, since mfp_sea_trial would compile the same kernels as that.
+    urgency = 1 if name == "mfp_sea_trial" else 2 if experiment.paper == "page" else 3
 
     if not experiment.staged:
 

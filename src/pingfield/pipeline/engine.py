@@ -10,12 +10,14 @@ import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from pingfield.errors import InputError, PingfieldError
 from pingfield.io.files import disk_is_full, write_text
+from pingfield.pipeline import workers
 from pingfield.pipeline.digests import digest
 from pingfield.runtime import own
 from pingfield.runtime.caches import share_cache_folder
@@ -145,6 +147,9 @@ if __name__ == "__main__":
     end_with(int(sys.argv.pop(1)))
     atexit.register(end_children)
     with exit_on_error():
+        if not is_dry_run(sys.argv):  # The jobs' imports then run beside the Snakefile's.
+            with chdir(sys.argv[sys.argv.index("--directory") + 1]):
+                workers.context()
         from snakemake.cli import main
 
         try:

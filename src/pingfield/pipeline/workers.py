@@ -26,10 +26,9 @@ _LONGEST_TMPDIR = 70  # A socket's path may have 103 bytes, and multiprocessing 
 
 def run_job(folder: Path, out: Path, log: object, function: str, *arguments: object) -> None:
     """Run `jobs.function(out, *arguments)` in `folder`, with its errors in `log`."""
-    os.environ.update({f"{name}_NUM_THREADS": "1" for name in _THREADS}, VECLIB_MAXIMUM_THREADS="1")
     work = folder, out.absolute(), Path(str(log)).absolute(), function, *arguments
     with _STATUS:
-        job = _context().Process(target=_work, args=work)
+        job = context().Process(target=_work, args=work)
         job.start()
     wait([job.sentinel])
     with _STATUS:
@@ -40,7 +39,9 @@ def run_job(folder: Path, out: Path, log: object, function: str, *arguments: obj
 
 
 @cache
-def _context() -> Any:
+def context() -> Any:
+    """The first call starts the imports, and does not wait for them."""
+    os.environ.update({f"{name}_NUM_THREADS": "1" for name in _THREADS}, VECLIB_MAXIMUM_THREADS="1")
     if "forkserver" not in multiprocessing.get_all_start_methods():
         return multiprocessing.get_context("spawn")
     usual = tempfile.gettempdir()
@@ -49,9 +50,11 @@ def _context() -> Any:
         get_temp_dir()
     finally:
         tempfile.tempdir = usual
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["pingfield.pipeline.preload"])
-    return context
+    from multiprocessing import forkserver
+
+    forkserver.set_forkserver_preload(["pingfield.pipeline.preload"])
+    forkserver.ensure_running()
+    return multiprocessing.get_context("forkserver")
 
 
 def _work(folder: Path, out: Path, log: Path, function: str, *arguments: object) -> None:
