@@ -37,6 +37,14 @@ def judge(my_study, cube):
     yield judge_number("A", "Area", 4, my_study.area)
     yield judge_number("V", "Volume", 9, cube.volume)
 '''
+FIGURE = '''
+from pingfield.figures import catalogue, style
+
+@catalogue.figure("square")
+def draw(my_study):
+    """Nothing."""
+    return style.blank()
+'''
 RUN = "reproduce", "my_study", "--config", "my files/config.yaml", "--cores", "1"
 
 
@@ -81,6 +89,19 @@ def test_a_changed_experiment_reruns_alone(folder, command):
     plan = command(*RUN, "--", "-n", cwd=folder).stdout
     assert "for cube" in plan
     assert "for my_study" not in plan
+
+
+def test_a_figure_that_is_no_longer_drawn_is_removed_unless_edited(folder, command):
+    study = folder / "my files/my study.py"
+    study.write_text(STUDY + FIGURE)
+    assert command(*RUN, cwd=folder).returncode == 0
+    (pdf,), (png,) = (folder.glob(f"results/figures/**/*.{kind}") for kind in ("pdf", "png"))
+    pdf.write_text("edited")
+    pdf.with_name("mine.png").write_bytes(png.read_bytes())
+    study.write_text(STUDY + FIGURE.replace('"square"', '"area"'))
+    assert command(*RUN, cwd=folder).returncode == 0
+    left = {path.name for path in pdf.parent.iterdir()}
+    assert left == {"area.pdf", "area.png", "square.pdf", "mine.png"}
 
 
 def test_a_damaged_result_is_made_again(folder, command):

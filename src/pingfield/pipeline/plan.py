@@ -49,8 +49,11 @@ class Plan:
         for name in config.results:
             self._add(name, ())
         self._needs = {study.name: self._needs_of(study) for study in config.studies}
-        self.figures = [self._figures(study) for study in config.all_studies if study.drawings]
-        self.figures += [self._sweep_figure(name) for name in config.sweeps]
+        self.drawn = [
+            *map(self._figures, config.all_studies),
+            *map(self._sweep_figure, config.sweeps),
+        ]
+        self.figures = [step for step in self.drawn if step.outputs]
         for kind, word in ("drawings", "figures"), ("tables", "tables"):
             paths = Counter(each.path for s in config.all_studies for each in getattr(s, kind))
             for path in (path for path, count in paths.items() if count > 1):
@@ -116,10 +119,8 @@ class Plan:
     def _figures(self, study: Study) -> Step:
         code = code_digest(study.source) if study.built_in else code_digest()
         files = users_files([] if study.built_in else [study.source])
-        name = study.name if study.built_in else f"own_{study.name}"
-        return self._drawn(
-            Recipe(f"figures/{name}", study.source, {}, 0, code, files), study.drawings
-        )
+        name = f"figures/{study.name}" if study.built_in else f"figures/own_{study.name}"
+        return self._drawn(Recipe(name, study.source, {}, 0, code, files), study.drawings)
 
     def _sweep_figure(self, name: str) -> Step:
         code = code_digest("pingfield.figures.sweep")

@@ -6,7 +6,7 @@ recipe, the files that its job read, and its own digest, which shows damage or a
 
 import json
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -68,6 +68,12 @@ class Receipts:
             path.rename(aside / file)
         if found:
             print(f"note: earlier files such as {found[0]} are kept in {aside}", flush=True)
+
+    def remove(self, file: str, fingerprints: Container[object]) -> None:
+        """Delete a file if it is still as one of these recipes made it."""
+        if self._read(file).get("fingerprint") in fingerprints and self._intact(file):
+            (self.out / file).unlink()
+            self._path(file).unlink()
 
     def reserve(self, files: Iterable[str], **provenance: Any) -> None:
         """Mark files as ours whatever they come to hold."""

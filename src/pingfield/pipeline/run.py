@@ -71,7 +71,13 @@ class Run:
         run_job(self.folder, self.receipts.out, log, "make_way", self._files(self.steps[name]))
 
     def claim(self) -> None:
+        """Lock the folder, and remove the figures that the config's studies no longer draw."""
         self._lock = layout.claim(self.out)
+        earlier = {self._fingerprint(step) for step in self.plan.drawn} - {None}
+        wanted = {file for step in self.plan.figures for file in step.outputs}
+        for path in self.out.glob("figures/**/*.*"):
+            if (file := path.relative_to(self.out).as_posix()) not in wanted:
+                self.receipts.remove(file, earlier)
 
     def job(self, action: str, name: str, log: object, *arguments: str) -> None:
         """Run one of the actions of `jobs.Job` for a step."""
@@ -95,17 +101,20 @@ class Run:
         logs += [f"logs/{step.name}/{a}_{n}.log" for n in chunks for a in ("simulate", "process")]
         return [*step.outputs, *logs]
 
+    def _fingerprint(self, step: Step) -> str | None:
+        """That of its recipe in the output folder."""
+        try:
+            return Recipe.read(self.receipts.out / layout.recipe_file(step.name)).fingerprint
+        except (OSError, ValueError):
+            return None
+
     def _is_outdated(self, step: Step) -> bool:
         """Whether its recipe must be written anew, which makes all its jobs run again."""
         out, fingerprint = self.receipts.out, step.recipe.fingerprint
-        path = out / layout.recipe_file(step.name)
-        try:
-            if Recipe.read(path).fingerprint != fingerprint:
-                return True
-        except (OSError, ValueError):
+        if self._fingerprint(step) != fingerprint:
             return True
         # Snakemake itself makes the outputs that are absent, or older than the recipe.
-        written = path.stat().st_mtime
+        written = (out / layout.recipe_file(step.name)).stat().st_mtime
         present = (file for file in step.outputs if (out / file).exists())
         newer = (file for file in present if (out / file).stat().st_mtime >= written)
         return not all(self.receipts.made(file, fingerprint) for file in newer)
