@@ -135,6 +135,16 @@ def test_interference_gives_few_false_alarms(text, monkeypatch):
     assert ratio() > 3
 
 
+def test_weak_bursts_beside_a_short_pulse_are_sought_again(monkeypatch):
+    def alarms():
+        scene, rng = Scene.parse("pulse 20 + sonar 10"), np.random.default_rng(4)
+        return false_alarms(Chain(pfa=0.01), scene, (400, 2500), rng)[0]
+
+    found = alarms()
+    monkeypatch.setattr(impulses, "_MOST_CHANCE", impulses._BAND_CHANCE)
+    assert 2 * found < alarms()
+
+
 @pytest.mark.parametrize(
     "text",
     ["pulse 100 + gain 30", "pulse 200 + gain -20", "pulse 20 + gain -12", "pulse 20 + shrimp 20"],

@@ -169,7 +169,8 @@ def _notes(
     if found["clutter"] != "Rayleigh" and found["clutter_loss_db"] > 2:
         notes.append(
             "the clutter is spiky ({clutter}, shape {clutter_shape:.2g}): a point echo must be "
-            "{clutter_loss_db:.1f} dB stronger than in Rayleigh reverberation".format(**found)
+            "{clutter_loss_db:.1f} dB stronger than in Rayleigh reverberation, and the rarest "
+            "spikes may pass for echoes".format(**found)
         )
     if given.max_speed_m_s and len(cells.bank) == 1:
         notes.append(

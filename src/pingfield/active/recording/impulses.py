@@ -6,7 +6,7 @@ would spread it over a pulse length, where it would pass for an extended echo.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from math import ceil
 
 import numpy as np
@@ -22,6 +22,7 @@ _SHORTEST_PULSE = 5  # Cells. A shorter pulse's echo is itself an impulse.
 _BLOCKS = 8  # In a pulse length.
 _PICKS = 15  # The samples that stand for a block.
 _SAMPLE_CHANCE, _BAND_CHANCE = 1e-7, 1e-5  # That Gaussian noise is blanked, in each test.
+_MOST_CHANCE = 1e-3  # The same among impulses. More would blank much of a weak, extended echo.
 _LOUD = 3.0  # Half a pulse length that stands so far over its surroundings is part of an echo,
 _BEATS = 16.0  # in which several paths may beat to so many times their median power.
 _SPANS = np.array([0.5, 2, 6, 16])  # In cells, of the impulses that are sought in the band.
@@ -110,7 +111,12 @@ class Blanker:
         cells = self._length / self.front.spacing
         spans = np.unique(np.ceil(_SPANS[cells / 4 >= _SPANS] * spacing))
         dof = (spans / spacing).clip(1)
-        return _impulses(band, samples, cells * spacing, spans, dof, ceil(spacing), _BAND_CHANCE)
+        seek = partial(_impulses, band, samples, cells * spacing, spans, dof, ceil(spacing))
+        found = seek(_BAND_CHANCE)
+        # Among impulses, a weaker peak is as likely to be one more as to be noise. Only a short
+        # pulse fails to spread it too thin for an alarm.
+        share = _beyond_chance(found, spacing) if cells < _FEW_VALUES else 0
+        return seek(min(share, _MOST_CHANCE)) if share else found
 
     @cached_property
     def _length(self) -> float:

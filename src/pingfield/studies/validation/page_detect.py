@@ -1,17 +1,19 @@
 """`pingfield detect` on simulated recordings: its false alarms, its misses and its sensitivity."""
 
-from itertools import product
+from collections.abc import Iterator
+from itertools import groupby, product
 from typing import Annotated, Self
 
 import numpy as np
 import xarray as xr
+from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 from scipy.special import ndtri
 
 from pingfield.active.recording.chain import Chain
 from pingfield.figures import style
 from pingfield.figures.catalogue import Rows, figure, table
-from pingfield.figures.cells import interval, numbers
+from pingfield.figures.cells import numbers, widest_interval
 from pingfield.figures.style import Axes, Figure
 from pingfield.settings import Several
 from pingfield.streams import stream
@@ -53,7 +55,8 @@ class Parameters(Chain):
         *("k 1 + texture 3", "k 1 + texture 20", "k 3 + texture 10", "k 10 + texture 20"),
         *("undulation 200", "undulation 450", "undulation 900", "undulation 200 + wander 0.2"),
         *("step 6", "step -6", "step 20", "step -20", "decay 3", "k 2 + decay 2 + noise 0"),
-        *("pulse 100", "k 1 + pulse 100", "pulse 20 + shrimp 20", "pulse 100 + shrimp 2"),
+        *("pulse 100", "k 1 + pulse 100", "lognormal 1 + pulse 100"),
+        *("pulse 20 + shrimp 20", "pulse 100 + shrimp 2"),
         *("pulse 20 + sonar 10", "pulse 20 + sonar 20", "pulse 100 + sonar 10"),
         *("pulse 20 + gain -12", "pulse 100 + gain 12"),
     )
@@ -192,31 +195,43 @@ def false_alarms_and_loss(page_detect: xr.Dataset) -> Figure:
 
 @table("false_alarms", reads=["delivered_pfa", "cfar_pfa"])
 def false_alarms(page_detect: xr.Dataset) -> Rows:
-    yield "Scene", "`detect`", "Cell-averaging CFAR"
+    yield "Scenes", "`detect`", "Cell-averaging CFAR"
     ratios = page_detect.sel(pings_per_file=200) / page_detect.requested_pfa
-    for scene in ratios.scene.values:
-        at = ratios.sel(scene=scene)
-        yield f"`{scene}`", interval(at, "delivered_pfa"), numbers(at.cfar_pfa, 1)[0]
+    for label, scenes in _alike(ratios.scene):
+        at = ratios.sel(scene=scenes)
+        yield label, _listed(at.delivered_pfa), _listed(at.cfar_pfa)
 
 
 @table("sensitivity", reads=["loss_db"])
 def sensitivity(page_detect: xr.Dataset) -> Rows:
     data = page_detect.sel(pings_per_file=200)
-    yield "Scene", *(f"{cells}-cell echo (dB)" for cells in data.echo_cells.values)
-    for scene in data.echo_scene.values:
-        each = (data.sel(echo_scene=scene, echo_cells=cells) for cells in data.echo_cells)
-        yield f"`{scene}`", *(interval(at, "loss_db") for at in each)
+    heads = (f"{cells}-cell echo" for cells in data.echo_cells.values)
+    yield "Scenes", *heads, "Widest 95% interval"
+    for label, scenes in _alike(data.echo_scene):
+        at = data.sel(echo_scene=scenes)
+        yield label, *map(_listed, at.loss_db.T), widest_interval(at, "loss_db", 1)
 
 
 @table("crowds", reads=["found", "cfar_found"])
 def crowds(page_detect: xr.Dataset) -> Rows:
     sizes = list(product(page_detect.crowd_cells.values, page_detect.crowd_pings_per_file.values))
     heads = (f"{cells} cells, {_pings(size)}" for cells, size in sizes)
-    yield "Scene", "SNR (dB)", *heads, f"CFAR, {sizes[-1][0]} cells"
-    for scene, snr_db in product(page_detect.crowd_scene.values, page_detect.crowd_snr_db.values):
-        at = page_detect.sel(crowd_scene=scene, crowd_snr_db=snr_db)
-        shares = *at.found.values.flat, at.cfar_found[-1].mean()
-        yield f"`{scene}`", f"{snr_db:g}", *numbers(100 * np.array(shares), 1)
+    yield "Scene", *heads, f"CFAR, {sizes[-1][0]} cells"
+    for scene in page_detect.crowd_scene.values:
+        at = 100 * page_detect.sel(crowd_scene=scene)
+        ours = at.found.values.reshape(len(at.found), -1).T
+        yield f"`{scene}`", *map(_listed, [*ours, at.cfar_found[:, -1].mean(axis=1)])
+
+
+def _alike(scenes: xr.DataArray) -> Iterator[tuple[str, list[str]]]:
+    """Runs of scenes that differ only in their last number, and a label for each run."""
+    for _, run in groupby(map(str, scenes.values), lambda text: text.rpartition(" ")[0] or text):
+        first, *rest = run
+        yield ", ".join(f"`{t}`" for t in (first, *(t.split()[-1] for t in rest))), [first, *rest]
+
+
+def _listed(values: ArrayLike) -> str:
+    return ", ".join(numbers(values, 1))
 
 
 def _scenes(axes: Axes, scenes: xr.DataArray) -> np.ndarray:
