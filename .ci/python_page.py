@@ -23,8 +23,8 @@ PAGE = Path(__file__).parents[1] / "docs" / "python.md"
 HEAD = """# Python reference
 
 `make reference` writes this page. Each command is a function of the same name. `help()` on it gives
-each keyword's meaning and limits, as `--help` does for its flags. A flag is its keyword without the
-unit: `--sound-speed` is `sound_speed_m_s`. `None` stands for a keyword's default.
+each keyword's meaning, default and limits, as `--help` does for its flags. A flag is its keyword
+without the unit: `--sound-speed` is `sound_speed_m_s`. `None` stands for a keyword's default.
 
 Bad input raises `pingfield.errors.InputError`, a `ValueError` whose `field` names the keyword at
 fault, if there is one. A file that cannot be opened raises `OSError`. In place of their progress
@@ -50,20 +50,19 @@ def manual_words():
 
 
 def call(function):
-    """The signature without its types."""
-    signature = inspect.signature(function)
-    bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
-    signature = signature.replace(parameters=bare, return_annotation=signature.empty)
-    return f"pingfield.{function.__name__}{signature}"
+    """The signature without its types and its optional keywords."""
+    every = inspect.signature(function).parameters.values()
+    shown = [p for p in every if p.kind != p.KEYWORD_ONLY or p.default is p.empty]
+    bare = str(inspect.Signature([each.replace(annotation=each.empty) for each in shown]))
+    return function.__name__ + bare[:-1] + ", ..." * (len(shown) < len(every)) + ")"
 
 
 def command(name):
     function = getattr(pingfield, name)
     text, _, returns = inspect.getdoc(function).partition("\n\nReturns:\n")
     model = getattr(function, "model", None)
-    signature = textwrap.fill(call(function), 100, subsequent_indent="    ")
-    yield from [f"## `{name}`", "", "```text", signature, "```", ""]
-    yield from [text.partition("\n\nArgs:\n")[0], ""]
+    summary = text.partition("\n\n")[0]
+    yield from [f"## `{name}`", "", f"`{call(function)}`: {summary}", ""]
     if model and (notes := [*flag_notes(model)]):
         yield from [f"In the shell, {', '.join(notes)}.", ""]
     if returns:

@@ -62,7 +62,7 @@ class Parameters(Chain):
     )
     """Backgrounds without an echo, of parts joined by " + ". docs/detect-method.md lists them."""
     pings: int = Field(4000, ge=1, le=10**8)
-    """Pings of each such scene and size of file. Files are always whole."""
+    """Pings of each, rounded up to whole files."""
     echo_scene: _Scenes = (
         *("rayleigh", "k 10", "k 3", "k 1", "k 0.5", "weibull 1.5", "lognormal 1"),
         *("undulation 200", "undulation 450", "undulation 900", "undulation 200 + wander 0.2"),
@@ -72,7 +72,7 @@ class Parameters(Chain):
     echo_cells: Several[Annotated[int, Field(ge=1, le=100)]] = Field((1, 5, 20), max_length=20)
     """Lengths of that echo."""
     echo_pings: int = Field(1000, ge=0, le=10_000)
-    """Pings of each such scene, length and size of file. With none, no loss is measured."""
+    """Pings of each; 0 for none."""
     crowd_scene: _Scenes = ("rayleigh", "k 3", "pulse 20", "pulse 100", "k 3 + pulse 100")
     """Backgrounds with steady point echoes at random places."""
     crowd_share: float = Field(0.05, gt=0, le=0.5)
@@ -86,7 +86,7 @@ class Parameters(Chain):
     crowd_pings_per_file: _FileSizes = (1, 50)
     """How many of them `detect` is given at once."""
     crowd_pings: int = Field(200, ge=0, le=10**6)
-    """Pings of each such case. With none, no crowds are tried."""
+    """Pings of each crowd; 0 for none."""
     crowd_pfa: float = Field(0.001, ge=1e-15, le=0.5)
     """The Pfa that is requested for them."""
 
