@@ -124,6 +124,7 @@ def test_the_page_test_gains_more_the_more_cells_the_ocean_fills():
         ({"environment": "asa_wedge"}, "changes with range"),
         ({"target_depth_m": 101}, "target_depth_m lies below the seabed"),
         ({"pulse": {"duration_s": 1, "bandwidth_hz": 500, "centre_hz": 50_000}}, "limit is 22500"),
+        ({"range_m": [150, 1000]}, "at least 200"),
         ({"pfa": 1e-8}, "too many to simulate"),
     ],
 )
