@@ -47,11 +47,15 @@ lock:
 		pyproject.toml --output-file requirements.lock
 
 # uv installs several times as fast as pip, but does not read pip's settings, such as a mirror.
+# Python's own pip, if it has one, fetches uv sooner than one that must first be put in .venv.
+UV := uv==0.14.0
+PIP_INSTALL = $(PYTHON) -m venv .venv && $(BIN)/pip install
 define install
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet uv==0.14.0 \
-		&& $(BIN)/uv pip install --python .venv --constraint requirements.lock --editable $(1) \
-		|| $(BIN)/pip install --constraint requirements.lock --editable $(1)
+	$(PYTHON) -m venv --without-pip .venv
+	$(PYTHON) -m pip --python .venv install --quiet $(UV) 2> /dev/null \
+		|| ($(PIP_INSTALL) --quiet $(UV)) || true
+	$(BIN)/uv pip install --python .venv --constraint requirements.lock pip --editable $(1) \
+		|| ($(PIP_INSTALL) --constraint requirements.lock --editable $(1))
 endef
 
 .venv/runnable: requirements.lock pyproject.toml
