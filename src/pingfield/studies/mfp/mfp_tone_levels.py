@@ -24,6 +24,7 @@ from pingfield.studies.mfp._search import Distinct, Realizations
 TARGET = "extras"
 
 FIT_BETWEEN_DB = 0, 30
+MAPPED_DB = -15, -10, -5, 0, 5, 7.5, 10, 12.5, 15  # The steps are finer around the fitted spread.
 QUICK_PRESET = {
     "mfp_tone_levels": {
         "realizations": 50,
@@ -45,10 +46,8 @@ class Parameters(Placement):
     Pfa: 0.003 for two tones, and 0.02 for four.
     """
 
-    mapped_spread_db: Annotated[Several[Spread], Field(max_length=100), Distinct] = tuple(
-        np.arange(-15, 15.1, 2.5)
-    )
-    """The values of `tone_spread_db`. Below zero the highest tone is the strongest."""
+    mapped_spread_db: Annotated[Several[Spread], Field(max_length=100), Distinct] = MAPPED_DB
+    """The values of `tone_spread_db`, closer above 5. Below 0 the highest tone is the strongest."""
     snr_db: Snrs = (7, 9, 10, 11.5, 13, 14, 16)
     """Array SNR, averaged over the tones."""
     realizations: Realizations = 2000
