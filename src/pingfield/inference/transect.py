@@ -15,8 +15,9 @@ from pingfield.inference.unknowns import DEEPEST_SOURCE, RANGE
 from pingfield.ocean import LocalModes, Modes, solve_modes
 from pingfield.runtime.jit import kernel
 
-# The logarithm of water depth grows by this much from one station to the next.
-STATION_STEP = 0.1
+# The logarithm of water depth grows by this much from one station to the next. The wavenumbers'
+# derivatives are costly and change slowly, so they are solved at one station in so many.
+STATION_STEP, DERIVATIVE_EVERY = 0.033, 4
 # There are this many rows of shapes for each mode, and at most this many profiles and segments.
 ROWS, MAX_WATERS, MAX_SEGMENTS = 12, 16, 256
 _GAUSS = np.polynomial.legendre.leggauss(4)
@@ -49,20 +50,25 @@ class Transect:
         self._depths_m = self._depth_m * np.exp(STATION_STEP * steps)
 
         nudged, nudges = solver.nudged(centre)
+        derived = (steps % DERIVATIVE_EVERY == 0) | np.isin(steps, steps[[0, -1]])
         oceans = [
-            [solver.environment(point, range_m, depth_m) for point in (centre, *nudged)]
+            [solver.environment(point, range_m, depth_m) for point in (centre, *nudged[:count])]
             for range_m in self._waters_m
-            for depth_m in self._depths_m
+            for depth_m, count in zip(self._depths_m, derived * len(nudged), strict=True)
         ]
+        between = np.array([np.interp(steps, steps[derived], row) for row in np.eye(derived.sum())])
         deepest_m = unknowns.seabed_m(usual, self._knots_m).max()
-        fullest = self._depths_m.searchsorted(deepest_m * (1 + STATION_STEP / 2))
+        fullest = self._depths_m.searchsorted(deepest_m * (1 + STATION_STEP))
         self._shapes: list[np.ndarray] = []
         tables, self._scattering = [], []
         for tone, tone_hz in enumerate(solver.frequencies_hz):
             solved = [[solve_modes(ocean, tone_hz) for ocean in station] for station in oceans]
             like = earlier._shapes[tone][-self._first] if earlier else None
             count = max(len(solved[fullest][0]), 1) if like is None else like.shape[1]
-            tables.append(np.array([_wavenumbers(station, nudges, count) for station in solved]))
+            k = np.array([_wavenumbers(station, nudges, count) for station in solved])
+            for water in np.split(k, len(self._waters_m)):
+                water[:, 1:] = np.tensordot(between, water[derived, 1:], (0, 0))
+            tables.append(k)
             self._shapes.append(_shapes([station[0] for station in solved], count))
             _continue_signs(self._shapes[-1], len(steps), -self._first, like)
         if not any(shapes[-self._first].any() for shapes in self._shapes):
@@ -187,7 +193,7 @@ class Transect:
 
 
 def _wavenumbers(solved: list[Modes], nudges: np.ndarray, count: int) -> np.ndarray:
-    """k (term, mode) of one station, and its slopes from the oceans that are nudged.
+    """k (term, mode) of one station, and its derivatives from any oceans that are nudged.
 
     A mode that is cut off keeps the wavenumber at which it was, and leaks in a few water depths.
     """
@@ -195,7 +201,7 @@ def _wavenumbers(solved: list[Modes], nudges: np.ndarray, count: int) -> np.ndar
     fastest_m_s = min(ocean.trapping_speed_m_s, ocean.max_phase_speed_m_s or np.inf)
     k[0] = 2 * np.pi * solved[0].frequency_hz / fastest_m_s - 0.25j / ocean.water_depth_m
     k[0, : len(solved[0])] = solved[0].k_per_m[:count]
-    for row, modes, nudge in zip(k[1:], solved[1:], nudges, strict=True):
+    for row, modes, nudge in zip(k[1:], solved[1:], nudges, strict=False):
         both = min(count, len(modes), len(solved[0]))
         row[:both] = (modes.k_per_m[:both] - k[0, :both]) / nudge
     return k
