@@ -14,7 +14,7 @@ from timing import Ratio, cpu_seconds
 
 import pingfield
 from pingfield.api.locate import _model
-from pingfield.inference.search import EFFECTIVE_SIZE
+from pingfield.inference.sampling.posterior import EFFECTIVE_SIZE
 from pingfield.io.environments import read_environment
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.posterior import log_marginal

@@ -12,19 +12,22 @@ from scipy.special import logsumexp, softmax
 
 from pingfield import studies
 from pingfield.figures import style
-from pingfield.inference import grids, mode_table
-from pingfield.inference.climb import climb
-from pingfield.inference.forward import ForwardModel, mismatch
-from pingfield.inference.grids import grid_power
-from pingfield.inference.likelihood import Likelihood, log_beta_cdf, unit_vectors
-from pingfield.inference.mixture import Mixture
-from pingfield.inference.noise import NoiseModel
-from pingfield.inference.peaks import find_peaks
+from pingfield.inference.checks.withholding import Findings, ambiguous
+from pingfield.inference.model.likelihood import Likelihood, log_beta_cdf, unit_vectors
+from pingfield.inference.model.mixture import Mixture
+from pingfield.inference.model.noise import NoiseModel
 from pingfield.inference.priors import Prior
-from pingfield.inference.sampler import Chains, sample
-from pingfield.inference.search import Search
+from pingfield.inference.propagation import mode_table
+from pingfield.inference.propagation.forward import ForwardModel, mismatch
+from pingfield.inference.sampling.peaks import find_peaks
+from pingfield.inference.sampling.posterior import posterior_of
+from pingfield.inference.sampling.sampler import Chains, sample
+from pingfield.inference.search import grids
+from pingfield.inference.search.climb import climb
+from pingfield.inference.search.evidence import minus_log_p
+from pingfield.inference.search.grids import grid_power
+from pingfield.inference.search.one_source import Search
 from pingfield.inference.unknowns import Phones, Unknowns
-from pingfield.inference.verdict import undecided
 from pingfield.io.environments import read_environment
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.posterior import log_marginal
@@ -116,7 +119,6 @@ def test_modes_that_have_died_away_are_not_missed():
     points = np.array([[r, z] for r in np.geomspace(200, 60_000, 12) for z in (5, 20, 60)])
     exact, fields = model.exact_fields(points), model.fields(points)
     assert (np.linalg.norm(fields - exact, axis=-1) < 0.01 * np.linalg.norm(exact, axis=-1)).all()
-    np.testing.assert_array_equal(model.only(np.array([1])).fields(points), fields[1:])
 
 
 @pytest.mark.parametrize(("phones", "tones_hz"), [(2, (3, 120)), (5, (165, 175)), (17, (360, 3))])
@@ -200,7 +202,7 @@ def test_the_posterior_is_the_sum_of_exact_marginals_over_oceans(snr_db):
     search = Search(model, data, rng)
     search.restart()
     search.likelihood = Likelihood(search.model, data)  # In white noise, as the marginal is.
-    draws = search.posterior(effective_size=2000).chains.draws
+    draws = posterior_of(search, effective_size=2000).chains.draws
     errors = np.histogramdd(draws, edges)[0] / len(draws) - softmax(np.stack(surfaces, -1))
     for others in (1, 2), (0, 2), (0, 1):
         assert abs(errors.sum(others).cumsum()).max() < 0.04
@@ -243,7 +245,7 @@ def test_noise_that_the_model_lacks_is_no_source(snapshots):
         heard = complex_normal(rng, (2, snapshots, 12)) @ root.mT * rng.uniform(0.9, 1.1, 12)
         search = Search(model, Observation.from_snapshots(heard), rng)
         search.restart()
-        p_values.append(np.exp(-search.significance()))
+        p_values.append(np.exp(-minus_log_p(search)))
     assert np.sum(np.array(p_values) <= 0.05) <= 2
 
 
@@ -254,8 +256,8 @@ def test_only_a_wrong_ocean_lowers_the_degrees_of_freedom(true_m_s, lowered):
         model_of({}), observed(20, rng, 200, {"sediments.0.sound_speed_m_s": true_m_s}), rng
     )
     search.restart()
-    assert search.misfit == lowered
-    assert (search.likelihood.exponents < 200).tolist() == [lowered]
+    assert search.noise.misfit == lowered
+    assert (search.likelihood.exponent < 200) == lowered
 
 
 def test_a_ridge_is_one_peak_and_its_interval_reaches_a_rival():
@@ -290,7 +292,8 @@ def test_only_a_close_rival_or_many_leave_the_place_undecided(ridge, rivals, exp
     places = [[2000, 30], [2150, 31], *([2900 + 500 * n, 50] for n in range(len(rivals)))]
     points = np.repeat(places, [3000, ridge, *rivals], axis=0)
     points = np.random.default_rng(0).normal(points, [5, 0.3])
-    assert undecided(points, find_peaks(points, points / [30, 4], 0 * points[:, 0]), 73) == expected
+    peaks = find_peaks(points, points / [30, 4], 0 * points[:, 0])
+    assert bool(ambiguous(Findings(model_of({}), points, peaks=peaks, misfit=True))) == expected
 
 
 def test_a_small_coverage_study(tmp_path):

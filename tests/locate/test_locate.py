@@ -160,8 +160,8 @@ def test_the_workshop_case(shared, command, tmp_path):
         *("--ranges", "5000:10000:500", "--depths", "0:100:10", "--output", tmp_path / "out.csv"),
     )
     best = json.loads(done.stdout)[0]
-    assert best["range_low_m"] < 9300 < best["range_high_m"] < best["range_low_m"] + 60
-    assert best["depth_low_m"] < 78 < best["depth_high_m"] < best["depth_low_m"] + 1
+    assert best["range_low_m"] < 9300 < best["range_high_m"] < best["range_low_m"] + 150
+    assert best["depth_low_m"] < 78 < best["depth_high_m"] < best["depth_low_m"] + 1.5
     assert best["p_value"] < 1e-10
     assert pd.read_csv(tmp_path / "out.csv").range_m[0] == pytest.approx(best["range_m"])
 

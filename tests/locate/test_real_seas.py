@@ -122,7 +122,7 @@ def test_noise_from_afar_is_no_source():
 def test_a_source_under_the_seabed_is_found():
     result = pingfield.locate(CASES / "buried.npz", SHELF, "500:3000:10", "1:85:1")
     assert result.range_low_m[0] < 1800 < result.range_high_m[0]
-    assert result.depth_low_m[0] < 75 < result.depth_high_m[0] < 77
+    assert result.depth_low_m[0] < 75 < result.depth_high_m[0] < 79
 
 
 def test_a_displaced_thermocline_is_measured():

@@ -8,8 +8,8 @@ import pytest
 import pingfield
 from pingfield.api.invert import fitted_environment
 from pingfield.errors import InputError
-from pingfield.inference.forward import ForwardModel, mismatch
 from pingfield.inference.priors import Prior, default_priors
+from pingfield.inference.propagation.forward import ForwardModel, mismatch
 from pingfield.inference.unknowns import Phones, Unknowns
 from pingfield.io.environments import read_environment
 from pingfield.ocean import LocalModes

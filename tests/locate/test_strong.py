@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import pingfield
-from pingfield.inference.likelihood import diagonally_loaded
+from pingfield.inference.model.likelihood import diagonally_loaded
 from pingfield.inference.plan import SearchPlan
 from pingfield.inference.unknowns import Phones
 from pingfield.io.environments import read_environment

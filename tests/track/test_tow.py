@@ -3,7 +3,7 @@ import pytest
 from scipy.signal import welch
 
 from pingfield.errors import InputError
-from pingfield.inference.forward import mismatch
+from pingfield.inference.propagation.forward import mismatch
 from pingfield.mfp.tow import NOISE_RMS, Course, simulate_tow
 from pingfield.ocean import Environment, LocalModes, pressure, solve_modes, solve_whole_field
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from scipy.linalg import block_diag
 
 import pingfield
-from pingfield.inference.forward import ForwardModel, mismatch
-from pingfield.inference.grids import Cells
+from pingfield.inference.propagation.forward import ForwardModel, mismatch
+from pingfield.inference.search.grids import Cells
 from pingfield.inference.tracking import doppler
 from pingfield.inference.tracking.joint import Fit, Joint, System
 from pingfield.inference.tracking.lattice import CELL_ERROR, Lattice

@@ -4,10 +4,10 @@ import xarray as xr
 
 from pingfield.api._steady_tones import withhold_unless_steady
 from pingfield.errors import InputError
-from pingfield.inference.forward import ForwardModel
+from pingfield.inference.checks.withholding import blanked
 from pingfield.inference.inversion import INTERVALS, invert_ocean
+from pingfield.inference.propagation.forward import ForwardModel
 from pingfield.inference.unknowns import Phones
-from pingfield.inference.verdict import blanked
 from pingfield.io.array_data import read_array_data
 from pingfield.io.environments import read_case
 from pingfield.io.priors import read_priors

@@ -7,11 +7,11 @@ import numpy as np
 import xarray as xr
 
 from pingfield.api._steady_tones import withhold_unless_steady
-from pingfield.inference.forward import ForwardModel
+from pingfield.inference.checks.withholding import blanked
 from pingfield.inference.localization import localize
 from pingfield.inference.plan import SearchPlan
+from pingfield.inference.propagation.forward import ForwardModel
 from pingfield.inference.unknowns import Phones
-from pingfield.inference.verdict import blanked
 from pingfield.io.array_data import read_array_data
 from pingfield.io.environments import read_case
 from pingfield.ocean import Environment

@@ -4,7 +4,7 @@ import xarray as xr
 from threadpoolctl import threadpool_limits
 
 from pingfield.errors import InputError, option
-from pingfield.inference.forward import ForwardModel
+from pingfield.inference.propagation.forward import ForwardModel
 from pingfield.inference.tracking.follow import follow, follow_sound
 from pingfield.inference.tracking.lines import steady_lines
 from pingfield.inference.tracking.plan import TrackPlan

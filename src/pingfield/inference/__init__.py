@@ -1,16 +1,13 @@
-"""One engine for `locate` and `invert`: named unknowns, forward model, likelihood and sampler.
+"""One Bayesian model behind `locate`, `invert` and `track`.
 
-- `priors` say what is believed of each of the `unknowns`, and a `plan` holds those of `locate`.
-- The `forward` model gives the replica of any point, from the `mode_table` of one of the oceans
-  that the `solver` has solved, or `anchors`. A `transect` adds what changes with range.
-- The `likelihood` whitens data and replicas by the `noise` that is fitted to the data.
-- The `search` scans `grids`, `climb`s to the maxima, and starts the `sampler` from a `mixture`.
-- `pairs` tells two sources apart.
-- The `verdict` says whether that is a source. `localization` reports its `peaks`, and `inversion`
-  the ocean.
+`priors` say what is believed of each of the `unknowns`. The rest is in layers, of which each uses
+only those before it:
 
-    unknowns = SearchPlan.parse(options).unknowns(environment, Phones.at(depths_m))
-    model = ForwardModel(unknowns, tones_hz)    # model.fields(points), grids.grid_replicas(...)
-    search = Search(model, observation, rng).find()
-    draws = search.posterior().chains.draws     # (draw, axis), in the order of unknowns.names
+- `propagation` gives the replicas of any values of the unknowns.
+- `model` is the Gaussian likelihood, with the noise and the model error that are fitted.
+- `search` finds the posterior's local maxima, and the evidence for a source.
+- `sampling` draws from the posterior, and finds its peaks and intervals.
+- `checks` say why a result must be withheld.
+
+`localization`, `inversion` and `tracking` make the results of the three commands.
 """

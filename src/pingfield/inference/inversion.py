@@ -3,14 +3,23 @@
 import numpy as np
 import xarray as xr
 
-from pingfield.inference.forward import ForwardModel, unit
-from pingfield.inference.likelihood import Likelihood, unit_vectors
-from pingfield.inference.localization import DRAWS, prior_notes, unwrapped, verdict_notes
-from pingfield.inference.peaks import interval
-from pingfield.inference.search import DATA_ALONE, EFFECTIVE_SIZE, Progress, Search
+from pingfield.inference.checks.controls import Verdict
+from pingfield.inference.checks.withholding import (
+    Findings,
+    blanked,
+    misread,
+    objection,
+    prior_notes,
+)
+from pingfield.inference.localization import DRAWS
+from pingfield.inference.model.likelihood import Likelihood, unit_vectors
+from pingfield.inference.propagation.forward import ForwardModel, unit
+from pingfield.inference.sampling.peaks import interval
+from pingfield.inference.sampling.posterior import EFFECTIVE_SIZE, flatten, posterior_of
+from pingfield.inference.search.one_source import Search
 from pingfield.inference.unknowns import Unknowns
-from pingfield.inference.verdict import Verdict, blanked, unsettled
 from pingfield.mfp.observation import Observation
+from pingfield.runtime.progress import Progress
 from pingfield.runtime.units import split_unit, with_units
 
 # The sweeps of each run of the chains, and the oceans that may be solved after it.
@@ -32,15 +41,17 @@ def invert_ocean(
     verdict = Verdict.of(search.find(least=3))
     progress(0.4)
     if not verdict.believed:
-        search.flatten()
-    posterior = search.posterior(
-        slice(None), 1.5 * EFFECTIVE_SIZE, RUNS, lambda done: progress(0.4 + 0.5 * done)
+        flatten(search)
+    posterior = posterior_of(
+        search, slice(None), 1.5 * EFFECTIVE_SIZE, RUNS, lambda done: progress(0.4 + 0.5 * done)
     )
-    points, sizes = unwrapped(unknowns, posterior), posterior.chains.effective_sizes
+    points, sizes = posterior.points, posterior.chains.effective_sizes
     draws = rng.permutation(points)[:DRAWS]
     noise = None if measured_noise is None else search.noises.plain().ambient
-    fit = Likelihood(search.model, data, noise).with_exponents(DATA_ALONE * data.phones)
-    best = search.polished(fit, np.r_[posterior.best[None], draws[:24]], 8)
+    # The best fit is that of the data alone, so they count many times over against the priors.
+    fit = Likelihood(search.model, data, noise).counting(30)
+    starts = np.r_[posterior.best[None], draws[:24], search.distinct_places()[:24]]
+    best = search.settled(fit, starts, 8).points[0]
     replicas = unit(search.model.exact_fields(best[None]))
     power = (abs(np.vecdot(replicas, unit_vectors(data))) ** 2).sum(1)
 
@@ -52,8 +63,9 @@ def invert_ocean(
     low, median, high = interval(values)
     mismatches = _mismatch(Likelihood(search.model, data).power(draws))
     size_of = dict(zip(unknowns.names, sizes, strict=True))
-    notes = verdict_notes(verdict, search) + prior_notes(unknowns, points)
-    if rough := unsettled(search, sizes.min()):
+    wrong = misread(Findings(search.model, points, verdict.reading))
+    notes = ([wrong] if wrong else verdict.notes) + prior_notes(unknowns, points)
+    if rough := objection(Findings(search.model, points, effective_size=sizes.min())):
         notes.append(f"no intervals are given, since {rough}")
     environment = unknowns.transect_at(best).model_copy(
         update={"description": f"The best fit of an inversion. {unknowns.environment.description}"}
@@ -74,9 +86,12 @@ def invert_ocean(
             "mismatch_median": np.median(mismatches),
             "p_value": verdict.p_value,
             "fits": np.int8(verdict.believed),
-            "withheld": np.int8(not verdict.fits),
+            "withheld": np.int8(bool(wrong)),
             "tone_bartlett": ("frequency_hz", power),
-            "degrees_of_freedom": ("frequency_hz", posterior.likelihood.exponents),
+            "degrees_of_freedom": (
+                "frequency_hz",
+                np.full(data.tones, search.likelihood.exponent),
+            ),
             **_profiles(unknowns, best, draws[:PROFILE_DRAWS]),
         },
         {

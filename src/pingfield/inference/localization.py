@@ -6,24 +6,22 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from pingfield.errors import option
-from pingfield.inference.forward import ForwardModel
-from pingfield.inference.grids import grid_power
-from pingfield.inference.likelihood import Likelihood
-from pingfield.inference.pairs import separated
-from pingfield.inference.peaks import Peak, crowded_ends, find_peaks, interval
+from pingfield.inference.checks.controls import Verdict
+from pingfield.inference.checks.withholding import Findings, misread, objection, prior_notes
+from pingfield.inference.model.likelihood import Likelihood
 from pingfield.inference.plan import SearchPlan
-from pingfield.inference.search import RUNS, SIGNIFICANT, Posterior, Progress, Search
+from pingfield.inference.propagation.forward import ForwardModel
+from pingfield.inference.sampling.peaks import Peak, find_peaks, interval
+from pingfield.inference.sampling.posterior import RUNS, Posterior, flatten, posterior_of
+from pingfield.inference.search.grids import grid_power
+from pingfield.inference.search.one_source import Search
+from pingfield.inference.search.two_sources import separated
 from pingfield.inference.unknowns import KNOWN_M, POSITION, Unknowns
-from pingfield.inference.verdict import Verdict, objection
 from pingfield.mfp.observation import Observation
+from pingfield.runtime.progress import Progress
 from pingfield.runtime.units import split_unit, with_units
 
 DRAWS = 2000
-MISFIT = (
-    "the misfit is more than noise, and the intervals allow for it unless the environment is taken "
-    "as exact; the ocean or the array differs from the model"
-)
 TWO_SOURCES = (
     "there are two sources of these tones, and `source` numbers their peaks; the levels, the draws "
     "and the posterior's map are those of the first"
@@ -47,7 +45,8 @@ def localize(
     results: list[xr.Dataset] = []
     progress(0.3)
     single = Verdict.of(search)
-    pair = separated(search, data) if search.doubtful and not single.better_reading else []
+    read_rightly = single.reading in ("given", "none")
+    pair = separated(search, data) if search.doubtful and read_rightly else []
     for alone, point in pair[::-1]:
         own = searched(search.model, alone, guess=point).find()
         if not (verdict := Verdict.of(own)).believed:
@@ -73,19 +72,20 @@ def _located(
 ) -> xr.Dataset:
     """The result for the one source of `data`, with the Bartlett map of the `whole` data."""
     model, unknowns, rng = search.model, search.model.unknowns, search.rng
-    notes = verdict_notes(verdict, search)
-    if not (believed := verdict.believed):
-        search.flatten()
-    runs = RUNS if believed else RUNS[:3]
-    posterior = search.posterior(runs=runs, progress=lambda done: progress((1 + done) / 2))
-    points = unwrapped(unknowns, posterior)
+    if not verdict.believed:
+        flatten(search)
+    runs = RUNS if verdict.believed else RUNS[:3]
+    posterior = posterior_of(search, runs=runs, progress=lambda done: progress((1 + done) / 2))
+    points = posterior.points
     peaks = find_peaks(points, search.cells.place(points), _beams(model, points))
     draws = rng.permutation(points)[:DRAWS]
     outside = abs(points[:, :2] - points[:, :2].clip(*plan.limits_m)) > KNOWN_M
     grid_m = plan.grid_m(unknowns, posterior.best)
     plain, size = Likelihood(search.model, data), posterior.chains.effective_sizes[:2].min()
-    if against := believed and objection(search, points, peaks, size):
-        notes, believed = [against], False
+    found = Findings(model, points, verdict.reading, size, peaks, verdict.misfit)
+    # Where noise alone could match as well, the widest of intervals are still an honest answer.
+    against = objection(found) if verdict.believed else misread(found)
+    notes, believed = [against] if against else verdict.notes, verdict.believed and not against
     if believed:
         notes += _outside_notes(plan, outside) + prior_notes(unknowns, points)
     result = xr.Dataset(
@@ -94,10 +94,13 @@ def _located(
             "p_value": verdict.p_value,
             "outside_probability": outside.any(1).mean(),
             "fits": np.int8(believed),
-            "withheld": np.int8(bool(against) or not verdict.fits),
-            "fits_only_conjugated": np.int8(verdict.better_reading == "conjugated"),
+            "withheld": np.int8(bool(against)),
+            "fits_only_conjugated": np.int8(verdict.reading == "conjugated"),
             "effective_sample_size": size,
-            "degrees_of_freedom": ("frequency_hz", posterior.likelihood.exponents),
+            "degrees_of_freedom": (
+                "frequency_hz",
+                np.full(data.tones, search.likelihood.exponent),
+            ),
             "surface_noise_share": ("frequency_hz", search.noise.from_surface),
             **_source_variables(plain, posterior, draws, rng),
             **_surfaces(Likelihood(model, whole), posterior.best, points, grid_m),
@@ -130,42 +133,10 @@ def uncertain_names(result: xr.Dataset) -> list[str]:
     return [name for name in drawn if name not in POSITION]
 
 
-def unwrapped(unknowns: Unknowns, posterior: Posterior) -> np.ndarray:
-    """The draws, with each bearing within 180° of the best."""
-    points = posterior.chains.draws.copy()
-    if "bearing_deg" in unknowns.names:
-        axis = unknowns.names.index("bearing_deg")
-        points[:, axis] -= 360 * np.rint((points[:, axis] - posterior.best[axis]) / 360)
-    return points
-
-
 def _beams(model: ForwardModel, points: np.ndarray) -> np.ndarray:
     """The bearing of each point in beamwidths, or zero for a vertical array."""
     wavelengths = 2 * model.unknowns.phones.radius_m * model.frequencies_hz.max() / 1500
     return np.radians(model.unknowns.value("bearing_deg", points)) * wavelengths
-
-
-def verdict_notes(verdict: Verdict, search: Search) -> list[str]:
-    """What stands against the best fit."""
-    if not verdict.fits:
-        return [advice(verdict.better_reading)]
-    if verdict.p_value > SIGNIFICANT:
-        chance = f"{verdict.p_value:.2g}"
-        return [f"noise alone could match as well (p = {chance}); there may be no source"]
-    return [MISFIT] if search.misfit else []
-
-
-def prior_notes(unknowns: Unknowns, points: np.ndarray) -> list[str]:
-    """Where the draws press on a prior."""
-    pressed = crowded_ends(points, unknowns.bounds) & (unknowns.widths > 2 * KNOWN_M)
-    pressed[:2] &= (unknowns.bounds == unknowns.cores).all(0)[:2]  # Else it counts as outside.
-    return [
-        f"the fit presses on {name}={low:g}:{high:g}; the truth may lie beyond it"
-        for name, (low, high), crowded in zip(
-            unknowns.names, unknowns.bounds.T, pressed, strict=True
-        )
-        if crowded and high - low != 360
-    ]
 
 
 def _outside_notes(plan: SearchPlan, outside: np.ndarray) -> list[str]:
@@ -237,21 +208,3 @@ def _surfaces(
     counts, _ = np.histogramdd(points[:, :2], edges)
     dims = "grid_range_m", "grid_depth_m"
     return {"bartlett": (dims, bartlett), "posterior": (dims, counts / len(points))}
-
-
-def advice(misreading: str) -> str:
-    """What to check if the data fit only "conjugated" or "reversed", or else not at all."""
-    if misreading == "conjugated":
-        return (
-            "the data fit only when conjugated, so their time factor is probably exp(−iωt); "
-            f"run again with {option('conjugate')} switched"
-        )
-    if misreading == "reversed":
-        return (
-            "the data fit only with the phones in reverse order; check which end of the array "
-            f"comes first, and {option('phone_depths_m')}"
-        )
-    return (
-        "no position fits: the data match no better than they do when scrambled. The ocean or the "
-        "array is not as stated, the source is far outside the search, or there are several"
-    )

@@ -1,15 +1,16 @@
 """From windows to a track: search the oceans, fit the best to the whole recording, and report."""
 
 from dataclasses import replace
+from typing import get_args
 
 import numpy as np
 import xarray as xr
 from scipy.special import expit, softmax
 
-from pingfield.inference.forward import ForwardModel
-from pingfield.inference.grids import Cells
-from pingfield.inference.localization import advice
+from pingfield.inference.checks.withholding import Reading
 from pingfield.inference.priors import SLOPE
+from pingfield.inference.propagation.forward import ForwardModel
+from pingfield.inference.search.grids import Cells
 from pingfield.inference.tracking.doppler import listen
 from pingfield.inference.tracking.joint import Fit, Joint
 from pingfield.inference.tracking.lattice import Lattice
@@ -87,8 +88,8 @@ def follow(
         doubtful = windows.explained(joint.matched(fit), joint.present) < GOOD_FIT
     else:  # A wrong track makes the phones look unequal too.
         doubtful = doubtful or len(fit.gain_errors) > 0
-    objection = _objection(search, speed_m_s, rng) if doubtful else ""
-    if smoothed.evidence > CHANCE_NEPERS and not objection:
+    reading = _best_reading(search, speed_m_s, rng) if doubtful else "given"
+    if smoothed.evidence > CHANCE_NEPERS and reading == "given":
         if len(fit.gain_errors):
             fit = with_gain_errors(joint, joint.settled(fit)[1])
         found = maxima(joint, fit, rng)
@@ -123,7 +124,7 @@ def follow(
         points, paths, on_track, present, explained, misfit(joint, fit), fit.gains, drifts
     )
     progress(1)
-    result = report(posterior, plan, model.unknowns, windows.length_s, objection).assign(
+    result = report(posterior, plan, model, windows.length_s, reading).assign(
         p_value=("time_s", np.exp(-smoothed.support.clip(0))),
         alone_range_m=("time_s", alone[:, 0]),
         alone_depth_m=("time_s", alone[:, 1]),
@@ -166,18 +167,18 @@ def _loudest(windows: Windows) -> Windows:
     return windows[first : first + SEARCHED_WINDOWS]
 
 
-def _objection(search: OceanSearch, speed_m_s: float, rng: np.random.Generator) -> str:
-    """Why a poor fit is not to be believed, if it is not. The data are searched again conjugated,
-    and with the phones reversed: that shows how well a wrong model fits, unless one is right."""
-    best = search.found[0]
+def _best_reading(search: OceanSearch, speed_m_s: float, rng: np.random.Generator) -> Reading:
+    """Search the data again conjugated, and with the phones reversed. That shows how well a wrong
+    model fits, unless one is right."""
+    best, readings = search.found[0], get_args(Reading)[1:3]
     others = {
         how: OceanSearch(search.model.fork(), search.windows.misread(how), speed_m_s, rng).run(1)
-        for how in ("conjugated", "reversed")
+        for how in readings
     }
     worse, better = sorted(others, key=lambda how: others[how].evidence)
     if others[better].beats(best) and others[better].beats(others[worse]):
-        return advice(better)
-    return "" if best.explained > GOOD_FIT or best.beats(others[better]) else advice("")
+        return better
+    return "given" if best.explained > GOOD_FIT or best.beats(others[better]) else "none"
 
 
 def _draws(

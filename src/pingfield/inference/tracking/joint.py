@@ -13,7 +13,7 @@ from typing import Self
 import numpy as np
 from scipy import linalg
 
-from pingfield.inference.forward import ForwardModel
+from pingfield.inference.propagation.forward import ForwardModel
 from pingfield.inference.tracking.doppler import WANDER_S
 from pingfield.inference.tracking.lattice import DEPTH_M2_S
 from pingfield.inference.tracking.windows import PARTS, Windows

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
-from pingfield.inference.forward import ForwardModel, unit
-from pingfield.inference.grids import Cells, grid_replicas
+from pingfield.inference.propagation.forward import ForwardModel, unit
+from pingfield.inference.search.grids import Cells, grid_replicas
 from pingfield.inference.tracking.doppler import WANDER_S
 from pingfield.inference.tracking.windows import PARTS, Windows
 from pingfield.runtime.jit import kernel

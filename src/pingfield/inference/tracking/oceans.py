@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pingfield.inference.forward import ForwardModel
-from pingfield.inference.grids import Cells
+from pingfield.inference.checks.withholding import SUSPECT_MISFIT
+from pingfield.inference.propagation.forward import ForwardModel
+from pingfield.inference.search.grids import Cells
 from pingfield.inference.tracking.joint import Fit, Joint
 from pingfield.inference.tracking.lattice import CELL_ERROR, Lattice
 from pingfield.inference.tracking.posterior import TrackPosterior, misfit
@@ -16,8 +17,8 @@ from pingfield.runtime.progress import Progress
 OCEANS, CLIMBS = 32, 4
 # A track is agreed on once this many climbs have reached it.
 AGREED = 3
-# A track that explains less of the tones' energy than this is in doubt, as is one with this misfit.
-GOOD_FIT, SUSPECT_MISFIT = 0.9, 0.02
+# A track that explains less of the tones' energy than this is in doubt.
+GOOD_FIT = 0.9
 # Choosing the ocean can gain this much log evidence from noise alone.
 CHANCE_NEPERS = 10
 # A rival is a track whose log evidence is this near the best.

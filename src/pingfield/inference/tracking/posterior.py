@@ -5,9 +5,9 @@ from itertools import product
 
 import numpy as np
 
-from pingfield.inference.mixture import Mixture
 from pingfield.inference.priors import Prior
-from pingfield.inference.sampler import sample
+from pingfield.inference.sampling.mixture import Mixture
+from pingfield.inference.sampling.sampler import sample
 from pingfield.inference.tracking.joint import FREEDOM, Derivatives, Fit, Joint, System
 
 # Each tone is cut into this many stretches of time, to see how well they agree on the ocean.

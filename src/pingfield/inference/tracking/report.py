@@ -6,9 +6,11 @@ import numpy as np
 import xarray as xr
 
 from pingfield.errors import option
+from pingfield.inference.checks.withholding import Findings, Reading, objection, prior_notes
 from pingfield.inference.localization import interval_names
-from pingfield.inference.peaks import crowded_ends, interval
-from pingfield.inference.tracking.oceans import GOOD_FIT, SUSPECT_MISFIT
+from pingfield.inference.propagation.forward import ForwardModel
+from pingfield.inference.sampling.peaks import interval
+from pingfield.inference.tracking.oceans import GOOD_FIT
 from pingfield.inference.tracking.plan import TrackPlan
 from pingfield.inference.unknowns import KNOWN_M, Unknowns
 
@@ -16,8 +18,6 @@ MAX_NODES = 1000
 # A window is given a position if a source sounds in it with at least this chance, and is on the
 # track's own peak with at least this. Less can let a weak track run through a silence.
 SURELY_PRESENT, SURELY_ON_TRACK = 0.995, 0.9
-# A track with a greater misfit may be on a wrong peak, in an ocean that the search has missed.
-MOST_MISFIT = 0.1
 
 
 @dataclass(frozen=True)
@@ -38,15 +38,19 @@ class Draws:
 
 
 def report(
-    found: Draws, plan: TrackPlan, unknowns: Unknowns, window_s: float, objection: str
+    found: Draws, plan: TrackPlan, model: ForwardModel, window_s: float, reading: Reading
 ) -> xr.Dataset:
-    """An `objection` withholds every position. The ocean is withheld if they all are."""
+    """A check that fails withholds every position. The ocean is withheld if they all are."""
+    unknowns = model.unknowns
     present, places_m = found.present > 0.5, found.paths[..., ::2]
     given = (found.present > SURELY_PRESENT) & (found.on_track > SURELY_ON_TRACK)
     jumping = _jumping(np.median(found.paths[..., 0], 0), given, window_s, plan.max_speed_m_s)
     given &= ~jumping
-    objection = objection or _held_back(found, given, plan, unknowns)
-    given &= not objection
+    speeds = abs(np.median(found.paths[..., 1], 0)[given]) / plan.max_speed_m_s
+    against = objection(
+        Findings(model, found.points, reading, missed_share=found.misfit, speed_shares=speeds)
+    )
+    given &= not against
     shown = np.where(given, 1, np.nan)
     outside = shown * (places_m != places_m.clip(plan.limits_m[0], plan.limits_m[1] + KNOWN_M)).any(
         -1
@@ -58,7 +62,7 @@ def report(
     }
     columns |= {f"drifting_{name}": values for name, values in found.drift.items()}
     columns |= {
-        "probability": np.where(present & (not objection), found.on_track, np.nan),
+        "probability": np.where(present & (not against), found.on_track, np.nan),
         "outside_probability": outside,
         "on_edge": (outside > 0.1).astype(np.int8),
         "source_probability": found.present,
@@ -73,15 +77,15 @@ def report(
     ):
         grid = f"grid_{name}_m"
         result[grid] = nodes_m = nodes_m[:: -(-len(nodes_m) // MAX_NODES)]
-        shares = _shares(draws_m, nodes_m, found.present * (not objection))
+        shares = _shares(draws_m, nodes_m, found.present * (not against))
         result[f"{name}_posterior"] = ("time_s", grid), shares
     points = found.points if given.any() else np.nan * found.points
     for name, values in zip(unknowns.names[2:], points.T[2:], strict=True):
         result = result.assign({**_summary(name, values), f"draw_{name}": ("draw", values)})
-    notes = [objection] if objection else _withheld(found, given, jumping)
+    notes = [f"no position is given: {against}"] if against else _withheld(found, given, jumping)
     if given.any():
         notes += _cautions(found, unknowns, outside)
-    result = result.assign(fits=np.int8(not objection), explained_share=found.explained)
+    result = result.assign(fits=np.int8(not against), explained_share=found.explained)
     return result.assign_attrs(notes="\n".join(notes))
 
 
@@ -96,28 +100,6 @@ def _jumping(
         for piece in np.split(run, 1 + np.flatnonzero(jumps)):
             jumping[piece] = len(piece) < 2 / 3 * len(run)
     return jumping
-
-
-def _held_back(found: Draws, given: np.ndarray, plan: TrackPlan, unknowns: Unknowns) -> str:
-    """The objection, if any, to a track that could not go where the data lead."""
-    fast = abs(np.median(found.paths[..., 1], 0)[given]) > 0.95 * plan.max_speed_m_s
-    if fast.sum() > 0.1 * given.sum():
-        return (
-            f"no position is given: the track presses on the top speed of {plan.max_speed_m_s:g} "
-            f"m/s; raise {option('max_speed_m_s')}"
-        )
-    if found.misfit > SUSPECT_MISFIT and (pressed := _pressed(found, unknowns)):
-        return (
-            f"no position is given: {pressed[0]}, and leaves more than noise; check the "
-            f"environment, or widen {option('uncertain')}"
-        )
-    if found.misfit > MOST_MISFIT:
-        return (
-            f"no position is given: the best track misses {min(found.misfit, 1):.0%} of the sound "
-            "or more, so the ocean or the array is far from what is stated; check the environment "
-            f"and {option('phone_depths_m')}"
-        )
-    return ""
 
 
 def _withheld(found: Draws, given: np.ndarray, jumping: np.ndarray) -> list[str]:
@@ -157,20 +139,7 @@ def _cautions(found: Draws, unknowns: Unknowns, outside: np.ndarray) -> list[str
         )
     if count := int((outside > 0.5).sum()):
         lines.append(f"the source is beyond the search in {count} windows; widen the search")
-    return lines + [f"{line}; the truth may lie beyond it" for line in _pressed(found, unknowns)]
-
-
-def _pressed(found: Draws, unknowns: Unknowns) -> list[str]:
-    """Each value of the ocean that crowds a limit."""
-    # A Gaussian whose peak is at a limit, or past it, has its mean within 1.3 deviations of it.
-    near = abs(found.points.mean(0) - unknowns.bounds).min(0) <= 1.5 * found.points.std(0)
-    crowded = near & crowded_ends(found.points, unknowns.bounds)
-    values = zip(unknowns.names, unknowns.priors, crowded, strict=True)
-    return [
-        f"the fit presses on {name}={prior.low:g}:{prior.high:g}"
-        for name, prior, pressed in list(values)[2:]
-        if pressed
-    ]
+    return lines + prior_notes(unknowns, found.points)
 
 
 def _summary(name: str, draws: np.ndarray) -> dict[str, np.ndarray]:

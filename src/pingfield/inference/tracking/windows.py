@@ -12,8 +12,8 @@ import numpy as np
 from scipy import ndimage
 
 from pingfield.errors import InputError, option
-from pingfield.inference.forward import ForwardModel, unit
-from pingfield.inference.noise import NoiseModel
+from pingfield.inference.model.noise import NoiseModel
+from pingfield.inference.propagation.forward import ForwardModel, unit
 from pingfield.mfp.observation import Observation
 from pingfield.streams import stream
 

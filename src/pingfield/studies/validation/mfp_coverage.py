@@ -17,7 +17,7 @@ from pingfield.figures.catalogue import Rows, figure, table
 from pingfield.figures.cells import percent
 from pingfield.inference.plan import SearchPlan, uniform_prior
 from pingfield.inference.priors import SEABED_CHANGE, Belief
-from pingfield.inference.search import SIGNIFICANT
+from pingfield.inference.search.evidence import SIGNIFICANT
 from pingfield.inference.unknowns import Phones, Unknowns, with_seabed
 from pingfield.io.environments import EnvironmentField
 from pingfield.mfp.simulation import complex_normal, noisy_snapshots, source_spectrum

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from pingfield.inference.climb import climb
-from pingfield.inference.forward import unit
-from pingfield.inference.grids import scan
-from pingfield.inference.likelihood import Likelihood
-from pingfield.inference.search import SIGNIFICANT, Search
+from pingfield.inference.model.likelihood import Likelihood
+from pingfield.inference.propagation.forward import unit
+from pingfield.inference.search.climb import climb
+from pingfield.inference.search.evidence import SIGNIFICANT, evidence
+from pingfield.inference.search.grids import scan
+from pingfield.inference.search.one_source import SCAN_LOADING, Search
 from pingfield.inference.unknowns import POSITION
 from pingfield.mfp.observation import Observation
 
@@ -44,12 +45,12 @@ def separated(search: Search, data: Observation) -> list[tuple[Observation, np.n
     """For each of two sources, the strongest first: the `data` less the other, and its point.
 
     The list is empty unless the pair's evidence is far above that of noise alone, and that of the
-    one source of the `search`. Any of the three may have stray sound beside it.
+    one source of the `search`. Any of the three may have model error beside it.
     """
     if data.phones < 4:
         return []
     model, noises, heard = search.model, search.noises, search.data
-    (both, pair), snapshots = _best_pair(search), search.effective_snapshots
+    (both, pair), snapshots = _best_pair(search), search.noise.snapshots
     first, second = both.replicas(pair[None])[:, 0].swapaxes(0, 1)
     if np.mean(abs(np.vecdot(first, second)) ** 2) > MOST_OVERLAP:
         return []
@@ -62,11 +63,11 @@ def separated(search: Search, data: Observation) -> list[tuple[Observation, np.n
 
     noise = noises.fit(less(heard, 1), snapshots, fields[:, 0])
     both = PairLikelihood(Likelihood(model, heard, noise.covariance))
-    peak = climb(both.with_exponents(snapshots * (heard.phones - 1)), pair[None], 2)
+    peak = climb(both.counting(snapshots), pair[None], 2)
     volume = peak.log_masses - peak.heights + both.log_prior(peak.points)
-    evidence = both.minus_log_p(peak.points, snapshots)
-    evidence += noises.log_probability(heard, snapshots, noise)
-    if evidence + volume < max(search.evidence(snapshots)) - np.log(SIGNIFICANT):
+    of_pair = both.minus_log_p(peak.points, snapshots) + volume
+    of_pair += noises.log_probability(heard, snapshots, noise)
+    if of_pair < max(evidence(search, snapshots)) - np.log(SIGNIFICANT):
         return []
     shares = ((abs(data.vectors @ filters) ** 2).sum(1) / data.energy[:, None]).sum(0)
     return [(less(data, 1 - source), sources[source]) for source in np.argsort(-shares)]
@@ -84,11 +85,12 @@ def _best_pair(search: Search) -> tuple[PairLikelihood, np.ndarray]:
             fresh = unknowns.draw(OCEANS, rng, 4)
             oceans = point + rng.random((OCEANS, 1)) ** 2 * (fresh - point)
             oceans[:, both.own] = np.c_[np.tile(point[:2], (OCEANS, 1)), fresh[:, both.own[2:]]]
-            others = scan(single.without(point), search.cells, oceans, 4, rng)
+            rest = single.without(point).counting(search.noise.snapshots).loaded(SCAN_LOADING)
+            others = scan(rest, search.cells, oceans, 4, rng)
             points = np.r_[points, np.c_[np.tile(point, (len(others), 1)), others[:, both.own]]]
         points = climb(both, climb(both, points, 3).distinct(12).points, 8).distinct(6).points
         nulled = points[:, both.columns[::-1]].reshape(-1, len(unknowns.names))
     for _ in range(2):
         search.model.refine(points[0, both.columns], 1e-3, 1)
-        points = climb(both.with_exponents(both.exponents), points[:3], 8).points
+        points = climb(both, points[:3], 8).points
     return both, points[0]

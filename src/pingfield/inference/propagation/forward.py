@@ -12,10 +12,10 @@ from typing import Self
 
 import numpy as np
 
-from pingfield.inference.anchors import Anchors
-from pingfield.inference.mode_table import LANES, Places
-from pingfield.inference.solver import MAX_TABLE_BYTES, Solver
-from pingfield.inference.transect import Changes, Transect
+from pingfield.inference.propagation.anchors import Anchors
+from pingfield.inference.propagation.mode_table import LANES, Places
+from pingfield.inference.propagation.solver import MAX_TABLE_BYTES, Solver
+from pingfield.inference.propagation.transect import Changes, Transect
 from pingfield.inference.unknowns import DEPTH, RANGE, Unknowns
 from pingfield.ocean import Modes
 from pingfield.ocean.roots import LostModeError
@@ -45,8 +45,6 @@ class ForwardModel:
         self.unknowns, self.frequencies_hz = unknowns, np.array(frequencies_hz, float)
         self.centre, self._solver = unknowns.cores.mean(0), Solver(unknowns, self.frequencies_hz)
         self._anchors, self._free = Anchors(unknowns), len(self.centre[unknowns.ocean])
-        # The row of each of the tables' tones in a result, or −1 if `only` has left it out.
-        self._slots = self._tones = np.arange(len(self.frequencies_hz))
         # The error that each solve found, over that which was foreseen.
         self._error_ratios: tuple[float, ...] = (1.0,)
         typical = self._solver.solve(self.centre)
@@ -73,14 +71,6 @@ class ForwardModel:
         twin.surface_noise = self.surface_noise
         return twin
 
-    def only(self, tones: np.ndarray) -> Self:
-        """A view of some `tones`, by number, for replicas alone: it must not be refined."""
-        view = copy.copy(self)
-        view.frequencies_hz, view._tones = self.frequencies_hz[tones], self._tones[tones]
-        view._slots = np.full_like(self._slots, -1)
-        view._slots[view._tones] = np.arange(len(view._tones))
-        return view
-
     @property
     def exhausted(self) -> bool:
         """Whether no more oceans may be solved."""
@@ -96,7 +86,7 @@ class ForwardModel:
     def fields(self, points: np.ndarray) -> np.ndarray:
         """Replicas (tone, point, phone): the pressure of a source that gives 1 at 1 m."""
         anchors, ocean = self.nearest(points), self.unknowns.environment
-        losses = np.array([table.least_loss[self._tones] for table in self._anchors.tables])
+        losses = np.array([table.least_loss for table in self._anchors.tables])
         levels = np.exp(np.maximum(losses[anchors].T * points[:, RANGE], -200))
         depths_m = points[:, DEPTH] / self.unknowns.source_water_m(points) * ocean.water_depth_m
         levels /= np.nan_to_num(ocean.density_g_cm3(depths_m), nan=ocean.water.density_g_cm3)
@@ -147,7 +137,7 @@ class ForwardModel:
         axis. Modes that carry furthest come first, and silent ones fill the ends of the rows."""
         anchors = self.nearest(points)
         places, groups = self._places(points, depths_m, anchors), self._anchors.groups(anchors)
-        for tone in self._tones.tolist():
+        for tone in range(len(self.frequencies_hz)):
             count = max(table.counts[tone] for table, _ in groups)
             k = np.zeros((len(points), -(-count // LANES) * LANES), complex)
             shapes = np.zeros((*places.depths.shape, k.shape[1]), np.complex64)
@@ -243,7 +233,7 @@ class ForwardModel:
         further_m = np.concatenate((np.zeros(sources_m.shape), further_m), 1)
         along = self._transect.changes(points, sources) if self._transect else NO_CHANGES
         ranges_m = points[:, RANGE].astype(float)
-        return Places(terms, ranges_m, 0 * ranges_m, depths, further_m, self._slots, *along)
+        return Places(terms, ranges_m, 0 * ranges_m, depths, further_m, *along)
 
     def _small_steps(self, probes: np.ndarray) -> np.ndarray:
         widths, here = self.unknowns.widths, self.fields(probes)

@@ -61,13 +61,6 @@ def interval(values: np.ndarray) -> np.ndarray:
     return np.quantile(values, [(1 - LEVEL) / 2, 0.5, (1 + LEVEL) / 2], axis=0)
 
 
-def crowded_ends(draws: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-    """Whether (axis) a thin rim of the `bounds` (2, axis) holds a third of the draws. Nothing lies
-    beyond zero, as at the surface."""
-    shares = (abs(draws[:, None] - bounds) < np.ptp(bounds, axis=0) / 30).mean(0)
-    return ((shares > 1 / 3) & (bounds != 0)).any(0)
-
-
 def _labels(places: np.ndarray) -> np.ndarray:
     """The peak of each of `places` (draw, axis), counted from 1; 0 is what is left over.
 

@@ -1,30 +1,21 @@
-"""The likelihood of a recording, and how many degrees of freedom its residual really has.
+"""The likelihood of a recording, in noise of a given covariance.
 
 For one snapshot it is the exact marginal Πᵢ (1 − Bᵢ)^−(L−1), with Bᵢ the Bartlett power of tone i
-on L phones, once data and replica are whitened. It is written exp Σᵢ eᵢ·scoreᵢ, so that the
-exponents e can be lowered for model error.
+on L phones, once data and replicas are whitened. For J it is exp[J(L−1) Σᵢ `score`(Bᵢ)].
 """
 
 import copy
-from dataclasses import replace
 from typing import Self
 
 import numpy as np
-from scipy.special import betainc, betaincc, betaln, gammaln, logsumexp, xlogy
+from scipy.special import betainc, betaln, gammaln, logsumexp, xlogy
 
-from pingfield.inference.anchors import TABLE_ERROR
-from pingfield.inference.forward import ForwardModel, unit
-from pingfield.inference.unknowns import DEPTH, RANGE
+from pingfield.inference.propagation.anchors import TABLE_ERROR
+from pingfield.inference.propagation.forward import ForwardModel, unit
 from pingfield.mfp.observation import Observation
 
 # No replica is trusted to explain more than all but this share of the energy.
 RESIDUAL_FLOOR = 1e-6
-# Misfit counts as model error when noise leaves as much, at any tone, less often than this.
-MISFIT_LEVEL = 0.01
-# The modes' span is taken to this share of their energy on the array.
-SPAN_SHARE = 0.99
-# A flaw in the noise counts this many times, since the fit has hidden part of it.
-FLAW_MARGIN = 2
 # Diagonal loading never lowers a tone's array SNR in one snapshot below this.
 LEAST_LOADED_SNR = 10
 BLOCK_POINTS = 1024
@@ -109,43 +100,30 @@ class Likelihood:
         values, axes = np.linalg.eigh(vectors.mT @ vectors.conj())
         self.shares = values[:, ::-1].clip(0) / values.clip(0).sum(1, keepdims=True)
         self.basis = axes[..., ::-1].conj().mT @ whitening
-        self.white_freedom = data.snapshots * (data.phones - 1)
-        self.exponents = np.full(data.tones, float(self.white_freedom))
-        self.floor = 0.0
+        self.exponent = float(data.snapshots * (data.phones - 1))
 
-    def with_exponents(self, exponents: np.ndarray | float, floor: float = 0.0) -> Self:
-        """A `floor` is added to each residual, so that no one tone can gain much by chance."""
+    def counting(self, snapshots: float) -> Self:
+        """With the data counted as this many `snapshots`."""
         twin = copy.copy(self)
-        twin.exponents, twin.floor = np.full(self.data.tones, exponents, float), floor
+        twin.exponent = snapshots * (self.data.phones - 1)
+        return twin
+
+    def loaded(self, share: float) -> Self:
+        """With this `share` of the whitened data's energy spread evenly over the axes, so that no
+        one tone can outweigh the rest."""
+        twin = copy.copy(self)
+        twin.shares = (1 - share) * self.shares + share / self.data.phones
         return twin
 
     def without(self, point: np.ndarray) -> "Likelihood":
         """That of a further source, with the one at `point` nulled."""
         replicas = unit(self.model.fields(point[None]))
         loud = 1e4 * abs(self._noise).max() * replicas.mT @ replicas.conj()
-        nulled = Likelihood(self.model, self.data, self._noise + loud)
-        return nulled.with_exponents(self.exponents, self.floor)
-
-    def only(self, tones: np.ndarray) -> Self:
-        """That of some `tones`, by number."""
-        part = copy.copy(self)
-        part.model, part.data = (
-            self.model.only(tones),
-            replace(self.data, vectors=self.data.vectors[tones]),
-        )
-        part.shares, part.basis, part.exponents = (
-            values[tones] for values in (self.shares, self.basis, self.exponents)
-        )
-        return part
+        return Likelihood(self.model, self.data, self._noise + loud)
 
     def scores(self, power: np.ndarray) -> np.ndarray:
-        """The `score` of these data, with the `floor`."""
-        return score(self._trusted(power), self.data.snapshots, self.data.phones)
-
-    def slopes(self, power: np.ndarray) -> np.ndarray:
-        """The derivative of `scores`."""
-        slopes = score_slope(self._trusted(power), self.data.snapshots, self.data.phones)
-        return slopes / (1 + self.floor)
+        """The log-likelihood ratio of each tone's `power` against noise alone."""
+        return self.exponent * score(power, self.data.snapshots, self.data.phones)
 
     def whitened(self, fields: np.ndarray) -> np.ndarray:
         """Unit replicas (tone, point, axis) in the `basis`, from `fields` (tone, point, phone)."""
@@ -168,10 +146,6 @@ class Likelihood:
             powers[block] = 1 - left / whole
         return powers
 
-    def of_power(self, power: np.ndarray) -> np.ndarray:
-        """The log-likelihood ratio (...) of `power` (..., tone) against noise alone."""
-        return self.scores(power) @ self.exponents
-
     def log_prior(self, points: np.ndarray) -> np.ndarray:
         """(point), which is −∞ for a source that is not `possible`."""
         unknowns, each = self.model.unknowns, points[:, self.columns]
@@ -182,7 +156,7 @@ class Likelihood:
         """The log-likelihood ratio plus the log prior, (point)."""
         total = self.log_prior(points)
         allowed = np.isfinite(total)
-        total[allowed] += self.of_power(self.power(points[allowed]))
+        total[allowed] += self.scores(self.power(points[allowed])).sum(1)
         return total
 
     def joined(self, values: np.ndarray) -> np.ndarray:
@@ -213,7 +187,7 @@ class Likelihood:
         ]
         weighted = filters * self.shares[:, None, None]
         power = np.vecdot(here, weighted).real.sum(-1)
-        rate = 2 * self.exponents[:, None] * self.slopes(power)
+        rate = 2 * self.exponent * score_slope(power, self.data.snapshots, self.data.phones)
         # Noise adds to the amplitudes, but not to the curvature.
         signal = 1 - (1 - power) / (self.data.phones - 1) * sources / (power + 1e-150)
         amplitudes = (rate * signal.clip(0))[..., None, None] * (weighted @ filters.conj().mT)
@@ -234,77 +208,3 @@ class Likelihood:
         each = log_beta_cdf(snapshots * self.data.phones - spanned, spanned, 1 - power)
         total, orders = -each.sum(1, keepdims=True), np.arange(self.data.tones)
         return total[:, 0] - logsumexp(xlogy(orders, total) - gammaln(orders + 1), axis=1)
-
-    def allowing_for_error(self, best: np.ndarray) -> Self:
-        """This likelihood, or a wider one if more is left at the point `best` than noise explains.
-
-        A wrong ocean gives the modes wrong amplitudes, the same in every snapshot. So its error
-        lies in the span of the modes, just as the change of a replica with position does. If the
-        best vector in that span explains E more than the replica, in D dimensions, the error has
-        variance E/D, and the residual R has R·D/E degrees of freedom. In noise it has n = J(L−1),
-        less for a weak signal, and E/R is about Beta(D, n − D).
-
-        One wrong ocean spoils all T tones. So each is expected to have about the typical E, which
-        becomes the `floor`; and as their errors are not independent, the tones count as √T.
-        """
-        data, spans = self.data, [inside for inside, _ in self._in_span(best)]
-        power = np.maximum([inside[0, 0].real for inside in spans], RESIDUAL_FLOOR)
-        residual = 1 - power + RESIDUAL_FLOOR
-        share = np.clip(([np.linalg.norm(one, 2) for one in spans] - power) / residual, 1e-9, 1)
-        slope = score_slope(power, data.snapshots, data.phones) * residual + 1e-9
-        dimensions, white = np.array([len(one) - 1 for one in spans]), self.white_freedom * slope
-        told = (dimensions > 0) & (dimensions < white)
-        chances = betaincc(dimensions[told], (white - dimensions)[told], share[told])
-        if not (chances < MISFIT_LEVEL / data.tones).any():
-            return self
-        exponents = np.minimum(np.maximum(dimensions, 1) / (share * slope), self.white_freedom)
-        exponents /= 1 + (1 - exponents / self.white_freedom) * (np.sqrt(data.tones) - 1)
-        floor = float(np.exp(np.log(share * residual)[told].mean()))
-        exponents *= 1 + floor / ((1 - share) * residual + floor)
-        return self.with_exponents(np.minimum(exponents, self.white_freedom), floor)
-
-    def effective_snapshots(self, best: np.ndarray | None = None) -> float:
-        """How many snapshots of the assumed noise would leave a residual as uneven as this one.
-
-        Many snapshots show up every flaw in that noise, which must not pass for a source. The
-        residual is all the data, or what lies beside the replica of `best`: in the modes' span, if
-        that has room. Each entry of its covariance should be within 1/√J of the identity's.
-        """
-        residuals = [(np.diag(shares), np.ones(len(shares))) for shares in self.shares]
-        if best is not None:
-            spans = [(inside[1:, 1:], sizes) for inside, sizes in self._in_span(best)]
-            replicas = self.whitened(self.model.fields(best[None]))
-            beside = np.linalg.svd(replicas).Vh[:, 1:]
-            rest = beside.conj() * self.shares[:, None] @ beside.mT
-            residuals = [pair for pair in spans if len(pair[1]) > 1]
-            residuals = residuals or [(each, np.ones(len(each))) for each in rest]
-        variances = []
-        for covariance, sizes in residuals:
-            weights = sizes**2 / (sizes @ sizes)
-            flaws = covariance / (weights @ covariance.diagonal().real + 1e-30) - np.eye(len(sizes))
-            variances.append((weights @ abs(flaws) ** 2 @ weights, 1 - weights @ weights))
-        seen, entries = np.sum(variances, 0)
-        excess = max(seen / (entries or 1) - 1 / self.data.snapshots, 0)
-        return max(1.0, 1 / (1 / self.data.snapshots + FLAW_MARGIN * excess))
-
-    def _trusted(self, power: np.ndarray) -> np.ndarray:
-        noise = (self.data.snapshots - 1) / (self.data.snapshots * self.data.phones - 1)
-        return noise + (power - noise) / (1 + self.floor)
-
-    def _in_span(self, best: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Each tone's covariance, on the replica of `best` and the other axes that its modes span,
-        and how strong the modes are on those others."""
-        covariances = []
-        replicas = self.whitened(self.model.fields(best[None]))[:, 0]
-        for tone, (k, (source,), phones) in enumerate(
-            self.model.modal_factors(best, best[[DEPTH]])
-        ):
-            modes = self.basis[tone] @ phones * np.exp((k.imag - k.imag.max()) * best[RANGE])
-            modes *= np.hypot(abs(source), abs(source).mean())
-            others = modes - np.outer(replicas[tone], replicas[tone].conj() @ modes)
-            axes, sizes, _ = np.linalg.svd(others, full_matrices=False)
-            energy_left = np.cumsum(sizes[::-1] ** 2)[::-1]
-            heard = energy_left > (1 - SPAN_SHARE) * np.vdot(modes, modes).real
-            span = np.c_[replicas[tone], axes[:, heard]]
-            covariances.append((span.conj().T * self.shares[tone] @ span, sizes[heard]))
-        return covariances

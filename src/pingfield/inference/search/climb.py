@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from pingfield.inference.likelihood import Likelihood
+from pingfield.inference.model.likelihood import Likelihood
 
 # Each step tries these multiples of a start's damping, and keeps the best.
 DAMPINGS = np.array([0.05, 1, 20])

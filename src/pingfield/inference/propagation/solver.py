@@ -5,7 +5,7 @@ from contextlib import suppress
 import numpy as np
 
 from pingfield.errors import InputError
-from pingfield.inference.mode_table import Audible, Matching, ModeTable, table_depths
+from pingfield.inference.propagation.mode_table import Audible, Matching, ModeTable, table_depths
 from pingfield.inference.unknowns import DEEPEST_SOURCE, DEPTH, RANGE, Unknowns
 from pingfield.ocean import (
     Environment,

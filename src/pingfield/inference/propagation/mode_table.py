@@ -179,16 +179,14 @@ class ModeTable:
 
 class Places(NamedTuple):
     """Points with `terms` (point, term), `ranges_m` and `rates_m_s` (point). Each has places
-    (point, place) at `depths`, which are `further_m` than its range. `slots` (tone) has the row of
-    the result for each tone, or −1 if it is not wanted. The last two are a transect's `Changes` for
-    the first places, or are empty."""
+    (point, place) at `depths`, which are `further_m` than its range. The last two are a
+    transect's `Changes` for the first places, or are empty."""
 
     terms: np.ndarray
     ranges_m: np.ndarray
     rates_m_s: np.ndarray
     depths: np.ndarray
     further_m: np.ndarray
-    slots: np.ndarray
     k_changes: np.ndarray
     shape_changes: np.ndarray
 
@@ -268,7 +266,6 @@ def _evaluate(
     rates_m_s: np.ndarray,
     depths: np.ndarray,
     further_m: np.ndarray,
-    slots: np.ndarray,
     k_changes: np.ndarray,
     shape_changes: np.ndarray,
     k_work: np.ndarray,
@@ -286,10 +283,9 @@ def _evaluate(
     line, stride = (2 + count) * LANES, (1 + count) * LANES
     for number in range(len(blocks)):
         block, first, lanes = blocks[number], number * count * line, number * LANES
-        slot = slots[block.tone]
         for point in chosen:
             range_m = ranges_m[point]
-            if summed and (slot < 0 or range_m >= block.reach_m):
+            if summed and range_m >= block.reach_m:
                 continue
             k, loss = load(waves, first, LANES), load(waves, first + LANES, LANES)
             most_loss, length = 0.2 * loss, load(waves, first + 2 * LANES, LANES)
@@ -337,6 +333,6 @@ def _evaluate(
                     path_m = max(range_m + further_m[point, place], 1.0)
                     size = exp(loss * path_m - block.least_loss * range_m) * (1 / np.sqrt(path_m))
                     heard = source * shape * size * phasor(turns + turns_per_m * (path_m - range_m))
-                    out[slot, point, place - 1] += horizontal_sum(heard)
+                    out[block.tone, point, place - 1] += horizontal_sum(heard)
                 else:
                     source = shape

@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from pingfield.errors import InputError
-from pingfield.inference.solver import Solver
+from pingfield.inference.propagation.solver import Solver
 from pingfield.inference.unknowns import DEEPEST_SOURCE, RANGE
 from pingfield.ocean import LocalModes, Modes, solve_modes
 from pingfield.runtime.jit import kernel

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from pingfield.inference.mode_table import ModeTable
+from pingfield.inference.propagation.mode_table import ModeTable
 from pingfield.inference.unknowns import RANGE, Unknowns
 
 # The error of a table in its own ocean, and the least phase that is feared across a prior's width.

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import softmax
 
-from pingfield.inference.mixture import FREEDOM, Mixture
+from pingfield.inference.model.mixture import FREEDOM, Mixture
 
 LogDensity = Callable[[np.ndarray], np.ndarray]
 

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from pingfield.errors import InputError
-from pingfield.inference.forward import ForwardModel
-from pingfield.inference.likelihood import Likelihood
+from pingfield.inference.model.likelihood import Likelihood
+from pingfield.inference.propagation.forward import ForwardModel
 from pingfield.inference.unknowns import DEEPEST_SOURCE, DEPTH, RANGE
 from pingfield.runtime.jit import kernel
 from pingfield.runtime.lanes import (
@@ -117,8 +117,8 @@ def scan(
         step = max(1, BLOCK_VALUES // (ranges_m[0, span].size * depths_m.shape[1]))
         for rows in np.split(group, range(step, len(group), step)) if len(group) else ():
             grids, fit = (draws[rows], ranges_m[rows, span], depths_m[rows]), np.float32(0)
-            for tone, power in enumerate(_grid_powers(likelihood, *grids)):
-                fit = fit + np.float32(likelihood.exponents[tone]) * likelihood.scores(power)
+            for power in _grid_powers(likelihood, *grids):
+                fit = fit + likelihood.scores(power)
             best = np.take_along_axis(grids[2], fit.argmax(1), 1)
             columns = np.broadcast_arrays(grids[1], best, fit.max(1), rows[:, None])
             found.append(np.reshape(columns, (4, -1)))

@@ -1,0 +1,1 @@
+"""Why a result of `locate`, `invert` or `track` must be withheld."""

@@ -1,0 +1,1 @@
+"""The likelihood of one or two sources, in noise and model error that are fitted to the data."""

@@ -1,0 +1,1 @@
+"""Replicas for any values of the unknowns, from the modes of a few solved oceans."""
