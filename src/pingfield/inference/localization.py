@@ -74,7 +74,8 @@ def _located(
     model, unknowns, rng = search.model, search.model.unknowns, search.rng
     if not verdict.believed:
         flatten(search)
-    runs = RUNS if verdict.believed else RUNS[:3]
+    # Where there may be no source, the posterior is wide, and rough replicas serve.
+    runs = RUNS if verdict.believed else tuple((sweeps, 0) for sweeps, _ in RUNS[:3])
     posterior = posterior_of(search, runs=runs, progress=lambda done: progress((1 + done) / 2))
     points = posterior.points
     peaks = find_peaks(points, search.cells.place(points), _beams(model, points))

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from pingfield.inference.checks.withholding import EDGE, Reading
-from pingfield.inference.model.noise import MODEL_ERROR
+from pingfield.inference.model.noise import MISFIT_SHARE, MODEL_ERROR
 from pingfield.inference.search.evidence import SIGNIFICANT, evidence, minus_log_p
 from pingfield.inference.search.one_source import Search
 from pingfield.inference.unknowns import RANGE
@@ -73,14 +73,15 @@ def _best_reading(search: Search, significance: float) -> Reading:
     ):
         return name
     if significance < -np.log(SIGNIFICANT):  # Only noise is left, unless it looks like a source.
-        return "none" if search.noise.shares[MODEL_ERROR].mean() > 0.2 else "given"
+        return "none" if search.noise.shares[MODEL_ERROR].mean() > MISFIT_SHARE else "given"
     if not search.doubtful:
         return "given"
     # The few modes that are left far away match anything, which says nothing of a nearer fit.
     inside = near_m <= search.maxima.points[0, RANGE] <= far_m
     ranges_m = (near_m, far_m) if inside else (0, np.inf)
     by_chance = min(other.bartlett_mismatch(ranges_m) for other in controls.values())
-    return "given" if mismatch < by_chance * (1 / CLOSER if lead < -MARGIN else CLOSER) else "none"
+    leading = lead < -MARGIN * (2 if search.noise.misfit else 1)
+    return "given" if mismatch < by_chance * (1 / CLOSER if leading else CLOSER) else "none"
 
 
 def _leads(search: Search, controls: dict[Reading, Search]) -> dict[Reading, float]:

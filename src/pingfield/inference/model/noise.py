@@ -22,8 +22,9 @@ PARTS = np.array([(-4.0, 2.5, 0.7), (-4.0, 3.5, 0.7), (-9.0, 2.5, 0.7), (3.0, 3.
 DISTANT, MODEL_ERROR = 1, 2
 # Beside a source, model error is expected to have this share ε of its power.
 USUAL_ERROR = 0.003
-# White noise gives the modal parts this gain in log-likelihood about once in a hundred.
-MISFIT_NEPERS = 3
+# The modal parts are a misfit if they gain this much log-likelihood, which white noise seldom gives
+# them, and hold this share of what is left once the snapshots are averaged.
+MISFIT_NEPERS, MISFIT_SHARE = 6, 0.2
 # This share of the model error is white, as are errors in the phones' gains and places.
 WHITE_ERROR = 0.03
 # A flaw in the fitted covariance counts this many times, since the fit has hidden part of it.
@@ -131,9 +132,12 @@ class NoiseModel:
             if snapshots > assumed / 2:
                 break
         arguments = unit_vectors(data), snapshots, replicas
-        plain = self._white_for(slice(DISTANT, MODEL_ERROR + 1), *self._weights(noise.state))
+        modal = slice(DISTANT, MODEL_ERROR + 1)
+        plain = self._white_for(modal, *self._weights(noise.state))
         gain = _cost(plain, *arguments)[0] - _cost(noise.covariance, *arguments)[0]
-        return replace(noise, snapshots=snapshots, misfit=data.snapshots * gain > MISFIT_NEPERS)
+        share = noise.shares[modal].sum(0).mean() * data.snapshots / snapshots
+        misfit = bool(data.snapshots * gain > MISFIT_NEPERS and share > MISFIT_SHARE)
+        return replace(noise, snapshots=snapshots, misfit=misfit)
 
     def log_probability(self, data: Observation, snapshots: float, noise: Noise) -> float:
         """Of this noise, and of the data as that noise alone."""

@@ -7,7 +7,7 @@ import numpy as np
 from pingfield.inference.model.likelihood import Likelihood
 from pingfield.inference.propagation.forward import unit
 from pingfield.inference.search.climb import climb
-from pingfield.inference.search.evidence import SIGNIFICANT, evidence
+from pingfield.inference.search.evidence import evidence
 from pingfield.inference.search.grids import scan
 from pingfield.inference.search.one_source import SCAN_LOADING, Search
 from pingfield.inference.unknowns import POSITION
@@ -17,6 +17,8 @@ from pingfield.mfp.observation import Observation
 NULLED, OCEANS = (12, 6, 4), 6
 # Replicas that overlap by more than this are one source, and its change with a wrong ocean.
 MOST_OVERLAP = 0.6
+# A pair must have this many times the evidence of one source, and of none.
+LEAST_BAYES_FACTOR = 10
 
 
 class PairLikelihood(Likelihood):
@@ -65,9 +67,9 @@ def separated(search: Search, data: Observation) -> list[tuple[Observation, np.n
     both = PairLikelihood(Likelihood(model, heard, noise.covariance))
     peak = climb(both.counting(snapshots), pair[None], 2)
     volume = peak.log_masses - peak.heights + both.log_prior(peak.points)
-    of_pair = both.minus_log_p(peak.points, snapshots) + volume
+    of_pair = both.minus_log_p(peak.points, snapshots) + volume + np.log(2)  # Either is first.
     of_pair += noises.log_probability(heard, snapshots, noise)
-    if of_pair < max(evidence(search, snapshots)) - np.log(SIGNIFICANT):
+    if of_pair < max(evidence(search, snapshots)) + np.log(LEAST_BAYES_FACTOR):
         return []
     shares = ((abs(data.vectors @ filters) ** 2).sum(1) / data.energy[:, None]).sum(0)
     return [(less(data, 1 - source), sources[source]) for source in np.argsort(-shares)]

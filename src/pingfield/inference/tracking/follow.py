@@ -30,7 +30,7 @@ from pingfield.inference.unknowns import Unknowns
 from pingfield.runtime.progress import Progress
 
 # The oceans are searched on the loudest stretch of this many windows.
-SEARCHED_WINDOWS, RESTARTS = 60, 8
+SEARCHED_WINDOWS = 60
 DRAWS = 400
 # The track's own peak reaches this many cells in range and in depth.
 PEAK_CELLS = 2.5, 1.0
@@ -147,17 +147,18 @@ def _searched(
     unknowns, speed_m_s = model.unknowns, plan.max_speed_m_s
     given = OceanSearch(model.fork(), windows, speed_m_s, rng)
     if SLOPE not in unknowns.names or SLOPE in plan.uncertain:
-        given.run(RESTARTS, progress)
+        given.run(progress)
         return given
     beliefs = {name: belief for name, belief in unknowns.beliefs.items() if name != SLOPE}
     level = ForwardModel(Unknowns(unknowns.stated, unknowns.phones, beliefs), model.frequencies_hz)
     flat = OceanSearch(level, windows, speed_m_s, rng)
-    if flat.run(RESTARTS, progress).evidence < CHANCE_NEPERS:
+    if flat.run(progress).evidence < CHANCE_NEPERS:
         return flat
-    given.run(2)
+    given.restart()
+    given.restart()
     if given.height() < flat.height() + SLOPE_NEPERS:
         return flat
-    given.run(RESTARTS)
+    given.run()
     return given
 
 
@@ -172,7 +173,7 @@ def _best_reading(search: OceanSearch, speed_m_s: float, rng: np.random.Generato
     model fits, unless one is right."""
     best, readings = search.found[0], get_args(Reading)[1:3]
     others = {
-        how: OceanSearch(search.model.fork(), search.windows.misread(how), speed_m_s, rng).run(1)
+        how: OceanSearch(search.model.fork(), search.windows.misread(how), speed_m_s, rng).restart()
         for how in readings
     }
     worse, better = sorted(others, key=lambda how: others[how].evidence)

@@ -7,6 +7,7 @@ import numpy as np
 from pingfield.inference.checks.withholding import SUSPECT_MISFIT
 from pingfield.inference.propagation.forward import ForwardModel
 from pingfield.inference.search.grids import Cells
+from pingfield.inference.search.restarts import PATIENCE, persist
 from pingfield.inference.tracking.joint import Fit, Joint
 from pingfield.inference.tracking.lattice import CELL_ERROR, Lattice
 from pingfield.inference.tracking.posterior import TrackPosterior, misfit
@@ -63,25 +64,31 @@ class OceanSearch:
         self.model, self.windows, self._speed_m_s, self._rng = model, windows, max_speed_m_s, rng
         self.cells = Cells.of(model)
         self.found: list[Candidate] = []
+        self._restarts = 0
 
-    def run(self, restarts: int, progress: Progress = lambda fraction: None) -> Candidate:
-        """Restart until several climbs have reached the best track, or restarting stops paying. One
-        restart in three goes beyond the ranges that were asked for."""
-        unknowns, before, failures = self.model.unknowns, -np.inf, 0
+    def run(self, progress: Progress = lambda fraction: None) -> Candidate:
+        """Restart until several climbs have reached the best track, or restarting stops paying."""
+        if len(self.model.centre) == 2:
+            return self.restart()
+
+        def restart() -> float:
+            progress(1 - 0.5**self._restarts)
+            return self.restart().evidence
+
+        persist(restart, self._patience, 1, -np.inf)
+        return self.found[0]
+
+    def restart(self) -> Candidate:
+        """Climb from the best of some new oceans, and return the best so far. One restart in three
+        goes beyond the ranges that were asked for."""
+        unknowns, restart = self.model.unknowns, self._restarts
         if len(self.model.centre) == 2:
             self._climb(self._lattice(2, unknowns.bounds[:, 0]), self.model.centre)
             return self.found[0]
-        for restart in range(restarts):
-            lattice = self._lattice(
-                1, (unknowns.bounds if restart % 3 == 1 else unknowns.cores)[:, 0]
-            )
-            for count, point in enumerate(self._promising(lattice, restart), start=1):
-                self._climb(lattice, point)
-                progress(1 - (2 - count / CLIMBS) / 2 ** (restart + 1))
-            failures = 0 if self.found[0].evidence > 1.02 * before + 2 else failures + 1
-            if failures and failures >= self._patience():
-                break
-            before = self.found[0].evidence
+        lattice = self._lattice(1, (unknowns.bounds if restart % 3 == 1 else unknowns.cores)[:, 0])
+        for point in self._promising(lattice, restart):
+            self._climb(lattice, point)
+        self._restarts += 1
         return self.found[0]
 
     def rivals(self) -> list[Fit]:
@@ -110,7 +117,7 @@ class OceanSearch:
     def _patience(self) -> int:
         """How many restarts in a row must gain little."""
         if self.doubtful():
-            return 4
+            return PATIENCE
         if self.found[0].evidence < CHANCE_NEPERS / 2:
             return 2
         return 1 + (not self._agreed()) + bool(self.rivals())

@@ -5,8 +5,8 @@ from itertools import product
 
 import numpy as np
 
+from pingfield.inference.model.mixture import Mixture
 from pingfield.inference.priors import Prior
-from pingfield.inference.sampling.mixture import Mixture
 from pingfield.inference.sampling.sampler import sample
 from pingfield.inference.tracking.joint import FREEDOM, Derivatives, Fit, Joint, System
 
