@@ -50,9 +50,10 @@ def test_a_drift_is_followed_with_the_source(site, name, restless):
     assert f"{name} drifts" in result.notes
 
 
-@pytest.mark.parametrize("stated", [False, True])
-def test_a_source_is_followed_down_a_slope(site, stated):
-    seabed = {"range_m": [0, 9000], "depth_m": [73, 120]}
+@pytest.mark.parametrize(("stated", "far_m"), [(False, 120), (True, 120), (False, 95)])
+def test_a_source_is_followed_down_a_slope(site, stated, far_m):
+    """The gentler slope, of 0.14°, puts the source 7% too near if it is taken for flat."""
+    seabed = {"range_m": [0, 9000], "depth_m": [73, far_m]}
     ocean = site.ocean.parse(vars(site.ocean) | {"water_depth_m": seabed})
     course, time_s = Course.passing(80, 5, 2000, -200, 35), np.arange(0.6, 80, 1.25)
     local = [pingfield.ocean.LocalModes(ocean, tone_hz) for tone_hz in site.tones_hz]

@@ -91,8 +91,8 @@ class NoiseModel:
         self._size = phones + 3 + len(parts) * (tones + 1)
 
     def plain(self) -> Noise:
-        """What is expected beforehand: nearly white noise, or nearly that which was measured."""
-        return self.at(np.zeros(self._size))
+        """White noise, or nearly that which was measured."""
+        return self.at(np.zeros(self._size), 0)
 
     def at(self, state: np.ndarray, most_modal: float = np.inf) -> Noise:
         """The noise of a `state`, with no modal part stronger than `most_modal`."""

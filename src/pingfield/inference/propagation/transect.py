@@ -68,6 +68,7 @@ class Transect:
             k = np.array([_wavenumbers(station, nudges, count) for station in solved])
             for water in np.split(k, len(self._waters_m)):
                 water[:, 1:] = np.tensordot(between, water[derived, 1:], (0, 0))
+                _continue_past_cutoff(water[:, 0], self._depths_m)
             tables.append(k)
             self._shapes.append(_shapes([station[0] for station in solved], count))
             _continue_signs(self._shapes[-1], len(steps), -self._first, like)
@@ -193,18 +194,24 @@ class Transect:
 
 
 def _wavenumbers(solved: list[Modes], nudges: np.ndarray, count: int) -> np.ndarray:
-    """k (term, mode) of one station, and its derivatives from any oceans that are nudged.
-
-    A mode that is cut off keeps the wavenumber at which it was, and leaks in a few water depths.
-    """
-    ocean, k = solved[0].environment, np.zeros((1 + len(nudges), count), complex)
-    fastest_m_s = min(ocean.trapping_speed_m_s, ocean.max_phase_speed_m_s or np.inf)
-    k[0] = 2 * np.pi * solved[0].frequency_hz / fastest_m_s - 0.25j / ocean.water_depth_m
+    """k (term, mode) of one station, and its derivatives from any oceans that are nudged. They are
+    zero for a mode that is cut off."""
+    k = np.zeros((1 + len(nudges), count), complex)
     k[0, : len(solved[0])] = solved[0].k_per_m[:count]
     for row, modes, nudge in zip(k[1:], solved[1:], nudges, strict=False):
         both = min(count, len(modes), len(solved[0]))
         row[:both] = (modes.k_per_m[:both] - k[0, :both]) / nudge
     return k
+
+
+def _continue_past_cutoff(k: np.ndarray, depths_m: np.ndarray) -> None:
+    """Fill in `k` (station, mode) where a mode is cut off. It goes on in a straight line, so that
+    it can be interpolated, and further on the mode leaks in a few water depths."""
+    for mode in k.T:
+        first = min(int(np.argmax(np.r_[mode != 0, True])), len(mode) - 2)
+        beyond, cut = (first - np.arange(len(mode))), mode == 0
+        line = mode[first] - (mode[first + 1] - mode[first]).real * beyond
+        mode[cut] = (line - 0.25j / depths_m * np.clip(abs(beyond) / 2 - 1, 0, 1))[cut]
 
 
 def _shapes(stations: list[Modes], count: int) -> np.ndarray:

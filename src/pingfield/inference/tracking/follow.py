@@ -8,7 +8,6 @@ import xarray as xr
 from scipy.special import expit, softmax
 
 from pingfield.inference.checks.withholding import Reading
-from pingfield.inference.priors import SLOPE
 from pingfield.inference.propagation.forward import ForwardModel
 from pingfield.inference.search.grids import Cells
 from pingfield.inference.tracking.doppler import listen
@@ -26,7 +25,6 @@ from pingfield.inference.tracking.report import Draws, report
 from pingfield.inference.tracking.restless import with_drifts
 from pingfield.inference.tracking.spectra import Sound
 from pingfield.inference.tracking.windows import REPLICA_ERROR, Windows, spans
-from pingfield.inference.unknowns import Unknowns
 from pingfield.runtime.progress import Progress
 
 # The oceans are searched on the loudest stretch of this many windows.
@@ -39,8 +37,6 @@ PEAK_CELLS = 2.5, 1.0
 LEAD_SHARE = 1 / 3
 # A wrong peak that hides the right one can gain this much log evidence for each unknown.
 WRONG_NEPERS = 3.5
-# A slope must gain this much log posterior, of which its prior's narrow core gives about 3.5.
-SLOPE_NEPERS = 8
 
 
 def follow_sound(
@@ -69,8 +65,9 @@ def follow(
     progress: Progress = lambda fraction: None,
 ) -> xr.Dataset:
     """The dataset that `pingfield.track` documents. The `model` is left as it is."""
-    search = _searched(model, _loudest(windows), plan, rng, lambda done: progress(0.5 * done))
-    model, fit, speed_m_s = search.model, search.found[0].fit, plan.max_speed_m_s
+    speed_m_s = plan.max_speed_m_s
+    search = OceanSearch(model := model.fork(), _loudest(windows), speed_m_s, rng)
+    fit = search.run(lambda done: progress(0.5 * done)).fit
     cells = search.cells
     model.recentre(fit.typical)
 
@@ -131,35 +128,6 @@ def follow(
     )
     result = result.assign_coords(time_s=windows.time_s, frequency_hz=model.frequencies_hz)
     return result.assign_attrs(window_s=windows.length_s)
-
-
-def _searched(
-    model: ForwardModel,
-    windows: Windows,
-    plan: TrackPlan,
-    rng: np.random.Generator,
-    progress: Progress,
-) -> OceanSearch:
-    """The search of a flat seabed, unless a slope that was not stated fits clearly better.
-
-    A slope stretches a track much as the range does, so the lattice cannot weigh the two.
-    """
-    unknowns, speed_m_s = model.unknowns, plan.max_speed_m_s
-    given = OceanSearch(model.fork(), windows, speed_m_s, rng)
-    if SLOPE not in unknowns.names or SLOPE in plan.uncertain:
-        given.run(progress)
-        return given
-    beliefs = {name: belief for name, belief in unknowns.beliefs.items() if name != SLOPE}
-    level = ForwardModel(Unknowns(unknowns.stated, unknowns.phones, beliefs), model.frequencies_hz)
-    flat = OceanSearch(level, windows, speed_m_s, rng)
-    if flat.run(progress).evidence < CHANCE_NEPERS:
-        return flat
-    given.restart()
-    given.restart()
-    if given.height() < flat.height() + SLOPE_NEPERS:
-        return flat
-    given.run()
-    return given
 
 
 def _loudest(windows: Windows) -> Windows:

@@ -1,17 +1,19 @@
 """The search for the one ocean and array in which a track fits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
 from pingfield.inference.checks.withholding import SUSPECT_MISFIT
+from pingfield.inference.priors import SLOPE
 from pingfield.inference.propagation.forward import ForwardModel
 from pingfield.inference.search.grids import Cells
 from pingfield.inference.search.restarts import PATIENCE, persist
 from pingfield.inference.tracking.joint import Fit, Joint
 from pingfield.inference.tracking.lattice import CELL_ERROR, Lattice
 from pingfield.inference.tracking.posterior import TrackPosterior, misfit
-from pingfield.inference.tracking.windows import Windows
+from pingfield.inference.tracking.windows import REPLICA_ERROR, Windows
 from pingfield.runtime.progress import Progress
 
 # Each restart scans this many oceans, and climbs from the best few.
@@ -30,6 +32,8 @@ TABLE_ERROR = 0.03
 CORRIDOR, HIDDEN = 1.25, 0.08
 # Hops along the ridge start from oceans that fit worse by about this share, on each axis.
 RIDGE_LOSS, MAX_HOPS = 0.03, 3
+# A hop to another slope changes the water's depth at the source by this share.
+RISE = 0.08
 
 
 @dataclass(frozen=True)
@@ -76,6 +80,11 @@ class OceanSearch:
             return self.restart().evidence
 
         persist(restart, self._patience, 1, -np.inf)
+        if SLOPE in self.model.unknowns.names and (best := self.found[0]).evidence > CHANCE_NEPERS:
+            joint = replace(self._joint(best.present), error=REPLICA_ERROR / self.windows.axes)
+            fit = _over_slopes(joint, best.fit)
+            explained = self.windows.explained(joint.matched(fit), joint.present)
+            self.found[0] = replace(best, fit=fit, explained=explained)
         return self.found[0]
 
     def restart(self) -> Candidate:
@@ -99,11 +108,6 @@ class OceanSearch:
             if near and not any(one.follows(other.fit.path) for one in kept):
                 kept.append(other)
         return [other.fit for other in kept[1 : 1 + MAX_RIVALS]]
-
-    def height(self) -> float:
-        """The log posterior of the best track, at its peak."""
-        best = self.found[0]
-        return self._joint(best.present).settled(best.fit)[0]
 
     def doubtful(self) -> bool:
         """Whether the best track leaves more than noise."""
@@ -208,9 +212,8 @@ def maxima(joint: Joint, fit: Fit, rng: np.random.Generator) -> list[tuple[float
 
         # The better the data, the more maxima they tell apart.
         nepers = max(height, 400)
-        for start in posterior.along_ridge(
-            0.5 / RIDGE_LOSS / nepers, int(np.log2(nepers / 100)), rng
-        ):
+        starts = posterior.along_ridge(0.5 / RIDGE_LOSS / nepers, int(np.log2(nepers / 100)), rng)
+        for start in starts:
             joint.refine(start, TABLE_ERROR)
             reached, end = joint.climb(start, 3)
             if reached > (0.98 * height - RIVAL_NEPERS if is_new(end, found) else height + 1):
@@ -220,3 +223,30 @@ def maxima(joint: Joint, fit: Fit, rng: np.random.Generator) -> list[tuple[float
         if found[0][0] < height + 2:
             break
     return found
+
+
+def _over_slopes(joint: Joint, fit: Fit) -> Fit:
+    """The best of the tracks that sound much like `fit` over other slopes.
+
+    In water of one speed, range and depth both scale with the water's depth at the source. In other
+    water they scale less. That ridge is too curved to climb along, and too level for the lattice.
+    """
+    unknowns, (height, fit) = joint.model.unknowns, joint.climb(fit, 2)
+    first = height
+    for rise in RISE, -RISE:
+        for _ in range(MAX_HOPS):
+            far_m, change = fit.path[:, 0].max(), 0 * fit.point
+            depth_m = unknowns.value("water_depth_m", fit.point)
+            change[unknowns.names.index(SLOPE)] = np.degrees(rise * depth_m / far_m)
+            growth = 1 / (1 - rise * fit.path[:, :1] / far_m) - 1
+            starts = [
+                joint.moved(fit, fit.path * growth * [across, 2 * across, down], change[2:])
+                for across, down in product(np.linspace(0.3, 1.1, 9), (0, 0.7))
+            ]
+            reached, end = joint.climb(max(starts, key=joint.height), 3)
+            if reached < height + 1:
+                break
+            height, fit = reached, end
+        if height > first:
+            break
+    return fit

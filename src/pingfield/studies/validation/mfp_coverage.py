@@ -89,10 +89,12 @@ Noise = Literal["surface", "distant", "uneven"]
 
 
 class Parameters(SearchPlan):
-    realizations: int = Field(60, ge=1, le=20_000)
+    realizations: int = Field(300, ge=1, le=20_000)
     """Simulated cases with the usual errors, with the ocean taken as exact, and of white noise."""
-    other_realizations: int = Field(24, ge=1, le=20_000)
+    other_realizations: int = Field(200, ge=1, le=20_000)
     """How many of those are also run in each of the other kinds."""
+    slow_realizations: int = Field(48, ge=1, le=20_000)
+    """The most for a stated seabed, two sources, or noise from afar, which take far longer."""
     array_snr_db: float = Field(20, ge=-30, le=60)
     """The least ‖μG‖²/2σ² at each tone of each snapshot."""
     snr_spread_db: float = Field(10, ge=0, le=60)
@@ -158,8 +160,11 @@ class Parameters(SearchPlan):
 
     def count(self, case: str) -> int:
         """The realizations in which this kind of case is run, which are the first."""
-        main = case in ("none", "fixed", "white")
-        return min(self.realizations, self.realizations if main else self.other_realizations)
+        if case in ("none", "fixed", "white"):
+            return self.realizations
+        slow = case in ("stated_slope", "stated_ridge", "second_source", "distant")
+        most = min(self.realizations, self.other_realizations)
+        return min(most, self.slow_realizations) if slow else most
 
     def all_defaults(self) -> Unknowns:
         plan = self.model_copy(update={"uncertain": {}, "exact_environment": False})

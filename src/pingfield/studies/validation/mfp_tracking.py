@@ -48,7 +48,7 @@ _WINDOW = 0.15
 class Parameters(TrackPlan):
     realizations: int = Field(3, ge=1, le=1000)
     """Tows at each SNR and speed."""
-    snr_db: Snrs = (-5, -2, 5)
+    snr_db: Snrs = (-5, -3, -2, 5)
     """A tone's mean power, summed over the phones, over one phone's noise in 1 Hz."""
     speed_m_s: Annotated[Several[Annotated[float, Field(ge=0, le=50)]], Distinct] = (1.5, 5)
     """The source's speed along its straight course."""
@@ -180,15 +180,17 @@ def _counts(parameters: Parameters, found: xr.Dataset, course: Course) -> xr.Dat
         "right": ("estimate", np.sum(right, 1)),
         "held": ("coordinate", np.sum(held, 1)),
         "given": found.range_m.count(),
+        "wrong": found.range_m.count() - right[0].sum(),
         "sounding": len(range_m),
     }
     return xr.Dataset(counts, {"estimate": ESTIMATES, "coordinate": COORDINATES})
 
 
 def summarize(parameters: Parameters, seed: int, outcomes: xr.Dataset) -> xr.Dataset:
-    """Of the windows with a source, `given` is the share with a position, and `pcl` the share with
-    a right one. `coverage` is the share of the 90% intervals that hold the truth, and `invented`
-    that of silent windows with a position. Each is also pooled over the speeds, as `pcl_by_snr`.
+    """Of the windows with a source, `given` is the share with a position, `pcl` the share with a
+    right one, and `wrong` that with another. `coverage` is the share of the 90% intervals that hold
+    the truth, and `invented` that of silent windows with a position. Each is also pooled over the
+    speeds, as `pcl_by_snr`.
 
     The windows of a tow are far from independent, so `_low` and `_high` are the worst and best tow.
     """
@@ -196,6 +198,7 @@ def summarize(parameters: Parameters, seed: int, outcomes: xr.Dataset) -> xr.Dat
     shares = {
         "given": ("given", "sounding"),
         "pcl": ("right", "sounding"),
+        "wrong": ("wrong", "sounding"),
         "coverage": ("held", "given"),
         "invented": ("invented", "silent"),
     }
@@ -231,13 +234,17 @@ def tracking(mfp_tracking: xr.Dataset) -> style.Figure:
     return drawn
 
 
-@table("positions", reads=["given_by_snr", "pcl_by_snr", "invented_by_snr"], atol=2 * _WINDOW)
+@table(
+    "positions",
+    reads=["wrong_by_snr", "pcl_by_snr", "invented_by_snr"],
+    atol=2 * _WINDOW,
+)
 def positions(mfp_tracking: xr.Dataset) -> Rows:
-    yield "SNR", "Given a position", "Right", "Right when taken alone", "Silent, but given one"
+    yield "SNR", "Right", "Wrong", "Right when taken alone", "Silent, but given a position"
     for snr_db in mfp_tracking.snr_db.to_numpy()[::-1]:
         at = mfp_tracking.sel(snr_db=snr_db)
-        right = (_percent(at.sel(estimate=each), "pcl") for each in ("track", "alone"))
-        yield *decibels(snr_db), _percent(at, "given"), *right, _percent(at, "invented")
+        right, alone = (_percent(at.sel(estimate=each), "pcl") for each in ("track", "alone"))
+        yield *decibels(snr_db), right, _percent(at, "wrong"), alone, _percent(at, "invented")
 
 
 @table("coverage", reads=["coverage_by_snr"], atol=3 * _WINDOW)
