@@ -95,11 +95,11 @@ def test_a_solid_seabed_takes_no_slope():
 
 
 def test_a_mode_near_cutoff_at_the_array_keeps_its_loss_down_a_slope():
-    """At 94 Hz the sixth mode is only just trapped in this ocean."""
+    """At 94 Hz the sixth mode is only just trapped in 71.8 m of water."""
     spans = {"range_m": (3000, 3400), "depth_m": (5, 50), "water_depth_m": (71, 75)}
-    spans |= {"seabed_slope_deg": (0, 0.4), "seabed_gradient_factor": (0.92, 0.94)}
+    spans |= {"seabed_slope_deg": (0, 0.4)}
     beliefs = {name: Prior.uniform(*span) for name, span in spans.items()}
     model = ForwardModel(Unknowns(SHELF, Phones.at(np.arange(10, 71, 4)), beliefs), [94])
-    point = np.array([[3200, 11.4, 0.21, 72.4, 0.93]])
+    point = np.array([[3200, 11.4, 0.21, 71.8]])
     model.refine(point, 1e-4, 1)
-    assert mismatch(model.fields(point), model.exact_fields(point)) < 0.03
+    assert mismatch(model.fields(point), model.exact_fields(point)) < 0.003
