@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from pingfield.api.sweep import sweep
     from pingfield.api.track import track
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "check_method",
     "design",

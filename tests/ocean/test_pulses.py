@@ -74,6 +74,29 @@ def test_over_a_slope_the_arrivals_fit_their_window_and_are_drawn():
     assert axes.get_ylim()[0] > axes.get_ylim()[1]
 
 
+def flux_db(ocean, times_s):
+    """The energy flux in water of one speed, with the plane-wave reflection coefficient."""
+    bottom, depth_m, ranges_m = ocean.bottom, ocean.water_depth_m, 750 * np.c_[times_s]
+    index = 1500 / bottom.sound_speed_m_s / (1 + 1j * bottom.attenuation_db_per_wavelength / 54.58)
+    step = np.arccos(1500 / bottom.sound_speed_m_s) / 2000
+    angles = (np.arange(2000) + 0.5) * step
+    above, below = bottom.density_g_cm3 * np.sin(angles), np.sqrt(index**2 - np.cos(angles) ** 2)
+    reflection = abs((above - below) / (above + below))
+    kept = np.sin(angles) * reflection ** (ranges_m * np.tan(angles) / depth_m)
+    flux = kept.sum(1, keepdims=True) * step / (ranges_m * depth_m)
+    return -27 + 10 * np.log10(np.pi * ranges_m * 1500 * flux**2).ravel()
+
+
+@pytest.mark.parametrize("frequency_hz", [250, 1000])
+def test_reverberation_meets_the_flux_integral(frequency_hz):
+    times_s, expected = [2, 5, 10, 20, 40], [-83.42, -90.75, -98.03, -106.98, -117.05]
+    np.testing.assert_allclose(flux_db(pekeris(), times_s), expected, atol=0.02)
+    found = reverberation(pekeris(), frequency_hz, times_s, 30, 50)
+    np.testing.assert_allclose(found, expected, atol=0.5)
+    dense = reverberation(pekeris(), frequency_hz, np.arange(1, 4001) / 100, 30, 50, -20)
+    np.testing.assert_allclose(dense[np.multiply(times_s, 100) - 1], found + 7, atol=0.02)
+
+
 def images_db(ocean, times_s, source_m, receiver_m):
     """The powers of all pairs of paths in water of one speed, with plane-wave reflections."""
     bottom, bounces = ocean.bottom, np.arange(150).repeat(2)
@@ -94,24 +117,22 @@ def images_db(ocean, times_s, source_m, receiver_m):
     return -27 + 10 * np.log10(power.sum((1, 2)))
 
 
-@pytest.mark.parametrize("frequency_hz", [250, 1000])
-def test_reverberation_meets_the_images(frequency_hz):
-    times_s = [2, 5, 10, 20, 40]
-    found = reverberation(pekeris(), frequency_hz, times_s, 30, 50)
-    np.testing.assert_allclose(found, images_db(pekeris(), times_s, 30, 50), atol=0.5)
-    dense = reverberation(pekeris(), frequency_hz, np.arange(30, 4001) / 100, 30, 50, -20)
-    np.testing.assert_allclose(dense[np.multiply(times_s, 100) - 30], found + 7, atol=0.02)
+@pytest.mark.parametrize("speed", [1580, 1700, 1850])
+def test_leaky_modes_bring_early_reverberation_near_the_images(speed):
+    call = pekeris(speed=speed), 1000, np.array([5, 10, 20]) * 100 / 750, 30, 55
+    expected = images_db(call[0], *call[2:])
+    np.testing.assert_allclose(reverberation(*call, leaky=True), expected, atol=3.5)
+    assert reverberation(*call)[0] < reverberation(*call, leaky=True)[0] - 1
+    with pytest.raises(InputError, match=r"start at 0\.269 s"):
+        reverberation(pekeris(), 500, [0.2, 1], 9, 9, leaky=True)
 
 
 @settings(max_examples=15)
 @given(st.floats(30, 200), st.floats(1580, 1850), st.floats(1.4, 2.2), st.floats(0.1, 0.9))
-def test_it_meets_them_from_two_water_depths_on(depth_m, speed, density, loss):
-    ocean, depths_m = pekeris(depth_m, speed, density, loss), (0.3 * depth_m, 0.55 * depth_m)
-    times_s = np.array([2.01, 3, 5, 10, 20, 70, 200]) * depth_m / 750
-    found = reverberation(ocean, 1e5 / depth_m, times_s, *depths_m)
-    misses_db = abs(found - images_db(ocean, times_s, *depths_m))
-    assert misses_db.max() < 3  # Single paths come and go about the mean.
-    assert misses_db[4:].max() < 0.5
+def test_reverberation_meets_it_in_other_waveguides(depth_m, speed, density, loss):
+    ocean, times_s = pekeris(depth_m, speed, density, loss), depth_m * np.array([0.03, 0.1, 0.3])
+    found = reverberation(ocean, 1e5 / depth_m, times_s, 0.3 * depth_m, 0.55 * depth_m)
+    np.testing.assert_allclose(found, flux_db(ocean, times_s), atol=0.5)
 
 
 @pytest.mark.parametrize(
@@ -126,7 +147,6 @@ def test_it_meets_them_from_two_water_depths_on(depth_m, speed, density, loss):
         (lambda: reverberation(read_environment("asa_wedge"), 25, 1, 9, 9), "changes with range"),
         (lambda: reverberation(pekeris(speed=1450), 500, 1, 9, 9), "no mode"),
         (lambda: reverberation(pekeris(), 5e4, 1, 9, 9), "limit is 22500 Hz"),
-        (lambda: reverberation(pekeris(), 500, [0.2, 1], 9, 9), "start at 0.269 s"),
         (lambda: reverberation(pekeris(), 500, [0, 1], 9, 9), "must be positive"),
     ],
 )

@@ -7,6 +7,7 @@ from scipy.special import logsumexp
 from pingfield.errors import InputError
 from pingfield.ocean.arrivals import MAX_HALF_WAVES
 from pingfield.ocean.environment import Environment
+from pingfield.ocean.modes import solve_modes
 from pingfield.ocean.profile import Floats
 from pingfield.ocean.whole_field import solve_poles
 
@@ -23,15 +24,19 @@ def reverberation(
     source_depth_m: float,
     receiver_depth_m: float,
     lambert_db: float = -27,
+    leaky: bool = False,
 ) -> Floats:
     """The level in dB at each time, for each second of a pulse of unit intensity at 1 m.
 
-    The sonar is monostatic in range. Each mode, trapped or leaky, meets the seabed as a plane wave,
+    The sonar is monostatic in range. Each trapped mode meets the seabed as a plane wave,
     of grazing angle θ and amplitude A, and scatters into each other by μ sin θ sin θ′. With the
     group speeds u, a pair is heard from the range r = t / (1/uₘ + 1/uₙ), and their powers add:
 
     I(t) = μ Σₘₙ (2π r²/t) Pₘ(zₛ) Pₙ(z) / ρ(zₛ)² ρ², where ρ is the water's density and
     P(z) = 2π |ψ(z) A|² sin θ exp(2 Im k r) / (|k| r).
+
+    `leaky` adds the paths that are too steep to be trapped, which count within about fifteen water
+    depths. The times must then start at a range of two.
     """
     environment.require_flat("reverberation")
     times = np.asarray(times_s, float)
@@ -43,12 +48,16 @@ def reverberation(
         raise InputError(
             f"{frequency_hz:g} Hz is too high for modes; the limit is {most_hz:.0f} Hz"
         )
-    if times.min() < (first_s := earliest_s(environment)):
+    if leaky and times.min() < (first_s := earliest_s(environment)):
         raise InputError(
             f"at {times.min():g} s the seabed's first echoes still come one by one; start at "
             f"{1.01 * first_s:.3g} s or later"
         )
-    modes = solve_poles(environment, frequency_hz, _FAINT * times.min() * speed_m_s / 2, 0)
+    modes = (
+        solve_poles(environment, frequency_hz, _FAINT * times.min() * speed_m_s / 2, 0)
+        if leaky
+        else solve_modes(environment.model_copy(update={"max_phase_speed_m_s": None}), frequency_hz)
+    )
     water_k = 2 * np.pi * frequency_hz / speed_m_s
     step_m = min(float(1e-4 / water_k), depth_m)
     source, receiver, seabed, above = modes.shapes(
@@ -63,12 +72,12 @@ def reverberation(
             f"no mode that is trapped at {frequency_hz:g} Hz meets the seabed at an angle, so "
             "the modes give no reverberation"
         )
-    k, slowness, vertical_k = k[reach], 1 / speeds[reach], np.sqrt(water_k**2 - k[reach] ** 2)
+    k, slowness = k[reach], 1 / speeds[reach]
     # No mode is resolved to less than a quarter of a vertical wavelength in the water.
-    vertical_k *= np.maximum(np.pi / 2 / depth_m / abs(vertical_k), 1)
+    vertical_k = np.sqrt(water_k**2 - k.real**2).clip(np.pi / 2 / depth_m)
     slopes = (seabed - above)[reach] / step_m
-    downward = abs(seabed[reach] + 1j * slopes / vertical_k) / 2  # A, as in WKB.
-    incident = 2 * np.pi * downward**2 * vertical_k.real / water_k / abs(k)
+    squared = (abs(seabed[reach]) ** 2 + abs(slopes / vertical_k) ** 2) / 4  # A², as in WKB.
+    incident = 2 * np.pi * squared * vertical_k / water_k / abs(k)
     densities = environment.density_g_cm3([source_depth_m, 0]).prod()
     weights = np.outer(incident * abs(source[reach]) ** 2, incident * abs(receiver[reach]) ** 2)
     rates = 2 * np.add.outer(k.imag, k.imag) / np.add.outer(slowness, slowness)
@@ -85,6 +94,6 @@ def reverberation(
 
 
 def earliest_s(environment: Environment) -> float:
-    """The first time for which `reverberation` is given."""
+    """The first time for which `reverberation` is given with `leaky` modes."""
     depth_m = environment.water_depth_m
     return float(2 * NEAREST_DEPTHS * depth_m / environment.sound_speed_m_s(depth_m))

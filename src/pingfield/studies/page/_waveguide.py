@@ -158,7 +158,7 @@ class Channel:
         geometry, below = self.geometry, self._passband.cumsum() / self._passband.sum()
         places = below.searchsorted((np.arange(_SUB_BANDS) + 0.5) / _SUB_BANDS) / len(below)
         times_s = times_s.clip(earliest_s(geometry.environment))
-        call = times_s, geometry.source_depth_m, geometry.receiver_depth_m, lambert_db
+        call = times_s, geometry.source_depth_m, geometry.receiver_depth_m, lambert_db, True
         tones_hz = self.band_hz[0] + places * self.rate_hz
         levels_db = np.array([reverberation(geometry.environment, f, *call) for f in tones_hz])
         return np.mean(10 ** (levels_db / 10), 0)
