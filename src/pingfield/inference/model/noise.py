@@ -23,7 +23,7 @@ DISTANT, MODEL_ERROR = 1, 2
 # Beside a source, model error is expected to have this share ε of its power.
 USUAL_ERROR = 0.003
 # The modal parts are a misfit if they gain this much log-likelihood, which white noise seldom gives
-# them, and hold this share of what is left once the snapshots are averaged.
+# them, and hold this share of the noise. So is a shift of so many times the noise's variance.
 MISFIT_NEPERS, MISFIT_SHARE = 6, 0.2
 # This share of the model error is white, as are errors in the phones' gains and places.
 WHITE_ERROR = 0.03
@@ -128,44 +128,49 @@ class NoiseModel:
         snapshots: float = data.snapshots
         for _ in range(2):
             noise, assumed = self.fit(data, snapshots, replicas), snapshots
-            snapshots = self._effective_snapshots(data, noise, replicas)
+            flaws, shift = self._residual_variances(data, noise, replicas)
+            excess = FLAW_MARGIN * max(flaws - 1 / data.snapshots, shift - 1 / data.snapshots, 0)
+            excess += SURFACE_FLAW**2 * noise.from_surface.mean()
+            snapshots = max(1.0, 1 / (1 / data.snapshots + excess))
             if snapshots > assumed / 2:
                 break
         arguments = unit_vectors(data), snapshots, replicas
         modal = slice(DISTANT, MODEL_ERROR + 1)
         plain = self._white_for(modal, *self._weights(noise.state))
         gain = _cost(plain, *arguments)[0] - _cost(noise.covariance, *arguments)[0]
-        share = noise.shares[modal].sum(0).mean() * data.snapshots / snapshots
+        share = noise.shares[modal].sum(0).mean()
         misfit = bool(data.snapshots * gain > MISFIT_NEPERS and share > MISFIT_SHARE)
+        misfit |= shift * data.snapshots > MISFIT_NEPERS
         return replace(noise, snapshots=snapshots, misfit=misfit)
 
     def log_probability(self, data: Observation, snapshots: float, noise: Noise) -> float:
         """Of this noise, and of the data as that noise alone."""
         return -self._cost(noise.state, unit_vectors(data), snapshots, None)[0]
 
-    def _effective_snapshots(
+    def _residual_variances(
         self, data: Observation, noise: Noise, replicas: np.ndarray | None
-    ) -> float:
-        """How many snapshots of this `noise` would leave a residual as uneven as that of the data.
+    ) -> tuple[float, float]:
+        """The variance of the whitened CSDM's entries across the `replicas`, and of those that link
+        them to the rest. Both are 1/J in this `noise`.
 
-        Model error is the same in every snapshot, and so is a flaw in the noise's covariance. Each
-        entry of the whitened CSDM should be within 1/√J of the identity's. Beside a source, the
-        entries are weighted by the model error's covariance, less its part along the `replicas`.
+        A flaw in the noise's covariance raises the first, and model error the second, since both
+        are the same in every snapshot. Entries are weighted by the model error's covariance.
         """
         whitening = np.linalg.inv(np.linalg.cholesky(noise.covariance))
         identity = np.eye(data.phones)
         vectors, weights = unit_vectors(data) @ whitening.mT, identity + 0 * whitening
+        csdm, along = vectors.mT @ vectors.conj(), 0 * whitening[..., :1]
         if replicas is not None:
             along = unit(np.matvec(whitening, replicas))[..., None]
             across = (identity - along @ along.conj().mT) @ whitening
             weights = across @ self._parts[MODEL_ERROR] @ across.conj().mT
         weights /= _trace(weights)[:, None, None]
-        seen = weights @ vectors.mT @ vectors.conj()
-        flaws = seen / (_trace(seen)[:, None, None] + 1e-30) - weights
+        levels, links = _trace(weights @ csdm) + 1e-30, csdm @ along
+        flaws = weights @ csdm / levels[:, None, None] - weights
         variance = _trace(flaws @ flaws).sum() / ((1 - _trace(weights @ weights)).sum() + 1e-9)
-        excess = FLAW_MARGIN * max(variance - 1 / data.snapshots, 0)
-        excess += SURFACE_FLAW**2 * noise.from_surface.mean()
-        return max(1.0, 1 / (1 / data.snapshots + excess))
+        powers = _trace(along.conj().mT @ links) + 1e-30
+        shifts = _trace(links.conj().mT @ weights @ links) / (levels * powers)
+        return float(variance), float(shifts.mean())
 
     def _weights(self, state: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         phones, shares = np.split(state, [self._levels.shape[1]])

@@ -12,6 +12,7 @@ from pingfield.inference.priors import Span
 from pingfield.inference.propagation.forward import ForwardModel
 from pingfield.inference.search.climb import Maxima, climb
 from pingfield.inference.search.grids import Cells, layers, scan
+from pingfield.inference.search.mirages import mirages
 from pingfield.inference.search.restarts import PATIENCE, persist
 from pingfield.inference.unknowns import RANGE
 from pingfield.mfp.observation import Observation
@@ -90,7 +91,8 @@ class Search:
         self._ever_found, self._highest = np.r_[self._ever_found, starts], maxima.heights[0]
         for _ in range(2):
             self._fit_noise(starts[0])
-            self.maxima = self.settled(self.likelihood, np.r_[starts, self._found[:4]], 2)
+            others = np.r_[self._found[:4], mirages(self.likelihood, starts[0])]
+            self.maxima = self.settled(self.likelihood, np.r_[starts, others], 2)
             before, starts = self.likelihood.log_posterior(starts[:1])[0], self.maxima.points
             if self.maxima.heights[0] < before + 2 and not self.noise.misfit:
                 break

@@ -15,7 +15,8 @@ from pingfield.mfp.observation import Observation
 
 # Each round nulls this many sources in turn, and scans for another in so many oceans near each.
 NULLED, OCEANS = (12, 6, 4), 6
-# Replicas that overlap by more than this are one source, and its change with a wrong ocean.
+# Replicas that overlap by more than this, or lie in neighbouring cells, are one source and its
+# change with a wrong ocean.
 MOST_OVERLAP = 0.6
 # A pair must have this many times the evidence of one source, and of none.
 LEAST_BAYES_FACTOR = 10
@@ -54,7 +55,8 @@ def separated(search: Search, data: Observation) -> list[tuple[Observation, np.n
     model, noises, heard = search.model, search.noises, search.data
     (both, pair), snapshots = _best_pair(search), search.noise.snapshots
     first, second = both.replicas(pair[None])[:, 0].swapaxes(0, 1)
-    if np.mean(abs(np.vecdot(first, second)) ** 2) > MOST_OVERLAP:
+    near = abs(np.diff(search.cells.place(pair[both.columns]), axis=0)) < [4, 1]
+    if near.all() or np.mean(abs(np.vecdot(first, second)) ** 2) > MOST_OVERLAP:
         return []
     fields = unit(model.fields(sources := pair[both.columns]))
     filters = both.basis.mT @ np.linalg.pinv(fields @ both.basis.mT)

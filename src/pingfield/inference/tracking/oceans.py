@@ -1,7 +1,6 @@
 """The search for the one ocean and array in which a track fits."""
 
 from dataclasses import dataclass, replace
-from itertools import product
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from pingfield.inference.checks.withholding import SUSPECT_MISFIT
 from pingfield.inference.priors import SLOPE
 from pingfield.inference.propagation.forward import ForwardModel
 from pingfield.inference.search.grids import Cells
+from pingfield.inference.search.mirages import RISE, SCALINGS, steeper
 from pingfield.inference.search.restarts import PATIENCE, persist
 from pingfield.inference.tracking.joint import Fit, Joint
 from pingfield.inference.tracking.lattice import CELL_ERROR, Lattice
@@ -32,8 +32,6 @@ TABLE_ERROR = 0.03
 CORRIDOR, HIDDEN = 1.25, 0.08
 # Hops along the ridge start from oceans that fit worse by about this share, on each axis.
 RIDGE_LOSS, MAX_HOPS = 0.03, 3
-# A hop to another slope changes the water's depth at the source by this share.
-RISE = 0.08
 
 
 @dataclass(frozen=True)
@@ -226,22 +224,17 @@ def maxima(joint: Joint, fit: Fit, rng: np.random.Generator) -> list[tuple[float
 
 
 def _over_slopes(joint: Joint, fit: Fit) -> Fit:
-    """The best of the tracks that sound much like `fit` over other slopes.
-
-    In water of one speed, range and depth both scale with the water's depth at the source. In other
-    water they scale less. That ridge is too curved to climb along, and too level for the lattice.
-    """
+    """The best of the `mirages` of a track, from hops to other slopes for as long as they gain."""
     unknowns, (height, fit) = joint.model.unknowns, joint.climb(fit, 2)
     first = height
     for rise in RISE, -RISE:
         for _ in range(MAX_HOPS):
-            far_m, change = fit.path[:, 0].max(), 0 * fit.point
-            depth_m = unknowns.value("water_depth_m", fit.point)
-            change[unknowns.names.index(SLOPE)] = np.degrees(rise * depth_m / far_m)
+            far_m = fit.path[:, 0].max()
+            change = steeper(unknowns, fit.point, far_m, rise)
             growth = 1 / (1 - rise * fit.path[:, :1] / far_m) - 1
             starts = [
                 joint.moved(fit, fit.path * growth * [across, 2 * across, down], change[2:])
-                for across, down in product(np.linspace(0.3, 1.1, 9), (0, 0.7))
+                for across, down in SCALINGS
             ]
             reached, end = joint.climb(max(starts, key=joint.height), 3)
             if reached < height + 1:
