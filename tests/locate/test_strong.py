@@ -114,3 +114,13 @@ def test_loading_caps_the_snr_and_leaves_weak_data_alone(snapshots):
     loud = diagonally_loaded(Observation.from_covariance(1e9 * signal + white, snapshots), white)
     powers = np.linalg.svdvals(loud.vectors[0]) ** 2
     assert powers[0] / powers[1:] - 1 == pytest.approx(max(1e5 / snapshots, 10))
+
+
+def test_an_error_that_many_snapshots_share_does_not_average_out():
+    """The phones' gains are 3% off, which is far below the noise of one snapshot."""
+    source_m, record = scene(0, [120, 190], 12, in_prior=False)
+    data = record(12, 3000)
+    data["pressure"] = data["pressure"] * np.random.default_rng(0).normal(1, 0.03, 12)
+    result = pingfield.locate(data, SHELF, **SEARCH)
+    assert (result.degrees_of_freedom < 0.2 * 3000 * 11).all()
+    assert result.range_low_m[0] < source_m[0] < result.range_high_m[0]

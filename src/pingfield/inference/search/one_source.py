@@ -48,7 +48,7 @@ class Search:
     ) -> None:
         self.start, self.cells = model, Cells.of(model)
         self.model = model = model.fork()
-        self.rng, self.measured_noise, self._model_error = rng, measured_noise, model_error
+        self.rng, self.measured_noise, self.model_error = rng, measured_noise, model_error
         self.noises = NoiseModel(model, None, measured_noise)
         self.data = data = diagonally_loaded(data, self.noises.plain().ambient)
         self.noise = noise = self.noises.weighed(data)
@@ -106,12 +106,12 @@ class Search:
         return bool(self.noise.misfit or self._modal or far)
 
     def bartlett_mismatch(self, ranges_m: Span = (0, np.inf)) -> float:
-        """1 − the Bartlett power, on average over the tones, of the best match in `ranges_m`, or of
-        the best of all if none was found there."""
+        """1 − the Bartlett power over that of the data's principal eigenvector, on average over the
+        tones, of the best match in `ranges_m`, or of the best of all if none was found there."""
         points = self._ever_found
         inside = points[:, RANGE].clip(*ranges_m) == points[:, RANGE]
         best = np.lexsort([self.scanned.log_posterior(points), inside])[-1:]
-        return float(1 - self._first.power(points[best]).mean())
+        return float(1 - np.mean(self._first.power(points[best]) / self._first.shares[:, 0]))
 
     def distinct_places(self) -> np.ndarray:
         """The best point found in each neighbourhood, best first, but with those beyond the ranges
@@ -181,7 +181,7 @@ class Search:
         self.noise = noise = self.noises.weighed(data, model.fields(best[None])[:, 0])
         self.likelihood = (
             Likelihood(model, data, noise.covariance).counting(noise.snapshots)
-            if self._model_error
+            if self.model_error
             else Likelihood(model, data, noise.ambient)
         )
 

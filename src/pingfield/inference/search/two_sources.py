@@ -20,6 +20,8 @@ NULLED, OCEANS = (12, 6, 4), 6
 MOST_OVERLAP = 0.6
 # A pair must have this many times the evidence of one source, and of none.
 LEAST_BAYES_FACTOR = 10
+# At sea, model error can pass for a second source with less than this share of the first's power.
+WEAKEST_SECOND = 0.05
 
 
 class PairLikelihood(Likelihood):
@@ -73,8 +75,11 @@ def separated(search: Search, data: Observation) -> list[tuple[Observation, np.n
     of_pair += noises.log_probability(heard, snapshots, noise)
     if of_pair < max(evidence(search, snapshots)) + np.log(LEAST_BAYES_FACTOR):
         return []
-    shares = ((abs(data.vectors @ filters) ** 2).sum(1) / data.energy[:, None]).sum(0)
-    return [(less(data, 1 - source), sources[source]) for source in np.argsort(-shares)]
+    shares = (abs(data.vectors @ filters) ** 2).sum(1) / data.energy[:, None]
+    loud, weak = np.argsort(-shares.sum(0))
+    if search.model_error and np.median(shares[:, weak] / shares[:, loud]) < WEAKEST_SECOND:
+        return []
+    return [(less(data, weak), sources[loud]), (less(data, loud), sources[weak])]
 
 
 def _best_pair(search: Search) -> tuple[PairLikelihood, np.ndarray]:

@@ -16,6 +16,7 @@ from pingfield.inference.tracking.lattice import Lattice
 from pingfield.inference.tracking.oceans import (
     CHANCE_NEPERS,
     GOOD_FIT,
+    RIVAL_NEPERS,
     OceanSearch,
     maxima,
 )
@@ -94,7 +95,7 @@ def follow(
     progress(0.8)
 
     # A second gives each rival's track in its own ocean, and last the best.
-    rivals = [] if joint.drifts else search.rivals()
+    rivals = [] if joint.drifts else search.close_rivals(RIVAL_NEPERS / LEAD_SHARE)
     oceans, tracks = np.array([x.point for x in (*rivals, fit)]), []
     for point in oceans:
         del smoothed  # It is large.
