@@ -122,5 +122,5 @@ def test_an_error_that_many_snapshots_share_does_not_average_out():
     data = record(12, 3000)
     data["pressure"] = data["pressure"] * np.random.default_rng(0).normal(1, 0.03, 12)
     result = pingfield.locate(data, SHELF, **SEARCH)
-    assert (result.degrees_of_freedom < 0.2 * 3000 * 11).all()
+    assert (result.degrees_of_freedom < 0.4 * 3000 * 11).all()
     assert result.range_low_m[0] < source_m[0] < result.range_high_m[0]

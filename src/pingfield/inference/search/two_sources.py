@@ -21,7 +21,7 @@ MOST_OVERLAP = 0.6
 # A pair must have this many times the evidence of one source, and of none.
 LEAST_BAYES_FACTOR = 10
 # At sea, model error can pass for a second source with less than this share of the first's power.
-WEAKEST_SECOND = 0.05
+WEAKEST_SECOND = 0.1
 
 
 class PairLikelihood(Likelihood):
