@@ -61,7 +61,7 @@ mfp_coverage: |
   the shares `fits`, `withheld`, `right`, `wrong`, and `doubled` into two sources; and the MCMC's `least_effective_size`. These are for the ocean
   uncertain and exact, and as `*_by_error*` for each of `errors`. `pfa` and `pfa_by_noise` lie along `significance`; `pd` is the weak source's.
 mfp_tracking: |
-  Of the windows with a source, the share `given` a position, and `pcl`; the `coverage` of the 90% intervals; and the share of silent windows
+  Of the windows with a source, the share `given` a position, the right `pcl` and the `wrong` share; the `coverage` of the 90% intervals; and the share of silent windows
   with an `invented` position. `*_by_snr` pools the speeds. `_low` and `_high` are the extremes over the tows.
 page_detect: |
   `delivered_pfa`, beside a cell-averaging CFAR's `cfar_pfa`. `known_snr_db`, which the detector needs in known level and clutter, and the
