@@ -16,7 +16,6 @@ from pingfield.inference.tracking.lattice import Lattice
 from pingfield.inference.tracking.oceans import (
     CHANCE_NEPERS,
     GOOD_FIT,
-    RIVAL_NEPERS,
     OceanSearch,
     maxima,
 )
@@ -95,7 +94,7 @@ def follow(
     progress(0.8)
 
     # A second gives each rival's track in its own ocean, and last the best.
-    rivals = [] if joint.drifts else search.close_rivals(RIVAL_NEPERS / LEAD_SHARE)
+    rivals = [] if joint.drifts else search.rivals()
     oceans, tracks = np.array([x.point for x in (*rivals, fit)]), []
     for point in oceans:
         del smoothed  # It is large.

@@ -79,7 +79,8 @@ class OceanSearch:
 
         persist(restart, self._patience, 1, -np.inf)
         if SLOPE in self.model.unknowns.names and (best := self.found[0]).evidence > CHANCE_NEPERS:
-            fit = _over_slopes(joint := self._off_grid(), best.fit)
+            joint = replace(self._joint(best.present), error=REPLICA_ERROR / self.windows.axes)
+            fit = _over_slopes(joint, best.fit)
             explained = self.windows.explained(joint.matched(fit), joint.present)
             self.found[0] = replace(best, fit=fit, explained=explained)
         return self.found[0]
@@ -106,13 +107,6 @@ class OceanSearch:
                 kept.append(other)
         return [other.fit for other in kept[1 : 1 + MAX_RIVALS]]
 
-    def close_rivals(self, nepers: float) -> list[Fit]:
-        """The `rivals` within this much of the best off the grid, where a mirage falls behind."""
-        if not (rivals := self.rivals()):
-            return []
-        best, *heights = (self._off_grid().settled(x)[0] for x in (self.found[0].fit, *rivals))
-        return [x for x, height in zip(rivals, heights, strict=True) if height > best - nepers]
-
     def doubtful(self) -> bool:
         """Whether the best track leaves more than noise."""
         best = self.found[0]
@@ -121,9 +115,6 @@ class OceanSearch:
 
     def _joint(self, present: np.ndarray) -> Joint:
         return Joint(self.model, self.windows, present, CELL_ERROR, self._speed_m_s)
-
-    def _off_grid(self) -> Joint:
-        return replace(self._joint(self.found[0].present), error=REPLICA_ERROR / self.windows.axes)
 
     def _patience(self) -> int:
         """How many restarts in a row must gain little."""
