@@ -1,5 +1,6 @@
 """`locate` and `invert` in oceans that change with range. The recordings are invented."""
 
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -103,3 +104,33 @@ def test_a_mode_near_cutoff_at_the_array_keeps_its_loss_down_a_slope():
     point = np.array([[3200, 11.4, 0.21, 71.8]])
     model.refine(point, 1e-4, 1)
     assert mismatch(model.fields(point), model.exact_fields(point)) < 0.003
+
+
+def sloping_model(**spans):
+    spans |= {"range_m": (2000, 4000), "depth_m": (5, 50), "seabed_slope_deg": (-0.8, 0.8)}
+    beliefs = {name: Prior.uniform(*spans[name]) for name in ["range_m", "depth_m", *spans]}
+    return ForwardModel(Unknowns(SHELF, Phones.at(PHONES_M), beliefs), [375])
+
+
+def mismatch_at(model, *point):
+    model.refine(points := np.array([point], float), 1e-5, 1)
+    return mismatch(model.fields(points), model.exact_fields(points)).item()
+
+
+def test_the_wavefronts_of_an_unstated_slope_are_bent_as_coupled_modes_are():
+    model, points = sloping_model(), product((2500, 3500), (20, 35), (-0.6, 0.5))
+    assert np.mean([mismatch_at(model, *point) for point in points]) < 0.01
+
+
+def test_the_shapes_at_a_source_up_a_slope_follow_the_thermocline():
+    model = sloping_model(thermocline_shift_m=(-3, 3))
+    assert mismatch_at(model, 3221, 18, -0.48, 0.8) < 0.006
+
+
+def test_a_transect_in_a_far_ocean_mends_it_and_leaves_the_stated_one_alone():
+    model, place = sloping_model(thermocline_shift_m=(-5, 5)), (3221, 18, -0.48)
+    assert mismatch_at(model, *place, 4) > 0.1
+    assert model.recentre(np.array([*place, 4]))
+    assert max(mismatch_at(model, *place, shift_m) for shift_m in (0, 4)) < 0.01
+    assert not model.recentre(np.array([*place, 3.5]))
+    assert not model.recentre(np.array([3221, 18, 0.01, -4]))

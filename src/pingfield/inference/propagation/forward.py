@@ -12,10 +12,11 @@ from typing import Self
 
 import numpy as np
 
+from pingfield.inference.priors import SLOPE
 from pingfield.inference.propagation.anchors import Anchors
 from pingfield.inference.propagation.mode_table import LANES, Places
 from pingfield.inference.propagation.solver import MAX_TABLE_BYTES, Solver
-from pingfield.inference.propagation.transect import Changes, Transect
+from pingfield.inference.propagation.transect import Transect, nearest_changes
 from pingfield.inference.unknowns import DEPTH, RANGE, Unknowns
 from pingfield.ocean import Modes
 from pingfield.ocean.roots import LostModeError
@@ -32,7 +33,6 @@ UNFORESEEN = 10
 # The transect is solved again for a path whose depth changes by this share, in an ocean that
 # differs by this share of a prior's width.
 LEAST_RISE, FAR_WIDTHS = 0.03, 0.2
-NO_CHANGES = Changes(np.empty((0, 0), complex), np.empty((0, 0, 0), np.complex64))
 
 
 class ForwardModel:
@@ -49,8 +49,10 @@ class ForwardModel:
         self._error_ratios: tuple[float, ...] = (1.0,)
         typical = self._solver.solve(self.centre)
         self._solver.check_size(typical)
-        self._transect = Transect(self._solver, self.centre) if unknowns.range_dependent else None
-        self._matching = self._transect.matching if self._transect else None
+        self._transects: tuple[Transect, ...] = ()
+        if unknowns.range_dependent:
+            self._transects = (Transect(self._solver, self.centre),)
+        self._matching = self._transects[0].matching if self._transects else None
         table = self._solver.table(self.centre, typical, self._matching)
         self._anchors = self._anchors.with_table(self.centre, table)
 
@@ -194,22 +196,20 @@ class ForwardModel:
         return len(self._anchors) - before
 
     def recentre(self, point: np.ndarray) -> bool:
-        """Solve the transect in the ocean of `point`, if its path is far from flat and its ocean
-        far from the transect's own. Returns whether it was."""
-        if not self._transect:
-            return False
-        unknowns = self.unknowns
+        """Solve a transect in the ocean of `point` too, if its path is far from flat and its ocean
+        far from those of the transects so far. Returns whether it was."""
+        unknowns, transects = self.unknowns, self._transects
         rise = unknowns.source_water_m(point) / unknowns.value("water_depth_m", point) - 1
-        apart = (abs(point - self._transect.centre) / unknowns.widths)[unknowns.ocean]
-        if (unknowns.may_be_flat and abs(rise) < LEAST_RISE) or (apart < FAR_WIDTHS).all():
+        apart = min((each.distances(point[None]).item() for each in transects), default=0)
+        if (unknowns.may_be_flat and abs(rise) < LEAST_RISE) or apart < FAR_WIDTHS:
             return False
-        self._transect = Transect(self._solver, point, self._transect)
+        self._transects += (Transect(self._solver, point, transects[0]),)
         return True
 
     def _flat_error(self, point: np.ndarray, solved: list[Modes]) -> np.ndarray:
         """The tables' own `mismatch` (tone, 1), in the flat ocean at the array."""
         flat, point, unknowns = copy.copy(self), point.copy(), self.unknowns
-        flat._transect = None
+        flat._transects = ()
         point[:, DEPTH] *= unknowns.value("water_depth_m", point) / unknowns.source_water_m(point)
         point[:, DEPTH] = np.minimum(point[:, DEPTH], unknowns.value("water_depth_m", point))
         return mismatch(flat.patterns(point).astype(complex), self._solver.fields(solved, point))
@@ -227,11 +227,15 @@ class ForwardModel:
         terms[:, 1:] = changes[:, unknowns.ocean]
         further_m, phones_m = unknowns.places_m(points)
         sources = (
-            sources_m / (unknowns.source_water_m(points) if self._transect else waters_m)[:, None]
+            sources_m / (unknowns.source_water_m(points) if self._transects else waters_m)[:, None]
         )
         depths = np.concatenate((sources, phones_m / waters_m[:, None]), 1)
+        if unknowns.range_dependent and not unknowns.stated.range_dependent:
+            # In a wedge the modes lie on arcs about its apex. A stated one has coupled modes.
+            bend = np.radians(unknowns.value(SLOPE, points)) / (2 * waters_m)
+            further_m = further_m - bend[:, None] * phones_m**2
         further_m = np.concatenate((np.zeros(sources_m.shape), further_m), 1)
-        along = self._transect.changes(points, sources) if self._transect else NO_CHANGES
+        along = nearest_changes(self._transects, points, sources)
         ranges_m = points[:, RANGE].astype(float)
         return Places(terms, ranges_m, 0 * ranges_m, depths, further_m, *along)
 

@@ -5,6 +5,7 @@ Both are tabulated for one ocean at *stations*: water depths, for each water pro
 Only their differences from the array's are used, so that a flat ocean is left exactly as it is.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,8 +16,8 @@ from pingfield.inference.unknowns import DEEPEST_SOURCE, RANGE
 from pingfield.ocean import LocalModes, Modes, solve_modes
 from pingfield.runtime.jit import kernel
 
-# The logarithm of water depth grows by this much from one station to the next. The wavenumbers'
-# derivatives are costly and change slowly, so they are solved at one station in so many.
+# The logarithm of water depth grows by this much from one station to the next. Derivatives by the
+# ocean's unknowns are costly and change slowly, so they are solved at one station in so many.
 STATION_STEP, DERIVATIVE_EVERY = 0.033, 4
 # There are this many rows of shapes for each mode, and at most this many profiles and segments.
 ROWS, MAX_WATERS, MAX_SEGMENTS = 12, 16, 256
@@ -57,6 +58,7 @@ class Transect:
             for depth_m, count in zip(self._depths_m, derived * len(nudged), strict=True)
         ]
         between = np.array([np.interp(steps, steps[derived], row) for row in np.eye(derived.sum())])
+        self._between = np.kron(np.eye(len(self._waters_m)), between.T)
         deepest_m = unknowns.seabed_m(usual, self._knots_m).max()
         fullest = self._depths_m.searchsorted(deepest_m * (1 + STATION_STEP))
         self._shapes: list[np.ndarray] = []
@@ -70,8 +72,10 @@ class Transect:
                 water[:, 1:] = np.tensordot(between, water[derived, 1:], (0, 0))
                 _continue_past_cutoff(water[:, 0], self._depths_m)
             tables.append(k)
-            self._shapes.append(_shapes([station[0] for station in solved], count))
-            _continue_signs(self._shapes[-1], len(steps), -self._first, like)
+            shapes = _shapes([station[0] for station in solved], count)
+            _continue_signs(shapes, len(steps), -self._first, like)
+            slopes = [_slopes(x, each[1:], nudges) for x, each in zip(shapes, solved, strict=True)]
+            self._shapes.append(np.concatenate([shapes, *slopes]))
         if not any(shapes[-self._first].any() for shapes in self._shapes):
             raise InputError(
                 "no mode is trapped at these tones, and only trapped modes can follow a slope; "
@@ -98,14 +102,20 @@ class Transect:
         shares = overlaps[np.arange(len(numbers)), numbers] / lengths[numbers]
         return self._modes[tone].start + numbers, shares
 
+    def distances(self, points: np.ndarray) -> np.ndarray:
+        """From its own ocean (point), in widths of the priors. It has every water depth."""
+        unknowns = self._unknowns
+        scales = (np.array(unknowns.names) != "water_depth_m") / unknowns.widths
+        return np.linalg.norm(((points - self.centre) * scales)[:, unknowns.ocean], axis=1)
+
     def changes(self, points: np.ndarray, depths: np.ndarray) -> Changes:
         """For sources at `depths` (point, source), in units of the water's depth there."""
         ranges_m = points[:, [RANGE]]
         near, far = (self._weights(points, at_m) for at_m in (0 * ranges_m, ranges_m))
         k = self._wavenumbers(points, self._along(points, 0 * ranges_m) - near)
-        shapes = self._sources(far - near, depths).astype(np.complex64)
+        shapes = self._sources(points, far - near, depths).astype(np.complex64)
         if self._scattering:
-            sources, phases = self._sources(far, depths), self._far_phases(points)
+            sources, phases = self._sources(points, far, depths), self._far_phases(points)
             for tone, table in self._scattering:
                 own = self._modes[tone]
                 node, share = np.divmod(ranges_m / self._unknowns.farthest_m * (len(table) - 2), 1)
@@ -130,9 +140,8 @@ class Transect:
         seabed_m = unknowns.seabed_m(points, ranges_m)
         depths_m = np.linspace(0, seabed_m.max(), 4 * count + 8)
         wet = (depths_m <= seabed_m)[..., None]
-        sources = (
-            wet * self._sources(self._weights(points, ranges_m), depths_m / seabed_m)[..., own]
-        )
+        weights = self._weights(points, ranges_m)
+        sources = wet * self._sources(points, weights, depths_m / seabed_m)[..., own]
         gram = (sources.mT @ sources).astype(float)
         gram += 1e-4 * gram.max() * np.eye(count)
         coupled = local.amplitudes(ranges_m, depths_m, coupled=True) * k**0.25
@@ -186,11 +195,30 @@ class Transect:
         each = (weights[:, used, None] * terms[:, None]).reshape(len(points), -1)
         return (each @ self._k[used].reshape(-1, self._k.shape[2]).view(float)).view(complex)
 
-    def _sources(self, weights: np.ndarray, depths: np.ndarray) -> np.ndarray:
+    def _sources(self, points: np.ndarray, weights: np.ndarray, depths: np.ndarray) -> np.ndarray:
+        """The shapes (point, source, mode), to first order in the ocean's unknowns."""
+        changes = (points - self.centre)[:, None, self._unknowns.ocean]
+        of_slopes = (weights @ self._between)[..., None] * changes
+        weights = np.hstack([weights, of_slopes.reshape(len(points), -1)])
         shapes = np.zeros((*depths.shape, self._k.shape[2]), np.float32)
         for table, own in zip(self._shapes, self._modes, strict=True):
             _add_shapes(table, weights, depths / DEEPEST_SOURCE, own.start, shapes)
         return shapes
+
+
+def nearest_changes(
+    transects: Sequence[Transect], points: np.ndarray, depths: np.ndarray
+) -> Changes:
+    """The `Transect.changes` of each point, in the nearest of the `transects`."""
+    if not transects:
+        return Changes(np.empty((0, 0), complex), np.empty((0, 0, 0), np.complex64))
+    nearest = np.argmin([transect.distances(points) for transect in transects], 0)
+    parts = [
+        transects[number].changes(points[nearest == number], depths[nearest == number])
+        for number in np.unique(nearest)
+    ]
+    order = nearest.argsort(kind="stable").argsort()
+    return Changes(*(np.concatenate(each)[order] for each in zip(*parts, strict=True)))
 
 
 def _wavenumbers(solved: list[Modes], nudges: np.ndarray, count: int) -> np.ndarray:
@@ -222,6 +250,13 @@ def _shapes(stations: list[Modes], count: int) -> np.ndarray:
         depths_m = np.arange(rows + 2) / rows * DEEPEST_SOURCE * modes.environment.water_depth_m
         shapes[:, : len(modes)] = (modes.shapes(depths_m) * modes.k_per_m**-0.25).real[:, :count]
     return table
+
+
+def _slopes(shapes: np.ndarray, nudged: list[Modes], nudges: np.ndarray) -> np.ndarray:
+    """The derivatives (term, row, mode) of one station's `shapes`, from any `nudged` oceans."""
+    others = _shapes(nudged, shapes.shape[1])
+    signs = np.sign((others * shapes).sum(1, keepdims=True))
+    return (signs * others - signs**2 * shapes) / nudges[: len(nudged), None, None].astype("f")
 
 
 def _continue_signs(table: np.ndarray, depths: int, array: int, like: np.ndarray | None) -> None:

@@ -213,11 +213,11 @@ def _grid_powers(
 
 def _patches(model: ForwardModel, ranges_m: np.ndarray) -> Iterator[tuple[slice, float]]:
     """Runs of ranges over which the wavefront across a horizontal array has much the same
-    curvature, and the range at which it has that."""
+    curvature, and the range in each that is nearest to the middle of the search."""
     bend_m = np.pi * model.frequencies_hz.max() / 1500 * model.unknowns.phones.radius_m**2
     starts = np.flatnonzero(np.diff(np.floor(bend_m / (ranges_m + 1) / 0.3), prepend=-1))
     for start, stop in zip(starts, [*starts[1:], len(ranges_m)], strict=True):
-        yield slice(start, stop), 2 / (1 / (ranges_m[start] + 1) + 1 / (ranges_m[stop - 1] + 1))
+        yield slice(start, stop), model.centre[RANGE].clip(ranges_m[start], ranges_m[stop - 1])
 
 
 def _strength(shapes: np.ndarray) -> np.ndarray:
