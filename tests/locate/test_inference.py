@@ -15,7 +15,7 @@ from pingfield.figures import style
 from pingfield.inference.checks.withholding import Findings, ambiguous
 from pingfield.inference.model.likelihood import Likelihood, log_beta_cdf, unit_vectors
 from pingfield.inference.model.mixture import Mixture
-from pingfield.inference.model.noise import NoiseModel
+from pingfield.inference.model.noise import DISTANT, NoiseModel
 from pingfield.inference.priors import Prior
 from pingfield.inference.propagation import mode_table
 from pingfield.inference.propagation.forward import ForwardModel, mismatch
@@ -219,6 +219,20 @@ def test_the_noise_fit_follows_the_slope_of_its_cost(snapshots):
     state = rng.standard_normal(len(noises.plain().state))
     slope = approx_fprime(state, lambda state: noises._cost(state, *arguments)[0], 1e-6)
     np.testing.assert_allclose(noises._cost(state, *arguments)[1], slope, atol=2e-3)
+
+
+def test_the_evidence_of_modal_noise_is_its_integral_over_the_prior():
+    """The phones' own levels are held, as they are the same with and without a source."""
+    model, rng = model_of({}, (120, 200)), np.random.default_rng(0)
+    root = np.linalg.cholesky(model.surface_noise[1] + 0.1 * np.eye(12))
+    data = Observation.from_snapshots(complex_normal(rng, (2, 2, 12)) @ root.mT)
+    noises = NoiseModel(model)
+    noise = noises.fit(data, 2, part=DISTANT)
+    states = np.tile(noise.state, (4000, 1))
+    states[:, 15:] = rng.standard_normal(states[:, 15:].shape)
+    costs = [noises._cost(x, unit_vectors(data), 2, None)[0] - x[15:] @ x[15:] / 2 for x in states]
+    integral = logsumexp(np.negative(costs), b=1 / len(costs))
+    assert noises.log_probability(data, 2, noise) == pytest.approx(integral, abs=0.7)
 
 
 def test_surface_noise_and_uneven_phones_are_recovered():

@@ -101,6 +101,18 @@ def test_two_sources_are_both_found():
     np.testing.assert_allclose(found_m, places_m, rtol=0.03)
 
 
+@pytest.mark.parametrize(
+    ("name", "places_m"),
+    [("as_noise", [(2613, 22), (684, 18)]), ("under_sidelobes", [(3543, 68), (4059, 52)])],
+)
+def test_two_sources_that_one_alone_does_not_betray(name, places_m):
+    """Two cases of `mfp_coverage`. One source and some modal noise fit the first with no misfit. In
+    the second, neither source is among the best matches of one."""
+    result = pingfield.locate(CASES / f"two_{name}.npz", SHELF, "500:5000:20", "2:70:2")
+    firsts = result.isel(peak=np.unique(result.source, return_index=True)[1])
+    np.testing.assert_allclose(np.c_[firsts.range_m, firsts.depth_m], places_m, rtol=0.04)
+
+
 def test_the_stronger_of_two_sources_comes_first_and_both_are_shown(command, tmp_path):
     heard = field(SHELF, 1400, 50), field(SHELF, 2500, 25)
     weak, strong = (x / np.linalg.norm(x, axis=1, keepdims=True) for x in heard)

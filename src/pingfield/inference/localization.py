@@ -9,6 +9,7 @@ import xarray as xr
 from pingfield.inference.checks.controls import Verdict
 from pingfield.inference.checks.withholding import Findings, misread, objection, prior_notes
 from pingfield.inference.model.likelihood import Likelihood
+from pingfield.inference.model.noise import MISFIT_SHARE
 from pingfield.inference.plan import SearchPlan
 from pingfield.inference.propagation.forward import ForwardModel
 from pingfield.inference.sampling.peaks import Peak, find_peaks, interval
@@ -45,8 +46,9 @@ def localize(
     results: list[xr.Dataset] = []
     progress(0.3)
     single = Verdict.of(search)
+    unexplained = search.doubtful or search.noise.modal_share > MISFIT_SHARE
     read_rightly = single.reading in ("given", "none")
-    pair = separated(search, data) if search.doubtful and read_rightly else []
+    pair = separated(search, data) if unexplained and read_rightly else []
     for alone, point in pair[::-1]:
         own = searched(search.model, alone, guess=point).find()
         if not (verdict := Verdict.of(own)).believed:

@@ -53,6 +53,11 @@ class Noise:
         """The share (tone) of surface noise, from near and far."""
         return self.shares[:MODEL_ERROR].sum(0)
 
+    @property
+    def modal_share(self) -> float:
+        """The mean share of noise from afar and model error, where a missed source would count."""
+        return float(self.shares[DISTANT : MODEL_ERROR + 1].sum(0).mean())
+
 
 class NoiseModel:
     """The noise that an array may hear in the ocean of `model`.
@@ -135,17 +140,22 @@ class NoiseModel:
             if snapshots > assumed / 2:
                 break
         arguments = unit_vectors(data), snapshots, replicas
-        modal = slice(DISTANT, MODEL_ERROR + 1)
-        plain = self._white_for(modal, *self._weights(noise.state))
+        plain = self._white_for(slice(DISTANT, MODEL_ERROR + 1), *self._weights(noise.state))
         gain = _cost(plain, *arguments)[0] - _cost(noise.covariance, *arguments)[0]
-        share = noise.shares[modal].sum(0).mean()
-        misfit = bool(data.snapshots * gain > MISFIT_NEPERS and share > MISFIT_SHARE)
+        misfit = data.snapshots * gain > MISFIT_NEPERS and noise.modal_share > MISFIT_SHARE
         misfit |= shift * data.snapshots > MISFIT_NEPERS
         return replace(noise, snapshots=snapshots, misfit=misfit)
 
     def log_probability(self, data: Observation, snapshots: float, noise: Noise) -> float:
-        """Of this noise, and of the data as that noise alone."""
-        return -self._cost(noise.state, unit_vectors(data), snapshots, None)[0]
+        """Of the data as noise alone, integrated over a near this `noise` by Laplace's method."""
+        parts = self._weights(noise.state)[1][..., None, None] * self._parts
+        whitened = np.linalg.solve(noise.covariance, parts)
+        whitened -= _trace(whitened)[..., None, None] * np.eye(data.phones) / data.phones
+        fisher = snapshots * np.einsum("ptij,qtji->pqt", whitened, whitened).real
+        fisher = np.einsum("pqt,pta,qtb->paqb", fisher, self._shares, self._shares)
+        fisher = fisher.reshape(-1, np.prod(fisher.shape[2:]))
+        occam = np.linalg.slogdet(np.eye(len(fisher)) + fisher).logabsdet / 2
+        return -self._cost(noise.state, unit_vectors(data), snapshots, None)[0] - occam
 
     def _residual_variances(
         self, data: Observation, noise: Noise, replicas: np.ndarray | None
@@ -158,8 +168,8 @@ class NoiseModel:
         """
         whitening = np.linalg.inv(np.linalg.cholesky(noise.covariance))
         identity = np.eye(data.phones)
-        vectors, weights = unit_vectors(data) @ whitening.mT, identity + 0 * whitening
-        csdm, along = vectors.mT @ vectors.conj(), 0 * whitening[..., :1]
+        vectors, weights = unit_vectors(data) @ whitening.mT, np.tile(identity, (data.tones, 1, 1))
+        csdm, along = vectors.mT @ vectors.conj(), np.zeros((data.tones, data.phones, 1))
         if replicas is not None:
             along = unit(np.matvec(whitening, replicas))[..., None]
             across = (identity - along @ along.conj().mT) @ whitening

@@ -10,11 +10,13 @@ from pingfield.inference.search.climb import climb
 from pingfield.inference.search.evidence import evidence
 from pingfield.inference.search.grids import scan
 from pingfield.inference.search.one_source import SCAN_LOADING, Search
-from pingfield.inference.unknowns import POSITION
+from pingfield.inference.unknowns import POSITION, RANGE
 from pingfield.mfp.observation import Observation
 
+# This many peaks of the ambiguity surface are paired, in each of so many ordinary oceans.
+PEAKS, PAIRED_OCEANS = 120, 32
 # Each round nulls this many sources in turn, and scans for another in so many oceans near each.
-NULLED, OCEANS = (12, 6, 4), 6
+NULLED, OCEANS = (12, 4), 6
 # Replicas that overlap by more than this, or lie in neighbouring cells, are one source and its
 # change with a wrong ocean.
 MOST_OVERLAP = 0.6
@@ -83,13 +85,19 @@ def separated(search: Search, data: Observation) -> list[tuple[Observation, np.n
 
 
 def _best_pair(search: Search) -> tuple[PairLikelihood, np.ndarray]:
-    """Null one source and scan for another, climb with both, and then let them change roles."""
+    """Climb from pairs of peaks. Then null one source, scan for another, and climb again."""
     single, rng, unknowns = search.scanned, search.rng, search.model.unknowns
-    # One source bends the ocean to match two, so the peaks of ordinary oceans are tried as well.
-    usual = scan(single, search.cells, unknowns.draw(32, rng, 4), NULLED[0] // 2, rng)
-    both, nulled = PairLikelihood(single), np.r_[usual, search.distinct_places()]
-    points = np.empty((0, both.columns.max() + 1))
+    both = PairLikelihood(single)
+
+    def climbed(starts: np.ndarray) -> np.ndarray:
+        return climb(both, climb(both, starts, 3).distinct(24).points, 8).distinct(6).points
+
+    # One source bends the ocean to match two, so the starts come from ordinary oceans.
+    ordinary = unknowns.draw(PAIRED_OCEANS, rng, 4)
+    points = climbed(np.vstack([_paired_peaks(search, both, ocean) for ocean in ordinary]))
+    alone = np.r_[scan(single, search.cells, ordinary, 4, rng), search.distinct_places()[:2]]
     for count in NULLED:
+        nulled = np.r_[alone, points[:, both.columns[::-1]].reshape(-1, len(unknowns.names))]
         for point in nulled[:count]:
             fresh = unknowns.draw(OCEANS, rng, 4)
             oceans = point + rng.random((OCEANS, 1)) ** 2 * (fresh - point)
@@ -97,9 +105,27 @@ def _best_pair(search: Search) -> tuple[PairLikelihood, np.ndarray]:
             rest = single.without(point).counting(search.noise.snapshots).loaded(SCAN_LOADING)
             others = scan(rest, search.cells, oceans, 4, rng)
             points = np.r_[points, np.c_[np.tile(point, (len(others), 1)), others[:, both.own]]]
-        points = climb(both, climb(both, points, 3).distinct(12).points, 8).distinct(6).points
-        nulled = points[:, both.columns[::-1]].reshape(-1, len(unknowns.names))
+        points, alone = climbed(points), alone[:0]
     for _ in range(2):
         search.model.refine(points[0, both.columns], 1e-3, 1)
         points = climb(both, points[:3], 8).points
     return both, points[0]
+
+
+def _paired_peaks(search: Search, both: PairLikelihood, ocean: np.ndarray) -> np.ndarray:
+    """The best few pairs of peaks in one `ocean`. Either source alone may rank below many
+    sidelobes of the mixture.
+
+    Unit replicas with the overlap ρ span the power (K₁₁ + K₂₂ − 2 Re ρ*K₁₂) / (1 − |ρ|²).
+    """
+    single = search.scanned
+    peaks = scan(single, search.cells, np.tile(ocean, (3, 1)), PEAKS, search.rng)
+    peaks = peaks[peaks[:, RANGE] <= max(search.model.unknowns.cores[1, RANGE], peaks[0, RANGE])]
+    replicas = single.whitened(search.model.patterns(peaks))
+    overlaps = replicas @ replicas.conj().mT
+    csdm = replicas * single.shares[:, None] @ replicas.conj().mT
+    own = csdm.diagonal(0, 1, 2).real
+    power = own[:, None] + own[..., None] - 2 * (overlaps.conj() * csdm).real
+    heights = np.triu(single.scores(power / (1.01 - abs(overlaps) ** 2)).sum(0), 1)
+    first, second = np.divmod(np.argsort(-heights.ravel())[:2], len(peaks))
+    return np.c_[peaks[first], peaks[second][:, both.own]]
