@@ -30,6 +30,8 @@ KNOWN_M = 1e-6
 DEEPEST_SOURCE = 1.1
 # A slope levels off when it has changed the depth at the array by these shares.
 MOST_RISE = -0.7, 1.5
+# A path whose depth changes by less than this share counts as flat.
+LEAST_RISE = 0.03
 
 
 @dataclass(frozen=True)
@@ -152,6 +154,11 @@ class Unknowns:
         deepest_m = np.maximum(DEEPEST_SOURCE * self.source_water_m(points), self.bounds[0, DEPTH])
         points[..., DEPTH] = np.minimum(points[..., DEPTH], deepest_m)
         return points
+
+    def slopes_at(self, point: np.ndarray) -> bool:
+        """Whether the ocean `may_be_flat`, but is clearly not so on the way to `point`."""
+        rise = self.source_water_m(point) / self.value("water_depth_m", point) - 1
+        return self.may_be_flat and bool(abs(rise) > LEAST_RISE)
 
     def moved(self, points: np.ndarray, ranges_m: np.ndarray | float) -> np.ndarray:
         """The `points` at other ranges. If the ocean `may_be_flat`, a slope is changed so that the

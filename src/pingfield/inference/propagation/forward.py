@@ -30,9 +30,8 @@ PRIOR_MODES = 2500
 PATIENCE, KEPT_ERROR = 5, 0.7
 # An error this many times that foreseen has a cause which no slope shows, such as a new mode.
 UNFORESEEN = 10
-# The transect is solved again for a path whose depth changes by this share, in an ocean that
-# differs by this share of a prior's width.
-LEAST_RISE, FAR_WIDTHS = 0.03, 0.2
+# Another transect is solved in an ocean that differs by this share of a prior's width.
+FAR_WIDTHS = 0.2
 
 
 class ForwardModel:
@@ -199,9 +198,8 @@ class ForwardModel:
         """Solve a transect in the ocean of `point` too, if its path is far from flat and its ocean
         far from those of the transects so far. Returns whether it was."""
         unknowns, transects = self.unknowns, self._transects
-        rise = unknowns.source_water_m(point) / unknowns.value("water_depth_m", point) - 1
         apart = min((each.distances(point[None]).item() for each in transects), default=0)
-        if (unknowns.may_be_flat and abs(rise) < LEAST_RISE) or apart < FAR_WIDTHS:
+        if (unknowns.may_be_flat and not unknowns.slopes_at(point)) or apart < FAR_WIDTHS:
             return False
         self._transects += (Transect(self._solver, point, transects[0]),)
         return True

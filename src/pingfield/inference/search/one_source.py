@@ -1,5 +1,6 @@
 """The search of one recording for one source, with the noise fitted beside the best maximum."""
 
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy.special import logsumexp, softmax
 from pingfield.inference.model.likelihood import RESIDUAL_FLOOR, Likelihood, diagonally_loaded
 from pingfield.inference.model.mixture import Mixture
 from pingfield.inference.model.noise import NoiseModel
-from pingfield.inference.priors import Span
+from pingfield.inference.priors import SLOPE, Span
 from pingfield.inference.propagation.forward import ForwardModel
 from pingfield.inference.search.climb import Maxima, climb
 from pingfield.inference.search.grids import Cells, layers, scan
@@ -66,11 +67,20 @@ class Search:
             self.restart()
             self._recentre()
         persist(self.restart, self._patience, least - 1, self._highest)
+        if self.noise.misfit and self.model.unknowns.slopes_at(self.maxima.points[0]):
+            # A slope strips the steep modes as a soft seabed does, and draws the search from it.
+            level = Search(self.start, self.data, self.rng, measured_noise=self.measured_noise)
+            persist(partial(level.restart, flat=True), lambda: PATIENCE, 1, -np.inf)
+            if level._highest > self._highest:
+                self.model.refine(level._found[:1], tolerance(self.scanned, level._found[0]), 1)
+                self._guess = level._found[:1]
+                self.restart()
         self._recentre()
         return self
 
-    def restart(self, effort: float = 1.0) -> float:
-        """Search from new grids; after the first time, also from changes to the best points so far.
+    def restart(self, effort: float = 1.0, *, flat: bool = False) -> float:
+        """Search from new grids, perhaps of `flat` seabeds alone; after the first time, also from
+        changes to the best points so far.
 
         Returns the log posterior of the best, as `scanned`.
         """
@@ -78,6 +88,8 @@ class Search:
         if len(old) and self.noise.misfit:
             self.model.refine(self.model.unknowns.explore(12, rng), 0.3, 6)
         draws = layers(scanned, cells, effort, rng)
+        if flat:
+            draws[:, self.model.unknowns.names.index(SLOPE)] = 0
         if len(old):
             draws[::2] = self._changed(draws[::2])
         starts = scan(scanned, cells, draws, int(STARTS * effort), rng)
