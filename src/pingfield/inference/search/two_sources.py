@@ -17,13 +17,8 @@ from pingfield.mfp.observation import Observation
 PEAKS, PAIRED_OCEANS = 120, 32
 # Each round nulls this many sources in turn, and scans for another in so many oceans near each.
 NULLED, OCEANS = (12, 4), 6
-# Replicas that overlap by more than this, or lie in neighbouring cells, are one source and its
-# change with a wrong ocean.
-MOST_OVERLAP = 0.6
 # A pair must have this many times the evidence of one source, and of none.
 LEAST_BAYES_FACTOR = 10
-# At sea, model error can pass for a second source with less than this share of the first's power.
-WEAKEST_SECOND = 0.1
 
 
 class PairLikelihood(Likelihood):
@@ -58,10 +53,6 @@ def separated(search: Search, data: Observation) -> list[tuple[Observation, np.n
         return []
     model, noises, heard = search.model, search.noises, search.data
     (both, pair), snapshots = _best_pair(search), search.noise.snapshots
-    first, second = both.replicas(pair[None])[:, 0].swapaxes(0, 1)
-    near = abs(np.diff(search.cells.place(pair[both.columns]), axis=0)) < [4, 1]
-    if near.all() or np.mean(abs(np.vecdot(first, second)) ** 2) > MOST_OVERLAP:
-        return []
     fields = unit(model.fields(sources := pair[both.columns]))
     filters = both.basis.mT @ np.linalg.pinv(fields @ both.basis.mT)
 
@@ -79,8 +70,6 @@ def separated(search: Search, data: Observation) -> list[tuple[Observation, np.n
         return []
     shares = (abs(data.vectors @ filters) ** 2).sum(1) / data.energy[:, None]
     loud, weak = np.argsort(-shares.sum(0))
-    if search.model_error and np.median(shares[:, weak] / shares[:, loud]) < WEAKEST_SECOND:
-        return []
     return [(less(data, weak), sources[loud]), (less(data, loud), sources[weak])]
 
 

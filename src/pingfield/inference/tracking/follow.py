@@ -1,7 +1,6 @@
 """From windows to a track: search the oceans, fit the best to the whole recording, and report."""
 
 from dataclasses import replace
-from typing import get_args
 
 import numpy as np
 import xarray as xr
@@ -139,7 +138,8 @@ def _loudest(windows: Windows) -> Windows:
 def _best_reading(search: OceanSearch, speed_m_s: float, rng: np.random.Generator) -> Reading:
     """Search the data again conjugated, and with the phones reversed. That shows how well a wrong
     model fits, unless one is right."""
-    best, readings = search.found[0], get_args(Reading)[1:3]
+    best = search.found[0]
+    readings: tuple[Reading, ...] = "conjugated", "reversed"
     others = {
         how: OceanSearch(search.model.fork(), search.windows.misread(how), speed_m_s, rng).restart()
         for how in readings
