@@ -165,6 +165,17 @@ def test_climbing_reaches_the_source():
     np.testing.assert_allclose(maxima.distinct(5).points, [[2130, 41.3]], atol=0.15)
 
 
+def test_a_search_that_a_slope_has_drawn_away_tries_flat_seabeds(monkeypatch):
+    """Every ocean that it draws slopes steeply, as if none of the flat ones had come first."""
+    model, rng = model_of({"seabed_slope_deg": (-0.7, 0.7)}, (120, 200)), np.random.default_rng(0)
+    steep = np.tile([2500.0, 30, -0.7], (24, 1))
+    monkeypatch.setattr("pingfield.inference.search.one_source.layers", lambda *_: steep.copy())
+    field = model.fields(np.array([[3300, 62, 0.0]]))
+    heard = 30 * field / np.linalg.norm(field, axis=2, keepdims=True)
+    data = Observation.from_snapshots(heard + complex_normal(rng, (2, 4, 12)))
+    assert Search(model, data, rng).find().maxima.points[0, :2] == pytest.approx([3300, 62], 0.03)
+
+
 def test_chains_weigh_peaks_of_unequal_width_from_a_poor_guide():
     centres, widths = np.array([[2.0, 3, 5], [7, 6, 5]]), np.array([[0.1], [0.04]])
 
@@ -261,6 +272,20 @@ def test_noise_that_the_model_lacks_is_no_source(snapshots):
         search.restart()
         p_values.append(np.exp(-minus_log_p(search)))
     assert np.sum(np.array(p_values) <= 0.05) <= 2
+
+
+def test_noise_that_is_equally_strong_in_every_mode_is_seldom_a_source():
+    tones_hz, rng = (80, 120, 160), np.random.default_rng(0)
+    model, p_values = model_of({}, tones_hz), []
+    ocean, phones_m = model.unknowns.environment, model.unknowns.phones.depth_m
+    shapes = [solve_modes(ocean, tone_hz).shapes(phones_m) for tone_hz in tones_hz]
+    for _ in range(20):
+        modal = np.array([complex_normal(rng, (1, x.shape[1])) @ x.T for x in shapes])
+        heard = 3 * modal / modal.std() + complex_normal(rng, modal.shape)
+        search = Search(model, Observation.from_snapshots(heard), rng)
+        search.restart()
+        p_values.append(np.exp(-minus_log_p(search)))
+    assert np.sum(np.array(p_values) <= 0.01) <= 3
 
 
 @pytest.mark.parametrize(("true_m_s", "lowered"), [(1560, False), (1600, True)])

@@ -88,14 +88,6 @@ def test_elba_has_a_position_only_when_read_the_right_way(shared):
     assert pingfield.locate(*given, seed=1, conjugate=True).withheld
 
 
-def test_the_soft_seabed_of_yellow_shark_is_not_taken_for_a_slope(shared):
-    """Up a slope of 0.4°, a source 33 m deep matches nearly as well, and is found first."""
-    folder = shared / "measured/yellow_shark"
-    given = folder / "data.npz", folder / "start.yaml", "8000:10000:50", "20:80:1"
-    result = pingfield.locate(*given, tones_hz=[200, 250, 315, 400])
-    assert result.depth_m[0] == pytest.approx(68, abs=3)
-
-
 @pytest.mark.parametrize(("amplitude", "place_m"), [(0.15, (1500, 20)), (1j, (2215, 43))])
 def test_a_far_weaker_or_a_close_second_source_is_found_in_clean_data(amplitude, place_m):
     heard = field(SHELF, 2200, 40) + amplitude * field(SHELF, *place_m)

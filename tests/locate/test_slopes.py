@@ -9,10 +9,13 @@ import pytest
 import pingfield
 from pingfield.api.invert import fitted_environment
 from pingfield.errors import InputError
+from pingfield.inference.model.noise import NoiseModel
 from pingfield.inference.priors import Prior, default_priors
-from pingfield.inference.propagation.forward import ForwardModel, mismatch
+from pingfield.inference.propagation.forward import ForwardModel, mismatch, unit
 from pingfield.inference.unknowns import Phones, Unknowns
 from pingfield.io.environments import read_environment
+from pingfield.mfp.observation import Observation
+from pingfield.mfp.simulation import complex_normal
 from pingfield.ocean import LocalModes
 
 CASES, SEARCH = Path(__file__).parent / "cases", ("1000:8000:50", "1:88:1")
@@ -120,6 +123,15 @@ def mismatch_at(model, *point):
 def test_the_wavefronts_of_an_unstated_slope_are_bent_as_coupled_modes_are():
     model, points = sloping_model(), product((2500, 3500), (20, 35), (-0.6, 0.5))
     assert np.mean([mismatch_at(model, *point) for point in points]) < 0.01
+
+
+@pytest.mark.parametrize(("slope_deg", "flat"), [(0, True), (0.4, False)])
+def test_over_a_slope_even_a_perfect_fit_has_an_error_that_does_not_average_out(slope_deg, flat):
+    model, point = sloping_model(), np.array([3000, 30, slope_deg])
+    replica = unit(model.fields(point[None]))
+    heard = 20 * replica + complex_normal(np.random.default_rng(0), (1, 50, 12))
+    noise = NoiseModel(model, point, snr=17).weighed(Observation.from_snapshots(heard), replica[0])
+    assert noise.snapshots > 30 if flat else noise.snapshots < 15
 
 
 def test_the_shapes_at_a_source_up_a_slope_follow_the_thermocline():

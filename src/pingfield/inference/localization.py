@@ -14,6 +14,7 @@ from pingfield.inference.plan import SearchPlan
 from pingfield.inference.propagation.forward import ForwardModel
 from pingfield.inference.sampling.peaks import Peak, find_peaks, interval
 from pingfield.inference.sampling.posterior import RUNS, Posterior, flatten, posterior_of
+from pingfield.inference.search.evidence import SIGNIFICANT
 from pingfield.inference.search.grids import grid_power
 from pingfield.inference.search.one_source import Search
 from pingfield.inference.search.two_sources import separated
@@ -91,6 +92,8 @@ def _located(
     notes, believed = [against] if against else verdict.notes, verdict.believed and not against
     if believed:
         notes += _outside_notes(plan, outside) + prior_notes(unknowns, points)
+    heard = verdict.p_value <= SIGNIFICANT
+    from_surface = search.noise.from_surface if heard else search.surface_share_alone
     result = xr.Dataset(
         {
             **_peak_variables(unknowns, peaks, outside),
@@ -104,7 +107,7 @@ def _located(
                 "frequency_hz",
                 np.full(data.tones, search.likelihood.exponent),
             ),
-            "surface_noise_share": ("frequency_hz", search.noise.from_surface),
+            "surface_noise_share": ("frequency_hz", from_surface),
             **_source_variables(plain, posterior, draws, rng),
             **_surfaces(Likelihood(model, whole), posterior.best, points, grid_m),
             **{f"draw_{name}": ("draw", draws[:, i]) for i, name in enumerate(unknowns.names)},

@@ -155,10 +155,10 @@ class Unknowns:
         points[..., DEPTH] = np.minimum(points[..., DEPTH], deepest_m)
         return points
 
-    def slopes_at(self, point: np.ndarray) -> bool:
-        """Whether the ocean `may_be_flat`, but is clearly not so on the way to `point`."""
+    def flat_at(self, point: np.ndarray) -> bool:
+        """Whether the ocean `may_be_flat`, and is nearly so on the way to `point`."""
         rise = self.source_water_m(point) / self.value("water_depth_m", point) - 1
-        return self.may_be_flat and bool(abs(rise) > LEAST_RISE)
+        return self.may_be_flat and bool(abs(rise) < LEAST_RISE)
 
     def moved(self, points: np.ndarray, ranges_m: np.ndarray | float) -> np.ndarray:
         """The `points` at other ranges. If the ocean `may_be_flat`, a slope is changed so that the

@@ -88,16 +88,21 @@ def distant_noise_covariance(
     depths_m: Floats,
     x_m: ArrayLike = 0.0,
     y_m: ArrayLike = 0.0,
+    *,
+    equipartition: bool = False,
 ) -> Complexes:
     """The same for distant ships and wind, 0.5 m deep, which are heard in the trapped modes alone.
 
     Cᵢⱼ ∝ Σₘ ψₘ(zᵢ) ψₘ(zⱼ)* J₀(kₘR) |ψₘ(0.5 m)|² / (|Im kₘ| Re kₘ)
+
+    With `equipartition`, scattering on the way has given every mode the same power.
     """
     if not len(modes := solve_modes(environment, frequency_hz)):
         raise InputError(f"no mode is trapped at {frequency_hz:g} Hz in this environment")
     k, shapes = modes.k_per_m, modes.shapes(np.r_[0.5, depths_m])
     least_loss = thorp_db_per_km(frequency_hz) / 1000 / DB_PER_NEPER
     powers = abs(shapes[0]) ** 2 / np.maximum(-k.imag, least_loss) / k.real
+    powers = np.ones(len(k)) if equipartition else powers
     apart_m = np.hypot(*(np.subtract.outer(along, along) for along in (x_m, y_m)))
     covariance = sum(
         power * np.outer(shape, shape.conj()) * j0(wavenumber * apart_m)

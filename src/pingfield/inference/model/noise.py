@@ -22,6 +22,9 @@ PARTS = np.array([(-4.0, 2.5, 0.7), (-4.0, 3.5, 0.7), (-9.0, 2.5, 0.7), (3.0, 3.
 DISTANT, MODEL_ERROR = 1, 2
 # Beside a source, model error is expected to have this share ε of its power.
 USUAL_ERROR = 0.003
+# Where the ocean changes along the path, propagation models differ by about this share. A fit hides
+# that error in the unknowns, so ln ε has only this deviation.
+PATH_ERROR, PATH_NEPERS = 0.02, 0.5
 # The modal parts are a misfit if they gain this much log-likelihood, which white noise seldom gives
 # them, and hold this share of the noise. So is a shift of so many times the noise's variance.
 MISFIT_NEPERS, MISFIT_SHARE = 6, 0.2
@@ -62,9 +65,9 @@ class Noise:
 class NoiseModel:
     """The noise that an array may hear in the ocean of `model`.
 
-    Model error has the modes of a source at `point`, with the `snr` (tone) at a phone, or else of
-    one anywhere. `measured` (tone, phone, phone) may be rough, or of low rank: how far to trust it
-    is fitted too.
+    Model error has the modes of a source at `point`, with the `snr` (tone) at a phone. With no
+    `point`, its place is taken by noise from afar with equipartition. `measured` (tone, phone,
+    phone) may be rough, or of low rank: how far to trust it is fitted too.
     """
 
     def __init__(
@@ -74,11 +77,9 @@ class NoiseModel:
         measured: np.ndarray | None = None,
         snr: np.ndarray | float = 0,
     ) -> None:
-        parts = [
-            *model.surface_noise,
-            _random_modes(model, point),
-            *([] if measured is None else [measured]),
-        ]
+        *parts, mixed = model.surface_noise
+        parts.append(mixed if point is None else _random_modes(model, point))
+        parts += [] if measured is None else [measured]
         tones, phones, _ = parts[0].shape
         powers = _trace(np.array(parts)) / phones
         self._parts = parts / np.maximum(powers, 1e-300)[..., None, None] + 1e-6 * np.eye(phones)
@@ -87,9 +88,14 @@ class NoiseModel:
         angles = np.pi * (along_m - along_m.min()) / np.ptp(along_m)
         smooth = SMOOTH_NEPERS * np.cos(np.outer(angles, [1, 2, 3])) / [1, 2, 3]
         self._levels = np.c_[OWN_NEPERS * np.eye(phones), smooth]
-        priors = PARTS[: len(parts)]
+        priors = PARTS[: len(parts)].copy()
+        priors[MODEL_ERROR] = PARTS[DISTANT if point is None else MODEL_ERROR]
+        unknowns, error = model.unknowns, USUAL_ERROR
+        self._varying = bool(np.any(snr)) and point is not None and not unknowns.flat_at(point)
+        if self._varying:
+            error, priors[MODEL_ERROR, 1] = PATH_ERROR, PATH_NEPERS
         self._means = priors[:, :1].repeat(tones, 1)
-        self._means[MODEL_ERROR] = np.log(np.exp(self._means[MODEL_ERROR]) + USUAL_ERROR * snr)
+        self._means[MODEL_ERROR] = np.log(np.exp(self._means[MODEL_ERROR]) + error * snr)
         self._shares = np.array(
             [np.c_[np.full(tones, common), own * np.eye(tones)] for _, common, own in priors]
         )
@@ -122,7 +128,7 @@ class NoiseModel:
         options = {"maxiter": 60, "ftol": 3e-3 / (snapshots * data.tones * data.phones)}
         start = np.zeros(self._size)
         common = data.phones + 3 + part * (data.tones + 1)
-        start[common] = max(-2.75 - self._means[part].mean(), 0) / PARTS[part, 1]
+        start[common] = max(-2.75 - self._means[part].mean(), 0) / self._shares[part, 0, 0]
         from scipy.optimize import minimize  # Slow to load, and every workflow reads this module.
 
         found = minimize(self._cost, start, arguments, "L-BFGS-B", True, options=options)
@@ -136,6 +142,7 @@ class NoiseModel:
             flaws, shift = self._residual_variances(data, noise, replicas)
             excess = FLAW_MARGIN * max(flaws - 1 / data.snapshots, shift - 1 / data.snapshots, 0)
             excess += SURFACE_FLAW**2 * noise.from_surface.mean()
+            excess += self._varying * noise.shares[MODEL_ERROR].mean()
             snapshots = max(1.0, 1 / (1 / data.snapshots + excess))
             if snapshots > assumed / 2:
                 break
@@ -234,9 +241,8 @@ def _trace(matrices: np.ndarray) -> np.ndarray:
     return np.linalg.trace(matrices).real
 
 
-def _random_modes(model: ForwardModel, point: np.ndarray | None) -> np.ndarray:
+def _random_modes(model: ForwardModel, point: np.ndarray) -> np.ndarray:
     """Half is from the source of `point`, and half from all depths at the nearest range."""
-    point = model.centre if point is None else point
     water_m = model.unknowns.value("water_depth_m", point)
     depths_m = np.r_[
         point[DEPTH] + water_m * np.linspace(-0.05, 0.05, 3), np.linspace(0, water_m, 23)
@@ -246,6 +252,6 @@ def _random_modes(model: ForwardModel, point: np.ndarray | None) -> np.ndarray:
         ranges_m = point[RANGE], model.unknowns.cores[0, RANGE]
         powers = np.array([(abs(part) ** 2).sum(0) for part in np.split(sources, [3])], float)
         powers *= np.exp(2 * np.outer(ranges_m, k.imag - k.imag.max()))
-        weights = (powers / (powers @ (abs(phones) ** 2).sum(0) + 1e-300)[:, None]).sum(0)
+        weights = (powers / (powers @ (abs(phones) ** 2).sum(0) + 1e-300)[:, None]).mean(0)
         covariances.append(phones * weights @ phones.conj().T)
-    return np.array(covariances) + 2 * WHITE_ERROR / len(phones) * np.eye(len(phones))
+    return np.array(covariances) + WHITE_ERROR / len(phones) * np.eye(len(phones))

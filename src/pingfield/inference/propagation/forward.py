@@ -80,8 +80,8 @@ class ForwardModel:
 
     @cached_property
     def surface_noise(self) -> np.ndarray:
-        """The CSDMs (near or far, tone, phone, phone) of surface noise in the most likely ocean.
-        They are white at a tone that has no trapped mode to carry them."""
+        """The CSDMs (kind, tone, phone, phone) of surface noise in the most likely ocean: from near
+        by, from afar, and from afar with equipartition. They are white where no mode is trapped."""
         return self._solver.surface_noise()
 
     def fields(self, points: np.ndarray) -> np.ndarray:
@@ -197,9 +197,9 @@ class ForwardModel:
     def recentre(self, point: np.ndarray) -> bool:
         """Solve a transect in the ocean of `point` too, if its path is far from flat and its ocean
         far from those of the transects so far. Returns whether it was."""
-        unknowns, transects = self.unknowns, self._transects
+        transects = self._transects
         apart = min((each.distances(point[None]).item() for each in transects), default=0)
-        if (unknowns.may_be_flat and not unknowns.slopes_at(point)) or apart < FAR_WIDTHS:
+        if self.unknowns.flat_at(point) or apart < FAR_WIDTHS:
             return False
         self._transects += (Transect(self._solver, point, transects[0]),)
         return True

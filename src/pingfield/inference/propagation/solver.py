@@ -1,6 +1,7 @@
 """The exact modes of any point's ocean, and the table that gives those of the oceans around it."""
 
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
@@ -97,8 +98,9 @@ class Solver:
         """As `ForwardModel.surface_noise`."""
         environment, phones = self.environment(self._centre), self.unknowns.phones
         depths_m = np.minimum(phones.depth_m, environment.water_depth_m)
-        noise = np.tile(np.eye(len(depths_m), dtype=complex), (2, len(self.frequencies_hz), 1, 1))
-        for kind, covariance in enumerate((surface_noise_covariance, distant_noise_covariance)):
+        noise = np.tile(np.eye(len(depths_m), dtype=complex), (3, len(self.frequencies_hz), 1, 1))
+        distant = (partial(distant_noise_covariance, equipartition=x) for x in (False, True))
+        for kind, covariance in enumerate((partial(surface_noise_covariance), *distant)):
             for tone, tone_hz in enumerate(self.frequencies_hz):
                 with suppress(InputError):
                     noise[kind, tone] = covariance(environment, tone_hz, depths_m, *phones.across_m)

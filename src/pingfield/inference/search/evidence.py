@@ -26,9 +26,11 @@ def evidence(search: Search, snapshots: float) -> tuple[float, float]:
     whitened = Likelihood(model, data, beside.covariance)
     weights[allowed] += whitened.minus_log_p(points[allowed], snapshots)
     noise = noises.log_probability(data, snapshots, beside)
-    noises = NoiseModel(model, search.maxima.points[0], search.measured_noise)
-    fits = [noises.fit(data, snapshots, None, part) for part in (DISTANT, MODEL_ERROR)]
-    alone = max(noises.log_probability(data, snapshots, fit) for fit in fits)
+    alone = -np.inf
+    for point, part in (None, DISTANT), (None, MODEL_ERROR), (search.maxima.points[0], MODEL_ERROR):
+        noises = NoiseModel(model, point, search.measured_noise)
+        fit = noises.fit(data, snapshots, None, part)
+        alone = max(alone, noises.log_probability(data, snapshots, fit))
     return float(noise + logsumexp(weights) - np.log(len(points))), max(noise, alone)
 
 

@@ -8,7 +8,7 @@ from scipy.special import logsumexp, softmax
 
 from pingfield.inference.model.likelihood import RESIDUAL_FLOOR, Likelihood, diagonally_loaded
 from pingfield.inference.model.mixture import Mixture
-from pingfield.inference.model.noise import NoiseModel
+from pingfield.inference.model.noise import MODEL_ERROR, NoiseModel
 from pingfield.inference.priors import SLOPE, Span
 from pingfield.inference.propagation.forward import ForwardModel
 from pingfield.inference.search.climb import Maxima, climb
@@ -53,6 +53,8 @@ class Search:
         self.noises = NoiseModel(model, None, measured_noise)
         self.data = data = diagonally_loaded(data, self.noises.plain().ambient)
         self.noise = noise = self.noises.weighed(data)
+        self.surface_share_alone = noise.shares[: MODEL_ERROR + 1].sum(0)
+        """The share (tone) of the sound that comes from the surface, if there is no source."""
         # A strong source passes for modal noise, and must not be whitened away before it is found.
         ambient = self.noises.at(noise.state, noise.snapshots / 4).ambient
         self._first = Likelihood(model, data, ambient).counting(noise.snapshots)
@@ -67,7 +69,8 @@ class Search:
             self.restart()
             self._recentre()
         persist(self.restart, self._patience, least - 1, self._highest)
-        if self.noise.misfit and self.model.unknowns.slopes_at(self.maxima.points[0]):
+        unknowns, best = self.model.unknowns, self.maxima.points[0]
+        if self.noise.misfit and unknowns.may_be_flat and not unknowns.flat_at(best):
             # A slope strips the steep modes as a soft seabed does, and draws the search from it.
             level = Search(self.start, self.data, self.rng, measured_noise=self.measured_noise)
             persist(partial(level.restart, flat=True), lambda: PATIENCE, 1, -np.inf)
