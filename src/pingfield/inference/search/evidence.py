@@ -27,7 +27,7 @@ def evidence(search: Search, snapshots: float) -> tuple[float, float]:
     weights[allowed] += whitened.minus_log_p(points[allowed], snapshots)
     noise = noises.log_probability(data, snapshots, beside)
     alone = -np.inf
-    for point, part in (None, DISTANT), (None, MODEL_ERROR), (search.maxima.points[0], MODEL_ERROR):
+    for point, part in (None, DISTANT), (search.maxima.points[0], MODEL_ERROR):
         noises = NoiseModel(model, point, search.measured_noise)
         fit = noises.fit(data, snapshots, None, part)
         alone = max(alone, noises.log_probability(data, snapshots, fit))
