@@ -88,11 +88,17 @@ def test_elba_has_a_position_only_when_read_the_right_way(shared):
     assert pingfield.locate(*given, seed=1, conjugate=True).withheld
 
 
-@pytest.mark.parametrize(("amplitude", "place_m"), [(0.15, (1500, 20)), (1j, (2215, 43))])
-def test_a_far_weaker_or_a_close_second_source_is_found_in_clean_data(amplitude, place_m):
-    heard = field(SHELF, 2200, 40) + amplitude * field(SHELF, *place_m)
+def test_a_close_second_source_is_found_in_clean_data():
+    heard = field(SHELF, 2200, 40) + 1j * field(SHELF, 2215, 43)
     result = pingfield.locate(recording(heard, 50, 4), SHELF, "1000:3000:20", "1:70:1")
-    assert sorted(result.depth_m.data) == pytest.approx(sorted([40, place_m[1]]), abs=1)
+    assert sorted(result.depth_m.data) == pytest.approx([40, 43], abs=1)
+
+
+@pytest.mark.parametrize(("exact", "depths_m"), [(False, [40]), (True, [40, 20])])
+def test_a_far_weaker_second_source_is_model_error_if_any_is_allowed(exact, depths_m):
+    data = recording(field(SHELF, 2200, 40) + 0.15 * field(SHELF, 1500, 20), 50, 4)
+    result = pingfield.locate(data, SHELF, "1000:3000:20", "1:70:1", exact_environment=exact)
+    assert result.depth_m.data == pytest.approx(depths_m, abs=1)
 
 
 def test_two_sources_are_both_found():

@@ -78,7 +78,9 @@ class NoiseModel:
         snr: np.ndarray | float = 0,
     ) -> None:
         *parts, mixed = model.surface_noise
-        parts.append(mixed if point is None else _random_modes(model, point))
+        modal = mixed if point is None else _random_modes(model, point)
+        white = WHITE_ERROR * _trace(modal)[:, None, None] / modal.shape[1]
+        parts.append(modal + white * np.eye(modal.shape[1]))
         parts += [] if measured is None else [measured]
         tones, phones, _ = parts[0].shape
         powers = _trace(np.array(parts)) / phones
@@ -254,4 +256,4 @@ def _random_modes(model: ForwardModel, point: np.ndarray) -> np.ndarray:
         powers *= np.exp(2 * np.outer(ranges_m, k.imag - k.imag.max()))
         weights = (powers / (powers @ (abs(phones) ** 2).sum(0) + 1e-300)[:, None]).mean(0)
         covariances.append(phones * weights @ phones.conj().T)
-    return np.array(covariances) + WHITE_ERROR / len(phones) * np.eye(len(phones))
+    return np.array(covariances)

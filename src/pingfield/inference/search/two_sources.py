@@ -19,6 +19,8 @@ PEAKS, PAIRED_OCEANS = 120, 32
 NULLED, OCEANS = (12, 4), 6
 # A pair must have this many times the evidence of one source, and of none.
 LEAST_BAYES_FACTOR = 10
+# At sea, model error can pass for a second source with less than this share of the first's power.
+WEAKEST_SECOND = 0.1
 
 
 class PairLikelihood(Likelihood):
@@ -70,6 +72,8 @@ def separated(search: Search, data: Observation) -> list[tuple[Observation, np.n
         return []
     shares = (abs(data.vectors @ filters) ** 2).sum(1) / data.energy[:, None]
     loud, weak = np.argsort(-shares.sum(0))
+    if search.model_error and np.median(shares[:, weak] / shares[:, loud]) < WEAKEST_SECOND:
+        return []
     return [(less(data, weak), sources[loud]), (less(data, loud), sources[weak])]
 
 
