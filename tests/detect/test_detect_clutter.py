@@ -272,6 +272,35 @@ def test_very_spiky_scatterers_behind_a_pulse_are_clutter():
     assert result.delivered_pfa.item() < 0.06
 
 
+@pytest.mark.parametrize("scene", ["lognormal 1.2 + pulse 60", "lognormal 2 + pulse 100"])
+def test_lognormal_scatterers_in_noise_and_between_cells_are_clutter(scene):
+    result = run(scene=scene, pings=1000, pfa=0.01, echo_pings=0)
+    assert result.delivered_pfa.item() < 0.02
+
+
+@pytest.mark.parametrize(("family", "shape"), [("K", 0.3), ("lognormal", 1.2), ("Pareto", 3)])
+def test_scatterers_in_noise_have_the_tail_of_their_simulation(family, shape):
+    scene, power = Scene.parse(f"{family} {shape}"), np.exp(np.arange(-72, 136) / 8)
+    cells = (4 * scene._mean) ** 0.5 * draw(f"{family} {shape}", 200) + draw(
+        "rayleigh", 200, seed=1
+    )
+    hazard = FAMILIES[f"{family} in noise"].hazard(power, np.array([[shape]]), np.array([[4]]))[0]
+    seen = [np.mean(0.1 * abs(cells) ** 2 > limit) for limit in power[40:88:8]]
+    np.testing.assert_allclose(seen, np.exp(-hazard[40:88:8]), rtol=0.1)
+
+
+@pytest.mark.parametrize(
+    ("scene", "length"),
+    [("rayleigh", 70), ("rayleigh", 95), ("step -8", 70), ("undulation 600", 60)],
+)
+def test_a_weak_echo_of_up_to_a_window_is_not_the_level(scene, length):
+    rng, span = np.random.default_rng(11), np.s_[:, 2150 : 2150 + length]
+    pings, level = Scene.parse(scene).draw(rng, (60, 2500))
+    pings[span] += 10 ** (4 / 20) * np.sqrt(level[span]) * phases(rng, (60, length))
+    found = detect(pings)
+    assert len(np.unique(found.ping[abs(found.peak_s - 2200) < 60])) > 0.7 * 60
+
+
 def test_weak_point_echoes_in_every_ping_are_not_fitted():
     files = draw("rayleigh", 400).reshape(8, 50, -1)
     files[..., 1200] += 10 ** (12 / 20)

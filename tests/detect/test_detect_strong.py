@@ -146,6 +146,14 @@ def test_weak_bursts_beside_a_short_pulse_are_sought_again(monkeypatch):
 
 
 @pytest.mark.parametrize(
+    ("text", "pings"), [("pulse 20 + sonar 10", 1), ("pulse 10 + sonar 10", 100)]
+)
+def test_bursts_in_a_lone_ping_or_beside_a_very_short_pulse_are_blanked(text, pings):
+    rng, case = np.random.default_rng(8), (Chain(pfa=0.01), Scene.parse(text), (pings, 2500))
+    assert sum(false_alarms(*case, rng)[0] for _ in range(400 // pings)) < 20
+
+
+@pytest.mark.parametrize(
     "text",
     ["pulse 100 + gain 30", "pulse 200 + gain -20", "pulse 20 + gain -12", "pulse 20 + shrimp 20"],
 )

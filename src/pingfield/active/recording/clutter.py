@@ -79,6 +79,19 @@ class Clutter:
         """x (7) of the Rayleigh cell that is as rare as each `ratio` is in this clutter."""
         return NOISE_MEAN * self.tail.hazard_at(np.log(ratio))
 
+    def mapped_in_pairs(self, ratio: np.ndarray, bias: np.ndarray | float) -> np.ndarray:
+        """As `mapped`, where one scatterer may straddle two neighbouring cells (ping, cell).
+
+        A heavy tail maps its two halves to more than the whole. So a cell and its stronger
+        neighbour add no more to a Page test with this `bias` than one cell with the power of both.
+        """
+        x, padded = self.mapped(ratio), np.pad(ratio, ((0, 0), (1, 1)))
+        neighbour = np.fmax(padded[:, :-2], padded[:, 2:])
+        weaker = np.nonzero((x > bias) & (neighbour > ratio))
+        added = self.mapped(neighbour[weaker] + ratio[weaker]) - self.mapped(neighbour[weaker])
+        x[weaker] = np.minimum(x[weaker], added + np.broadcast_to(bias, x.shape)[weaker])
+        return x
+
     def ratio_at(self, x: float) -> float:
         """The inverse of `mapped`."""
         return self.tail.power_at(x / NOISE_MEAN)

@@ -27,6 +27,7 @@ _LOUD = 3.0  # Half a pulse length that stands so far over its surroundings is p
 _BEATS = 16.0  # in which several paths may beat to so many times their median power.
 _SPANS = np.array([0.5, 2, 6, 16])  # In cells, of the impulses that are sought in the band.
 _FEW_VALUES = 40  # In a pulse length.
+_AMBIENT_CELLS = 100  # The fewest that give the power beside an impulse, on each side.
 _CHANGE = 0.02  # Nepers. An impulse that raises the cells by less does no harm.
 _RINGING = 6  # Cells, of the filter that cuts out the band.
 
@@ -82,7 +83,8 @@ class Blanker:
             frames = Frames(fronts, np.where(found, 0, samples), start, stop)
             return frames, _beyond_chance(found, spacing)
         dof, reach = np.array([0.5 if real else 1]), ceil(spacing / 8)
-        found = _impulses(samples, samples, self._length, np.ones(1), dof, reach, _SAMPLE_CHANCE)
+        length, spans = self._length, np.ones(1)
+        found = _impulses(samples, samples, length, spacing, spans, dof, reach, _SAMPLE_CHANCE)
         samples = np.where(found, 0, samples) if found.any() else samples
         frames = Frames(fronts, samples, start, stop, ceil(_RINGING * spacing))
         return frames, _beyond_chance(found, 0, _SAMPLE_CHANCE * reach) + self._blank_band(frames)
@@ -110,13 +112,15 @@ class Blanker:
         """The impulses of any length in `band`, which has `spacing` values to a cell."""
         cells = self._length / self.front.spacing
         spans = np.unique(np.ceil(_SPANS[cells / 4 >= _SPANS] * spacing))
-        dof = (spans / spacing).clip(1)
-        seek = partial(_impulses, band, samples, cells * spacing, spans, dof, ceil(spacing))
+        dof, reach = (spans / spacing).clip(1), ceil(spacing)
+        seek = partial(_impulses, band, samples, cells * spacing, spacing, spans, dof, reach)
         found = seek(_BAND_CHANCE)
-        # Among impulses, a weaker peak is as likely to be one more as to be noise. Only a short
-        # pulse fails to spread it too thin for an alarm.
-        share = _beyond_chance(found, spacing) if cells < _FEW_VALUES else 0
-        return seek(min(share, _MOST_CHANCE)) if share else found
+        # Among impulses, a weaker peak is as likely to be one more as to be noise or an echo's
+        # beat. Only a short pulse fails to spread it too thin for an alarm.
+        if cells >= _FEW_VALUES or not _beyond_chance(found, spacing):
+            return found
+        rate = np.mean(found[:, 1:] > found[:, :-1])
+        return seek(np.clip(rate, _BAND_CHANCE, _MOST_CHANCE), among=True)
 
     @cached_property
     def _length(self) -> float:
@@ -127,23 +131,25 @@ class Blanker:
 def _beyond_chance(found: np.ndarray, spacing: float, chance: float = _BAND_CHANCE) -> float:
     """The share of values that are `found`, or 0 if noise alone could give as many."""
     count = np.count_nonzero(found)
-    return count / found.size if count > 50 * chance * found.size + 10 * spacing else 0.0
+    return count / found.size if count > 50 * chance * found.size + 4 * spacing else 0.0
 
 
 def _impulses(
     values: np.ndarray,
     samples: np.ndarray,
     length: float,
+    spacing: float,
     spans: np.ndarray,
     dof: np.ndarray,
     reach: int,
     chance: float,
+    among: bool = False,
 ) -> np.ndarray:
     """Where `values` (row, value) lie within `reach` of an impulse, for a pulse of this `length`.
 
     An impulse is a run of one of the `spans` whose mean power noise, in which it holds `dof`
     exponential variables, reaches with this `chance`. The `samples` cover the same time, and are
-    zero if missing.
+    zero if missing. `among` other impulses, a rise of the power is less likely to be an echo.
     """
     width, count = max(int(length / _BLOCKS), 1), values.shape[1]
     # Multiples of the golden ratio do not fall in step with a tone.
@@ -152,10 +158,11 @@ def _impulses(
     medians = nan_median(abs(values.take(starts[:, None] + picks.astype(int), 1, mode="clip"))) ** 2
     middles = (starts + width // 2).clip(max=count - 1) * samples.shape[-1] // count
     medians[(samples[..., middles] == 0).reshape(len(values), -1)] = np.nan
-    local, ambient = _higher_side(medians, 5), _higher_side(np.fmax(medians, 0), 2 * _BLOCKS + 1)
-    doubt = min(1 + _FEW_VALUES / length, 2)  # The median of a few values is often too high.
+    blocks = max(2 * _BLOCKS, int(_AMBIENT_CELLS * spacing / width)) | 1
+    local, ambient = _higher_side(medians, 5), _higher_side(np.fmax(medians, 0), blocks)
+    doubt = min(1 + _FEW_VALUES / length, 2 + among)  # A median of few values is often too high.
     reference = np.where(
-        local > _LOUD * ambient, _BEATS * local, np.maximum(ambient, local / doubt)
+        local > _LOUD * (1 + among) * ambient, _BEATS * local, np.maximum(ambient, local / doubt)
     )
     scales = gammainccinv(dof[0], 0.5) / dof[0] / np.where(reference > 0, reference, np.inf)
     limits, found = spans * gammainccinv(dof, chance) / dof, np.zeros(values.shape, bool)

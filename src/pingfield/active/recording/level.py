@@ -15,6 +15,7 @@ from pingfield.runtime.jit import kernel
 _BINS_PER_WINDOW = 12
 _NARROWEST_BIN = 4  # Cells. The log of a mean of fewer is far from Gaussian.
 _OUTLIER = 3.0  # Deviations from the level, beyond which a bin is an echo or a notch.
+_RISE = 0.4  # Nepers. A long echo stands higher over Rayleigh reverberation.
 _LONG_RUN = 4  # Bins that outlast the clutter's texture.
 _MARGIN = 0.7  # Of rarity times variance: 1/2 for a single cell, and more for a run of them.
 _UNKNOWN = 100.0  # The variance, in nepers², of a level that rests on no bins.
@@ -48,19 +49,29 @@ def fit_level(
         lasting = _scatter(np.where(kept, values * whole, np.nan), _LONG_RUN)
         return kept / (max(lasting, scatter) * variances)
 
+    def long_echoes(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """How far lines of any length rise over their running median, and where that is clear."""
+        free = fit_lines(values, (sizes > 0) / noise, edges, width, beyond)[0].mean(axis=0)
+        padded = np.pad(free, ((0, 0), (reach + 1, reach + 1)), mode="edge")
+        rise = free - side_medians(padded, 2 * reach + 3)[1][:, reach + 1 : -reach - 1]
+        # Texture makes such rises too, and shows in the scatter of the other bins.
+        others = np.where(abs(rise) < 2 * _RISE * scatter**0.5, values * whole, np.nan)
+        return rise, rise > _RISE * max(_scatter(others, 2 * _LONG_RUN), scatter) / scatter**0.5
+
     # A first fit takes the bins that may be background. A swell's crests need wider limits.
     reach, limits = -(-window // width), _OUTLIER * np.sqrt(noise)
-    apart = _from_neighbours(logs, reach)
-    swell = find_swell(logs, (apart <= 2 * limits) / noise, edges, window / width)
+    apart, (rise, raised) = _from_neighbours(logs, reach), long_echoes(logs)
+    swell = find_swell(logs, (~raised & (apart <= 2 * limits)) / noise, edges, window / width)
     waves, doubt = swell.rough()
     calm = logs - waves.mean(axis=0)
     if len(swell.pings):
         apart[swell.pings] = _from_neighbours(calm[swell.pings], reach)
-    weights = weights_of(calm, apart <= limits)
+        raised = long_echoes(calm)[1] & (rise > _RISE)  # A stretch less a swell is no echo.
+    weights = weights_of(calm, ~raised & (apart <= limits))
     lines = fit_lines(calm, weights, edges, window, beyond)[0].mean(axis=0)
 
     # The second takes those that agree with the first.
-    kept = _agreeing(calm - lines, noise, weights, doubt[0])
+    kept = ~raised & _agreeing(calm - lines, noise, weights, doubt[0])
     waves, doubt = swell.fit(logs - lines, kept)
     calm = logs - waves.mean(axis=0)
     mean, variance = fit_lines(calm, weights_of(calm, kept), edges, window, beyond)

@@ -7,6 +7,7 @@ from itertools import pairwise, product
 
 import numpy as np
 
+from pingfield.active.bias import page_bias
 from pingfield.active.normalizers import normalized
 from pingfield.active.recording import narrowband
 from pingfield.active.recording.background import Background
@@ -126,8 +127,14 @@ class Scan:
         """Those that peak in the zone. They may reach a window beyond it."""
         first = max(zone.start - self.chain.window, 0)
         near = zone.pings, slice(first, zone.stop + self.chain.window)
-        x, expected_db = x[near], None if expected_db is None else expected_db[near]
-        found = self.test.echoes(zone.clutter.mapped(x / 2), zone.clutter, expected_db)
+        ratio, expected_db = x[near] / 2, None if expected_db is None else expected_db[near]
+        if self.cells.front.spacing > 1:  # A scatterer may then lie between two cells.
+            design_db = self.chain.design_snr_db
+            tuned_db = design_db if expected_db is None else np.fmax(design_db, expected_db)
+            x = zone.clutter.mapped_in_pairs(ratio, page_bias(tuned_db, self.chain.bias))
+        else:
+            x = zone.clutter.mapped(ratio)
+        found = self.test.echoes(x, zone.clutter, expected_db)
         echoes = np.zeros(len(found), FOUND)
         echoes["ping"] = zone.pings[found["ping"]]
         for name in "start", "stop", "peak_at":

@@ -26,7 +26,7 @@ GRID = STEP * np.arange(-16, 113)
 _EDGES = slice(1, None, 3)  # Of the bands, in `GRID`. They are 1.6 dB wide.
 _BODY = 12  # The bands that hold no echoes. They end 9.8 dB over the median.
 _WEAKEST_ECHO = GRID[_EDGES][_BODY - 1]
-_MODEL_ERROR = 0.05  # No family is expected to give a band's count to better than this share.
+_MODEL_ERROR = 0.03  # No family is expected to give a band's count to better than this share.
 _ECHO_ODDS = 10.0  # The log odds against a crowd of echoes, beforehand.
 # Echoes are not unusual while they are few. They cost in full from these shares of the cells on:
 _CROWD, _FULL_BAND = 5e-3, 1e-3  # of all strong bands together, and of each.
