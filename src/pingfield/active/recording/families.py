@@ -103,7 +103,7 @@ FAMILIES = {
     "partly K": Family(_partly_k, _PARTS, 2, 500 / _PARTS[1]),
     "Rayleigh mixture": Family(_mixture, _LEVELS, 15, 50 / _LEVELS[0]),
     "K in noise": _with_noise(_k, np.geomspace(3, 0.15, 20), 3, 1e4),
-    "lognormal in noise": _with_noise(_lognormal, np.geomspace(0.6, 2.5, 30), 25, 2500),
+    "lognormal in noise": _with_noise(_lognormal, np.geomspace(0.6, 2.5, 30), 12, 2500),
     "Pareto in noise": _with_noise(_pareto, np.geomspace(8, 2.5, 12), 1, 2e4),
 }
 """The shape is the amplitude's for Weibull, and the deviation of ln(power) or ln(texture) if

@@ -28,7 +28,9 @@ _BEATS = 16.0  # in which several paths may beat to so many times their median p
 _SPANS = np.array([0.5, 2, 6, 16])  # In cells, of the impulses that are sought in the band.
 _FEW_VALUES = 40  # In a pulse length.
 _AMBIENT_CELLS = 100  # The fewest that give the power beside an impulse, on each side.
-_CHANGE = 0.02  # Nepers. An impulse that raises the cells by less does no harm.
+_CHANGE = 0.05  # Nepers, summed over the cells. An impulse that adds less does no harm.
+_FLOOR = 5.0  # Times the cells' geometric mean. Changes in the fades below it count for little.
+_COMPACT = 0.3  # Times the root of a pulse's cells. What fills fewer cells is an echo.
 _RINGING = 6  # Cells, of the filter that cuts out the band.
 
 
@@ -56,7 +58,8 @@ class Blanker:
         """Each front end's cells of `samples` (row, sample), and the share of those blanked.
 
         The beats of an extended echo can pass for impulses. To blank them raises its sidelobes,
-        where to blank an impulse lowers the cells around it. So it stands only where they fall.
+        where to blank an impulse lowers the cells around it. So it stands only where the sum of
+        their logarithms falls, and by more than if the removed energy lay in a few cells.
         """
         if not self.applies:
             return map(Frames(fronts, samples, start, stop).cells, fronts), 0.0
@@ -65,10 +68,14 @@ class Blanker:
             return map(frames.cells, fronts), 0.0
         both = frames, Frames(fronts, samples, start, stop)
         at_rest = [each.cells(self.front) for each in both]
-        blanked, plain = (abs(cells) + np.finfo(float).tiny for cells in at_rest)
-        length = max(round(self._length / self.front.spacing), _FEW_VALUES)
-        change = uniform_filter1d(np.log(blanked) - np.log(plain), length)
-        lower, higher = change < -_CHANGE, change > _CHANGE
+        blanked, plain = (abs(cells) ** 2 + np.finfo(float).tiny for cells in at_rest)
+        pulse = self._length / self.front.spacing
+        length, compact = max(round(pulse), _FEW_VALUES), _COMPACT * pulse**0.5
+        floor = _FLOOR * np.exp(uniform_filter1d(np.log(blanked), max(length, _AMBIENT_CELLS)))
+        terms = np.log((floor + blanked) / (floor + plain)), abs(np.subtract(*at_rest)) ** 2 / floor
+        change, removed = length * uniform_filter1d(terms, length)
+        price = compact * np.log1p(removed.clip(0) / compact)
+        lower, higher = change + price < -_CHANGE, change > _CHANGE
         share *= lower.sum() / max(lower.sum() + higher.sum(), 1)
         pairs = (at_rest if f is self.front else [each.cells(f) for each in both] for f in fronts)
         return (np.where(lower, *pair) for pair in pairs), share
