@@ -106,7 +106,7 @@ def test_the_recording_has_the_stated_levels_and_detect_finds_its_targets(tmp_pa
         mean = 10 ** (at.reverberation_level_db / 10) + 10 ** (at.output_noise_level_db / 10)
         assert np.delete(power, ping, 0)[:, around].mean() == pytest.approx(mean, rel=0.25)
     write_netcdf(data, path := tmp_path / "pings.nc", parameters={})
-    echoes = pingfield.detect(path, variable="recording", replica=path, window=400)
+    echoes = pingfield.detect(path, variable="recording", replica=path)
     first_m = echoes.range_m.groupby(echoes.ping).min()
     np.testing.assert_allclose(first_m, SMALL["range_m"], atol=40)
 
