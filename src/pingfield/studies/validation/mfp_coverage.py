@@ -385,7 +385,7 @@ def summarize(parameters: Parameters, seed: int, outcomes: xr.Dataset) -> xr.Dat
         },
         attrs={
             "realizations": parameters.realizations,
-            "other_realizations": parameters.count("weak"),
+            "fewest_realizations": min(map(parameters.count, [*noises, "weak"])),
             "array_snr_db": parameters.array_snr_db,
             "snr_spread_db": parameters.snr_spread_db,
         },
@@ -423,8 +423,8 @@ def coverage(mfp_coverage: xr.Dataset) -> style.Figure:
     noise.set(xlabel="Significance level", ylabel="Share of cases called a source")
     noise.legend(loc="upper left")
     drawn.legend(*positions[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
-    counts = {mfp_coverage.attrs[key] for key in ("realizations", "other_realizations")}
-    cases, low_db = " or ".join(map(str, sorted(counts))), mfp_coverage.attrs["array_snr_db"]
+    counts = {mfp_coverage.attrs[key] for key in ("realizations", "fewest_realizations")}
+    cases, low_db = " to ".join(map(str, sorted(counts))), mfp_coverage.attrs["array_snr_db"]
     snr = f"{low_db:g} to {low_db + mfp_coverage.attrs['snr_spread_db']:g} dB"
     style.label_stand_in(
         drawn, f"{cases} simulated cases of each kind, at {snr} array SNR per tone"
