@@ -79,6 +79,11 @@ class Search:
                 self._guess = level._found[:1]
                 self.restart()
         self._recentre()
+        # A fit that counts few snapshots leans on the priors, and its residual keeps them few.
+        counted = 1.0
+        while self.noise.snapshots > 1.2 * counted:
+            counted = self.noise.snapshots
+            self._refit()
         return self
 
     def restart(self, effort: float = 1.0, *, flat: bool = False) -> float:
@@ -185,8 +190,11 @@ class Search:
 
     def _recentre(self) -> None:
         if self.model.recentre(self.maxima.points[0]):
-            self.maxima = self.settled(self.likelihood, self.maxima.points, 1)
-            self._fit_noise(self.maxima.points[0])
+            self._refit()
+
+    def _refit(self) -> None:
+        self.maxima = self.settled(self.likelihood, self.maxima.points, 1)
+        self._fit_noise(self.maxima.points[0])
 
     def _fit_noise(self, best: np.ndarray) -> None:
         model, data = self.model, self.data
