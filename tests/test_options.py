@@ -56,6 +56,11 @@ def option_calls(tree):
     return [call for call in calls if getattr(call.func, "id", "") == "option"]
 
 
+def test_the_command_prints_its_version(command):
+    done = command("--version")
+    assert (done.returncode, done.stdout) == (0, f"pingfield {pingfield.__version__}\n")
+
+
 @pytest.mark.parametrize("name", ["", *RELEASED_FLAGS])
 def test_help_lists_the_released_flags_and_imports_no_science(name):
     line = [sys.executable, "-X", "importtime", "-m", "pingfield", *name.split(), "--help"]

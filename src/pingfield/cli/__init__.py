@@ -2,9 +2,11 @@
 
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
+from pingfield import __version__
 from pingfield.cli.printing import note
 from pingfield.runtime.caches import before_compiling, share_cache_folder
 from pingfield.runtime.process import collect_garbage_rarely, exit_on_error
@@ -24,6 +26,14 @@ COMMANDS = {
 """Each is the function of that name in the module of that name."""
 
 
+def _version(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    if version:
+        print(f"pingfield {__version__}")
+        raise typer.Exit
+
+
 def main() -> None:
     collect_garbage_rarely()
     app = typer.Typer(
@@ -32,6 +42,7 @@ def main() -> None:
         no_args_is_help=True,
         pretty_exceptions_enable=False,
     )
+    app.callback(invoke_without_command=True)(_version)
     for name, summary in COMMANDS.items():
         module = import_module(f"pingfield.cli.{name}") if name in sys.argv[1:] else None
         app.command(name, help=summary)(getattr(module, name) if module else lambda: None)
