@@ -15,7 +15,7 @@ from pingfield.figures import style
 from pingfield.inference.checks.withholding import Findings, ambiguous
 from pingfield.inference.model.likelihood import Likelihood, log_beta_cdf, unit_vectors
 from pingfield.inference.model.mixture import Mixture
-from pingfield.inference.model.noise import DISTANT, NoiseModel
+from pingfield.inference.model.noise import NoiseModel
 from pingfield.inference.priors import Prior
 from pingfield.inference.propagation import mode_table
 from pingfield.inference.propagation.forward import ForwardModel, mismatch
@@ -239,7 +239,7 @@ def test_the_evidence_of_modal_noise_is_its_integral_over_the_prior():
     root = np.linalg.cholesky(model.surface_noise[1] + 0.1 * np.eye(12))
     data = Observation.from_snapshots(complex_normal(rng, (2, 2, 12)) @ root.mT)
     noises = NoiseModel(model)
-    noise = noises.fit(data, 2, part=DISTANT)
+    noise = noises.fit(data, 2)
     states = np.tile(noise.state, (4000, 1))
     states[:, 15:] = rng.standard_normal(states[:, 15:].shape)
     costs = [noises._cost(x, unit_vectors(data), 2, None)[0] - x[15:] @ x[15:] / 2 for x in states]

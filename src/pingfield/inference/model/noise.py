@@ -115,26 +115,24 @@ class NoiseModel:
         ambient = self._white_for(slice(MODEL_ERROR, MODEL_ERROR + 1), levels, weights)
         return Noise(self._covariance(levels, weights), ambient, shares, state)
 
-    def fit(
-        self,
-        data: Observation,
-        snapshots: float,
-        replicas: np.ndarray | None = None,
-        part: int = MODEL_ERROR,
-    ) -> Noise:
+    def fit(self, data: Observation, snapshots: float, replicas: np.ndarray | None = None) -> Noise:
         """The most probable noise, beside a source with these `replicas` (tone, phone) or alone.
 
-        The data count as this many `snapshots`. The modal parts compete, and this `part` leads.
+        The data count as this many `snapshots`. The modal parts compete, and each has a local
+        maximum in which it takes the source too. So each leads one climb.
         """
         arguments = unit_vectors(data), snapshots, replicas
         options = {"maxiter": 60, "ftol": 3e-3 / (snapshots * data.tones * data.phones)}
-        start = np.zeros(self._size)
-        common = data.phones + 3 + part * (data.tones + 1)
-        start[common] = max(-2.75 - self._means[part].mean(), 0) / self._shares[part, 0, 0]
+        starts = np.zeros((2, self._size))
+        for start, part in zip(starts, (DISTANT, MODEL_ERROR), strict=True):
+            common = data.phones + 3 + part * (data.tones + 1)
+            start[common] = max(-2.75 - self._means[part].mean(), 0) / self._shares[part, 0, 0]
         from scipy.optimize import minimize  # Slow to load, and every workflow reads this module.
 
-        found = minimize(self._cost, start, arguments, "L-BFGS-B", True, options=options)
-        return self.at(found.x)
+        found = (
+            minimize(self._cost, x, arguments, "L-BFGS-B", True, options=options) for x in starts
+        )
+        return self.at(min(found, key=lambda each: each.fun).x)
 
     def weighed(self, data: Observation, replicas: np.ndarray | None = None) -> Noise:
         """The `fit` to as many snapshots as the data turn out to be worth."""

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from pingfield.inference.model.likelihood import Likelihood
-from pingfield.inference.model.noise import DISTANT, MODEL_ERROR, NoiseModel
+from pingfield.inference.model.noise import NoiseModel
 from pingfield.inference.search.one_source import Search
 
 SIGNIFICANT = 0.01
@@ -27,9 +27,9 @@ def evidence(search: Search, snapshots: float) -> tuple[float, float]:
     weights[allowed] += whitened.minus_log_p(points[allowed], snapshots)
     noise = noises.log_probability(data, snapshots, beside)
     alone = -np.inf
-    for point, part in (None, DISTANT), (search.maxima.points[0], MODEL_ERROR):
+    for point in None, search.maxima.points[0]:
         noises = NoiseModel(model, point, search.measured_noise)
-        fit = noises.fit(data, snapshots, None, part)
+        fit = noises.fit(data, snapshots)
         alone = max(alone, noises.log_probability(data, snapshots, fit))
     return float(noise + logsumexp(weights) - np.log(len(points))), max(noise, alone)
 
