@@ -63,12 +63,10 @@ def _best_reading(search: Search, significance: float) -> Reading:
     if leads[name := max(leads, key=leads.__getitem__)] > MARGIN:
         controls[name].find()
         leads = _leads(search, controls)
-    lead, other, mismatch = leads.pop(name), controls[name], search.bartlett_mismatch()
-    near_m, far_m = search.model.unknowns.cores[:, RANGE] * [1 / EDGE, EDGE]
+    lead, other, mismatch = leads[name], controls[name], search.bartlett_mismatch()
     if (
-        lead - max([0, *leads.values()]) > 2 * MARGIN
+        lead > MARGIN
         and other.bartlett_mismatch() < (CLOSER if other.noise.misfit else 1) * mismatch
-        and near_m <= other.maxima.points[0, RANGE] <= far_m
         and minus_log_p(other) > significance - np.log(SIGNIFICANT)
     ):
         return name
@@ -77,6 +75,7 @@ def _best_reading(search: Search, significance: float) -> Reading:
     if not search.doubtful:
         return "given"
     # The few modes that are left far away match anything, which says nothing of a nearer fit.
+    near_m, far_m = search.model.unknowns.cores[:, RANGE] * [1 / EDGE, EDGE]
     inside = near_m <= search.maxima.points[0, RANGE] <= far_m
     ranges_m = (near_m, far_m) if inside else (0, np.inf)
     by_chance = min(other.bartlett_mismatch(ranges_m) for other in controls.values())

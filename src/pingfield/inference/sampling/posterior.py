@@ -52,10 +52,7 @@ def posterior_of(
         progress((run + 1) / len(runs))
         if count >= KEPT_SWEEPS and chains.effective_sizes[axes].min() >= effective_size:
             break
-        # Chains avoid oceans whose replicas are wrong, so look a little beyond them as well.
-        points, earlier = (chains.points[sweep].copy() for sweep in (-1, 0))
-        points[::2] += (points - earlier)[::2]
-        model.refine(model.unknowns.clipped(points), tolerance(likelihood, top[0]), most, spare)
+        model.refine(chains.points[-1], tolerance(likelihood, top[0]), most, spare)
     starts = np.r_[top, chains.draws[[chains.heights.argmax()]]]
     return Posterior(chains, likelihood, climb(likelihood, starts, 4).points[0])
 
