@@ -75,16 +75,13 @@ def follow(
     smoothed = lattice.smooth(lattice.surfaces(windows, fit.point))
     joint = Joint(model, windows, smoothed.present, REPLICA_ERROR / windows.axes, speed_m_s)
     height, fit = joint.climb(replace(fit, path=smoothed.path), 3)
-    doubtful = search.doubtful()
     if smoothed.evidence > CHANCE_NEPERS:
         coarse = Lattice(model, cells, (1, 1), windows.length_s, speed_m_s)
-        joint, fit = with_drifts(joint, fit, coarse, doubtful)
+        joint, fit = with_drifts(joint, fit, coarse, search.doubtful())
     found, fit = [(height, fit)], with_gain_errors(joint, fit)
-    if joint.drifts:
-        doubtful = windows.explained(joint.matched(fit), joint.present) < GOOD_FIT
-    else:  # A wrong track makes the phones look unequal too.
-        doubtful = doubtful or len(fit.gain_errors) > 0
-    reading = _best_reading(search, speed_m_s, rng) if doubtful else "given"
+    # The controls are steady, and say nothing against a good fit with drifts.
+    drifted = joint.drifts and windows.explained(joint.matched(fit), joint.present) > GOOD_FIT
+    reading = "given" if drifted else _best_reading(search, speed_m_s, rng)
     if smoothed.evidence > CHANCE_NEPERS and reading == "given":
         if len(fit.gain_errors):
             fit = with_gain_errors(joint, joint.settled(fit)[1])
