@@ -1,5 +1,6 @@
 """The parts of the engine, each against an answer that is reached another way."""
 
+from dataclasses import replace
 from math import comb, log
 
 import numpy as np
@@ -12,7 +13,7 @@ from scipy.special import logsumexp, softmax
 
 from pingfield import studies
 from pingfield.figures import style
-from pingfield.inference.checks.withholding import Findings, ambiguous
+from pingfield.inference.checks.withholding import Findings, ambiguous, objection
 from pingfield.inference.model.likelihood import Likelihood, log_beta_cdf, unit_vectors
 from pingfield.inference.model.mixture import Mixture
 from pingfield.inference.model.noise import NoiseModel
@@ -335,6 +336,15 @@ def test_only_a_close_rival_or_many_leave_the_place_undecided(ridge, rivals, exp
     points = np.random.default_rng(0).normal(points, [5, 0.3])
     peaks = find_peaks(points, points / [30, 4], 0 * points[:, 0])
     assert bool(ambiguous(Findings(model_of({}), points, peaks=peaks, misfit=True))) == expected
+
+
+def test_a_track_that_misses_much_of_the_sound_and_rough_replicas_are_objected_to(monkeypatch):
+    model = model_of(WATER)
+    found = Findings(model, model.centre + np.random.default_rng(0).normal(0, 0.1, (50, 3)))
+    assert objection(replace(found, missed_share=0.05)) == ""
+    assert "misses 20% of the sound" in objection(replace(found, missed_share=0.2))
+    monkeypatch.setattr("pingfield.inference.propagation.forward.MAX_ANCHORS", 1)
+    assert "too rough" in objection(found)
 
 
 def test_a_small_coverage_study(tmp_path):

@@ -82,9 +82,11 @@ def test_where_nothing_fits_there_is_no_position_and_no_advice():
 
 
 def test_elba_has_a_position_only_when_read_the_right_way(shared):
-    """Conjugated, its data match well at 9.5 km and at 11 km, and this seed finds those places."""
+    """Conjugated, its data match well far away, and seed 4 finds those places. Seed 18 passes a
+    point beside which model error can take the source."""
     given = shared / "measured/elbard.in", "elba", "1000:10000:20", "1:129:1"
-    assert_found(pingfield.locate(*given, seed=1), 5400, 74.7)
+    for seed in 4, 18:
+        assert_found(pingfield.locate(*given, seed=seed), 5400, 74.7)
     assert pingfield.locate(*given, seed=1, conjugate=True).withheld
 
 

@@ -31,9 +31,6 @@ SEARCHED_WINDOWS = 60
 DRAWS = 400
 # The track's own peak reaches this many cells in range and in depth.
 PEAK_CELLS = 2.5, 1.0
-# Rivals are climbed less far than the best, and where one is found, others are missed. So the best
-# one's lead in log evidence counts only this much.
-LEAD_SHARE = 1 / 3
 # A wrong peak that hides the right one can gain this much log evidence for each unknown.
 WRONG_NEPERS = 3.5
 
@@ -89,28 +86,21 @@ def follow(
     windows = windows.expecting(joint.matched(fit := found[0][1]), joint.present)
     progress(0.8)
 
-    # A second gives each rival's track in its own ocean, and last the best.
-    rivals = [] if joint.drifts else search.rivals()
-    oceans, tracks = np.array([x.point for x in (*rivals, fit)]), []
-    for point in oceans:
-        del smoothed  # It is large.
-        if joint.drifts:
-            each = enumerate(joint.points(fit))
-            surfaces = np.vstack(
-                [lattice.surfaces(windows[n : n + 1], x, fit.gains) for n, x in each]
-            )
-        else:
-            surfaces = lattice.surfaces(windows, point, fit.gains)
-        alone, smoothed = lattice.best_nodes(surfaces), lattice.smooth(surfaces)
-        tracks.append((smoothed.evidence, smoothed.present, lattice.draw(surfaces, DRAWS, rng)))
-        del surfaces
-    evidence, presents, places = map(np.array, zip(*tracks, strict=True))
-    odds = softmax(LEAD_SHARE * (evidence + model.unknowns.log_prior(oceans)))
-    present = odds @ presents * expit(evidence.max() - CHANCE_NEPERS) * windows.counts.any(1)
+    # A second, in the fitted ocean, gives the track and the chance of other places.
+    del smoothed  # It is large, as are the surfaces.
+    if joint.drifts:
+        each = enumerate(joint.points(fit))
+        surfaces = np.vstack([lattice.surfaces(windows[n : n + 1], x, fit.gains) for n, x in each])
+    else:
+        surfaces = lattice.surfaces(windows, fit.point, fit.gains)
+    alone, smoothed = lattice.best_nodes(surfaces), lattice.smooth(surfaces)
+    places = lattice.draw(surfaces, DRAWS, rng)
+    del surfaces
+    present = smoothed.present * expit(smoothed.evidence - CHANCE_NEPERS) * windows.counts.any(1)
     joint = replace(joint, windows=windows, present=smoothed.present)
     _, fit = joint.settled(replace(fit, path=np.c_[smoothed.path, fit.path[:, 3:]]))
-    points, paths, on_track = _draws(joint, fit, found, places, odds, cells, rng)
-    on_track *= expit(evidence.max() - WRONG_NEPERS * len(fit.point))
+    points, paths, on_track = _draws(joint, fit, found, places, cells, rng)
+    on_track *= expit(smoothed.evidence - WRONG_NEPERS * len(fit.point))
     explained = windows.explained(joint.matched(fit), present)
     drifts = {model.unknowns.names[axis]: joint.points(fit)[:, axis] for axis in joint.drifts}
     posterior = Draws(
@@ -152,7 +142,6 @@ def _draws(
     fit: Fit,
     found: list[tuple[float, Fit]],
     places: np.ndarray,
-    odds: np.ndarray,
     cells: Cells,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -160,9 +149,8 @@ def _draws(
     the track's own peak.
 
     That peak may be far narrower than a cell, so its draws come from around the `fit`, moved to
-    each of the maxima `found` in proportion to its height. The lattice's `places` (ocean, draw,
-    window, 2), in oceans with these `odds`, say how likely the peak is, and where the rivals are.
-    The last ocean is that of the fit.
+    each of the maxima `found` in proportion to its height. The lattice's `places` (draw, window,
+    2) say how likely the peak is, and where the rivals are.
     """
     changes, shifts, scatter = TrackPosterior(joint, fit).draws(DRAWS, rng)
     maximum = rng.choice(len(found), DRAWS, p=softmax([height for height, _ in found]))
@@ -176,12 +164,8 @@ def _draws(
     points[:, list(joint.drifts)] += (paths + shifts)[..., 3:].mean(1)
     paths, shifts = paths[..., :3], shifts[..., :3]
 
-    ocean = rng.choice(len(odds), DRAWS, p=odds)
-    drawn, own = places[ocean, np.arange(DRAWS)], fit.path[:, [0, 2]]
-    # Another ocean's track is no rival where the doubt about this ocean reaches it.
-    reach = 2 * shifts[..., ::2].std(0) * (ocean < len(odds) - 1)[:, None, None]
-    apart = cells.place((drawn - (drawn - own).clip(-reach, reach)).reshape(-1, 2))
-    rival = (abs(apart.reshape(drawn.shape) - cells.place(own)) > PEAK_CELLS).any(-1)
-    paths[rival, ::2] = drawn[rival]
+    drawn = cells.place(places.reshape(-1, 2)).reshape(places.shape)
+    rival = (abs(drawn - cells.place(fit.path[:, [0, 2]])) > PEAK_CELLS).any(-1)
+    paths[rival, ::2] = places[rival]
     bounds = joint.model.unknowns.bounds
     return points.clip(*bounds), (paths + shifts).clip(*joint.bounds[:, :3]), 1 - rival.mean(0)

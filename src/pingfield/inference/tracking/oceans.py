@@ -25,7 +25,7 @@ GOOD_FIT = 0.9
 # Choosing the ocean can gain this much log evidence from noise alone.
 CHANCE_NEPERS = 10
 # A rival is a track whose log evidence is this near the best.
-RIVAL_NEPERS, MAX_RIVALS = 10, 3
+RIVAL_NEPERS = 10
 # In the search, the table of modes may be this wrong, as a share of a replica's energy.
 TABLE_ERROR = 0.03
 # A climb may change a track's ranges by this factor. Hiding it cuts out this share of them.
@@ -98,15 +98,6 @@ class OceanSearch:
         self._restarts += 1
         return self.found[0]
 
-    def rivals(self) -> list[Fit]:
-        """The few that fit nearly as well as the best, each with another track."""
-        kept = self.found[:1]
-        for other in self.found:
-            near = other.evidence > kept[0].evidence - RIVAL_NEPERS
-            if near and not any(one.follows(other.fit.path) for one in kept):
-                kept.append(other)
-        return [other.fit for other in kept[1 : 1 + MAX_RIVALS]]
-
     def doubtful(self) -> bool:
         """Whether the best track leaves more than noise."""
         best = self.found[0]
@@ -120,9 +111,10 @@ class OceanSearch:
         """How many restarts in a row must gain little."""
         if self.doubtful():
             return PATIENCE
-        if self.found[0].evidence < CHANCE_NEPERS / 2:
+        if (best := self.found[0]).evidence < CHANCE_NEPERS / 2:
             return 2
-        return 1 + (not self._agreed()) + bool(self.rivals())
+        near = (other for other in self.found if other.evidence > best.evidence - RIVAL_NEPERS)
+        return 1 + (not self._agreed()) + any(not best.follows(other.fit.path) for other in near)
 
     def _agreed(self) -> bool:
         """Whether several climbs have reached the best track, and it fits well."""
