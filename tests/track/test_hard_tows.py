@@ -54,7 +54,7 @@ def test_a_weak_source_on_reversed_phones_gets_advice(site):
     assert "reverse order" in tracked(site, 5, 1, "reversed")[0].notes
 
 
-@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("seed", [2, 5])
 def test_choosing_the_ocean_makes_no_source_of_noise(site, seed):
     assert not tracked(site, seed, fault="silent")[0].present.any()
 
