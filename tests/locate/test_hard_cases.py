@@ -1,7 +1,4 @@
-"""Cases, picked from many random ones, in which `locate` goes wrong if one of its rules is removed.
-
-They are made as those of `mfp_coverage` are.
-"""
+"""Cases of the kind of `mfp_coverage`, picked from many as those on which `locate` easily errs."""
 
 import numpy as np
 import pytest

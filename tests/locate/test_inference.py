@@ -338,6 +338,14 @@ def test_only_a_close_rival_or_many_leave_the_place_undecided(ridge, rivals, exp
     assert bool(ambiguous(Findings(model_of({}), points, peaks=peaks, misfit=True))) == expected
 
 
+@pytest.mark.parametrize(("range_m", "expected"), [(2100, False), (2600, True)])
+def test_with_a_misfit_the_best_match_must_be_at_the_same_place(range_m, expected):
+    points = np.random.default_rng(0).normal([2000, 30], [5, 0.3], (1000, 2))
+    peaks, match = find_peaks(points, points / [30, 4], 0 * points[:, 0]), np.array([range_m, 30])
+    found = Findings(model_of({}), points, peaks=peaks, misfit=True, best_match=match)
+    assert bool(ambiguous(found)) == expected
+
+
 def test_a_track_that_misses_much_of_the_sound_and_rough_replicas_are_objected_to(monkeypatch):
     model = model_of(WATER)
     found = Findings(model, model.centre + np.random.default_rng(0).normal(0, 0.1, (50, 3)))

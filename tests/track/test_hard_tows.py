@@ -1,4 +1,4 @@
-"""Tows, picked from many random ones, on which `track` goes wrong without one of its rules."""
+"""Tows, picked from many random ones, on which `track` easily errs."""
 
 import numpy as np
 import pytest

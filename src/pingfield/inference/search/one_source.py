@@ -125,6 +125,11 @@ class Search:
         far = self.maxima.points[0, RANGE] > self.model.unknowns.cores[1, RANGE]
         return bool(self.noise.misfit or self._modal or far)
 
+    @property
+    def best_match(self) -> np.ndarray:
+        """The best point (axis) if there were no model error."""
+        return self._found[0]
+
     def bartlett_mismatch(self, ranges_m: Span = (0, np.inf)) -> float:
         """1 − the Bartlett power over that of the data's principal eigenvector, on average over the
         tones, of the best match in `ranges_m`, or of the best of all if none was found there."""
