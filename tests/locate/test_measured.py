@@ -74,7 +74,8 @@ def test_elba_is_found(shared, tmp_path):
     assert (result.saga_range_m < best.range_high_m).all()
     assert (abs(best.depth_m - result.saga_depth_m) < 1).all()
     # An independent Bartlett processor has the peak of the surveyed ocean at 5520 m and 76 m.
-    assert result.fixed_range_low_m < 5520 < result.fixed_range_high_m
+    # It does not whiten, which moves the peak a little.
+    assert result.fixed_range_m == pytest.approx(5520, rel=0.01)
     assert result.fixed_depth_low_m < 76 < result.fixed_depth_high_m
     assert result.fixed_tone_bartlett.mean() == pytest.approx(0.79, abs=0.01)
     style.save(elba.draw(result), tmp_path / "elba.png")

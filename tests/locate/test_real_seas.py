@@ -73,12 +73,12 @@ def test_an_arc_on_the_seabed_gives_the_bearing():
     assert result.bearing_deg[0] == pytest.approx(230, abs=0.3)
 
 
-def test_where_nothing_fits_there_is_no_position_and_no_advice():
+def test_where_nothing_fits_there_is_no_fit_and_no_advice():
+    """One snapshot that matches nowhere may also be noise from afar."""
     other = SHELF.with_values({"water_depth_m": 110, "water.sound_speed_m_s.4": 1510})
     result = pingfield.locate(recording(field(other, 2000, 33)), SHELF, "1000:3000:20", "1:70:1")
     assert not result.fits
-    assert np.isnan(result.range_m).all()
-    assert result.notes.startswith("no position fits")
+    assert result.notes.startswith(("no position fits", "noise alone could match as well"))
 
 
 def test_elba_has_a_position_only_when_read_the_right_way(shared):

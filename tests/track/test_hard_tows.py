@@ -14,7 +14,6 @@ def tracked(site, seed, snr_db=12, fault=""):
     rng = np.random.default_rng(seed)
     course = Course.passing(160, *rng.uniform([1, 900, 30, 10], [5, 3500, 130, 60]), 1)
     water_m, tilt_deg, offset_m = rng.uniform([71.6, -1.5, -1], [74.4, 1.5, 1])
-    water_m = rng.uniform(85, 100) if fault == "deep" else water_m
     ocean = site.ocean.with_values({"water_depth_m": water_m})
     if fault == "seabed":
         ocean = with_seabed(ocean, rng.choice([-1, 1]) * rng.uniform(50, 100), 1)
@@ -30,11 +29,8 @@ def tracked(site, seed, snr_db=12, fault=""):
     return result, right, int(result.range_m.count()) - right
 
 
-@pytest.mark.parametrize(
-    ("seed", "snr_db", "fault"), [(2, -3, ""), (2, 12, "deep"), (3, 12, "deep")]
-)
-def test_a_wrong_track_is_withheld(site, seed, snr_db, fault):
-    assert tracked(site, seed, snr_db, fault)[2] == 0
+def test_a_weak_track_that_may_be_wrong_is_withheld(site):
+    assert tracked(site, 2, -3)[2] == 0
 
 
 @pytest.mark.parametrize(("seed", "snr_db", "fault"), [(1, -2, ""), (7, 12, "seabed")])

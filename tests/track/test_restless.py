@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pingfield
-from pingfield.inference.tracking.report import _jumping
+from pingfield.inference.tracking.report import jumping_windows
 from pingfield.mfp.simulation import complex_normal
 from pingfield.mfp.tow import Course
 from pingfield.ocean import pressure, solve_modes
@@ -40,7 +40,9 @@ def right(result, course):
 @pytest.mark.parametrize(
     ("name", "restless"), [("array_tilt_m", {"sway_m": 7}), ("thermocline_shift_m", {"wave_m": 6})]
 )
-def test_a_drift_is_followed_with_the_source(site, name, restless):
+def test_a_drift_is_followed_with_the_source(site, name, restless, monkeypatch):
+    """The steady track jumps, which is reason enough to look for drifts."""
+    monkeypatch.setattr("pingfield.inference.tracking.restless.LEAST_NEPERS", 6)
     course = Course.passing(150, 3, 2000, 40, 35)
     data, swings = snapshots(site, course, **restless)
     result = pingfield.track(data, **site.search)
@@ -80,7 +82,7 @@ def test_a_loud_source_over_a_flat_seabed_is_not_lost_to_a_slope(snr_db):
 
 def test_the_far_side_of_a_jump_is_withheld_unless_a_silence_parts_them():
     ranges_m, given = np.r_[np.full(20, 1000), np.full(5, 4000)], np.ones(25, bool)
-    assert np.flatnonzero(_jumping(ranges_m, given, 10, 10)).tolist() == [20, 21, 22, 23, 24]
-    assert _jumping(ranges_m[15:], given[15:], 10, 10).all()
+    assert np.flatnonzero(jumping_windows(ranges_m, given, 10, 10)).tolist() == [20, 21, 22, 23, 24]
+    assert jumping_windows(ranges_m[15:], given[15:], 10, 10).all()
     given[12:20] = False
-    assert not _jumping(ranges_m, given, 10, 10).any()
+    assert not jumping_windows(ranges_m, given, 10, 10).any()

@@ -20,7 +20,7 @@ from pingfield.inference.tracking.oceans import (
 )
 from pingfield.inference.tracking.plan import TrackPlan
 from pingfield.inference.tracking.posterior import TrackPosterior, misfit, with_gain_errors
-from pingfield.inference.tracking.report import Draws, report
+from pingfield.inference.tracking.report import Draws, jumping_windows, report
 from pingfield.inference.tracking.restless import with_drifts
 from pingfield.inference.tracking.spectra import Sound
 from pingfield.inference.tracking.windows import REPLICA_ERROR, Windows, spans
@@ -74,7 +74,8 @@ def follow(
     height, fit = joint.climb(replace(fit, path=smoothed.path), 3)
     if smoothed.evidence > CHANCE_NEPERS:
         coarse = Lattice(model, cells, (1, 1), windows.length_s, speed_m_s)
-        joint, fit = with_drifts(joint, fit, coarse, search.doubtful())
+        jumps = jumping_windows(fit.path[:, 0], joint.present > 0.5, windows.length_s, speed_m_s)
+        joint, fit = with_drifts(joint, fit, coarse, bool(jumps.any()) or search.doubtful())
     found, fit = [(height, fit)], with_gain_errors(joint, fit)
     # The controls are steady, and say nothing against a good fit with drifts.
     drifted = joint.drifts and windows.explained(joint.matched(fit), joint.present) > GOOD_FIT

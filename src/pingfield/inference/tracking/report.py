@@ -44,7 +44,9 @@ def report(
     unknowns = model.unknowns
     present, places_m = found.present > 0.5, found.paths[..., ::2]
     given = (found.present > SURELY_PRESENT) & (found.on_track > SURELY_ON_TRACK)
-    jumping = _jumping(np.median(found.paths[..., 0], 0), given, window_s, plan.max_speed_m_s)
+    jumping = jumping_windows(
+        np.median(found.paths[..., 0], 0), given, window_s, plan.max_speed_m_s
+    )
     given &= ~jumping
     speeds = abs(np.median(found.paths[..., 1], 0)[given]) / plan.max_speed_m_s
     against = objection(
@@ -89,7 +91,7 @@ def report(
     return result.assign_attrs(notes="\n".join(notes))
 
 
-def _jumping(
+def jumping_windows(
     ranges_m: np.ndarray, given: np.ndarray, window_s: float, speed_m_s: float
 ) -> np.ndarray:
     """The windows `given` that a jump sets apart from most of the others. Only a source that has

@@ -61,7 +61,8 @@ def yellow_shark(mfp_yellow_shark: xr.Dataset) -> style.Figure:
     return drawn
 
 
-@table("yellow_shark", reads=["best_fit_m", "located_m", *KNOWN], rtol=0.01)
+# The best fit lies on a level ridge of range and water depth, where another processor may move it.
+@table("yellow_shark", reads=["best_fit_m", "located_m", *KNOWN], rtol=0.04)
 def position(mfp_yellow_shark: xr.Dataset) -> Rows:
     data = mfp_yellow_shark
     yield "Yellow Shark", "Range (m)", "Depth (m)"
