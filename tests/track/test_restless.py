@@ -42,7 +42,7 @@ def right(result, course):
 )
 def test_a_drift_is_followed_with_the_source(site, name, restless, monkeypatch):
     """The steady track jumps, which is reason enough to look for drifts."""
-    monkeypatch.setattr("pingfield.inference.tracking.restless.LEAST_NEPERS", 6)
+    monkeypatch.setattr("pingfield.inference.search.drifts.LEAST_NEPERS", 6)
     course = Course.passing(150, 3, 2000, 40, 35)
     data, swings = snapshots(site, course, **restless)
     result = pingfield.track(data, **site.search)

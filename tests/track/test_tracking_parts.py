@@ -10,12 +10,12 @@ import pingfield
 from pingfield.inference.propagation.forward import ForwardModel, mismatch
 from pingfield.inference.search.grids import Cells
 from pingfield.inference.tracking import doppler
-from pingfield.inference.tracking.joint import Fit, Joint, System
-from pingfield.inference.tracking.lattice import CELL_ERROR, Lattice
+from pingfield.inference.model.joint import Fit, Joint, System
+from pingfield.inference.search.lattice import CELL_ERROR, Lattice
 from pingfield.inference.tracking.movement import snapshots_move, sound_moves
 from pingfield.inference.tracking.plan import TrackPlan
 from pingfield.inference.tracking.spectra import Sound
-from pingfield.inference.tracking.windows import spans
+from pingfield.inference.model.windows import spans
 from pingfield.inference.unknowns import Phones
 from pingfield.mfp.simulation import complex_normal
 from pingfield.mfp.tow import Course
@@ -117,7 +117,7 @@ def test_smoothing_in_stretches_changes_nothing(model, monkeypatch):
     lattice = Lattice(model, Cells.of(model), (1, 1), 10, 10, (1000, 2000))
     surfaces = np.random.default_rng(0).normal(-1, 3, (11, *lattice.prior.shape)).astype("f")
     whole = lattice.smooth(surfaces.copy())
-    monkeypatch.setattr("pingfield.inference.tracking.lattice.KEPT_VALUES", 1)
+    monkeypatch.setattr("pingfield.inference.search.lattice.KEPT_VALUES", 1)
     for name, values in vars(lattice.smooth(surfaces.copy())).items():
         assert values == pytest.approx(getattr(whole, name))
     # The chance of sounding is the slope of the evidence, as one window's likelihood is raised.

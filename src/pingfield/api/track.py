@@ -4,12 +4,12 @@ import xarray as xr
 from threadpoolctl import threadpool_limits
 
 from pingfield.errors import InputError, option
+from pingfield.inference.model.windows import from_snapshots, snapshot_noise
 from pingfield.inference.propagation.forward import ForwardModel
 from pingfield.inference.tracking.follow import follow, follow_sound
 from pingfield.inference.tracking.lines import steady_lines
 from pingfield.inference.tracking.plan import TrackPlan
 from pingfield.inference.tracking.spectra import Sound
-from pingfield.inference.tracking.windows import from_snapshots, snapshot_noise
 from pingfield.inference.unknowns import Phones
 from pingfield.io.environments import read_case
 from pingfield.io.long_recordings import open_long_recording

@@ -14,7 +14,6 @@ from pingfield.inference.plan import SearchPlan
 from pingfield.inference.propagation.forward import ForwardModel
 from pingfield.inference.sampling.peaks import Peak, find_peaks, interval
 from pingfield.inference.sampling.posterior import RUNS, Posterior, flatten, posterior_of
-from pingfield.inference.search.evidence import SIGNIFICANT
 from pingfield.inference.search.grids import grid_power
 from pingfield.inference.search.one_source import Search
 from pingfield.inference.search.two_sources import separated
@@ -86,14 +85,13 @@ def _located(
     outside = abs(points[:, :2] - points[:, :2].clip(*plan.limits_m)) > KNOWN_M
     grid_m = plan.grid_m(unknowns, posterior.best)
     plain, size = Likelihood(search.model, data), posterior.chains.effective_sizes[:2].min()
-    found = Findings(model, points, verdict.reading, size, peaks, verdict.misfit, search.best_match)
+    found = Findings(model, points, verdict.reading, size, peaks, verdict.misfit, search.points[0])
     # Where noise alone could match as well, the widest of intervals are still an honest answer.
     against = objection(found) if verdict.believed else misread(found)
     notes, believed = [against] if against else verdict.notes, verdict.believed and not against
     if believed:
         notes += _outside_notes(plan, outside) + prior_notes(unknowns, points)
-    heard = verdict.p_value <= SIGNIFICANT
-    from_surface = search.noise.from_surface if heard else search.surface_share_alone
+    from_surface = search.noise.from_surface if search.significant else search.surface_share_alone
     result = xr.Dataset(
         {
             **_peak_variables(unknowns, peaks, outside),

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from pingfield.errors import InputError, listed, option
+from pingfield.inference.model.windows import MAX_WINDOWS
 from pingfield.inference.tracking.spectra import Sound
-from pingfield.inference.tracking.windows import MAX_WINDOWS
 from pingfield.io import array_data
 from pingfield.io.formats.containers import source_name
 from pingfield.io.formats.labelled import Labelled, naming

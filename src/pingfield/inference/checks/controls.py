@@ -1,26 +1,49 @@
 """Whether the best fit is a source: against noise, and against the same data scrambled."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from pingfield.inference.checks.withholding import EDGE, Reading
+from pingfield.inference.checks.withholding import Reading
 from pingfield.inference.model.noise import MISFIT_SHARE, MODEL_ERROR
-from pingfield.inference.search.evidence import SIGNIFICANT, evidence, minus_log_p
-from pingfield.inference.search.one_source import Search
-from pingfield.inference.unknowns import RANGE
+from pingfield.inference.search.hopping import BasinHopping
+from pingfield.inference.search.one_source import SIGNIFICANT, Search
 
 # Data that are read the wrong way can match well, but seldom with a p-value below this.
 BEYOND_CHANCE = 1e-10
-# A reading of the data beats another if its log evidence is higher by this much.
-MARGIN = 4.0
-# The evidence is rough where the ocean is wrong. A match that leaves this share overrules it.
-CLOSER = 0.7
+# These are the log odds that data have been read the right way.
+PRIOR_NEPERS = 3
+# Of two fits that both leave a misfit, or neither, the better must be this many times as high.
+CLEARLY = 1.2
 MISFIT = (
     "the misfit is more than noise, and the intervals allow for it unless the environment is taken "
     "as exact; the ocean or the array differs from the model, or other sound comes from afar"
 )
+
+
+def best_reading(search: BasinHopping, doubtful: bool) -> Reading:
+    """Search the data conjugated, and with the phones reversed. One of them may really fit. If not,
+    they show how well a wrong model matches by chance, which a `doubtful` fit must beat.
+
+    Reversing a horizontal array only mirrors the bearing, so that is not tried.
+    """
+    phones = search.model.unknowns.phones
+    readings: list[Reading] = ["conjugated", "reversed"]
+    upright = np.ptp(phones.depth_m) > phones.radius_m
+    controls = {how: search.misread(how) for how in readings[: 1 + upright]}
+    for control in controls.values():
+        control.restart(0.5)
+    how, best = max(controls.items(), key=lambda pair: pair[1].height)
+    if best.height > search.height + PRIOR_NEPERS and best.find().significant:
+        others = (other for other in (search, *controls.values()) if other is not best)
+        return how if all(_beats(best, other) for other in others) else "none"
+    return "none" if doubtful and search.significant and not _beats(search, best) else "given"
+
+
+def _beats(first: BasinHopping, second: BasinHopping) -> bool:
+    factor = 1 if second.doubtful and not first.doubtful else CLEARLY
+    return first.height > max(factor * second.height, second.height + PRIOR_NEPERS)
 
 
 @dataclass(frozen=True)
@@ -34,11 +57,14 @@ class Verdict:
 
     @classmethod
     def of(cls, search: Search) -> Self:
-        """Of a finished search."""
-        significance = minus_log_p(search)
-        clear = significance > -np.log(BEYOND_CHANCE) and not search.doubtful
-        reading = "given" if clear else _best_reading(search, significance)
-        return cls(float(np.exp(-significance)), reading, search.noise.misfit)
+        """Of a finished search. Noise that sounds like a source is one that was not matched."""
+        clear = search.p_value < BEYOND_CHANCE and not search.doubtful
+        reading = "given" if clear else best_reading(search, search.doubtful)
+        unmatched = (
+            not search.significant and search.noise.shares[MODEL_ERROR].mean() > MISFIT_SHARE
+        )
+        reading = "none" if unmatched and reading == "given" else reading
+        return cls(search.p_value, reading, search.noise.misfit)
 
     @property
     def believed(self) -> bool:
@@ -51,57 +77,3 @@ class Verdict:
             chance = f"{self.p_value:.2g}"
             return [f"noise alone could match as well (p = {chance}); there may be no source"]
         return [MISFIT] if self.misfit else []
-
-
-def _best_reading(search: Search, significance: float) -> Reading:
-    """Search the data conjugated, and with the phones reversed. If the data are right, these show
-    how well a wrong model can match by chance; if not, one of them may really fit."""
-    controls = _controls(search)
-    for other in controls.values():
-        other.restart(0.5)
-    leads = _leads(search, controls)
-    if leads[name := max(leads, key=leads.__getitem__)] > MARGIN:
-        controls[name].find()
-        leads = _leads(search, controls)
-    lead, other, mismatch = leads[name], controls[name], search.bartlett_mismatch()
-    if (
-        lead > MARGIN
-        and other.bartlett_mismatch() < (CLOSER if other.noise.misfit else 1) * mismatch
-        and minus_log_p(other) > significance - np.log(SIGNIFICANT)
-    ):
-        return name
-    if significance < -np.log(SIGNIFICANT):  # Only noise is left, unless it looks like a source.
-        return "none" if search.noise.shares[MODEL_ERROR].mean() > MISFIT_SHARE else "given"
-    if not search.doubtful:
-        return "given"
-    # The few modes that are left far away match anything, which says nothing of a nearer fit.
-    near_m, far_m = search.model.unknowns.cores[:, RANGE] * [1 / EDGE, EDGE]
-    inside = near_m <= search.maxima.points[0, RANGE] <= far_m
-    ranges_m = (near_m, far_m) if inside else (0, np.inf)
-    by_chance = min(other.bartlett_mismatch(ranges_m) for other in controls.values())
-    leading = lead < -MARGIN * (2 if search.noise.misfit else 1)
-    return "given" if mismatch < by_chance * (1 / CLOSER if leading else CLOSER) else "none"
-
-
-def _leads(search: Search, controls: dict[Reading, Search]) -> dict[Reading, float]:
-    """By how much the log evidence of each reading exceeds that of the data as given."""
-    snapshots = min(one.noise.snapshots for one in (search, *controls.values()))
-    given = evidence(search, snapshots)[0]
-    return {name: evidence(other, snapshots)[0] - given for name, other in controls.items()}
-
-
-def _controls(search: Search) -> dict[Reading, Search]:
-    """Reversing a horizontal array only mirrors the bearing, so that is not tried."""
-    data, noise, phones = search.data, search.measured_noise, search.model.unknowns.phones
-    readings: dict[Reading, tuple] = {
-        "conjugated": (data.vectors.conj(), None if noise is None else noise.conj())
-    }
-    if np.ptp(phones.depth_m) > phones.radius_m:
-        flipped = None if noise is None else noise[:, ::-1, ::-1]
-        readings["reversed"] = data.vectors[..., ::-1], flipped
-    return {
-        name: Search(
-            search.start, replace(data, vectors=vectors), search.rng, measured_noise=measured
-        )
-        for name, (vectors, measured) in readings.items()
-    }

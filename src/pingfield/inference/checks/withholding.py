@@ -12,15 +12,15 @@ from pingfield.errors import option
 from pingfield.inference.propagation.forward import ForwardModel
 from pingfield.inference.sampling.peaks import LEVEL, Peak
 from pingfield.inference.sampling.sampler import CHAINS
+from pingfield.inference.search.tracks import SUSPECT_MISFIT
 from pingfield.inference.unknowns import KNOWN_M, RANGE, Unknowns
 
 Reading = Literal["given", "conjugated", "reversed", "none"]
 
 # A range is clearly not another, or an end of the search, when they differ by this factor.
 EDGE = 1.1
-# A track that misses the first share of the sound is in doubt. With the second it may be on a wrong
-# peak, in an ocean that the search has missed.
-SUSPECT_MISFIT, MOST_MISFIT = 0.02, 0.1
+# A track that misses this share of the sound may be on a wrong peak.
+MOST_MISFIT = 0.1
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,18 @@
 """The evidence for the source that a search has found, and its p-value against noise alone."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from scipy.special import logsumexp
 
 from pingfield.inference.model.likelihood import Likelihood
 from pingfield.inference.model.noise import NoiseModel
-from pingfield.inference.search.one_source import Search
 
-SIGNIFICANT = 0.01
+if TYPE_CHECKING:
+    from pingfield.inference.search.one_source import Search
 
 
-def evidence(search: Search, snapshots: float) -> tuple[float, float]:
+def evidence(search: "Search", snapshots: float) -> tuple[float, float]:
     """How probable the data are, in logarithms, with a source and as noise alone.
 
     They count as this many `snapshots`. The first is the probability of the fitted noise, times
@@ -34,8 +36,8 @@ def evidence(search: Search, snapshots: float) -> tuple[float, float]:
     return float(noise + logsumexp(weights) - np.log(len(points))), max(noise, alone)
 
 
-def minus_log_p(search: Search) -> float:
-    """−ln of the p-value: the chance that noise alone matches as well anywhere in the search.
+def p_value(search: "Search") -> float:
+    """The chance that noise alone matches as well anywhere in the search.
 
     In noise, the ratio of the two `evidence`s exceeds h with a chance of about 1/(h − ln n),
     where n is the number of independent points. This is Wilson's harmonic mean p-value.
@@ -43,5 +45,5 @@ def minus_log_p(search: Search) -> float:
     log_ratio = np.subtract(*evidence(search, search.noise.snapshots))
     background = np.log(search.cells.count) + len(search.model.centre) / 2
     if log_ratio < np.log(background + 1):
-        return 0.0
-    return float(log_ratio + np.log1p(-background * np.exp(-log_ratio)))
+        return 1.0
+    return float(np.exp(-log_ratio) / (1 - background * np.exp(-log_ratio)))

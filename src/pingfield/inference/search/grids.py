@@ -81,15 +81,12 @@ class Cells:
         return np.c_[ranges, (points[:, DEPTH] - top_m) / (next_m - top_m)]
 
 
-def layers(
-    likelihood: Likelihood, cells: Cells, effort: float, rng: np.random.Generator
-) -> np.ndarray:
+def layers(likelihood: Likelihood, cells: Cells, rng: np.random.Generator) -> np.ndarray:
     """The oceans and arrays (layer, axis) of one scan."""
     unknowns = likelihood.model.unknowns
     most = LAYERS if len(unknowns.names) > 2 else 8
     cost = cells.count * likelihood.data.tones * (1 if unknowns.may_be_flat else 8)
-    count = np.clip(SCAN_REPLICAS // cost, 8, most)
-    draws = unknowns.explore(int(effort * count), rng)
+    draws = unknowns.explore(int(np.clip(SCAN_REPLICAS // cost, 8, most)), rng)
     if "bearing_deg" in unknowns.names:
         draws[:, unknowns.names.index("bearing_deg")] = _bearings_deg(likelihood, len(draws), rng)
     return draws

@@ -11,12 +11,12 @@ import numpy as np
 from scipy import ndimage
 
 from pingfield.errors import InputError, option
+from pingfield.inference.model.joint import WANDER_S
+from pingfield.inference.model.windows import PARTS, Tone, Windows
+from pingfield.inference.search.lattice import smoothed_states
 from pingfield.inference.tracking.spectra import SNAPSHOTS, Sound, Spectrogram, whitening
-from pingfield.inference.tracking.windows import PARTS, Tone, Windows
 
 SOUND_SPEED_M_S = 1500
-# The range rate wanders by the top speed in this time.
-WANDER_S = 2000
 # A tone may be this far from where it is said to be, besides its Doppler shift.
 MISTUNED_HZ = 0.5
 # Noise comes from at least this many bins, this far apart, and this far from any line. They are as
@@ -146,19 +146,6 @@ def _follow(
             best = (sums - 3 * np.sqrt(len(windows)) * (abs(tried) > 1e-9)).argmax()
             mistuned[tone], lifts[tone] = tried[best], np.clip(sums[best] / len(windows), 0.2, 1)
     return (path + mistuned).round().astype(int)
-
-
-def smoothed_states(log_likelihood: np.ndarray, moves: np.ndarray) -> np.ndarray:
-    """The posterior (window, state) of a Markov chain, forwards and backwards."""
-    likelihood = np.exp(log_likelihood - log_likelihood.max(1, keepdims=True), dtype=float)
-    posterior, ahead, behind = np.empty_like(likelihood), np.ones(len(moves)), np.ones(len(moves))
-    for window, row in enumerate(likelihood):
-        posterior[window] = ahead * row / (ahead @ row)
-        ahead = posterior[window] @ moves
-    for window in reversed(range(len(likelihood))):
-        posterior[window] *= behind / (posterior[window] @ behind)
-        behind = moves @ (behind * likelihood[window] / (behind @ likelihood[window]))
-    return posterior
 
 
 def _clear_bins(

@@ -4,35 +4,31 @@ from dataclasses import replace
 
 import numpy as np
 import xarray as xr
-from scipy.special import expit, softmax
+from scipy.special import expit
 
-from pingfield.inference.checks.withholding import Reading
+from pingfield.inference.checks.controls import best_reading
+from pingfield.inference.model.gains import misfit, with_gain_errors
+from pingfield.inference.model.joint import Fit, Joint
+from pingfield.inference.model.windows import REPLICA_ERROR, Windows, spans
 from pingfield.inference.propagation.forward import ForwardModel
+from pingfield.inference.sampling.track_posterior import TrackPosterior
+from pingfield.inference.search.drifts import with_drifts
 from pingfield.inference.search.grids import Cells
+from pingfield.inference.search.lattice import Lattice
+from pingfield.inference.search.tracks import GOOD_FIT, WRONG_NEPERS, TrackSearch
 from pingfield.inference.tracking.doppler import listen
-from pingfield.inference.tracking.joint import Fit, Joint
-from pingfield.inference.tracking.lattice import Lattice
-from pingfield.inference.tracking.oceans import (
-    CHANCE_NEPERS,
-    GOOD_FIT,
-    OceanSearch,
-    maxima,
-)
 from pingfield.inference.tracking.plan import TrackPlan
-from pingfield.inference.tracking.posterior import TrackPosterior, misfit, with_gain_errors
 from pingfield.inference.tracking.report import Draws, jumping_windows, report
-from pingfield.inference.tracking.restless import with_drifts
 from pingfield.inference.tracking.spectra import Sound
-from pingfield.inference.tracking.windows import REPLICA_ERROR, Windows, spans
 from pingfield.runtime.progress import Progress
 
 # The oceans are searched on the loudest stretch of this many windows.
 SEARCHED_WINDOWS = 60
 DRAWS = 400
+# Choosing the ocean can gain this much log evidence from noise alone.
+CHANCE_NEPERS = 10
 # The track's own peak reaches this many cells in range and in depth.
 PEAK_CELLS = 2.5, 1.0
-# A wrong peak that hides the right one can gain this much log evidence for each unknown.
-WRONG_NEPERS = 3.5
 
 
 def follow_sound(
@@ -62,29 +58,29 @@ def follow(
 ) -> xr.Dataset:
     """The dataset that `pingfield.track` documents. The `model` is left as it is."""
     speed_m_s = plan.max_speed_m_s
-    search = OceanSearch(model := model.fork(), _loudest(windows), speed_m_s, rng)
-    fit = search.run(lambda done: progress(0.5 * done)).fit
-    cells = search.cells
+    search = TrackSearch(model, _loudest(windows), speed_m_s, rng)
+    fit = search.find(progress=lambda done: progress(0.5 * done)).best.fit
+    model, cells = search.model, search.cells
     model.recentre(fit.typical)
 
     # A first pass over the whole recording settles the ocean, the phones and the source's level.
     lattice = Lattice(model, cells, (2, 2), windows.length_s, speed_m_s)
     smoothed = lattice.smooth(lattice.surfaces(windows, fit.point))
     joint = Joint(model, windows, smoothed.present, REPLICA_ERROR / windows.axes, speed_m_s)
-    height, fit = joint.climb(replace(fit, path=smoothed.path), 3)
+    _, fit = joint.climb(replace(fit, path=smoothed.path), 3)
     if smoothed.evidence > CHANCE_NEPERS:
         coarse = Lattice(model, cells, (1, 1), windows.length_s, speed_m_s)
         jumps = jumping_windows(fit.path[:, 0], joint.present > 0.5, windows.length_s, speed_m_s)
-        joint, fit = with_drifts(joint, fit, coarse, bool(jumps.any()) or search.doubtful())
-    found, fit = [(height, fit)], with_gain_errors(joint, fit)
+        joint, fit = with_drifts(joint, fit, coarse, bool(jumps.any()) or search.doubtful)
+    fit = with_gain_errors(joint, fit)
     # The controls are steady, and say nothing against a good fit with drifts.
-    drifted = joint.drifts and windows.explained(joint.matched(fit), joint.present) > GOOD_FIT
-    reading = "given" if drifted else _best_reading(search, speed_m_s, rng)
+    good = joint.explained(fit) > GOOD_FIT
+    reading = "given" if good and joint.drifts else best_reading(search, not good)
     if smoothed.evidence > CHANCE_NEPERS and reading == "given":
         if len(fit.gain_errors):
             fit = with_gain_errors(joint, joint.settled(fit)[1])
-        found = maxima(joint, fit, rng)
-    windows = windows.expecting(joint.matched(fit := found[0][1]), joint.present)
+        _, fit = joint.settled(fit)
+    windows = windows.expecting(joint.matched(fit), joint.present)
     progress(0.8)
 
     # A second, in the fitted ocean, gives the track and the chance of other places.
@@ -100,7 +96,7 @@ def follow(
     present = smoothed.present * expit(smoothed.evidence - CHANCE_NEPERS) * windows.counts.any(1)
     joint = replace(joint, windows=windows, present=smoothed.present)
     _, fit = joint.settled(replace(fit, path=np.c_[smoothed.path, fit.path[:, 3:]]))
-    points, paths, on_track = _draws(joint, fit, found, places, cells, rng)
+    points, paths, on_track = _draws(joint, fit, places, cells, rng)
     on_track *= expit(smoothed.evidence - WRONG_NEPERS * len(fit.point))
     explained = windows.explained(joint.matched(fit), present)
     drifts = {model.unknowns.names[axis]: joint.points(fit)[:, axis] for axis in joint.drifts}
@@ -123,25 +119,9 @@ def _loudest(windows: Windows) -> Windows:
     return windows[first : first + SEARCHED_WINDOWS]
 
 
-def _best_reading(search: OceanSearch, speed_m_s: float, rng: np.random.Generator) -> Reading:
-    """Search the data again conjugated, and with the phones reversed. That shows how well a wrong
-    model fits, unless one is right."""
-    best = search.found[0]
-    readings: tuple[Reading, ...] = "conjugated", "reversed"
-    others = {
-        how: OceanSearch(search.model.fork(), search.windows.misread(how), speed_m_s, rng).restart()
-        for how in readings
-    }
-    worse, better = sorted(others, key=lambda how: others[how].evidence)
-    if others[better].beats(best) and others[better].beats(others[worse]):
-        return better
-    return "given" if best.explained > GOOD_FIT or best.beats(others[better]) else "none"
-
-
 def _draws(
     joint: Joint,
     fit: Fit,
-    found: list[tuple[float, Fit]],
     places: np.ndarray,
     cells: Cells,
     rng: np.random.Generator,
@@ -149,19 +129,12 @@ def _draws(
     """Points (draw, axis) and paths (draw, window, 3), and the share (window) of them that lies on
     the track's own peak.
 
-    That peak may be far narrower than a cell, so its draws come from around the `fit`, moved to
-    each of the maxima `found` in proportion to its height. The lattice's `places` (draw, window,
-    2) say how likely the peak is, and where the rivals are.
+    That peak may be far narrower than a cell, so its draws come from around the `fit`. The
+    lattice's `places` (draw, window, 2) say how likely the peak is, and where the rivals are.
     """
     changes, shifts, scatter = TrackPosterior(joint, fit).draws(DRAWS, rng)
-    maximum = rng.choice(len(found), DRAWS, p=softmax([height for height, _ in found]))
-    points, paths = np.array([x.point for _, x in found]), np.array([x.path for _, x in found])
-    points, paths = (
-        (fit.point + points - points[0])[maximum],
-        (fit.path + paths - paths[0])[maximum],
-    )
+    points, paths = np.tile(fit.point, (DRAWS, 1)), fit.path + scatter
     points[:, 2:] += changes[:, : len(fit.point) - 2]
-    paths += scatter
     points[:, list(joint.drifts)] += (paths + shifts)[..., 3:].mean(1)
     paths, shifts = paths[..., :3], shifts[..., :3]
 

@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from pingfield.inference.model.windows import PARTS, Windows, from_snapshots
 from pingfield.inference.tracking.doppler import listen
 from pingfield.inference.tracking.spectra import Sound
-from pingfield.inference.tracking.windows import PARTS, Windows, from_snapshots
 
 MOST_WINDOWS, TOP_SPEED_M_S = 24, 10
 # A window holds a source if its halves match by this many standard deviations.

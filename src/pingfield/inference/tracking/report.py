@@ -10,7 +10,7 @@ from pingfield.inference.checks.withholding import Findings, Reading, objection,
 from pingfield.inference.localization import interval_names
 from pingfield.inference.propagation.forward import ForwardModel
 from pingfield.inference.sampling.peaks import interval
-from pingfield.inference.tracking.oceans import GOOD_FIT
+from pingfield.inference.search.tracks import GOOD_FIT
 from pingfield.inference.tracking.plan import TrackPlan
 from pingfield.inference.unknowns import KNOWN_M, Unknowns
 

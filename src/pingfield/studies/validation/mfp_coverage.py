@@ -8,7 +8,7 @@ from pingfield.figures import style
 from pingfield.figures.catalogue import Rows, figure, table
 from pingfield.figures.cells import percent
 from pingfield.inference.plan import SearchPlan
-from pingfield.inference.search.evidence import SIGNIFICANT
+from pingfield.inference.search.one_source import SIGNIFICANT
 from pingfield.streams import stream
 from pingfield.studies._intervals import proportion
 from pingfield.studies.validation import _coverage_cases

@@ -13,12 +13,12 @@ from typing import Self
 import numpy as np
 from scipy import linalg
 
+from pingfield.inference.model.windows import PARTS, Windows
 from pingfield.inference.propagation.forward import ForwardModel
-from pingfield.inference.tracking.doppler import WANDER_S
-from pingfield.inference.tracking.lattice import DEPTH_M2_S
-from pingfield.inference.tracking.windows import PARTS, Windows
 from pingfield.inference.unknowns import DEPTH, RANGE
 
+# The range rate wanders by the top speed in this time. The variance of depth grows at this rate.
+WANDER_S, DEPTH_M2_S = 2000, 0.01
 # Changes from one window to the next are Student's, with this freedom, which allows for turns.
 FREEDOM = 4
 BLOCK_WINDOWS = 64
@@ -148,6 +148,15 @@ class Joint:
             heard = np.vecdot(tone.replicas(fields * fit.gains), tone.vectors)
             total[block, index] = (abs(heard) ** 2).sum(1) @ self.windows.signs
         return total
+
+    def log_likelihoods(self, fit: Fit) -> np.ndarray:
+        """Of each window, against silence."""
+        gains, tolls = self.windows.weights(self.error)
+        return (gains * self.matched(fit)).sum(1) - tolls
+
+    def explained(self, fit: Fit) -> float:
+        """As `Windows.explained`."""
+        return self.windows.explained(self.matched(fit), self.present)
 
     def height(self, fit: Fit, anchor: np.ndarray | None = None) -> float:
         """The log posterior, but for a constant."""

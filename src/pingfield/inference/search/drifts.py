@@ -5,17 +5,17 @@ from functools import reduce
 
 import numpy as np
 
+from pingfield.inference.model.joint import Fit, Joint
 from pingfield.inference.priors import SHIFT
-from pingfield.inference.tracking.doppler import smoothed_states
-from pingfield.inference.tracking.joint import Fit, Joint
-from pingfield.inference.tracking.lattice import CELL_ERROR, Lattice
-from pingfield.inference.tracking.oceans import TABLE_ERROR
+from pingfield.inference.search.lattice import CELL_ERROR, Lattice, smoothed_states
 
 DRIFTING = "array_tilt_m", SHIFT
 # A drift is first sought at these shares of its prior's limits.
 LEVELS = np.linspace(-0.75, 0.75, 21)
 # Drifts must gain this much log-likelihood in a window. Chance gives under 1.
 LEAST_NEPERS = 2
+# While they are sought, the table of modes may miss this share of a replica's energy.
+TABLE_ERROR = 0.03
 
 
 def with_drifts(joint: Joint, fit: Fit, lattice: Lattice, doubtful: bool) -> tuple[Joint, Fit]:
@@ -49,8 +49,7 @@ def with_drifts(joint: Joint, fit: Fit, lattice: Lattice, doubtful: bool) -> tup
 
 def _nepers(joint: Joint, fit: Fit) -> float:
     """The mean log-likelihood of a window, which is 0 where the source is silent."""
-    gains, tolls = joint.windows.weights(joint.error)
-    return float(np.logaddexp((gains * joint.matched(fit)).sum(1) - tolls, 0).mean())
+    return float(np.logaddexp(joint.log_likelihoods(fit), 0).mean())
 
 
 def _acquired(

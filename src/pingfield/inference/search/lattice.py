@@ -7,15 +7,13 @@ from typing import Any
 import numpy as np
 from scipy import linalg, sparse
 
+from pingfield.inference.model.joint import DEPTH_M2_S, WANDER_S
+from pingfield.inference.model.windows import PARTS, Windows
 from pingfield.inference.propagation.forward import ForwardModel, unit
 from pingfield.inference.search.grids import Cells, grid_replicas
-from pingfield.inference.tracking.doppler import WANDER_S
-from pingfield.inference.tracking.windows import PARTS, Windows
 from pingfield.runtime.jit import kernel
 
 RATES = 11
-# The variance of depth grows by this much in a second.
-DEPTH_M2_S = 0.01
 # A source falls silent, or sounds again, once in this time.
 SWITCH_S = 300
 # The chance in each window that a silent source, and a sounding one, gives way to a new one.
@@ -191,6 +189,19 @@ class Lattice:
                 sounding, rate, index, down = np.unravel_index(odds.argmax(), odds.shape)
                 return sounding, rate, near[index], down
         return np.unravel_index(state.argmax(), state.shape)
+
+
+def smoothed_states(log_likelihood: np.ndarray, moves: np.ndarray) -> np.ndarray:
+    """The posterior (window, state) of a Markov chain, forwards and backwards."""
+    likelihood = np.exp(log_likelihood - log_likelihood.max(1, keepdims=True), dtype=float)
+    posterior, ahead, behind = np.empty_like(likelihood), np.ones(len(moves)), np.ones(len(moves))
+    for window, row in enumerate(likelihood):
+        posterior[window] = ahead * row / (ahead @ row)
+        ahead = posterior[window] @ moves
+    for window in reversed(range(len(likelihood))):
+        posterior[window] *= behind / (posterior[window] @ behind)
+        behind = moves @ (behind * likelihood[window] / (behind @ likelihood[window]))
+    return posterior
 
 
 def _likelihood(surface: np.ndarray) -> tuple[np.ndarray, float]:

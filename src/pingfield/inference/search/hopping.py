@@ -1,0 +1,107 @@
+"""The one loop of every search, and its budget: basin hopping over oceans, with restarts."""
+
+from abc import ABC, abstractmethod
+from typing import Self
+
+import numpy as np
+
+from pingfield.inference.priors import SLOPE
+from pingfield.inference.propagation.forward import ForwardModel
+from pingfield.inference.search.grids import Cells
+from pingfield.inference.unknowns import RANGE
+from pingfield.runtime.progress import Progress
+
+MAX_RESTARTS = 9
+# A fit that leaves more than noise is given up after this many restarts in a row that gain little.
+PATIENCE = 4
+# So many hops are scanned at once. They change the water's depth at the source by about this share.
+HOPS, RISE = 32, 0.1
+
+
+class BasinHopping(ABC):
+    """A search for the best ocean and array, which refines its own fork of the `model`.
+
+    `points` (maximum, axis) are the local maxima so far, best first, and `height` is the log
+    posterior of the best.
+    """
+
+    def __init__(self, model: ForwardModel, rng: np.random.Generator) -> None:
+        self.start, self.model, self.cells, self.rng = model, model.fork(), Cells.of(model), rng
+        self.points, self.height = np.empty((0, len(model.centre))), -np.inf
+
+    @abstractmethod
+    def oceans(self) -> np.ndarray:
+        """New points (ocean, axis) from all over the priors, as many as one scan can afford."""
+
+    @abstractmethod
+    def scan_and_climb(self, oceans: np.ndarray, effort: float) -> tuple[np.ndarray, float]:
+        """Scan range and depth in each of these `oceans`, and climb from the best places. Returns
+        the maxima that were reached and the height of the first, and adds them to `points`."""
+
+    @abstractmethod
+    def patience(self) -> int:
+        """How many restarts in a row must gain little."""
+
+    @property
+    @abstractmethod
+    def doubtful(self) -> bool:
+        """Whether the best fit leaves more than noise."""
+
+    @property
+    @abstractmethod
+    def significant(self) -> bool:
+        """Whether the best fit is clearly better than noise alone would give."""
+
+    @property
+    @abstractmethod
+    def beyond_chance(self) -> bool:
+        """Whether no wrong model could match as well, and leave only noise."""
+
+    @abstractmethod
+    def misread(self, how: str) -> "BasinHopping":
+        """A new search of the data as if they were "conjugated", or their phones "reversed"."""
+
+    def find(self, least: int = 1, progress: Progress = lambda fraction: None) -> Self:
+        """Search at least this many times, and then while the fit is in doubt."""
+        failures, unsure = 0, len(self.model.centre) > 2
+        for count in range(bool(len(self.points)), MAX_RESTARTS + 1):
+            # With no other ocean to try, one restart is thorough.
+            if count >= least and failures >= min(self.patience(), PATIENCE if unsure else 1):
+                break
+            progress(1 - 0.5**count)
+            before = self.height
+            self.restart(flat=count % 2 == 1)
+            failures = 0 if _gained(before, self.height) else failures + 1
+        return self
+
+    def restart(self, effort: float = 1.0, *, flat: bool = False) -> None:
+        """Scan new oceans. The best peaks may be sidelobes in about the right ocean, so then scan
+        the oceans near theirs, for as long as that gains."""
+        oceans, unknowns = self.oceans(), self.model.unknowns
+        free = (np.array(unknowns.names) != SLOPE) | (not (flat and unknowns.may_be_flat))
+        points, height = self.scan_and_climb(free * oceans[: int(effort * len(oceans))], effort)
+        for _ in range(MAX_RESTARTS):
+            before = height
+            points, height = self.scan_and_climb(free * self._hops(points), effort / 3)
+            if not _gained(before, height):
+                break
+
+    def _hops(self, best: np.ndarray) -> np.ndarray:
+        """Some of the best points, with some of their values drawn anew, and other slopes.
+
+        A slope scales range and depth as a mirage does, along a ridge too curved to climb.
+        """
+        unknowns, rng, count = self.model.unknowns, self.rng, HOPS
+        points = best[(rng.geometric(0.4, count) - 1) % len(best)]
+        redrawn = rng.random(points.shape) < rng.uniform(-0.25, 0.5, (count, 1))
+        hops = np.where(redrawn, unknowns.explore(count, rng), points)
+        hops[:, :2] = points[:, :2]
+        if SLOPE in unknowns.names:
+            rises_m = rng.normal(0, RISE, count) * unknowns.value("water_depth_m", points)
+            rises_m *= rng.random(count) < 0.6
+            hops[:, unknowns.names.index(SLOPE)] += np.degrees(rises_m / points[:, RANGE])
+        return unknowns.clipped(hops)
+
+
+def _gained(before: float, after: float) -> bool:
+    return after - before > max(1, 0.03 * after)

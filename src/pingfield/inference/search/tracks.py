@@ -1,0 +1,137 @@
+"""The search for the one ocean and array in which a track fits."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pingfield.inference.model.gains import misfit
+from pingfield.inference.model.joint import Fit, Joint
+from pingfield.inference.model.windows import REPLICA_ERROR, Windows
+from pingfield.inference.propagation.forward import ForwardModel
+from pingfield.inference.search.hopping import PATIENCE, BasinHopping
+from pingfield.inference.search.lattice import CELL_ERROR, Lattice, Smoothed
+from pingfield.inference.unknowns import RANGE
+
+# Each restart scans this many oceans, and climbs from the best few.
+OCEANS, CLIMBS = 32, 4
+# A track is in doubt if it explains less of the tones' energy than the first share, or surely
+# misses the second.
+GOOD_FIT, SUSPECT_MISFIT = 0.9, 0.02
+# For each unknown, a wrong peak that hides the right one can gain the first log evidence. With the
+# second, its misfit would show.
+WRONG_NEPERS, STRONG_NEPERS = 3.5, 80
+# A wrong model cannot match data that have this many axes for each unknown.
+OVERDETERMINED = 5
+# A climb may change a track's ranges by this factor. Hiding it cuts out this share of them.
+CORRIDOR, HIDDEN = 1.25, 0.08
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A `fit` of the `joint`, and the log `evidence` of its ocean."""
+
+    joint: Joint
+    fit: Fit
+    evidence: float
+
+    @cached_property
+    def doubtful(self) -> bool:
+        """Whether it leaves more than noise."""
+        joint, fit = self.joint, self.fit
+        return joint.explained(fit) < GOOD_FIT or misfit(joint, fit) > SUSPECT_MISFIT
+
+
+class TrackSearch(BasinHopping):
+    """For the `best` track in some `windows`."""
+
+    best: Candidate
+
+    def __init__(
+        self, model: ForwardModel, windows: Windows, max_speed_m_s: float, rng: np.random.Generator
+    ) -> None:
+        super().__init__(model, rng)
+        self.windows, self._speed_m_s, self._restarts = windows, max_speed_m_s, 0
+        self._hidden: np.ndarray | None = None
+
+    @property
+    def doubtful(self) -> bool:
+        return self.best.doubtful
+
+    @property
+    def significant(self) -> bool:
+        return self.height > WRONG_NEPERS * len(self.model.centre)
+
+    @property
+    def beyond_chance(self) -> bool:
+        return self._strong and self.windows.axes.sum() > OVERDETERMINED * len(self.model.centre)
+
+    def misread(self, how: str) -> "TrackSearch":
+        return TrackSearch(self.model, self.windows.misread(how), self._speed_m_s, self.rng)
+
+    def patience(self) -> int:
+        return PATIENCE if self.doubtful else 1 if self._strong else 2
+
+    def oceans(self) -> np.ndarray:
+        """Every other restart goes beyond the ranges that were asked for. The rest hide a track
+        that fits, so that the search turns to its rivals."""
+        unknowns, self._restarts = self.model.unknowns, self._restarts + 1
+        beyond = self._restarts % 2 == 0
+        self._coarse = self._lattice(1, (unknowns.bounds if beyond else unknowns.cores)[:, RANGE])
+        if len(self.points) and not beyond and not self.doubtful:
+            self._hidden = self.best.fit.path
+        return np.r_[self.model.centre[None], unknowns.explore(OCEANS - 1, self.rng)]
+
+    def scan_and_climb(self, oceans: np.ndarray, effort: float) -> tuple[np.ndarray, float]:
+        log_prior, lattice = self.model.unknowns.log_prior, self._coarse
+        oceans[:, :2] = self.model.centre[:2]
+        oceans = np.unique(oceans[: round(OCEANS * effort)], axis=0)
+        fits = [lattice.evidence(self._surfaces(x)) for x in oceans] + log_prior(oceans)
+        climbed = [
+            self._climbed(lattice.smooth(self._surfaces(point)), point)
+            for point in oceans[np.argsort(-fits)[: int(np.ceil(CLIMBS * effort))]]
+        ]
+        new = self._settled(*max(climbed, key=lambda x: x[0].evidence + log_prior(x[1].point)))
+        self._hidden = None
+        if new.evidence > self.height:
+            self.best, self.points, self.height = new, new.fit.typical[None], new.evidence
+        return new.fit.typical[None], new.evidence
+
+    @property
+    def _strong(self) -> bool:
+        return self.height > STRONG_NEPERS * len(self.model.centre)
+
+    def _lattice(self, fine: int, ranges_m: np.ndarray) -> Lattice:
+        span_m = ranges_m.min() / CORRIDOR, ranges_m.max() * CORRIDOR
+        step_s = self.windows.length_s
+        return Lattice(self.model, self.cells, (1, fine), step_s, self._speed_m_s, span_m)
+
+    def _surfaces(self, point: np.ndarray) -> np.ndarray:
+        lattice = self._coarse
+        surfaces = lattice.surfaces(self.windows, point)
+        if self._hidden is not None:
+            range_m, _, depth_m = self._hidden.T[..., None]
+            across = abs(lattice.ranges_m - range_m) < HIDDEN * range_m
+            down = abs(lattice.depths_m - depth_m) < np.diff(self.cells.depths_m[:2])
+            surfaces[across[..., None] & down[:, None]] = surfaces.min()
+        return surfaces
+
+    def _joint(self, smoothed: Smoothed) -> Joint:
+        return Joint(self.model, self.windows, smoothed.present, CELL_ERROR, self._speed_m_s)
+
+    def _climbed(self, smoothed: Smoothed, point: np.ndarray) -> tuple[Smoothed, Fit]:
+        """The best ocean near this path, and then the best path in that ocean."""
+        lattice = self._lattice(2, smoothed.path[smoothed.present >= smoothed.present.max() / 2, 0])
+        _, fit = self._joint(smoothed).climb(Fit(smoothed.path, point), 3)
+        smoothed = lattice.smooth(lattice.surfaces(self.windows, fit.point))
+        return smoothed, replace(fit, path=smoothed.path)
+
+    def _settled(self, smoothed: Smoothed, start: Fit) -> Candidate:
+        """The lattice's evidence holds the likelihood of a path on its nodes, which is too rough to
+        rank strong tracks. That of the fit takes its place."""
+        rough, log_prior = self._joint(smoothed), self.model.unknowns.log_prior
+        joint = replace(rough, error=REPLICA_ERROR / self.windows.axes)
+        _, fit = joint.settled(start)
+        gain = joint.present @ (joint.log_likelihoods(fit) - rough.log_likelihoods(start))
+        gain += log_prior(fit.point) - log_prior(self.model.centre)
+        return Candidate(joint, fit, float(smoothed.evidence + gain))
