@@ -25,7 +25,6 @@ from pingfield.inference.sampling.posterior import posterior_of
 from pingfield.inference.sampling.sampler import Chains, sample
 from pingfield.inference.search import grids
 from pingfield.inference.search.climb import climb
-from pingfield.inference.search.evidence import minus_log_p
 from pingfield.inference.search.grids import grid_power
 from pingfield.inference.search.one_source import Search
 from pingfield.inference.unknowns import Phones, Unknowns
@@ -272,7 +271,7 @@ def test_noise_that_the_model_lacks_is_no_source(snapshots):
         heard = complex_normal(rng, (2, snapshots, 12)) @ root.mT * rng.uniform(0.9, 1.1, 12)
         search = Search(model, Observation.from_snapshots(heard), rng)
         search.restart()
-        p_values.append(np.exp(-minus_log_p(search)))
+        p_values.append(search.p_value)
     assert np.sum(np.array(p_values) <= 0.05) <= 2
 
 
@@ -287,7 +286,7 @@ def test_noise_that_is_equally_strong_in_every_mode_is_seldom_a_source():
         heard = 3 * modal / modal.std() + complex_normal(rng, modal.shape)
         search = Search(model, Observation.from_snapshots(heard), rng)
         search.restart()
-        p_values.append(np.exp(-minus_log_p(search)))
+        p_values.append(search.p_value)
     assert np.sum(np.array(p_values) <= 0.01) <= 4
 
 

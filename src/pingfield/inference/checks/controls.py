@@ -10,12 +10,10 @@ from pingfield.inference.model.noise import MISFIT_SHARE, MODEL_ERROR
 from pingfield.inference.search.hopping import BasinHopping
 from pingfield.inference.search.one_source import SIGNIFICANT, Search
 
-# Data that are read the wrong way can match well, but seldom with a p-value below this.
-BEYOND_CHANCE = 1e-10
 # These are the log odds that data have been read the right way.
 PRIOR_NEPERS = 3
-# Of two fits that both leave a misfit, or neither, the better must be this many times as high.
-CLEARLY = 1.2
+# Beyond those, a fit that beats another is this many times as high, or leaves this share as much.
+HIGHER, CLOSER = 1.15, 0.5
 MISFIT = (
     "the misfit is more than noise, and the intervals allow for it unless the environment is taken "
     "as exact; the ocean or the array differs from the model, or other sound comes from afar"
@@ -28,6 +26,8 @@ def best_reading(search: BasinHopping, doubtful: bool) -> Reading:
 
     Reversing a horizontal array only mirrors the bearing, so that is not tried.
     """
+    if search.beyond_chance and not search.doubtful:
+        return "given"
     phones = search.model.unknowns.phones
     readings: list[Reading] = ["conjugated", "reversed"]
     upright = np.ptp(phones.depth_m) > phones.radius_m
@@ -42,8 +42,8 @@ def best_reading(search: BasinHopping, doubtful: bool) -> Reading:
 
 
 def _beats(first: BasinHopping, second: BasinHopping) -> bool:
-    factor = 1 if second.doubtful and not first.doubtful else CLEARLY
-    return first.height > max(factor * second.height, second.height + PRIOR_NEPERS)
+    factor = 1 if first.mismatch < CLOSER * second.mismatch else HIGHER
+    return first.height > max(factor * second.height, second.height) + PRIOR_NEPERS
 
 
 @dataclass(frozen=True)
@@ -58,12 +58,9 @@ class Verdict:
     @classmethod
     def of(cls, search: Search) -> Self:
         """Of a finished search. Noise that sounds like a source is one that was not matched."""
-        clear = search.p_value < BEYOND_CHANCE and not search.doubtful
-        reading = "given" if clear else best_reading(search, search.doubtful)
-        unmatched = (
-            not search.significant and search.noise.shares[MODEL_ERROR].mean() > MISFIT_SHARE
-        )
-        reading = "none" if unmatched and reading == "given" else reading
+        reading, share = best_reading(search, search.doubtful), search.noise.shares[MODEL_ERROR]
+        if reading == "given" and not search.significant and share.mean() > MISFIT_SHARE:
+            reading = "none"
         return cls(search.p_value, reading, search.noise.misfit)
 
     @property

@@ -49,6 +49,11 @@ class BasinHopping(ABC):
 
     @property
     @abstractmethod
+    def mismatch(self) -> float:
+        """The share of the signal that the best fit leaves."""
+
+    @property
+    @abstractmethod
     def significant(self) -> bool:
         """Whether the best fit is clearly better than noise alone would give."""
 

@@ -109,6 +109,11 @@ class Search(BasinHopping):
         far = self.maxima.points[0, RANGE] > self.model.unknowns.cores[1, RANGE]
         return bool(self.noise.misfit or self._modal or far)
 
+    @property
+    def mismatch(self) -> float:
+        """1 − the Bartlett power over that of the data's principal eigenvector."""
+        return float(1 - np.mean(self._first.power(self.points[:1]) / self._first.shares[:, 0]))
+
     @cached_property
     def p_value(self) -> float:
         """Against noise alone, once the search has ended."""

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pingfield.inference.model.gains import misfit
+from pingfield.inference.model.gains import misfit, with_gain_errors
 from pingfield.inference.model.joint import Fit, Joint
 from pingfield.inference.model.windows import REPLICA_ERROR, Windows
 from pingfield.inference.propagation.forward import ForwardModel
@@ -52,11 +52,16 @@ class TrackSearch(BasinHopping):
     ) -> None:
         super().__init__(model, rng)
         self.windows, self._speed_m_s, self._restarts = windows, max_speed_m_s, 0
+        self.found: list[Candidate] = []
         self._hidden: np.ndarray | None = None
 
     @property
     def doubtful(self) -> bool:
         return self.best.doubtful
+
+    @property
+    def mismatch(self) -> float:
+        return 1 - self.best.joint.explained(self.best.fit) + SUSPECT_MISFIT / 2
 
     @property
     def significant(self) -> bool:
@@ -93,9 +98,18 @@ class TrackSearch(BasinHopping):
         ]
         new = self._settled(*max(climbed, key=lambda x: x[0].evidence + log_prior(x[1].point)))
         self._hidden = None
+        self.found.append(new)
         if new.evidence > self.height:
             self.best, self.points, self.height = new, new.fit.typical[None], new.evidence
         return new.fit.typical[None], new.evidence
+
+    def calibrated(self) -> Fit:
+        """The best fit once the phones' gains are free. Errors in those draw a search to the wrong
+        ocean, so all that it `found` compete again."""
+        if not len((best := with_gain_errors(self.best.joint, self.best.fit)).gain_errors):
+            return best
+        fits = (replace(best, path=x.fit.path, point=x.fit.point) for x in self.found)
+        return max((self.best.joint.climb(fit, 6) for fit in fits), key=lambda x: x[0])[1]
 
     @property
     def _strong(self) -> bool:

@@ -59,7 +59,7 @@ def follow(
     """The dataset that `pingfield.track` documents. The `model` is left as it is."""
     speed_m_s = plan.max_speed_m_s
     search = TrackSearch(model, _loudest(windows), speed_m_s, rng)
-    fit = search.find(progress=lambda done: progress(0.5 * done)).best.fit
+    fit = search.find(progress=lambda done: progress(0.5 * done)).calibrated()
     model, cells = search.model, search.cells
     model.recentre(fit.typical)
 
@@ -76,10 +76,6 @@ def follow(
     # The controls are steady, and say nothing against a good fit with drifts.
     good = joint.explained(fit) > GOOD_FIT
     reading = "given" if good and joint.drifts else best_reading(search, not good)
-    if smoothed.evidence > CHANCE_NEPERS and reading == "given":
-        if len(fit.gain_errors):
-            fit = with_gain_errors(joint, joint.settled(fit)[1])
-        _, fit = joint.settled(fit)
     windows = windows.expecting(joint.matched(fit), joint.present)
     progress(0.8)
 
