@@ -123,17 +123,9 @@ def scan(
     layer = places[:, 3].astype(int)
     points = unknowns.moved(draws[layer], places[:, RANGE])
     points[:, DEPTH] = places[:, DEPTH]
-    oceans = np.c_[np.tile(unknowns.cores[0, :2], (len(points), 1)), points[:, 2:]]
-    heights = places[:, 2] + 0.2 * unknowns.log_prior(oceans)
-    inside = places[:, RANGE] == places[:, RANGE].clip(*unknowns.cores[:, RANGE])
-    chosen = []
-    for part, wanted in (inside, count - count // 4), (~inside, count // 4):
-        best = np.flatnonzero(part)[np.argsort(-heights[part])[: 6 * wanted]]
-        # No one neighbourhood may crowd out the others.
-        _, tiles = np.unique(cells.place(places[best]) // [4, 2], axis=0, return_inverse=True)
-        earlier = np.tril(tiles[:, None] == tiles, -1).sum(1)
-        chosen.append(best[np.argsort(earlier >= 4, kind="stable")[:wanted]])
-    return points[np.concatenate(chosen)]
+    points = points[np.argsort(-places[:, 2])]
+    inside = points[:, RANGE] == points[:, RANGE].clip(*unknowns.cores[:, RANGE])
+    return np.r_[points[inside][: count - count // 4], points[~inside][: count // 4]]
 
 
 def grid_power(

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import softmax
 
 from pingfield.inference.model.likelihood import RESIDUAL_FLOOR, Likelihood, diagonally_loaded
 from pingfield.inference.model.mixture import Mixture
@@ -80,17 +80,11 @@ class Search(BasinHopping):
         return maxima.points, maxima.heights[0]
 
     def restart(self, effort: float = 1.0, *, flat: bool = False) -> None:
-        """And then fit the noise and the `maxima` in turn."""
+        """And then fit the noise beside the best point, and climb to the `maxima` in it."""
         super().restart(effort, flat=flat)
-        starts = self.points
-        for _ in range(2):
-            self._fit_noise(starts[0])
-            self.maxima = self.settled(self.likelihood, np.r_[starts, self.points[:4]], 2)
-            before, starts = self.likelihood.log_posterior(starts[:1])[0], self.maxima.points
-            if self.maxima.heights[0] < before + 2 and not self.noise.misfit:
-                break
-        if self.model.recentre(self.maxima.points[0]):
-            self._refit()
+        self.model.recentre(self.points[0])
+        self._fit_noise(self.points[0])
+        self.maxima = self.settled(self.likelihood, self.points, 2)
 
     def find(self, least: int = 1, progress: Progress = lambda fraction: None) -> Self:
         """A fit that counts few snapshots leans on the priors, and its residual keeps them few. So
@@ -99,7 +93,8 @@ class Search(BasinHopping):
         counted = 1.0
         while self.noise.snapshots > 1.2 * counted:
             counted = self.noise.snapshots
-            self._refit()
+            self.maxima = self.settled(self.likelihood, self.maxima.points, 1)
+            self._fit_noise(self.maxima.points[0])
         return self
 
     @property
@@ -107,7 +102,7 @@ class Search(BasinHopping):
         """Whether what the best fit leaves could be a source that has not been matched, or it lies
         beyond the ranges asked for, where few modes are left and they match anything well."""
         far = self.maxima.points[0, RANGE] > self.model.unknowns.cores[1, RANGE]
-        return bool(self.noise.misfit or self._modal or far)
+        return bool(self.noise.misfit or far)
 
     @property
     def mismatch(self) -> float:
@@ -166,22 +161,14 @@ class Search(BasinHopping):
         wide = Mixture.of(
             np.ones(1), self.model.centre[None], np.diag(unknowns.widths**2 / 8)[None]
         )
-        return peaks.joined(wide, 0.5 if logsumexp(masses) < 5 + 2 * self.data.tones else 0.03)
-
-    @property
-    def _modal(self) -> bool:
-        return bool(self.noise.from_surface.mean() > 0.3)
+        return peaks.joined(wide, 0.1)
 
     def patience(self) -> int:
         """Where far-flung maxima fit a clear source about as well, there may be more of them."""
         heights, places = self.maxima.heights, self.cells.place(self.maxima.points)
         apart = (abs(places - places[0]) > [8, 2]).any(1)
         contested = heights[0] > 30 and (heights[apart] > heights[0] - 12).any()
-        return PATIENCE if self.noise.misfit or contested else self._modal
-
-    def _refit(self) -> None:
-        self.maxima = self.settled(self.likelihood, self.maxima.points, 1)
-        self._fit_noise(self.maxima.points[0])
+        return PATIENCE if self.noise.misfit or contested else 0
 
     def _fit_noise(self, best: np.ndarray) -> None:
         model, data = self.model, self.data
