@@ -2,7 +2,7 @@
 
 At each tone their covariance is proportional to N = diag(eᵛ) + Σₚ exp(aₚ) Cₚ. The phones' levels v
 are the same at all tones. The parts C are surface noise; noise from afar, in the trapped modes
-alone; model error Φ diag|a|² Φᴴ, or the source's own modes with random phases; and a measured
+alone; model error Φ diag|a|² Φᴴ, or a source's modes with random phases; and a measured
 covariance, if there is one. v and a have Gaussian priors, so that few data leave the noise white.
 """
 
@@ -12,7 +12,7 @@ import numpy as np
 
 from pingfield.inference.model.likelihood import score, score_slope, unit_vectors
 from pingfield.inference.propagation.forward import ForwardModel, unit
-from pingfield.inference.unknowns import DEPTH, RANGE
+from pingfield.inference.unknowns import RANGE
 from pingfield.mfp.observation import Observation
 
 # Standard deviations of v: for each phone alone, and for a smooth change along the array.
@@ -65,7 +65,7 @@ class Noise:
 class NoiseModel:
     """The noise that an array may hear in the ocean of `model`.
 
-    Model error has the modes of a source at `point`, with the `snr` (tone) at a phone. With no
+    Model error has the modes of the ocean of `point`, with the `snr` (tone) at a phone. With no
     `point`, its place is taken by noise from afar with equipartition. `measured` (tone, phone,
     phone) may be rough, or of low rank: how far to trust it is fitted too.
     """
@@ -242,16 +242,13 @@ def _trace(matrices: np.ndarray) -> np.ndarray:
 
 
 def _random_modes(model: ForwardModel, point: np.ndarray) -> np.ndarray:
-    """Half is from the source of `point`, and half from all depths at the nearest range."""
-    water_m = model.unknowns.value("water_depth_m", point)
-    depths_m = np.r_[
-        point[DEPTH] + water_m * np.linspace(-0.05, 0.05, 3), np.linspace(0, water_m, 23)
-    ]
-    covariances = []
+    """Of a source at the range of `point`, and at any depth.
+
+    With the powers of the point's own depth, the error could take the source and free the replica
+    to match the rest.
+    """
+    depths_m, covariances = np.linspace(0, model.unknowns.value("water_depth_m", point), 23), []
     for k, sources, phones in model.modal_factors(point, depths_m):
-        ranges_m = point[RANGE], model.unknowns.cores[0, RANGE]
-        powers = np.array([(abs(part) ** 2).sum(0) for part in np.split(sources, [3])], float)
-        powers *= np.exp(2 * np.outer(ranges_m, k.imag - k.imag.max()))
-        weights = (powers / (powers @ (abs(phones) ** 2).sum(0) + 1e-300)[:, None]).mean(0)
-        covariances.append(phones * weights @ phones.conj().T)
+        powers = (abs(sources) ** 2).sum(0) * np.exp(2 * point[RANGE] * (k.imag - k.imag.max()))
+        covariances.append(phones * powers @ phones.conj().T)
     return np.array(covariances)
