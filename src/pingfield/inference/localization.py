@@ -85,7 +85,7 @@ def _located(
     outside = abs(points[:, :2] - points[:, :2].clip(*plan.limits_m)) > KNOWN_M
     grid_m = plan.grid_m(unknowns, posterior.best)
     plain, size = Likelihood(search.model, data), posterior.chains.effective_sizes[:2].min()
-    found = Findings(model, points, verdict.reading, size, peaks, verdict.misfit)
+    found = Findings(model, points, verdict.reading, size, peaks, verdict.misfit, search.points[0])
     # Where noise alone could match as well, the widest of intervals are still an honest answer.
     against = objection(found) if verdict.believed else misread(found)
     notes, believed = [against] if against else verdict.notes, verdict.believed and not against

@@ -114,9 +114,11 @@ def default_priors(stated: Environment, height_m: float, length_m: float) -> dic
             priors[name] = replace(angle, low=-reach_m, high=reach_m, suspect=0.5)
     # A slope is modelled in the trapped modes, and a slow bottom leaves too few of those.
     traps = environment.trapping_speed_m_s > max(environment.water.sound_speed_m_s)
-    if stated.can_slope and traps and not stated.range_dependent:
-        # A third of seabeds are as flat as stated, and the rest may slope by anything.
-        priors[SLOPE] = Prior(-1.5, 1.5, (-0.01, 0.01), 0.25, 0.05, suspect=0.4)
+    if stated.can_slope and traps:
+        # A third of seabeds are as flat as stated, and the rest may slope by anything. One that is
+        # stated along the path has been surveyed.
+        unstated = Prior(-1.5, 1.5, (-0.01, 0.01), 0.25, 0.05, suspect=0.4)
+        priors[SLOPE] = Prior.about(0, 0.01, 0.01, 0.05) if stated.range_dependent else unstated
     seabed = [speed for layer in environment.sediments for speed in layer.sound_speed_m_s]
     if not isinstance(environment.bottom, str):
         seabed.append(environment.bottom.sound_speed_m_s)

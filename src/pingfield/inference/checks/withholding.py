@@ -28,8 +28,9 @@ class Findings:
     """What the checks judge. A command gives what it has, and the defaults pass.
 
     `points` (draw, axis) are drawn in the `model`, and worth `effective_size` independent ones. The
-    model fits this `reading` of the data. One position has `peaks`, and may leave a `misfit`. A
-    track has a `missed_share` of the sound, and `speed_shares` (window) of the top speed.
+    model fits this `reading` of the data. One position has `peaks`, may leave a `misfit`, and has
+    a `best_match` without model error. A track has a `missed_share` of the sound, and
+    `speed_shares` (window) of the top speed.
     """
 
     model: ForwardModel
@@ -38,6 +39,7 @@ class Findings:
     effective_size: float = np.inf
     peaks: Sequence[Peak] = ()
     misfit: bool = False
+    best_match: np.ndarray | None = None
     missed_share: float = 0.0
     speed_shares: Sequence[float] | np.ndarray = ()
 
@@ -76,6 +78,8 @@ def ambiguous(found: Findings) -> str:
 
     Peaks along the ridge on which range makes up for water depth count as one place. In simulated
     misfits, the best was wrong about half of the time where a rival had a third of its probability.
+    A large model error discounts the strong modes, and the weak ones can favour another
+    place. The `best_match` must therefore agree.
     """
     if not (found.misfit and found.peaks):
         return ""
@@ -84,7 +88,8 @@ def ambiguous(found: Findings) -> str:
     reach_m = (EDGE - 1) * sizes_m
     around = (abs(found.points[:, :2] - places) < reach_m).all(-1)
     first, rival = around[0].mean(), (around & ~around[0]).mean(1).max()
-    if rival <= first / 3 and first >= 0.5:
+    match = places[0, 0] if found.best_match is None else found.best_match[:2]
+    if rival <= first / 3 and first >= 0.5 and (abs(match - places[0]) < reach_m).all():
         return ""
     return (
         "several places match about as well, and none as well as the noise allows. There may be "

@@ -242,13 +242,15 @@ def _trace(matrices: np.ndarray) -> np.ndarray:
 
 
 def _random_modes(model: ForwardModel, point: np.ndarray) -> np.ndarray:
-    """Of a source at the range of `point`, and at any depth.
+    """Of a source at any depth: half at the range of `point`, and half at the nearest range.
 
-    With the powers of the point's own depth, the error could take the source and free the replica
-    to match the rest.
+    With only the point's own modes, the error could take the source, and free the replica to match
+    the rest.
     """
     depths_m, covariances = np.linspace(0, model.unknowns.value("water_depth_m", point), 23), []
     for k, sources, phones in model.modal_factors(point, depths_m):
-        powers = (abs(sources) ** 2).sum(0) * np.exp(2 * point[RANGE] * (k.imag - k.imag.max()))
-        covariances.append(phones * powers @ phones.conj().T)
+        nepers = np.outer([point[RANGE], model.unknowns.cores[0, RANGE]], k.imag - k.imag.max())
+        powers = (abs(sources) ** 2).sum(0) * np.exp(2 * nepers)
+        weights = (powers / (powers @ (abs(phones) ** 2).sum(0) + 1e-300)[:, None]).mean(0)
+        covariances.append(phones * weights @ phones.conj().T)
     return np.array(covariances)

@@ -101,7 +101,7 @@ class BasinHopping(ABC):
         redrawn = rng.random(points.shape) < rng.uniform(-0.25, 0.5, (count, 1))
         hops = np.where(redrawn, unknowns.explore(count, rng), points)
         hops[:, :2] = points[:, :2]
-        if SLOPE in unknowns.names:
+        if SLOPE in unknowns.names and not unknowns.stated.range_dependent:
             rises_m = rng.normal(0, RISE, count) * unknowns.value("water_depth_m", points)
             rises_m *= rng.random(count) < 0.6
             hops[:, unknowns.names.index(SLOPE)] += np.degrees(rises_m / points[:, RANGE])

@@ -29,13 +29,15 @@ BLOCK_VALUES, BLOCK_WINDOWS, KEPT_VALUES = 2**17, 64, 2**24
 class Smoothed:
     """The log `evidence` against silence throughout, and the likeliest `path` (window, 3) of range,
     rate and depth. For each window: the chance that the source is `present`, where it is if so
-    (window, range, depth), and the log `support` that this window gives to the others' track."""
+    (window, range, depth), the log `support` that this window gives to the others' track, and its
+    `log_likelihoods` on the path."""
 
     evidence: float
     path: np.ndarray
     present: np.ndarray
     places: np.ndarray
     support: np.ndarray
+    log_likelihoods: np.ndarray
 
 
 class Lattice:
@@ -121,14 +123,14 @@ class Lattice:
             *_, (state, _) = steps = list(self._forwards(starts[-1], surfaces[stretch]))
             evidence += sum(gain for _, gain in steps)
             starts.append(state)
-        path, present, support = np.empty((count, 3)), np.empty(count), np.empty(count)
+        path, (present, support, on_path) = np.empty((count, 3)), np.empty((3, count))
         behind, node = np.ones(self._shape, np.float32), None
         for stretch in reversed(stretches):
             steps = [(starts[-1], 0.0), *self._forwards(starts.pop(), surfaces[stretch])]
             evidence += sum(gain for _, gain in steps) if node is None else 0
             steps.pop()
             for window in stretch[::-1]:
-                state, (likelihood, _) = steps.pop()[0], _likelihood(surfaces[window])
+                state, (likelihood, top) = steps.pop()[0], _likelihood(surfaces[window])
                 others = np.einsum("svrd,svrd->srd", state, behind).astype(float)
                 both = others * likelihood[:, 0]
                 silent, sounding = both.sum((1, 2))
@@ -137,8 +139,9 @@ class Lattice:
                 surfaces[window] = both[1] / sounding
                 _, rate, across, down = node = self._origin(state * likelihood, node)
                 path[window] = self.ranges_m[across], self.rates_m_s[rate], self.depths_m[down]
+                on_path[window] = top + np.log(likelihood[1, 0, across, down])
                 behind = self._backwards(behind * likelihood)
-        return Smoothed(evidence, path, present, surfaces, support)
+        return Smoothed(evidence, path, present, surfaces, support, on_path)
 
     def draw(self, places: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
         """Ranges and depths (draw, window, 2) from `places`."""

@@ -69,21 +69,22 @@ class TrackSearch(BasinHopping):
 
     @property
     def beyond_chance(self) -> bool:
-        return self._strong and self.windows.axes.sum() > OVERDETERMINED * len(self.model.centre)
+        unknowns, axes = len(self.model.centre), self.windows.axes.sum()
+        return self.height > STRONG_NEPERS * unknowns and axes > OVERDETERMINED * unknowns
 
     def misread(self, how: str) -> "TrackSearch":
         return TrackSearch(self.model, self.windows.misread(how), self._speed_m_s, self.rng)
 
     def patience(self) -> int:
-        return PATIENCE if self.doubtful else 1 if self._strong else 2
+        return PATIENCE if self.doubtful else 1 if self.beyond_chance else PATIENCE - 1
 
     def oceans(self) -> np.ndarray:
-        """Every other restart goes beyond the ranges that were asked for. The rest hide a track
-        that fits, so that the search turns to its rivals."""
+        """One restart in four goes beyond the ranges that were asked for, as does a search of one
+        ocean. Another hides a track that fits, so that the search turns to its rivals."""
         unknowns, self._restarts = self.model.unknowns, self._restarts + 1
-        beyond = self._restarts % 2 == 0
+        beyond = self._restarts % 4 == 0 or len(self.model.centre) == 2
         self._coarse = self._lattice(1, (unknowns.bounds if beyond else unknowns.cores)[:, RANGE])
-        if len(self.points) and not beyond and not self.doubtful:
+        if self._restarts % 4 == 3 and not self.doubtful:
             self._hidden = self.best.fit.path
         return np.r_[self.model.centre[None], unknowns.explore(OCEANS - 1, self.rng)]
 
@@ -110,10 +111,6 @@ class TrackSearch(BasinHopping):
             return best
         fits = (replace(best, path=x.fit.path, point=x.fit.point) for x in self.found)
         return max((self.best.joint.climb(fit, 6) for fit in fits), key=lambda x: x[0])[1]
-
-    @property
-    def _strong(self) -> bool:
-        return self.height > STRONG_NEPERS * len(self.model.centre)
 
     def _lattice(self, fine: int, ranges_m: np.ndarray) -> Lattice:
         span_m = ranges_m.min() / CORRIDOR, ranges_m.max() * CORRIDOR
@@ -143,9 +140,9 @@ class TrackSearch(BasinHopping):
     def _settled(self, smoothed: Smoothed, start: Fit) -> Candidate:
         """The lattice's evidence holds the likelihood of a path on its nodes, which is too rough to
         rank strong tracks. That of the fit takes its place."""
-        rough, log_prior = self._joint(smoothed), self.model.unknowns.log_prior
-        joint = replace(rough, error=REPLICA_ERROR / self.windows.axes)
+        joint = replace(self._joint(smoothed), error=REPLICA_ERROR / self.windows.axes)
+        log_prior = self.model.unknowns.log_prior
         _, fit = joint.settled(start)
-        gain = joint.present @ (joint.log_likelihoods(fit) - rough.log_likelihoods(start))
+        gain = joint.present @ (joint.log_likelihoods(fit) - smoothed.log_likelihoods)
         gain += log_prior(fit.point) - log_prior(self.model.centre)
         return Candidate(joint, fit, float(smoothed.evidence + gain))
