@@ -165,16 +165,21 @@ def test_climbing_reaches_the_source():
     np.testing.assert_allclose(maxima.distinct(5).points, [[2130, 41.3]], atol=0.15)
 
 
-def test_a_search_that_a_slope_has_drawn_away_tries_flat_seabeds(monkeypatch):
-    """Every ocean that it draws slopes steeply, as if none of the flat ones had come first."""
+@pytest.mark.parametrize(("true_deg", "hops"), [(0, False), (-0.45, True)])
+def test_a_search_that_a_slope_has_drawn_away_tries_flat_seabeds_and_hops_to_other_slopes(
+    monkeypatch, true_deg, hops
+):
+    """Every ocean that it draws has the same wrong slope."""
     model, rng = model_of({"seabed_slope_deg": (-0.7, 0.7)}, (120, 200)), np.random.default_rng(0)
     steep = np.tile([2500.0, 30, -0.7], (24, 1))
     monkeypatch.setattr("pingfield.inference.search.one_source.layers", lambda *_: steep.copy())
-    monkeypatch.setattr("pingfield.inference.search.one_source.mirages", lambda *_: steep[:0])
-    field = model.fields(np.array([[1700, 66, 0.0]]))
+    if not hops:
+        monkeypatch.setattr(Search, "_hops", lambda self, best: best.copy())
+    source_m = [2300, 40] if hops else [1700, 66]
+    field = model.fields(np.array([[*source_m, true_deg]]))
     heard = 30 * field / np.linalg.norm(field, axis=2, keepdims=True)
     data = Observation.from_snapshots(heard + complex_normal(rng, (2, 4, 12)))
-    assert Search(model, data, rng).find().maxima.points[0, :2] == pytest.approx([1700, 66], 0.03)
+    assert Search(model, data, rng).find(2).maxima.points[0, :2] == pytest.approx(source_m, 0.03)
 
 
 def test_chains_weigh_peaks_of_unequal_width_from_a_poor_guide():
@@ -273,6 +278,13 @@ def test_noise_that_the_model_lacks_is_no_source(snapshots):
         search.restart()
         p_values.append(search.p_value)
     assert np.sum(np.array(p_values) <= 0.05) <= 2
+
+
+def test_surface_noise_is_never_taken_to_be_known_exactly():
+    model, rng = model_of({}), np.random.default_rng(0)
+    root = np.linalg.cholesky(model.surface_noise[0] + 0.1 * np.eye(12))
+    data = Observation.from_snapshots(complex_normal(rng, (1, 4000, 12)) @ root.mT)
+    assert 30 < NoiseModel(model).weighed(data).snapshots < 60
 
 
 def test_noise_that_is_equally_strong_in_every_mode_is_seldom_a_source():

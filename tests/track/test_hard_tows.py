@@ -22,6 +22,7 @@ def tracked(site, seed, snr_db=12, fault=""):
     options |= {"silent_s": (0, 999)} if fault == "silent" else {}
     sound = simulate_tow(ocean, site.tones_hz, site.phones_m + offset_m, course, **options)
     sound = sound[:, ::-1] if fault == "reversed" else sound
+    sound = sound * rng.lognormal(0, 0.3, 12) if fault == "gains" else sound
     result = pingfield.track(sound, **site.options | {"ranges_m": (500, 5000, 20)})
     range_m, depth_m = course.at(result.time_s)
     near = abs(result.range_m - range_m) < np.maximum(100, 0.04 * range_m)
@@ -33,7 +34,7 @@ def test_a_weak_track_that_may_be_wrong_is_withheld(site):
     assert tracked(site, 2, -3)[2] == 0
 
 
-@pytest.mark.parametrize(("seed", "snr_db", "fault"), [(1, -2, ""), (7, 12, "seabed")])
+@pytest.mark.parametrize(("seed", "snr_db", "fault"), [(1, -2, ""), (7, 12, "seabed"), (5, 12, "gains")])
 def test_the_search_goes_on_past_a_wrong_track(site, seed, snr_db, fault):
     _, right, wrong = tracked(site, seed, snr_db, fault)
     assert (right >= 14, wrong) == (True, 0)

@@ -103,8 +103,10 @@ class BasinHopping(ABC):
         hops[:, :2] = points[:, :2]
         if SLOPE in unknowns.names and not unknowns.stated.range_dependent:
             rises_m = rng.normal(0, RISE, count) * unknowns.value("water_depth_m", points)
-            rises_m *= rng.random(count) < 0.6
-            hops[:, unknowns.names.index(SLOPE)] += np.degrees(rises_m / points[:, RANGE])
+            same = unknowns.value(SLOPE, hops)
+            other = same + np.degrees(rises_m / points[:, RANGE])
+            slopes = [other, 0 * same, same, other]
+            hops[:, unknowns.names.index(SLOPE)] = np.choose(np.arange(count) % 4, slopes)
         return unknowns.clipped(hops)
 
 

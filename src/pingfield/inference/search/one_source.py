@@ -65,8 +65,6 @@ class Search(BasinHopping):
         self._ever_found = self.points
 
     def oceans(self) -> np.ndarray:
-        if len(self.points) and self.noise.misfit:
-            self.model.refine(self.model.unknowns.explore(12, self.rng), 0.3, 6)
         return layers(self.scanned, self.cells, self.rng)
 
     def scan_and_climb(self, oceans: np.ndarray, effort: float) -> tuple[np.ndarray, float]:
@@ -99,10 +97,7 @@ class Search(BasinHopping):
 
     @property
     def doubtful(self) -> bool:
-        """Whether what the best fit leaves could be a source that has not been matched, or it lies
-        beyond the ranges asked for, where few modes are left and they match anything well."""
-        far = self.maxima.points[0, RANGE] > self.model.unknowns.cores[1, RANGE]
-        return bool(self.noise.misfit or far)
+        return self.noise.misfit
 
     @property
     def mismatch(self) -> float:

@@ -1,0 +1,39 @@
+"""How the searches of misread data are judged, on searches whose outcome is given."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from pingfield.inference.checks.controls import best_reading
+from pingfield.inference.unknowns import Phones
+
+
+def search(height, mismatch=0.3, *, doubtful=False, beyond_chance=False):
+    found = SimpleNamespace(height=height, mismatch=mismatch, doubtful=doubtful)
+    found.significant, found.beyond_chance = height > 8, beyond_chance
+    found.restart = found.find = lambda *_: found
+    return found
+
+
+@pytest.mark.parametrize(
+    ("given", "conjugated", "reversed_", "reading"),
+    [
+        (search(30), search(50), search(25), "conjugated"),
+        (search(30), search(25), search(50), "reversed"),
+        (search(30), search(50), search(48), "none"),  # Two wrong readings cannot both be right.
+        (search(30), search(35), search(25), "none"),  # Higher, but too little to give advice.
+        (search(12), search(14), search(9), "given"),  # Most data are read the right way.
+        (search(1), search(7), search(0), "given"),  # All three are noise.
+        (search(4, doubtful=True), search(3), search(3), "given"),  # Noise is said to be noise.
+        (search(40, doubtful=True), search(35), search(25), "none"),
+        (search(60, doubtful=True), search(35), search(25), "given"),
+        (search(190, 0.01, doubtful=True), search(170, 0.1), search(25), "given"),
+        (search(40, beyond_chance=True), None, None, "given"),
+        (search(40, doubtful=True, beyond_chance=True), search(80), search(25), "conjugated"),
+    ],
+)
+def test_the_reading_that_the_data_support(given, conjugated, reversed_, reading):
+    given.misread = {"conjugated": conjugated, "reversed": reversed_}.get
+    given.model = SimpleNamespace(unknowns=SimpleNamespace(phones=Phones.at(np.arange(5, 50))))
+    assert best_reading(given, given.doubtful) == reading
