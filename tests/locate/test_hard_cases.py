@@ -12,6 +12,12 @@ from pingfield.studies.validation import _coverage_cases as cases
 SET_UP = cases.Parameters(seabed_error_m_s=90)
 
 
+def located_in(heard):
+    data = {"frequency_hz": SET_UP.frequencies_hz, "depth_m": SET_UP.array.depth_m}
+    search = SET_UP.environment, SET_UP.ranges_m, SET_UP.depths_m
+    return pingfield.locate(data | {"pressure": heard}, *search, phone_axis=3, seed=0)
+
+
 def located(case, index, fault=""):
     """The result, and the true range and depth."""
     usual, rng = cases._usual_errors(SET_UP), stream(77, "c", index)
@@ -20,10 +26,7 @@ def located(case, index, fault=""):
         point[usual.names.index(fault)] = rng.uniform(*faults[fault])
     truth_m = np.array([point[:2], [np.nan] * 2])
     heard = cases._source(SET_UP, usual, point, truth_m, case, snr_db, 77, index)
-    data = {"frequency_hz": SET_UP.frequencies_hz, "depth_m": SET_UP.array.depth_m}
-    data["pressure"] = heard.conj() if fault == "conjugated" else heard
-    search = SET_UP.environment, SET_UP.ranges_m, SET_UP.depths_m
-    return pingfield.locate(data, *search, phone_axis=3, seed=0), truth_m[0]
+    return located_in(heard.conj() if fault == "conjugated" else heard), truth_m[0]
 
 
 @pytest.mark.parametrize(
@@ -48,10 +51,41 @@ def test_the_reason_to_withhold_is_the_true_one(index, fault, note):
     assert note in located("none", index, fault)[0].notes
 
 
-def test_in_water_of_one_speed_the_true_slope_is_told_from_its_mirages():
+def test_a_loud_source_that_matches_nowhere_is_not_called_noise():
+    result = located("none", 2, "water_depth_m")[0]
+    assert result.withheld
+
+
+def test_up_a_steep_slope_the_search_hops_from_a_mirage_to_the_source():
+    found = [located("slope", index) for index in (117, 156, 197)]
+    assert sum(abs(result.range_m[0] / true_m[0] - 1) < 0.04 for result, true_m in found) >= 2
+
+
+def test_the_search_goes_on_while_far_places_match_about_as_well():
+    found = [located("seabed", index) for index in (4, 6, 20)]
+    assert sum(abs(result.range_m[0] / true_m[0] - 1) < 0.04 for result, true_m in found) >= 2
+
+
+@pytest.mark.parametrize("index", [0, 4, 15])
+def test_a_second_source_that_shows_only_once_the_first_is_nulled(index):
+    assert located("second_source", index)[0].source.max() == 2
+
+
+def test_noise_from_afar_is_given_no_narrow_interval():
+    usual, widths_m = cases._usual_errors(SET_UP), []
+    for index in 1, 2:
+        point = usual.draw(1, stream(77, "c", index))[0]
+        result = located_in(cases._noise(SET_UP, usual, point, "distant", 77, index))
+        widths_m.append((result.range_high_m - result.range_low_m)[0].item())
+    assert min(widths_m) > 1500
+
+
+@pytest.mark.parametrize("seed", [1, 10, 23])
+def test_in_water_of_one_speed_the_true_slope_is_told_from_its_mirages(seed):
+    """The last two are loud enough to pass for modal noise before they are found."""
     bottom = {"sound_speed_m_s": 1620, "density_g_cm3": 1.8, "attenuation_db_per_wavelength": 0.2}
     flat = {"water_depth_m": 45, "water": {"sound_speed_m_s": 1500}, "bottom": bottom}
-    tones_hz, phones_m, rng = [150, 260, 340], np.linspace(5, 40, 10), np.random.default_rng(1)
+    tones_hz, phones_m, rng = [150, 260, 340], np.linspace(5, 40, 10), np.random.default_rng(seed)
     range_m, depth_m, rise = rng.uniform([1500, 5, -0.25], [4000, 30, 0.4])
     seabed = {"range_m": [0, 2 * range_m], "depth_m": [45, 45 + 90 * rise]}
     local = [LocalModes(Environment.parse(flat | {"water_depth_m": seabed}), f) for f in tones_hz]
@@ -59,4 +93,5 @@ def test_in_water_of_one_speed_the_true_slope_is_told_from_its_mirages():
     heard += complex_normal(rng, heard.shape) * abs(heard).mean() * 10 ** -rng.uniform(0.5, 1.75)
     data = {"frequency_hz": tones_hz, "depth_m": phones_m, "pressure": heard}
     result = pingfield.locate(data, flat, (500, 5000, 20), (1, 44, 1))
+    print(range_m, rise, result.range_m[0].item(), result.range_low_m[0].item(), result.range_high_m[0].item())
     assert result.range_m[0] == pytest.approx(range_m, rel=0.04)

@@ -165,21 +165,16 @@ def test_climbing_reaches_the_source():
     np.testing.assert_allclose(maxima.distinct(5).points, [[2130, 41.3]], atol=0.15)
 
 
-@pytest.mark.parametrize(("true_deg", "hops"), [(0, False), (-0.45, True)])
-def test_a_search_that_a_slope_has_drawn_away_tries_flat_seabeds_and_hops_to_other_slopes(
-    monkeypatch, true_deg, hops
-):
-    """Every ocean that it draws has the same wrong slope."""
+def test_a_search_that_a_slope_has_drawn_away_tries_flat_seabeds(monkeypatch):
+    """Every ocean that it draws slopes steeply, as if none of the flat ones had come first."""
     model, rng = model_of({"seabed_slope_deg": (-0.7, 0.7)}, (120, 200)), np.random.default_rng(0)
     steep = np.tile([2500.0, 30, -0.7], (24, 1))
     monkeypatch.setattr("pingfield.inference.search.one_source.layers", lambda *_: steep.copy())
-    if not hops:
-        monkeypatch.setattr(Search, "_hops", lambda self, best: best.copy())
-    source_m = [2300, 40] if hops else [1700, 66]
-    field = model.fields(np.array([[*source_m, true_deg]]))
+    monkeypatch.setattr(Search, "_hops", lambda self, best: best.copy())
+    field = model.fields(np.array([[1700, 66, 0.0]]))
     heard = 30 * field / np.linalg.norm(field, axis=2, keepdims=True)
     data = Observation.from_snapshots(heard + complex_normal(rng, (2, 4, 12)))
-    assert Search(model, data, rng).find(2).maxima.points[0, :2] == pytest.approx(source_m, 0.03)
+    assert Search(model, data, rng).find(2).maxima.points[0, :2] == pytest.approx([1700, 66], 0.03)
 
 
 def test_chains_weigh_peaks_of_unequal_width_from_a_poor_guide():

@@ -70,3 +70,37 @@ def test_intervals_widen_where_the_tones_disagree(site, uncertain):
         result = pingfield.track(data, **site.search, exact_environment=True, uncertain=uncertain)
         widths_m.append((result.range_high_m - result.range_low_m).median().item())
     assert widths_m[1] > 1.25 * widths_m[0]
+
+
+def test_a_source_beyond_the_ranges_is_followed_and_pointed_out(site):
+    course = Course.passing(60, 3, 5200, 20, 41)
+    result = pingfield.track(site.sound(course, snr_db=15), **site.options)
+    assert abs(result.range_m / 5200 - 1).max() < 0.04
+    assert "beyond the search" in result.notes
+
+
+def test_a_strong_track_of_many_tones_needs_no_controls(site, monkeypatch):
+    monkeypatch.setattr("pingfield.inference.search.tracks.TrackSearch.misread", None)
+    sound = site.sound(Course.passing(60, 3, 1500, 20, 41), snr_db=15)
+    assert pingfield.track(sound, **site.options, exact_environment=True).range_m.count() == 6
+
+
+def test_the_interval_of_a_shared_value_widens_where_the_tones_disagree_on_it(site):
+    """Each tone finds the array at its own tilt, which hardly moves the track."""
+    widths_m, time_s = [], np.arange(0.6, 80, 1.25)
+    solved = [pingfield.ocean.solve_modes(site.ocean, tone_hz) for tone_hz in site.tones_hz]
+    for spread_deg in 0, 0.4:
+        fields = np.array(
+            [
+                pingfield.ocean.pressure(x, site.phones_m, 2000 + 3 * time_s, 35, n * spread_deg)
+                for x, n in zip(solved, (0, 1, -0.6), strict=True)
+            ]
+        )[:, :, 0]
+        noise = np.random.default_rng(0).normal(size=(*fields.shape, 2)) @ [1, 1j]
+        data = {"frequency_hz": site.tones_hz, "depth_m": site.phones_m, "time_s": time_s}
+        data["pressure"] = fields + abs(fields).mean() * noise / 4
+        tilt = {"exact_environment": True, "uncertain": {"array_tilt_m": (-2, 2)}}
+        result = pingfield.track(data, **site.search, **tilt)
+        widths_m.append((result.array_tilt_high_m - result.array_tilt_low_m).item())
+    print(widths_m)
+    assert widths_m[1] > 2 * widths_m[0]

@@ -85,10 +85,10 @@ class Search(BasinHopping):
         self.maxima = self.settled(self.likelihood, self.points, 2)
 
     def find(self, least: int = 1, progress: Progress = lambda fraction: None) -> Self:
-        """A fit that counts few snapshots leans on the priors, and its residual keeps them few. So
-        the last is repeated for as long as they grow."""
+        """And then fit the noise beside the best of the `maxima`. A fit that counts few snapshots
+        leans on the priors, and its residual keeps them few, so repeat for as long as they grow."""
         super().find(least, progress)
-        counted = 1.0
+        counted = 0.0
         while self.noise.snapshots > 1.2 * counted:
             counted = self.noise.snapshots
             self.maxima = self.settled(self.likelihood, self.maxima.points, 1)
