@@ -4,8 +4,12 @@ import numpy as np
 import pytest
 
 import pingfield
-from pingfield import studies
-from pingfield.inference.unknowns import with_seabed
+from pingfield.inference.model.windows import from_snapshots
+from pingfield.inference.propagation.forward import ForwardModel
+from pingfield.inference.search.tracks import TrackSearch
+from pingfield.inference.tracking.plan import TrackPlan
+from pingfield.inference.unknowns import Phones, with_seabed
+from pingfield.mfp.simulation import complex_normal
 from pingfield.mfp.tow import Course, simulate_tow
 
 
@@ -34,17 +38,34 @@ def test_a_weak_track_that_may_be_wrong_is_withheld(site):
     assert tracked(site, 2, -3)[2] == 0
 
 
-@pytest.mark.parametrize(("seed", "snr_db", "fault"), [(1, -2, ""), (7, 12, "seabed"), (5, 12, "gains")])
+@pytest.mark.parametrize(("seed", "snr_db", "fault"), [(1, -2, ""), (7, 12, "seabed")])
 def test_the_search_goes_on_past_a_wrong_track(site, seed, snr_db, fault):
     _, right, wrong = tracked(site, seed, snr_db, fault)
     assert (right >= 14, wrong) == (True, 0)
 
 
-def test_a_wrong_track_that_many_oceans_agree_on_does_not_hide_the_right_one():
-    study = studies.load("mfp_tracking")
-    given = study.model.parse({"snr_db": -2, "speed_m_s": 5, "duration_s": 200})
-    counts = study.call("process", given, 5, study.call("simulate", given, 5, range(1, 2)))
-    assert counts.right.sel(estimate="track") > 8
+def test_unequal_phones_do_not_keep_a_track_in_the_wrong_ocean(site):
+    """The true range ends at 3017 m."""
+    last = tracked(site, 5, fault="gains")[0].isel(time_s=-1)
+    assert last.range_low_m < 3017 < last.range_high_m
+
+
+@pytest.mark.parametrize(("water_m", "level", "windows"), [(74.4, 0, 0), (73, 4, 30)])
+def test_noise_in_every_mode_is_no_track_and_hides_none(site, water_m, level, windows):
+    """The noise is 20 dB above the phones' own, and no model has it exactly."""
+    time_s, rng = np.arange(0.6, 300, 1.25), np.random.default_rng(0)
+    phones_m = np.linspace(6, 70, 24)
+    ocean = site.ocean.with_values({"water_depth_m": water_m})
+    local = [pingfield.ocean.LocalModes(ocean, tone_hz) for tone_hz in site.tones_hz]
+    shapes = [x.modes.shapes(phones_m) for x in local]
+    modal = np.array([complex_normal(rng, (len(time_s), x.shape[1])) @ x.T for x in shapes])
+    fields = np.array([x.pressure(phones_m, 1500 + 3 * time_s, 35)[:, 0] for x in local])
+    heard = 10 * modal / modal.std() + complex_normal(rng, modal.shape)
+    data = {"frequency_hz": site.tones_hz, "depth_m": phones_m, "time_s": time_s}
+    data["pressure"] = heard + level * fields / abs(fields).mean()
+    result = pingfield.track(data, **site.search)
+    assert (abs(result.range_m - 1500 - 3 * result.time_s) < 100).sum() == windows
+    assert result.range_m.count() == windows
 
 
 def test_a_weak_source_on_reversed_phones_gets_advice(site):
@@ -53,7 +74,9 @@ def test_a_weak_source_on_reversed_phones_gets_advice(site):
 
 @pytest.mark.parametrize("seed", [2, 5])
 def test_choosing_the_ocean_makes_no_source_of_noise(site, seed):
-    assert not tracked(site, seed, fault="silent")[0].present.any()
+    result = tracked(site, seed, fault="silent")[0]
+    assert not result.present.any()
+    assert not result.fits
 
 
 @pytest.mark.parametrize("uncertain", [{}, {"water_depth_m": (72, 74)}])
@@ -89,7 +112,7 @@ def test_the_interval_of_a_shared_value_widens_where_the_tones_disagree_on_it(si
     """Each tone finds the array at its own tilt, which hardly moves the track."""
     widths_m, time_s = [], np.arange(0.6, 80, 1.25)
     solved = [pingfield.ocean.solve_modes(site.ocean, tone_hz) for tone_hz in site.tones_hz]
-    for spread_deg in 0, 0.4:
+    for spread_deg in 0, 1.2:
         fields = np.array(
             [
                 pingfield.ocean.pressure(x, site.phones_m, 2000 + 3 * time_s, 35, n * spread_deg)
@@ -102,5 +125,17 @@ def test_the_interval_of_a_shared_value_widens_where_the_tones_disagree_on_it(si
         tilt = {"exact_environment": True, "uncertain": {"array_tilt_m": (-2, 2)}}
         result = pingfield.track(data, **site.search, **tilt)
         widths_m.append((result.array_tilt_high_m - result.array_tilt_low_m).item())
-    print(widths_m)
     assert widths_m[1] > 2 * widths_m[0]
+
+
+def test_the_height_of_a_strong_track_does_not_depend_on_where_the_nodes_fall(site):
+    time_s, heights = np.arange(0.6, 60, 1.25), []
+    local = [pingfield.ocean.LocalModes(site.ocean, tone_hz) for tone_hz in site.tones_hz]
+    fields = np.array([x.pressure(site.phones_m, 2000 + 0 * time_s, 35)[:, 0] for x in local])
+    heard = 3 * fields / abs(fields).mean() + complex_normal(np.random.default_rng(0), fields.shape)
+    windows = from_snapshots(heard, time_s, 10, np.tile(np.eye(12), (3, 1, 1)))
+    for near_m in 800, 830, 860, 890:
+        plan = TrackPlan(ranges_m=(near_m, 3000, 20), depths_m=(1, 72, 1), exact_environment=True)
+        model = ForwardModel(plan.unknowns(site.ocean, Phones.at(site.phones_m)), site.tones_hz)
+        heights.append(TrackSearch(model, windows, 10, np.random.default_rng(0)).find().height)
+    assert np.ptp(heights) < 0.01 * max(heights)

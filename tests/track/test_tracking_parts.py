@@ -7,15 +7,15 @@ from hypothesis import strategies as st
 from scipy.linalg import block_diag
 
 import pingfield
+from pingfield.inference.model.joint import Fit, Joint, System
+from pingfield.inference.model.windows import spans
 from pingfield.inference.propagation.forward import ForwardModel, mismatch
 from pingfield.inference.search.grids import Cells
-from pingfield.inference.tracking import doppler
-from pingfield.inference.model.joint import Fit, Joint, System
 from pingfield.inference.search.lattice import CELL_ERROR, Lattice
+from pingfield.inference.tracking import doppler
 from pingfield.inference.tracking.movement import snapshots_move, sound_moves
 from pingfield.inference.tracking.plan import TrackPlan
 from pingfield.inference.tracking.spectra import Sound
-from pingfield.inference.model.windows import spans
 from pingfield.inference.unknowns import Phones
 from pingfield.mfp.simulation import complex_normal
 from pingfield.mfp.tow import Course

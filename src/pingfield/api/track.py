@@ -4,7 +4,7 @@ import xarray as xr
 from threadpoolctl import threadpool_limits
 
 from pingfield.errors import InputError, option
-from pingfield.inference.model.windows import from_snapshots, snapshot_noise
+from pingfield.inference.model.windows import in_fitted_noise
 from pingfield.inference.propagation.forward import ForwardModel
 from pingfield.inference.tracking.follow import follow, follow_sound
 from pingfield.inference.tracking.lines import steady_lines
@@ -52,8 +52,9 @@ def track(options: TrackOptions, progress: Progress) -> xr.Dataset:
         if isinstance(heard, Sound):
             result = follow_sound(model, heard, plan, rng, progress)
         else:
-            noise = snapshot_noise(model, heard.pressure, heard.noise_covariance)
-            windows = from_snapshots(heard.pressure, heard.time_s, reading.window_s, noise)
+            windows = in_fitted_noise(
+                model, heard.pressure, heard.time_s, reading.window_s, heard.noise_covariance
+            )
             result = follow(model, windows, plan, rng, progress).isel(time_s=windows.counts.any(1))
     notes = [*case.notes, *found.notes, *result.notes.splitlines()]
     return with_units(result.assign_attrs(notes="\n".join(notes)))

@@ -1,8 +1,9 @@
 """Whitened snapshots in windows of time, and their likelihood.
 
 A snapshot y is a ĝ + n, with a unit replica ĝ, noise of variance 1, and an amplitude a of variance
-s. Against noise alone, its log-likelihood is |ĝᴴy|² s/(1 + s) − ln(1 + s). Unlike the form that
-`locate` uses, this adds up over snapshots that each have their own range.
+s. Against noise alone, its log-likelihood is |ĝᴴy|² s/(1 + s) − ln(1 + s). The `Likelihood` of one
+position integrates s and the noise's level out. This form adds up over snapshots that each have
+their own range.
 """
 
 from dataclasses import dataclass, replace
@@ -70,6 +71,8 @@ class Windows:
     """What the controls take from each snapshot in noise alone, which is given back."""
     expected: np.ndarray | None = None
     """s (window, tone), as far as a track has shown it."""
+    modal_noise: bool = False
+    """Whether most of the noise is modal and only fitted, so that its flaws can match a track."""
 
     def __len__(self) -> int:
         return len(self.time_s)
@@ -169,13 +172,17 @@ def spans(model: ForwardModel) -> list[np.ndarray]:
     return bases
 
 
-def snapshot_noise(
-    model: ForwardModel, pressure: np.ndarray, measured: np.ndarray | None
-) -> np.ndarray:
-    """One noise covariance (tone, phone, phone) for snapshots that come without their sound.
+def in_fitted_noise(
+    model: ForwardModel,
+    pressure: np.ndarray,
+    time_s: np.ndarray,
+    length_s: float,
+    measured: np.ndarray | None,
+) -> Windows:
+    """As `from_snapshots`, with one noise covariance for them all, and perhaps a `measured` one.
 
-    It is fitted as `locate` fits it, to what each snapshot leaves beside the one before. That takes
-    out a source, which would otherwise pass for noise.
+    The noise is fitted as for `locate`, to what each snapshot leaves beside the one before. That
+    takes out a source, which would otherwise pass for noise.
     """
     before, after = unit(pressure[:, :-1]), pressure[:, 1:]
     rest = after - before * np.vecdot(before, after)[..., None] + 1e-3 * after
@@ -184,8 +191,10 @@ def snapshot_noise(
     # What a loud source leaves is its own movement. Its replica's error counts as white noise.
     ratios = np.linalg.norm(after, axis=(1, 2)) ** 2 / np.linalg.norm(rest, axis=(1, 2)) ** 2
     errors = REPLICA_ERROR * (ratios - 1) * (measured is None)
-    levels = errors * noise.ambient.diagonal(0, 1, 2).real.mean(1)
-    return noise.ambient + levels[:, None, None] * np.eye(pressure.shape[-1])
+    levels = errors * noise.covariance.diagonal(0, 1, 2).real.mean(1)
+    covariance = noise.covariance + levels[:, None, None] * np.eye(pressure.shape[-1])
+    modal = noise.modal_share / (1 + errors.mean()) > 1 / 2
+    return replace(from_snapshots(pressure, time_s, length_s, covariance), modal_noise=bool(modal))
 
 
 def from_snapshots(

@@ -25,8 +25,9 @@ from pingfield.ocean.roots import LostModeError
 MAX_TABLE_BYTES, MOST_LOSS_DB = 2**30, 200
 # Slopes come from a step of this share of each prior's width.
 NUDGE = 1e-4
-# The whole field is used where trapped modes miss this much of it, or 0.25% of its power.
-SHORTFALL = 0.05
+# The whole field is used where trapped modes miss this much of it, or 0.25% of its power, in the
+# ocean at any of these quantiles of the priors.
+SHORTFALL, TRIED_QUANTILES = 0.05, np.linspace(0.1, 0.9, 5)
 
 
 class Solver:
@@ -118,7 +119,7 @@ class Solver:
         return environment.model_copy(update={"min_phase_speed_m_s": limit_m_s})
 
     def _trapped_suffice(self, tone_hz: float) -> bool:
-        """In the oceans at both ends of the priors' cores.
+        """In oceans from across the priors, since a mode may be just cut off in some.
 
         An environment may ask to leave out the steeper of its trapped modes. That is obeyed, unless
         the direct path from the nearest range could be steeper still.
@@ -128,11 +129,12 @@ class Solver:
             slant = np.hypot(1, stated.water_depth_m / self._nearest_m)
             if slant * min(stated.water.sound_speed_m_s) < limit_m_s:
                 return True
+        oceans = np.transpose([prior.quantile(TRIED_QUANTILES) for prior in self.unknowns.priors])
         return all(
             trapped_modes_suffice(
                 solve_modes(self.environment(point), tone_hz), self._nearest_m, None, SHORTFALL
             )
-            for point in np.unique(self.unknowns.cores, axis=0)
+            for point in np.unique(np.r_[self.unknowns.cores, oceans], axis=0)
         )
 
     def check_size(self, solved: list[Modes]) -> None:

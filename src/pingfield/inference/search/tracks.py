@@ -23,8 +23,8 @@ GOOD_FIT, SUSPECT_MISFIT = 0.9, 0.02
 WRONG_NEPERS, STRONG_NEPERS = 3.5, 80
 # A wrong model cannot match data that have this many axes for each unknown.
 OVERDETERMINED = 5
-# A climb may change a track's ranges by this factor. Hiding it cuts out this share of them.
-CORRIDOR, HIDDEN = 1.25, 0.08
+# A climb may change a track's ranges by this factor.
+CORRIDOR = 1.25
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,6 @@ class TrackSearch(BasinHopping):
         super().__init__(model, rng)
         self.windows, self._speed_m_s, self._restarts = windows, max_speed_m_s, 0
         self.found: list[Candidate] = []
-        self._hidden: np.ndarray | None = None
 
     @property
     def doubtful(self) -> bool:
@@ -80,25 +79,24 @@ class TrackSearch(BasinHopping):
 
     def oceans(self) -> np.ndarray:
         """One restart in four goes beyond the ranges that were asked for, as does a search of one
-        ocean. Another hides a track that fits, so that the search turns to its rivals."""
+        ocean."""
         unknowns, self._restarts = self.model.unknowns, self._restarts + 1
         beyond = self._restarts % 4 == 0 or len(self.model.centre) == 2
         self._coarse = self._lattice(1, (unknowns.bounds if beyond else unknowns.cores)[:, RANGE])
-        if self._restarts % 4 == 3 and not self.doubtful:
-            self._hidden = self.best.fit.path
         return np.r_[self.model.centre[None], unknowns.explore(OCEANS - 1, self.rng)]
 
     def scan_and_climb(self, oceans: np.ndarray, effort: float) -> tuple[np.ndarray, float]:
         log_prior, lattice = self.model.unknowns.log_prior, self._coarse
         oceans[:, :2] = self.model.centre[:2]
         oceans = np.unique(oceans[: round(OCEANS * effort)], axis=0)
-        fits = [lattice.evidence(self._surfaces(x)) for x in oceans] + log_prior(oceans)
+        fits = [lattice.evidence(lattice.surfaces(self.windows, x)) for x in oceans] + log_prior(
+            oceans
+        )
         climbed = [
-            self._climbed(lattice.smooth(self._surfaces(point)), point)
+            self._climbed(lattice.smooth(lattice.surfaces(self.windows, point)), point)
             for point in oceans[np.argsort(-fits)[: int(np.ceil(CLIMBS * effort))]]
         ]
         new = self._settled(*max(climbed, key=lambda x: x[0].evidence + log_prior(x[1].point)))
-        self._hidden = None
         self.found.append(new)
         if new.evidence > self.height:
             self.best, self.points, self.height = new, new.fit.typical[None], new.evidence
@@ -116,16 +114,6 @@ class TrackSearch(BasinHopping):
         span_m = ranges_m.min() / CORRIDOR, ranges_m.max() * CORRIDOR
         step_s = self.windows.length_s
         return Lattice(self.model, self.cells, (1, fine), step_s, self._speed_m_s, span_m)
-
-    def _surfaces(self, point: np.ndarray) -> np.ndarray:
-        lattice = self._coarse
-        surfaces = lattice.surfaces(self.windows, point)
-        if self._hidden is not None:
-            range_m, _, depth_m = self._hidden.T[..., None]
-            across = abs(lattice.ranges_m - range_m) < HIDDEN * range_m
-            down = abs(lattice.depths_m - depth_m) < np.diff(self.cells.depths_m[:2])
-            surfaces[across[..., None] & down[:, None]] = surfaces.min()
-        return surfaces
 
     def _joint(self, smoothed: Smoothed) -> Joint:
         return Joint(self.model, self.windows, smoothed.present, CELL_ERROR, self._speed_m_s)

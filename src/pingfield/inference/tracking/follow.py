@@ -73,9 +73,10 @@ def follow(
         jumps = jumping_windows(fit.path[:, 0], joint.present > 0.5, windows.length_s, speed_m_s)
         joint, fit = with_drifts(joint, fit, coarse, bool(jumps.any()) or search.doubtful)
     fit = with_gain_errors(joint, fit)
-    # The controls are steady, and say nothing against a good fit with drifts.
-    good = joint.explained(fit) > GOOD_FIT
-    reading = "given" if good and joint.drifts else best_reading(search, not good)
+    good = joint.explained(fit) > GOOD_FIT and not windows.modal_noise
+    reading = best_reading(search, not good)
+    # The controls are steady, so their chance matches say nothing against a good fit with drifts.
+    reading = "given" if reading == "none" and good and joint.drifts else reading
     windows = windows.expecting(joint.matched(fit), joint.present)
     progress(0.8)
 

@@ -87,7 +87,7 @@ def report(
     notes = [f"no position is given: {against}"] if against else _withheld(found, given, jumping)
     if given.any():
         notes += _cautions(found, unknowns, outside)
-    result = result.assign(fits=np.int8(not against), explained_share=found.explained)
+    result = result.assign(fits=np.int8(given.any()), explained_share=found.explained)
     return result.assign_attrs(notes="\n".join(notes))
 
 
