@@ -66,6 +66,7 @@ def test_noise_in_every_mode_is_no_track_and_hides_none(site, water_m, level, wi
     result = pingfield.track(data, **site.search)
     assert (abs(result.range_m - 1500 - 3 * result.time_s) < 100).sum() == windows
     assert result.range_m.count() == windows
+    assert ("no position fits" in result.notes) == (not windows)
 
 
 def test_a_weak_source_on_reversed_phones_gets_advice(site):

@@ -1,1 +1,1 @@
-"""The likelihood of one or two sources, in noise and model error that are fitted to the data."""
+"""The likelihood of one or two sources or of a track, in noise that is fitted to the data."""

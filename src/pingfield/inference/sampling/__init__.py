@@ -1,1 +1,1 @@
-"""MCMC from the maxima that a search has found, and the peaks and intervals of its draws."""
+"""Draws around the maxima that a search has found, and their peaks and intervals."""

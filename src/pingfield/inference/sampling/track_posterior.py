@@ -17,8 +17,8 @@ STUDENT_FIRMNESS = FREEDOM / (FREEDOM + 3)
 class TrackPosterior:
     """The posterior around a `fit` that has been climbed.
 
-    The likelihood is taken as Gaussian, but the ocean keeps its own priors. The width is not taken
-    on trust, but scaled by how far the tones disagree, as in a sandwich estimate.
+    The likelihood is taken as Gaussian, but the ocean keeps its own priors. The width is
+    scaled by how far the tones disagree, as in a sandwich estimate.
     """
 
     def __init__(self, joint: Joint, fit: Fit) -> None:

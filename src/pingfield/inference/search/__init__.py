@@ -1,1 +1,1 @@
-"""Scan grids, climb to the local maxima of the posterior, and restart while they are in doubt."""
+"""Scan grids, climb to the posterior's local maxima, hop, and restart while they are in doubt."""

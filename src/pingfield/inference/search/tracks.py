@@ -1,7 +1,7 @@
 """The search for the one ocean and array in which a track fits."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -43,9 +43,10 @@ class Candidate:
 
 
 class TrackSearch(BasinHopping):
-    """For the `best` track in some `windows`."""
+    """For the `best` track in some `windows`, of all that it has `found`."""
 
     best: Candidate
+    _coarse: Lattice
 
     def __init__(
         self, model: ForwardModel, windows: Windows, max_speed_m_s: float, rng: np.random.Generator
@@ -60,6 +61,7 @@ class TrackSearch(BasinHopping):
 
     @property
     def mismatch(self) -> float:
+        """Never below what the replicas themselves may miss."""
         return 1 - self.best.joint.explained(self.best.fit) + SUSPECT_MISFIT / 2
 
     @property
@@ -89,13 +91,10 @@ class TrackSearch(BasinHopping):
         log_prior, lattice = self.model.unknowns.log_prior, self._coarse
         oceans[:, :2] = self.model.centre[:2]
         oceans = np.unique(oceans[: round(OCEANS * effort)], axis=0)
-        fits = [lattice.evidence(lattice.surfaces(self.windows, x)) for x in oceans] + log_prior(
-            oceans
-        )
-        climbed = [
-            self._climbed(lattice.smooth(lattice.surfaces(self.windows, point)), point)
-            for point in oceans[np.argsort(-fits)[: int(np.ceil(CLIMBS * effort))]]
-        ]
+        surfaces = partial(lattice.surfaces, self.windows)
+        fits = log_prior(oceans) + [lattice.evidence(surfaces(point)) for point in oceans]
+        best = oceans[np.argsort(-fits)[: int(np.ceil(CLIMBS * effort))]]
+        climbed = [self._climbed(lattice.smooth(surfaces(point)), point) for point in best]
         new = self._settled(*max(climbed, key=lambda x: x[0].evidence + log_prior(x[1].point)))
         self.found.append(new)
         if new.evidence > self.height:
