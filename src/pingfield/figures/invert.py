@@ -30,7 +30,7 @@ def inversion_panels(result: xr.Dataset) -> tuple[Figure, dict[str, Axes]]:
     free = result.sel(name=np.isfinite(result.effective_sample_size))
     free = free.sel(name=free.prior_high - free.prior_low > 1e-5)
     count = free.sizes["name"]
-    side_in = max(style.PAGE_IN, 0.62 * count)
+    side_in = max(style.PAGE_IN, 0.68 * count)
     figure = Figure(figsize=(side_in, side_in + 0.3))
     figure.set_layout_engine("none")
     size = max(count, 4)
@@ -60,11 +60,13 @@ def inversion_panels(result: xr.Dataset) -> tuple[Figure, dict[str, Axes]]:
 
 
 def _label(axis: Axis, name: str | None) -> None:
-    """Only the outer panels have ticks."""
+    """Only the outer panels have ticks, and none so near an end as to touch the next panel's."""
     if name is None:
         axis.set_ticks([])
         return
-    axis.set_major_locator(MaxNLocator(3, prune="both"))
+    low, high = axis.get_view_interval()
+    ticks = np.asarray(MaxNLocator(3, min_n_ticks=2).tick_values(low, high))
+    axis.set_ticks(ticks[abs(ticks - (low + high) / 2) < 0.44 * (high - low)])
     axis.set_major_formatter(ScalarFormatter(useOffset=False))
     axis.set_tick_params(labelsize=6, labelrotation=60 if isinstance(axis, XAxis) else 0, pad=1)
     axis.set_label_text(quantity_label(name, 11), fontsize=6, parse_math=False)
