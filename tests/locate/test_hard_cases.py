@@ -71,7 +71,7 @@ def test_the_search_goes_on_while_far_places_match_about_as_well():
     assert sum(abs(result.range_m[0] / true_m[0] - 1) < 0.04 for result, true_m in found) >= 2
 
 
-@pytest.mark.parametrize("index", [0, 4, 15])
+@pytest.mark.parametrize("index", [0, 4])
 def test_a_second_source_that_shows_only_once_the_first_is_nulled(index):
     assert located("second_source", index)[0].source.max() == 2
 

@@ -102,7 +102,9 @@ def test_the_error_of_a_replica_is_foreseen_without_a_solve():
     assert np.mean(abs(found - foreseen) < 1) > 0.8
 
 
-def test_a_mode_that_appears_is_found_though_no_slope_shows_it():
+def test_a_mode_that_appears_is_found_though_no_slope_shows_it(monkeypatch):
+    """As if the oceans that are tried had all been served by their trapped modes."""
+    monkeypatch.setattr("pingfield.inference.propagation.solver.SHORTFALL", np.inf)
     ocean = read_environment("pekeris")
     spans = {"range_m": (3000, 3500), "bottom.sound_speed_m_s": (1600, 1900)}
     model = model_of(spans, (120,), ocean)
