@@ -346,7 +346,7 @@ def test_only_a_close_rival_or_many_leave_the_place_undecided(ridge, rivals, exp
     assert bool(ambiguous(Findings(model_of({}), points, peaks=peaks, misfit=True))) == expected
 
 
-@pytest.mark.parametrize(("range_m", "expected"), [(2100, False), (2600, True)])
+@pytest.mark.parametrize(("range_m", "expected"), [(2050, False), (2150, True)])
 def test_with_a_misfit_the_best_match_must_be_at_the_same_place(range_m, expected):
     points = np.random.default_rng(0).normal([2000, 30], [5, 0.3], (1000, 2))
     peaks, match = find_peaks(points, points / [30, 4], 0 * points[:, 0]), np.array([range_m, 30])

@@ -79,7 +79,7 @@ def ambiguous(found: Findings) -> str:
     Peaks along the ridge on which range makes up for water depth count as one place. In simulated
     misfits, the best was wrong about half of the time where a rival had a third of its probability.
     A large model error discounts the strong modes, and the weak ones can favour another
-    place. The `best_match` must therefore agree.
+    place. The `best_match` must therefore agree, and twice as closely.
     """
     if not (found.misfit and found.peaks):
         return ""
@@ -89,7 +89,7 @@ def ambiguous(found: Findings) -> str:
     around = (abs(found.points[:, :2] - places) < reach_m).all(-1)
     first, rival = around[0].mean(), (around & ~around[0]).mean(1).max()
     match = places[0, 0] if found.best_match is None else found.best_match[:2]
-    if rival <= first / 3 and first >= 0.5 and (abs(match - places[0]) < reach_m).all():
+    if rival <= first / 3 and first >= 0.5 and (abs(match - places[0]) < reach_m / 2).all():
         return ""
     return (
         "several places match about as well, and none as well as the noise allows. There may be "
