@@ -12,7 +12,7 @@ from pingfield.inference.unknowns import Phones
 def search(height, mismatch=0.3, *, doubtful=False, beyond_chance=False):
     found = SimpleNamespace(height=height, mismatch=mismatch, doubtful=doubtful)
     found.significant, found.beyond_chance = height > 8, beyond_chance
-    found.restart = found.find = lambda *_: found
+    found.restart = found.find = lambda **_: found
     return found
 
 

@@ -46,7 +46,7 @@ def localize(
     results: list[xr.Dataset] = []
     progress(0.3)
     single = Verdict.of(search)
-    unexplained = search.doubtful or search.noise.modal_share > MISFIT_SHARE
+    unexplained = single.misfit or search.noise.modal_share > MISFIT_SHARE
     read_rightly = single.reading in ("given", "none")
     pair = separated(search, data) if unexplained and read_rightly else []
     for alone, point in pair[::-1]:

@@ -26,14 +26,14 @@ def best_reading(search: BasinHopping, doubtful: bool) -> Reading:
 
     Reversing a horizontal array only mirrors the bearing, so that is not tried.
     """
-    if search.beyond_chance and not search.doubtful:
+    if search.beyond_chance and not doubtful:
         return "given"
     phones = search.model.unknowns.phones
     readings: list[Reading] = ["conjugated", "reversed"]
     upright = np.ptp(phones.depth_m) > phones.radius_m
     controls = {how: search.misread(how) for how in readings[: 1 + upright]}
     for control in controls.values():
-        control.restart(0.5)
+        control.restart(effort=0.5)
     how, best = max(controls.items(), key=lambda pair: pair[1].height)
     if best.height > search.height + PRIOR_NEPERS and best.find().significant:
         others = (other for other in (search, *controls.values()) if other is not best)
@@ -58,7 +58,7 @@ class Verdict:
     @classmethod
     def of(cls, search: Search) -> Self:
         """Of a finished search. Noise that sounds like a source is one that was not matched."""
-        reading, share = best_reading(search, search.doubtful), search.noise.shares[MODEL_ERROR]
+        reading, share = best_reading(search, search.noise.misfit), search.noise.shares[MODEL_ERROR]
         if reading == "given" and not search.significant and share.mean() > MISFIT_SHARE:
             reading = "none"
         return cls(search.p_value, reading, search.noise.misfit)

@@ -9,10 +9,10 @@ import numpy as np
 import xarray as xr
 
 from pingfield.errors import option
+from pingfield.inference.model.gains import SUSPECT_MISFIT
 from pingfield.inference.propagation.forward import ForwardModel
 from pingfield.inference.sampling.peaks import LEVEL, Peak
 from pingfield.inference.sampling.sampler import CHAINS
-from pingfield.inference.search.tracks import SUSPECT_MISFIT
 from pingfield.inference.unknowns import KNOWN_M, RANGE, Unknowns
 
 Reading = Literal["given", "conjugated", "reversed", "none"]

@@ -11,6 +11,9 @@ from pingfield.inference.model.joint import Derivatives, Fit, Joint, System
 GAIN_DEVIATIONS = np.r_[0.005, 0.01, np.geomspace(0.02, 0.9, 12)]
 # The phones are taken to be alike unless gain errors gain this much log evidence.
 UNEQUAL_NEPERS = 3
+# A track is in doubt if it explains less of the tones' energy than the first share, or surely
+# misses the second.
+GOOD_FIT, SUSPECT_MISFIT = 0.9, 0.02
 
 
 def with_gain_errors(joint: Joint, fit: Fit) -> Fit:
@@ -45,12 +48,14 @@ def misfit(joint: Joint, fit: Fit) -> float:
     return max(sure, 0) * tones / 2 / (joint.heard + 1)
 
 
+def doubtful(joint: Joint, fit: Fit) -> bool:
+    """Whether the `fit` leaves more than noise."""
+    return joint.explained(fit) < GOOD_FIT or misfit(joint, fit) > SUSPECT_MISFIT
+
+
 def _freed(joint: Joint, fit: Fit, size: float) -> Fit:
-    gain_errors = (
-        fit.gain_errors
-        if len(fit.gain_errors)
-        else np.zeros(2 * joint.windows.tones[0].basis.shape[1])
-    )
+    phones = len(joint.model.unknowns.phones.depth_m)
+    gain_errors = fit.gain_errors if len(fit.gain_errors) else np.zeros(2 * phones)
     return replace(fit, gain_errors=gain_errors, gain_deviations=np.full(len(gain_errors), size))
 
 

@@ -7,12 +7,13 @@ recording. All else is shared by the windows.
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 from scipy import linalg
 
+from pingfield.inference.model.projection import Projection
 from pingfield.inference.model.windows import PARTS, Windows
 from pingfield.inference.propagation.forward import ForwardModel
 from pingfield.inference.unknowns import DEPTH, RANGE
@@ -165,15 +166,18 @@ class Joint:
         prior -= ((fit.gain_errors / fit.gain_deviations) ** 2).sum() / 2
         return float(np.vdot(self.weights, self.matched(fit, anchor)) - motion + prior)
 
-    def climb(self, fit: Fit, steps: int) -> tuple[float, Fit]:
-        """Take up to this many `steps` uphill, and return the height too. Each window keeps its
-        solved ocean throughout, since the seam between two would be a cliff."""
+    def climb(self, fit: Fit, steps: int, held: int | None = None) -> tuple[float, Fit]:
+        """Take up to this many `steps` uphill, with one axis of the point perhaps `held`, and
+        return the height too. Each window keeps its solved ocean throughout, since the seam between
+        two would be a cliff."""
         anchor = self.model.nearest(self.points(fit))
         height = self.height(fit, anchor)
         for count in range(steps):
             # A path from the lattice moves in jerks, which must not be taken for turns.
             system = System(self, fit, self.derivatives(fit, anchor), turns=min(count, 1))
             pull, stiffness = self.pull(fit)
+            if held is not None:
+                stiffness[held - 2, held - 2] = np.finfo("f").max
             shared = np.linalg.solve(system.curvature + stiffness, system.slope + pull)
             shared = self.moved(fit, 0 * fit.path, shared).shared - fit.shared
             path, before = system.step - system.follows @ shared, height
@@ -203,10 +207,7 @@ class Joint:
         nudges = np.r_[np.zeros((1, len(steps))), np.diag(steps)]
         paths, points = fit.path + nudges[:, None, :size], np.tile(fit.point, (len(nudges), 1))
         points[:, 2:] += nudges[:, size:]
-        gains, others = (
-            fit.gains,
-            _gains(fit.gain_errors + GAIN_STEP * np.eye(len(fit.gain_errors))),
-        )
+        others = _gains(fit.gain_errors + GAIN_STEP * np.eye(len(fit.gain_errors)))
         steps = np.r_[steps, np.full(len(fit.gain_errors), GAIN_STEP)]
         slopes = np.empty((*self.weights.shape, len(steps)))
         own, whole = np.zeros((len(slopes), size, len(steps))), np.zeros((len(steps), len(steps)))
@@ -214,25 +215,19 @@ class Joint:
         for block, index, fields in self._fields(paths, points, anchor):
             tone = windows.tones[index][block]
             if len(others):
-                fields = np.concatenate([fields * gains, fields[:, :, :1] * others], 2)
-            here, there = np.split(tone.replicas(fields), [1], 2)
-            # Only the change across the replica counts, not that of its phase.
-            changes = there * (1 / (np.vecdot(here, there)[..., None] + 1e-15)) - here
-            changes = changes.view(np.float32).astype(float)  # The path takes up most of some.
-            heard, weight = np.vecdot(here, tone.vectors), 2 * self.weights[block, index, None]
-            pulled = np.vecmat(windows.signs * heard, tone.vectors).view(float)
-            slopes[block, index] = weight * np.matvec(changes, pulled).sum(1)
+                fields = np.concatenate([fields * fit.gains, fields[:, :, :1] * others], 2)
+            times_csdm = partial(tone.times_csdm, signs=windows.signs)
+            matched = Projection(tone.replicas(fields)[:, :, None], steps, times_csdm)
+            weight = self.weights[block, index, None]
+            slopes[block, index] = weight * matched.slope.sum(1)
             noise = (1 - windows.taken) * windows.snapshots[block]
-            signal = weight * ((abs(heard) ** 2).sum(1) @ windows.signs[:, None] - noise)
+            signal = weight * (matched.power.sum(1, keepdims=True) - noise)
             # No curvature may be negative, but their sum must not gain by that.
             kept = max(signal.sum(), 0) / (signal.clip(0).sum() + 1e-300)
-            changes *= np.sqrt(kept * signal.clip(0) * shares[block])[..., None, None]
-            changes = changes.swapaxes(1, 2).reshape(len(changes), len(steps), -1)
-            each = changes @ changes.mT
+            each = matched.information(kept * signal.clip(0) * shares[block]).sum(1)
             own[block] += each[:, :size]
             whole += each.sum(0)
-        areas = np.outer(steps, steps)
-        return Derivatives(slopes / steps, own / areas[:size], (whole / areas)[size:, size:])
+        return Derivatives(slopes, own, whole[size:, size:])
 
     def _fields(
         self, paths: np.ndarray, points: np.ndarray, anchor: np.ndarray | None

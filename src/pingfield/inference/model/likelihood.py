@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 from scipy.special import betainc, betaln, gammaln, logsumexp, xlogy
 
+from pingfield.inference.model.projection import Projection
 from pingfield.inference.propagation.anchors import TABLE_ERROR
 from pingfield.inference.propagation.forward import ForwardModel, unit
 from pingfield.mfp.observation import Observation
@@ -166,37 +167,22 @@ class Likelihood:
         ]
 
     def derivatives(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The gradient (point, axis) of the `log_posterior`, and Fisher's curvature.
-
-        By variable projection: only the change D of the replicas G that lies across their span
-        counts. With the CSDM K and the amplitudes' filter A = G(GᴴG)⁻¹, the power has the slope
-        2 Re DᴴKA, and the curvature 2 Re DᴴD AᴴKA.
-        """
+        """The gradient (point, axis) of the `log_posterior`, and Fisher's curvature."""
         model, each = self.model, points[:, self.columns]
         _, sources, axes = each.shape
         nudged = each[:, :, None] + np.eye(axes + 1, axes, -1) * model.steps
         anchors = model.nearest(each[:, 0]).repeat(sources * (axes + 1))
         replicas = self.whitened(model.patterns(nudged.reshape(-1, axes), anchors))
         replicas = replicas.reshape(self.data.tones, *nudged.shape[:3], -1)
-        here, there = replicas[..., 0, :], replicas[..., 1:, :]
-        filters = np.linalg.inv(here @ here.conj().mT + 1e-9 * np.eye(sources)) @ here
-        there *= 1 / (np.vecdot(here[..., None, :], there)[..., None] + 1e-150)
-        there = there.reshape(*here.shape[:2], sources * axes, -1)
-        changes = (there - there @ filters.conj().mT @ here) / np.tile(model.steps, sources)[
-            :, None
-        ]
-        weighted = filters * self.shares[:, None, None]
-        power = np.vecdot(here, weighted).real.sum(-1)
-        rate = 2 * self.exponent * score_slope(power, self.data.snapshots, self.data.phones)
-        # Noise adds to the amplitudes, but not to the curvature.
-        signal = 1 - (1 - power) / (self.data.phones - 1) * sources / (power + 1e-150)
-        amplitudes = (rate * signal.clip(0))[..., None, None] * (weighted @ filters.conj().mT)
-        slope = (rate[..., None] * np.vecdot(changes, weighted.repeat(axes, 2)).real).sum(0)
-        curvature = changes.conj() @ changes.mT * amplitudes.repeat(axes, 2).repeat(axes, 3)
+        matched = Projection(replicas, model.steps, lambda x: x * self.shares[:, None, None])
+        power, phones = matched.power, self.data.phones
+        rate = self.exponent * score_slope(power, self.data.snapshots, phones)
+        signal = (power - sources * (1 - power) / (phones - 1)).clip(0)
+        slope, curvature = rate[..., None] * matched.slope, matched.information(rate * signal)
         onto = np.eye(points.shape[1])[self.columns.ravel()]
         pull, stiffness = map(self.joined, model.unknowns.pull(each))
         stiffness = stiffness[..., None] * np.eye(points.shape[1])
-        return slope @ onto + pull, onto.T @ curvature.real.sum(0) @ onto + stiffness
+        return slope.sum(0) @ onto + pull, onto.T @ curvature.sum(0) @ onto + stiffness
 
     def minus_log_p(self, points: np.ndarray, snapshots: float) -> np.ndarray:
         """−ln of the chance (point) that noise matches a given replica as well.

@@ -54,6 +54,10 @@ class Tone:
         whitened *= 1 / (np.sqrt(np.vecdot(whitened, whitened).real[..., None]) + 1e-15)
         return whitened.reshape(*fields.shape[:-1], -1)
 
+    def times_csdm(self, rows: np.ndarray, signs: np.ndarray) -> np.ndarray:
+        """Σ sign · yyᴴx for `rows` x (window, part, row, axis), with the `Windows.signs`."""
+        return (signs * (rows @ self.vectors.conj().mT)) @ self.vectors
+
 
 @dataclass(frozen=True)
 class Windows:
@@ -101,6 +105,11 @@ class Windows:
     def axes(self) -> np.ndarray:
         """(tone)"""
         return np.array([len(tone.basis) for tone in self.tones])
+
+    @property
+    def replica_error(self) -> np.ndarray:
+        """The share (tone) of a replica's energy that is wrong on any one axis."""
+        return REPLICA_ERROR / self.axes
 
     @property
     def weakest(self) -> np.ndarray:

@@ -1,12 +1,14 @@
-"""Posterior covariance of a track, with the phones' gain errors."""
+"""The posterior of a track, its ocean and the phones' gain errors."""
 
 import numpy as np
+from scipy.special import softmax
 
 from pingfield.inference.model.gains import tone_pulls
 from pingfield.inference.model.joint import FREEDOM, Derivatives, Fit, Joint, System
 from pingfield.inference.model.mixture import Mixture
-from pingfield.inference.priors import Prior
+from pingfield.inference.priors import SLOPE, Prior
 from pingfield.inference.sampling.sampler import sample
+from pingfield.inference.search.slopes import slope_profile
 
 # Each tone is cut into this many stretches of time, to see how well they agree on the ocean.
 STRETCHES = 3
@@ -14,50 +16,81 @@ STRETCHES = 3
 STUDENT_FIRMNESS = FREEDOM / (FREEDOM + 3)
 
 
-class TrackPosterior:
-    """The posterior around a `fit` that has been climbed.
+class Expansion:
+    """The likelihood to this `power`, as a Gaussian about a `fit` of this `height`. The tones'
+    slopes have this `spread`.
 
-    The likelihood is taken as Gaussian, but the ocean keeps its own priors. The width is
-    scaled by how far the tones disagree, as in a sandwich estimate.
+    The path and the gain errors are Gaussian given the ocean, so they are integrated out.
     """
 
-    def __init__(self, joint: Joint, fit: Fit) -> None:
-        self._joint, self._fit, found = joint, fit, joint.derivatives(fit)
-        found = found.over(spread := _spread(found, joint.present))
-        self._system = system = System(joint, fit, found, firmness=STUDENT_FIRMNESS)
-        # An error of the replicas does not average out over the windows. So the shared values are
-        # never trusted more than the joint allows, and less if the tones disagree on them.
-        seen, expected = tone_pulls(system, found, joint.pull(fit)[1], STRETCHES, True)
-        self._trust = min(1, spread, (expected + 1e-9) / (seen + 1e-9))
+    def __init__(self, joint: Joint, fit: Fit, height: float, spread: float, power: float) -> None:
+        self.fit, (pull, stiffness) = fit, joint.pull(fit)
+        self._system = System(joint, fit, joint.derivatives(fit).over(spread), 1, STUDENT_FIRMNESS)
+        slope, curvature = (
+            power * spread * x for x in (self._system.slope, self._system.curvature)
+        )
+        ocean, gains = slice(len(fit.point) - 2), slice(len(fit.point) - 2, None)
+        self._given = given = np.linalg.inv((curvature + stiffness)[gains, gains])
+        self._step, self._follows = given @ (slope + pull)[gains], given @ curvature[gains, ocean]
+        self._level = power * (height - joint.model.unknowns.log_prior(fit.point))
+        self._slope = slope[ocean] - curvature[ocean, gains] @ self._step
+        self._curvature = curvature[ocean, ocean] - curvature[ocean, gains] @ self._follows
+        covariance = np.linalg.inv(self._curvature + stiffness[ocean, ocean])
+        self.covariance = (covariance + covariance.T) / 2
 
-    def draws(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-        """Changes (draw, axis) of the shared values, the change (draw, window, own) that each makes
-        to the path, and the path's own scatter, of that shape."""
-        system, changes = self._system, self._changes(count, rng)
-        return changes, -np.inner(changes, system.follows), system.step + system.scatter(count, rng)
+    def log_likelihood(self, oceans: np.ndarray) -> np.ndarray:
+        """Of the values (draw, axis) of the ocean and the array."""
+        changes = oceans - self.fit.point[2:]
+        return self._level + np.vecdot(self._slope - changes @ self._curvature / 2, changes)
 
-    def _changes(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """The gain errors are Gaussian given the ocean, so only the ocean needs Markov chains."""
-        point, (pull, stiffness) = self._fit.point, self._joint.pull(self._fit)
-        slope, curvature = self._trust * self._system.slope, self._trust * self._system.curvature
-        ocean, gain_errors = slice(len(point) - 2), slice(len(point) - 2, None)
-        given = np.linalg.inv((curvature + stiffness)[gain_errors, gain_errors])
-        step, follows = given @ (slope + pull)[gain_errors], given @ curvature[gain_errors, ocean]
-        slope = slope[ocean] - curvature[ocean, gain_errors] @ step
-        curvature = curvature[ocean, ocean] - curvature[ocean, gain_errors] @ follows
+    def paths(self, oceans: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """A draw (draw, window, own) in each of the `oceans`."""
+        system, changes = self._system, oceans - self.fit.point[2:]
+        scatter = rng.standard_normal((len(oceans), len(self._step)))
+        gains = self._step - changes @ self._follows.T + scatter @ np.linalg.cholesky(self._given).T
+        shifts = -np.inner(np.c_[changes, gains], system.follows)
+        return self.fit.path + system.step + shifts + system.scatter(len(oceans), rng)
 
-        def log_density(changes: np.ndarray) -> np.ndarray:
-            prior = _log_prior(self._joint.model.unknowns.priors[2:], point[2:] + changes)
-            return changes @ slope - np.vecdot(changes @ curvature, changes) / 2 + prior
 
-        changes = np.zeros((count, 0))
-        if len(slope):
-            covariance = np.linalg.inv(curvature + stiffness[ocean, ocean])
-            guide = Mixture.of(np.ones(1), 0 * slope[None], (covariance + covariance.T)[None] / 2)
-            *_, chains = sample(log_density, guide, iter((16, 32)), rng)
-            changes = rng.choice(chains.draws, count)
-        scatter = rng.standard_normal((count, len(step))) @ np.linalg.cholesky(given).T
-        return np.c_[changes, step - changes @ follows.T + scatter]
+def draw_tracks(
+    joint: Joint, fit: Fit, count: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Values (draw, axis) of the ocean and the array, and paths (draw, window, own).
+
+    The likelihood is that of the nearest `Expansion` along the `slope_profile` of a `fit` that has
+    been climbed. It counts less where the tones disagree, as in a sandwich estimate.
+    """
+    unknowns, found = joint.model.unknowns, joint.derivatives(fit)
+    found = found.over(spread := _spread(found, joint.present))
+    system = System(joint, fit, found, firmness=STUDENT_FIRMNESS)
+    # An error of the replicas does not average out over the windows. So the shared values are never
+    # trusted more than the joint allows, and less if the tones disagree on them.
+    seen, expected = tone_pulls(system, found, joint.pull(fit)[1], STRETCHES, True)
+    power = min(1, spread, (expected + 1e-9) / (seen + 1e-9)) / spread
+    profile = sorted(slope_profile(joint, fit), key=lambda each: -each[0])
+    parts = [Expansion(joint, each, height, spread, power) for height, each in profile]
+    centres = np.array([part.fit.point[2:] for part in parts])
+
+    def in_parts(oceans: np.ndarray) -> list[tuple[Expansion, np.ndarray]]:
+        slopes = np.array([name == SLOPE for name in unknowns.names[2:]])
+        nearest = abs((oceans @ slopes)[:, None] - centres @ slopes).argmin(1)
+        return [(parts[number], nearest == number) for number in np.unique(nearest)]
+
+    def log_density(oceans: np.ndarray) -> np.ndarray:
+        total = _log_prior(unknowns.priors[2:], oceans)
+        for part, own in in_parts(oceans):
+            total[own] += part.log_likelihood(oceans[own])
+        return total
+
+    oceans, paths = np.zeros((count, 0)), np.empty((count, *fit.path.shape))
+    if centres.size:
+        covariances = np.array([part.covariance for part in parts])
+        guide = Mixture.of(softmax(log_density(centres) / 2), centres, covariances)
+        *_, chains = sample(log_density, guide, iter((16, 32)), rng)
+        oceans = rng.choice(chains.draws, count)
+    for part, own in in_parts(oceans):
+        paths[own] = part.paths(oceans[own], rng)
+    return oceans, paths
 
 
 def _log_prior(priors: list[Prior], values: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ LEVELS = np.linspace(-0.75, 0.75, 21)
 # Drifts must gain this much log-likelihood in a window. Chance gives under 1.
 LEAST_NEPERS = 2
 # While they are sought, the table of modes may miss this share of a replica's energy.
-TABLE_ERROR = 0.03
+SOUGHT_ERROR = 0.03
 
 
 def with_drifts(joint: Joint, fit: Fit, lattice: Lattice, doubtful: bool) -> tuple[Joint, Fit]:
@@ -60,7 +60,7 @@ def _acquired(
     model, windows = joint.model, joint.windows
     points = np.tile(point, (len(LEVELS), 1))
     points[:, axis] = np.interp(LEVELS, [-1, 1], model.unknowns.bounds[:, axis])
-    model.refine(points, TABLE_ERROR, len(points))
+    model.refine(points, SOUGHT_ERROR, len(points))
     surfaces = reduce(np.logaddexp, (lattice.surfaces(windows, each) for each in points))
     smoothed = lattice.smooth(surfaces - np.float32(np.log(len(points))))
     joint = replace(joint, present=smoothed.present)

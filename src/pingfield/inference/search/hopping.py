@@ -14,20 +14,22 @@ from pingfield.runtime.progress import Progress
 MAX_RESTARTS = 9
 # A fit that leaves more than noise is given up after this many restarts in a row that gain little.
 PATIENCE = 4
-# So many hops are scanned at once. They change the water's depth at the source by about this share.
-HOPS, RISE = 32, 0.1
+# A hop changes the water's depth at the source by about this share.
+RISE = 0.1
 
 
 class BasinHopping(ABC):
     """A search for the best ocean and array, which refines its own fork of the `model`.
 
-    `points` (maximum, axis) are the local maxima so far, best first, and `height` is the log
-    posterior of the best.
+    `height` is the log posterior of the best fit so far.
     """
+
+    hops: int
+    """How many are scanned at once."""
 
     def __init__(self, model: ForwardModel, rng: np.random.Generator) -> None:
         self.start, self.model, self.cells, self.rng = model, model.fork(), Cells.of(model), rng
-        self.points, self.height = np.empty((0, len(model.centre))), -np.inf
+        self.height = -np.inf
 
     @abstractmethod
     def oceans(self) -> np.ndarray:
@@ -36,16 +38,11 @@ class BasinHopping(ABC):
     @abstractmethod
     def scan_and_climb(self, oceans: np.ndarray, effort: float) -> tuple[np.ndarray, float]:
         """Scan range and depth in each of these `oceans`, and climb from the best places. Returns
-        the maxima that were reached and the height of the first, and adds them to `points`."""
+        the maxima that were reached (maximum, axis), best first, and the height of the first."""
 
     @abstractmethod
     def patience(self) -> int:
         """How many restarts in a row must gain little."""
-
-    @property
-    @abstractmethod
-    def doubtful(self) -> bool:
-        """Whether the best fit leaves more than noise."""
 
     @property
     @abstractmethod
@@ -69,21 +66,24 @@ class BasinHopping(ABC):
     def find(self, least: int = 1, progress: Progress = lambda fraction: None) -> Self:
         """Search at least this many times, and then while the fit is in doubt."""
         failures, unsure = 0, len(self.model.centre) > 2
-        for count in range(bool(len(self.points)), MAX_RESTARTS + 1):
+        for count in range(int(self.height > -np.inf), MAX_RESTARTS + 1):
             # With no other ocean to try, one restart is thorough.
             if count >= least and failures >= min(self.patience(), PATIENCE if unsure else 1):
                 break
             progress(1 - 0.5**count)
             before = self.height
-            self.restart(flat=count % 2 == 1)
+            self.restart(count)
             failures = 0 if _gained(before, self.height) else failures + 1
         return self
 
-    def restart(self, effort: float = 1.0, *, flat: bool = False) -> None:
+    def restart(self, number: int = 0, effort: float = 1.0) -> None:
         """Scan new oceans. The best peaks may be sidelobes in about the right ocean, so then scan
-        the oceans near theirs, for as long as that gains."""
+        the oceans near theirs, for as long as that gains.
+
+        A slope strips steep modes as a soft seabed does, so every other restart is of flat seabeds.
+        """
         oceans, unknowns = self.oceans(), self.model.unknowns
-        free = (np.array(unknowns.names) != SLOPE) | (not (flat and unknowns.may_be_flat))
+        free = (np.array(unknowns.names) != SLOPE) | (not (number % 2 and unknowns.may_be_flat))
         points, height = self.scan_and_climb(free * oceans[: int(effort * len(oceans))], effort)
         for _ in range(MAX_RESTARTS):
             before = height
@@ -96,7 +96,7 @@ class BasinHopping(ABC):
 
         A slope scales range and depth as a mirage does, along a ridge too curved to climb.
         """
-        unknowns, rng, count = self.model.unknowns, self.rng, HOPS
+        unknowns, rng, count = self.model.unknowns, self.rng, self.hops
         points = best[(rng.geometric(0.4, count) - 1) % len(best)]
         redrawn = rng.random(points.shape) < rng.uniform(-0.25, 0.5, (count, 1))
         hops = np.where(redrawn, unknowns.explore(count, rng), points)

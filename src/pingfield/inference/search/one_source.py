@@ -36,6 +36,7 @@ class Search(BasinHopping):
     tries the point `guess` beside its own.
     """
 
+    hops = 32
     maxima: Maxima
     likelihood: Likelihood
     """In the `noise` that fits beside the best maximum."""
@@ -61,6 +62,8 @@ class Search(BasinHopping):
         ambient = self.noises.at(noise.state, noise.snapshots / 4).ambient
         self._first = Likelihood(model, data, ambient).counting(noise.snapshots)
         self.scanned = self._first.loaded(SCAN_LOADING)
+        self.points = np.empty((0, len(model.centre)))
+        """The maxima (maximum, axis) of the likelihood that is `scanned`, best first."""
         self._guess = self.points if guess is None else guess[None]
         self._ever_found = self.points
 
@@ -77,9 +80,9 @@ class Search(BasinHopping):
         self.points, self.height = best.points, best.heights[0]
         return maxima.points, maxima.heights[0]
 
-    def restart(self, effort: float = 1.0, *, flat: bool = False) -> None:
+    def restart(self, number: int = 0, effort: float = 1.0) -> None:
         """And then fit the noise beside the best point, and climb to the `maxima` in it."""
-        super().restart(effort, flat=flat)
+        super().restart(number, effort)
         self.model.recentre(self.points[0])
         self._fit_noise(self.points[0])
         self.maxima = self.settled(self.likelihood, self.points, 2)
@@ -94,10 +97,6 @@ class Search(BasinHopping):
             self.maxima = self.settled(self.likelihood, self.maxima.points, 1)
             self._fit_noise(self.maxima.points[0])
         return self
-
-    @property
-    def doubtful(self) -> bool:
-        return self.noise.misfit
 
     @property
     def mismatch(self) -> float:

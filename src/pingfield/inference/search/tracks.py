@@ -1,23 +1,22 @@
 """The search for the one ocean and array in which a track fits."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from pingfield.inference.model.gains import misfit, with_gain_errors
+from pingfield.inference.model.gains import SUSPECT_MISFIT, doubtful, with_gain_errors
 from pingfield.inference.model.joint import Fit, Joint
-from pingfield.inference.model.windows import REPLICA_ERROR, Windows
+from pingfield.inference.model.windows import Windows
 from pingfield.inference.propagation.forward import ForwardModel
 from pingfield.inference.search.hopping import PATIENCE, BasinHopping
 from pingfield.inference.search.lattice import CELL_ERROR, Lattice, Smoothed
+from pingfield.inference.search.slopes import slope_profile
 from pingfield.inference.unknowns import RANGE
 
 # Each restart scans this many oceans, and climbs from the best few.
 OCEANS, CLIMBS = 32, 4
-# A track is in doubt if it explains less of the tones' energy than the first share, or surely
-# misses the second.
-GOOD_FIT, SUSPECT_MISFIT = 0.9, 0.02
 # For each unknown, a wrong peak that hides the right one can gain the first log evidence. With the
 # second, its misfit would show.
 WRONG_NEPERS, STRONG_NEPERS = 3.5, 80
@@ -27,46 +26,43 @@ OVERDETERMINED = 5
 CORRIDOR = 1.25
 
 
-@dataclass(frozen=True)
-class Candidate:
+class Candidate(NamedTuple):
     """A `fit` of the `joint`, and the log `evidence` of its ocean."""
 
     joint: Joint
     fit: Fit
     evidence: float
 
-    @cached_property
-    def doubtful(self) -> bool:
-        """Whether it leaves more than noise."""
-        joint, fit = self.joint, self.fit
-        return joint.explained(fit) < GOOD_FIT or misfit(joint, fit) > SUSPECT_MISFIT
-
 
 class TrackSearch(BasinHopping):
-    """For the `best` track in some `windows`, of all that it has `found`."""
+    """For the best track in some `windows`. It has `found` candidates, best first."""
 
-    best: Candidate
+    hops = OCEANS // 3
     _coarse: Lattice
 
     def __init__(
         self, model: ForwardModel, windows: Windows, max_speed_m_s: float, rng: np.random.Generator
     ) -> None:
         super().__init__(model, rng)
-        self.windows, self._speed_m_s, self._restarts = windows, max_speed_m_s, 0
+        self.windows, self._speed_m_s = windows, max_speed_m_s
         self.found: list[Candidate] = []
+        self.wrong_nepers = WRONG_NEPERS * len(model.centre)
+        """The log evidence that a wrong peak can gain by its choice of ocean."""
 
     @property
     def doubtful(self) -> bool:
-        return self.best.doubtful
+        """Whether the best track leaves more than noise."""
+        return doubtful(*self.found[0][:2])
 
     @property
     def mismatch(self) -> float:
         """Never below what the replicas themselves may miss."""
-        return 1 - self.best.joint.explained(self.best.fit) + SUSPECT_MISFIT / 2
+        joint, fit, _ = self.found[0]
+        return 1 - joint.explained(fit) + SUSPECT_MISFIT / 2
 
     @property
     def significant(self) -> bool:
-        return self.height > WRONG_NEPERS * len(self.model.centre)
+        return self.height > self.wrong_nepers
 
     @property
     def beyond_chance(self) -> bool:
@@ -79,35 +75,36 @@ class TrackSearch(BasinHopping):
     def patience(self) -> int:
         return PATIENCE if self.doubtful else 1 if self.beyond_chance else PATIENCE - 1
 
-    def oceans(self) -> np.ndarray:
-        """One restart in four goes beyond the ranges that were asked for, as does a search of one
-        ocean."""
-        unknowns, self._restarts = self.model.unknowns, self._restarts + 1
-        beyond = self._restarts % 4 == 0 or len(self.model.centre) == 2
+    def restart(self, number: int = 0, effort: float = 1.0) -> None:
+        """One in four goes beyond the ranges that were asked for, as does a search of one ocean."""
+        unknowns, beyond = self.model.unknowns, number % 4 == 3 or len(self.model.centre) == 2
         self._coarse = self._lattice(1, (unknowns.bounds if beyond else unknowns.cores)[:, RANGE])
-        return np.r_[self.model.centre[None], unknowns.explore(OCEANS - 1, self.rng)]
+        super().restart(number, effort)
+
+    def oceans(self) -> np.ndarray:
+        return np.r_[self.model.centre[None], self.model.unknowns.explore(OCEANS - 1, self.rng)]
 
     def scan_and_climb(self, oceans: np.ndarray, effort: float) -> tuple[np.ndarray, float]:
         log_prior, lattice = self.model.unknowns.log_prior, self._coarse
         oceans[:, :2] = self.model.centre[:2]
-        oceans = np.unique(oceans[: round(OCEANS * effort)], axis=0)
+        oceans = np.unique(oceans, axis=0)
         surfaces = partial(lattice.surfaces, self.windows)
         fits = log_prior(oceans) + [lattice.evidence(surfaces(point)) for point in oceans]
         best = oceans[np.argsort(-fits)[: int(np.ceil(CLIMBS * effort))]]
         climbed = [self._climbed(lattice.smooth(surfaces(point)), point) for point in best]
         new = self._settled(*max(climbed, key=lambda x: x[0].evidence + log_prior(x[1].point)))
-        self.found.append(new)
-        if new.evidence > self.height:
-            self.best, self.points, self.height = new, new.fit.typical[None], new.evidence
+        self.found = sorted([*self.found, new], key=lambda each: -each.evidence)
+        self.height = self.found[0].evidence
         return new.fit.typical[None], new.evidence
 
-    def calibrated(self) -> Fit:
-        """The best fit once the phones' gains are free. Errors in those draw a search to the wrong
-        ocean, so all that it `found` compete again."""
-        if not len((best := with_gain_errors(self.best.joint, self.best.fit)).gain_errors):
-            return best
-        fits = (replace(best, path=x.fit.path, point=x.fit.point) for x in self.found)
-        return max((self.best.joint.climb(fit, 6) for fit in fits), key=lambda x: x[0])[1]
+    def best(self) -> Fit:
+        """The best fit once the phones' gains are free, and every slope near its own is tried.
+        Gain errors draw a search to the wrong ocean, so all that it `found` compete again."""
+        joint, best, _ = self.found[0]
+        if len((best := with_gain_errors(joint, best)).gain_errors):
+            fits = (replace(best, path=x.fit.path, point=x.fit.point) for x in self.found)
+            _, best = max((joint.climb(fit, 6) for fit in fits), key=lambda x: x[0])
+        return max(slope_profile(joint, best), key=lambda x: x[0])[1]
 
     def _lattice(self, fine: int, ranges_m: np.ndarray) -> Lattice:
         span_m = ranges_m.min() / CORRIDOR, ranges_m.max() * CORRIDOR
@@ -127,7 +124,7 @@ class TrackSearch(BasinHopping):
     def _settled(self, smoothed: Smoothed, start: Fit) -> Candidate:
         """The lattice's evidence holds the likelihood of a path on its nodes, which is too rough to
         rank strong tracks. That of the fit takes its place."""
-        joint = replace(self._joint(smoothed), error=REPLICA_ERROR / self.windows.axes)
+        joint = replace(self._joint(smoothed), error=self.windows.replica_error)
         log_prior = self.model.unknowns.log_prior
         _, fit = joint.settled(start)
         gain = joint.present @ (joint.log_likelihoods(fit) - smoothed.log_likelihoods)

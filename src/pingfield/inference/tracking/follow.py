@@ -7,15 +7,15 @@ import xarray as xr
 from scipy.special import expit
 
 from pingfield.inference.checks.controls import best_reading
-from pingfield.inference.model.gains import misfit, with_gain_errors
+from pingfield.inference.model.gains import doubtful, misfit, with_gain_errors
 from pingfield.inference.model.joint import Fit, Joint
-from pingfield.inference.model.windows import REPLICA_ERROR, Windows, spans
+from pingfield.inference.model.windows import Windows, spans
 from pingfield.inference.propagation.forward import ForwardModel
-from pingfield.inference.sampling.track_posterior import TrackPosterior
+from pingfield.inference.sampling.track_posterior import draw_tracks
 from pingfield.inference.search.drifts import with_drifts
 from pingfield.inference.search.grids import Cells
 from pingfield.inference.search.lattice import Lattice
-from pingfield.inference.search.tracks import GOOD_FIT, WRONG_NEPERS, TrackSearch
+from pingfield.inference.search.tracks import TrackSearch
 from pingfield.inference.tracking.doppler import listen
 from pingfield.inference.tracking.plan import TrackPlan
 from pingfield.inference.tracking.report import Draws, jumping_windows, report
@@ -59,21 +59,21 @@ def follow(
     """The dataset that `pingfield.track` documents. The `model` is left as it is."""
     speed_m_s = plan.max_speed_m_s
     search = TrackSearch(model, _loudest(windows), speed_m_s, rng)
-    fit = search.find(progress=lambda done: progress(0.5 * done)).calibrated()
+    fit = search.find(progress=lambda done: progress(0.5 * done)).best()
     model, cells = search.model, search.cells
     model.recentre(fit.typical)
 
     # A first pass over the whole recording settles the ocean, the phones and the source's level.
     lattice = Lattice(model, cells, (2, 2), windows.length_s, speed_m_s)
     smoothed = lattice.smooth(lattice.surfaces(windows, fit.point))
-    joint = Joint(model, windows, smoothed.present, REPLICA_ERROR / windows.axes, speed_m_s)
+    joint = Joint(model, windows, smoothed.present, windows.replica_error, speed_m_s)
     _, fit = joint.climb(replace(fit, path=smoothed.path), 3)
     if smoothed.evidence > CHANCE_NEPERS:
         coarse = Lattice(model, cells, (1, 1), windows.length_s, speed_m_s)
         jumps = jumping_windows(fit.path[:, 0], joint.present > 0.5, windows.length_s, speed_m_s)
         joint, fit = with_drifts(joint, fit, coarse, bool(jumps.any()) or search.doubtful)
     fit = with_gain_errors(joint, fit)
-    good = joint.explained(fit) > GOOD_FIT and not windows.modal_noise
+    good = not (doubtful(joint, fit) or windows.modal_noise)
     reading = best_reading(search, not good)
     # The controls are steady, so their chance matches say nothing against a good fit with drifts.
     reading = "given" if reading == "none" and good and joint.drifts else reading
@@ -94,7 +94,7 @@ def follow(
     joint = replace(joint, windows=windows, present=smoothed.present)
     _, fit = joint.settled(replace(fit, path=np.c_[smoothed.path, fit.path[:, 3:]]))
     points, paths, on_track = _draws(joint, fit, places, cells, rng)
-    on_track *= expit(smoothed.evidence - WRONG_NEPERS * len(fit.point))
+    on_track *= expit(smoothed.evidence - search.wrong_nepers)
     explained = windows.explained(joint.matched(fit), present)
     drifts = {model.unknowns.names[axis]: joint.points(fit)[:, axis] for axis in joint.drifts}
     posterior = Draws(
@@ -129,14 +129,13 @@ def _draws(
     That peak may be far narrower than a cell, so its draws come from around the `fit`. The
     lattice's `places` (draw, window, 2) say how likely the peak is, and where the rivals are.
     """
-    changes, shifts, scatter = TrackPosterior(joint, fit).draws(DRAWS, rng)
-    points, paths = np.tile(fit.point, (DRAWS, 1)), fit.path + scatter
-    points[:, 2:] += changes[:, : len(fit.point) - 2]
-    points[:, list(joint.drifts)] += (paths + shifts)[..., 3:].mean(1)
-    paths, shifts = paths[..., :3], shifts[..., :3]
+    oceans, paths = draw_tracks(joint, fit, DRAWS, rng)
+    points = np.c_[np.tile(fit.point[:2], (DRAWS, 1)), oceans]
+    points[:, list(joint.drifts)] += paths[..., 3:].mean(1)
+    paths = paths[..., :3]
 
     drawn = cells.place(places.reshape(-1, 2)).reshape(places.shape)
     rival = (abs(drawn - cells.place(fit.path[:, [0, 2]])) > PEAK_CELLS).any(-1)
-    paths[rival, ::2] = places[rival]
+    paths[rival, ::2] += (places - fit.path[:, [0, 2]])[rival]
     bounds = joint.model.unknowns.bounds
-    return points.clip(*bounds), (paths + shifts).clip(*joint.bounds[:, :3]), 1 - rival.mean(0)
+    return points.clip(*bounds), paths.clip(*joint.bounds[:, :3]), 1 - rival.mean(0)

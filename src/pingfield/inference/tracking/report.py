@@ -8,9 +8,9 @@ import xarray as xr
 from pingfield.errors import option
 from pingfield.inference.checks.withholding import Findings, Reading, objection, prior_notes
 from pingfield.inference.localization import interval_names
+from pingfield.inference.model.gains import GOOD_FIT
 from pingfield.inference.propagation.forward import ForwardModel
 from pingfield.inference.sampling.peaks import interval
-from pingfield.inference.search.tracks import GOOD_FIT
 from pingfield.inference.tracking.plan import TrackPlan
 from pingfield.inference.unknowns import KNOWN_M, Unknowns
 
