@@ -26,6 +26,8 @@ BATHYMETRY = "water_depth_m.depth_m."
 SPEED, LOSS = "sound_speed_m_s", "attenuation_db_per_wavelength"
 # A range or depth that is known keeps its axis, this wide.
 KNOWN_M = 1e-6
+# Two places are clearly apart if they differ by this share of the range, or of the water's depth.
+APART = 0.1
 # A source may be this many times as deep as the water, which is a little way into the seabed.
 DEEPEST_SOURCE = 1.1
 # A slope levels off when it has changed the depth at the array by these shares.

@@ -14,15 +14,18 @@ from pingfield.inference.search.one_source import SIGNIFICANT, Search
 PRIOR_NEPERS = 3
 # Beyond those, a fit that beats another is this many times as high, or leaves this share as much.
 HIGHER, CLOSER = 1.15, 0.5
+# A track has gains and drifts that its controls lack, so it may leave only this share as much.
+FAR_CLOSER = 1 / 3
 MISFIT = (
     "the misfit is more than noise, and the intervals allow for it unless the environment is taken "
     "as exact; the ocean or the array differs from the model, or other sound comes from afar"
 )
 
 
-def best_reading(search: BasinHopping, doubtful: bool) -> Reading:
+def best_reading(search: BasinHopping, doubtful: bool, missed: float = 0) -> Reading:
     """Search the data conjugated, and with the phones reversed. One of them may really fit. If not,
-    they show how well a wrong model matches by chance, which a `doubtful` fit must beat.
+    they show how well a wrong model matches by chance, which a `doubtful` fit must beat. A track
+    with a misfit has `missed` this share of the signal, which must be far less than they miss.
 
     Reversing a horizontal array only mirrors the bearing, so that is not tried.
     """
@@ -38,7 +41,8 @@ def best_reading(search: BasinHopping, doubtful: bool) -> Reading:
     if best.height > search.height + PRIOR_NEPERS and best.find().significant:
         others = (other for other in (search, *controls.values()) if other is not best)
         return how if all(_beats(best, other) for other in others) else "none"
-    return "none" if doubtful and search.significant and not _beats(search, best) else "given"
+    beaten = missed < FAR_CLOSER * best.mismatch if missed else _beats(search, best)
+    return "none" if doubtful and search.significant and not beaten else "given"
 
 
 def _beats(first: BasinHopping, second: BasinHopping) -> bool:

@@ -9,18 +9,12 @@ import numpy as np
 import xarray as xr
 
 from pingfield.errors import option
-from pingfield.inference.model.gains import SUSPECT_MISFIT
 from pingfield.inference.propagation.forward import ForwardModel
 from pingfield.inference.sampling.peaks import LEVEL, Peak
 from pingfield.inference.sampling.sampler import CHAINS
-from pingfield.inference.unknowns import KNOWN_M, RANGE, Unknowns
+from pingfield.inference.unknowns import APART, KNOWN_M, RANGE, Unknowns
 
 Reading = Literal["given", "conjugated", "reversed", "none"]
-
-# A range is clearly not another, or an end of the search, when they differ by this factor.
-EDGE = 1.1
-# A track that misses this share of the sound may be on a wrong peak.
-MOST_MISFIT = 0.1
 
 
 @dataclass(frozen=True)
@@ -28,9 +22,8 @@ class Findings:
     """What the checks judge. A command gives what it has, and the defaults pass.
 
     `points` (draw, axis) are drawn in the `model`, and worth `effective_size` independent ones. The
-    model fits this `reading` of the data. One position has `peaks`, may leave a `misfit`, and has
-    a `best_match` without model error. A track has a `missed_share` of the sound, and
-    `speed_shares` (window) of the top speed.
+    model fits this `reading` of the data, and may leave a `misfit`. One position has `peaks`, and a
+    `best_match` without model error. A track has `speed_shares` (window) of the top speed.
     """
 
     model: ForwardModel
@@ -40,7 +33,6 @@ class Findings:
     peaks: Sequence[Peak] = ()
     misfit: bool = False
     best_match: np.ndarray | None = None
-    missed_share: float = 0.0
     speed_shares: Sequence[float] | np.ndarray = ()
 
 
@@ -62,8 +54,8 @@ def beyond_search(found: Findings) -> str:
     """Few modes reach far, so a nearer place mimics a source beyond all ranges that were tried."""
     (near_m, far_m), ranges_m = found.model.unknowns.cores[:, RANGE], found.points[:, RANGE]
     for side, outside in (
-        (f"beyond {far_m:g}", ranges_m > far_m * EDGE),
-        (f"nearer than {near_m:g}", ranges_m < near_m / EDGE),
+        (f"beyond {far_m:g}", ranges_m > far_m * (1 + APART)),
+        (f"nearer than {near_m:g}", ranges_m < near_m / (1 + APART)),
     ):
         if found.peaks and outside.mean() > 1 - LEVEL:
             return (
@@ -85,7 +77,7 @@ def ambiguous(found: Findings) -> str:
         return ""
     places = np.array([peak.median[:2] for peak in found.peaks])[:, None]
     sizes_m = np.array([places[0, 0, RANGE], found.model.unknowns.environment.water_depth_m])
-    reach_m = (EDGE - 1) * sizes_m
+    reach_m = APART * sizes_m
     around = (abs(found.points[:, :2] - places) < reach_m).all(-1)
     first, rival = around[0].mean(), (around & ~around[0]).mean(1).max()
     match = places[0, 0] if found.best_match is None else found.best_match[:2]
@@ -105,19 +97,13 @@ def too_fast(found: Findings) -> str:
 
 
 def poor_fit(found: Findings) -> str:
-    """A track misses much of the sound, or some of it in an ocean that the priors hold back."""
+    """A track has a misfit, in an ocean that the priors hold back."""
     limits = pressed(found.model.unknowns, found.points)
-    if found.missed_share > SUSPECT_MISFIT and limits:
-        return (
-            f"{limits[0]}, and leaves more than noise; check the environment, or widen "
-            f"{option('uncertain')}"
-        )
-    if found.missed_share <= MOST_MISFIT:
+    if found.peaks or not (found.misfit and limits):
         return ""
     return (
-        f"the best track misses {min(found.missed_share, 1):.0%} of the sound or more, so the "
-        "ocean or the array is far from what is stated; check the environment and "
-        f"{option('phone_depths_m')}"
+        f"{limits[0]}, and leaves more than noise; check the environment, or widen "
+        f"{option('uncertain')}"
     )
 
 

@@ -144,7 +144,7 @@ class Joint:
     def matched(self, fit: Fit, anchor: np.ndarray | None = None) -> np.ndarray:
         """Σ|ĝᴴy|² (window, tone), with each part of a window at its own range."""
         total = np.empty(self.weights.shape)
-        for block, index, fields in self._fields(fit.path[None], fit.point[None], anchor):
+        for block, index, fields in self.fields(fit.path[None], fit.point[None], anchor):
             tone = self.windows.tones[index][block]
             heard = np.vecdot(tone.replicas(fields * fit.gains), tone.vectors)
             total[block, index] = (abs(heard) ** 2).sum(1) @ self.windows.signs
@@ -154,10 +154,6 @@ class Joint:
         """Of each window, against silence."""
         gains, tolls = self.windows.weights(self.error)
         return (gains * self.matched(fit)).sum(1) - tolls
-
-    def explained(self, fit: Fit) -> float:
-        """As `Windows.explained`."""
-        return self.windows.explained(self.matched(fit), self.present)
 
     def height(self, fit: Fit, anchor: np.ndarray | None = None) -> float:
         """The log posterior, but for a constant."""
@@ -212,7 +208,7 @@ class Joint:
         slopes = np.empty((*self.weights.shape, len(steps)))
         own, whole = np.zeros((len(slopes), size, len(steps))), np.zeros((len(steps), len(steps)))
         shares = windows.counts / np.maximum(windows.snapshots, 1)
-        for block, index, fields in self._fields(paths, points, anchor):
+        for block, index, fields in self.fields(paths, points, anchor):
             tone = windows.tones[index][block]
             if len(others):
                 fields = np.concatenate([fields * fit.gains, fields[:, :, :1] * others], 2)
@@ -229,7 +225,7 @@ class Joint:
             whole += each.sum(0)
         return Derivatives(slopes, own, whole[size:, size:])
 
-    def _fields(
+    def fields(
         self, paths: np.ndarray, points: np.ndarray, anchor: np.ndarray | None
     ) -> Iterator[tuple[slice, int, np.ndarray]]:
         """Some windows, the number of a tone, and its fields (window, part, case, phone)."""

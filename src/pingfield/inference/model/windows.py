@@ -27,8 +27,6 @@ SPAN_LOSS = 2e-3
 WEAKEST = 3.0
 # The windows near by tell what s to expect, up to this value.
 NEAR_WINDOWS, MOST_EXPECTED = 31, 2.0
-# The level of the whitened noise is known to about this share.
-LEVEL_ERROR = 0.03
 # This share of a replica's energy is taken to be wrong, even in the best ocean.
 REPLICA_ERROR = 0.03
 
@@ -131,30 +129,15 @@ class Windows:
         gains = trust * snr / (1 + snr)
         return gains, (self.snapshots * (trust * np.log1p(snr) - self.taken * gains)).sum(1)
 
-    def above_noise(self, matched: np.ndarray) -> np.ndarray:
-        """Σ|ĝᴴy|² (window, tone), less what noise gives."""
-        return matched - (1 - self.taken) * self.snapshots
-
     def expecting(self, matched: np.ndarray, present: np.ndarray) -> Self:
         """With s learned from Σ|ĝᴴy|² (window, tone) along a track, where it is `present`."""
         heard, counts = (
             ndimage.convolve1d(present[:, None] * x, np.ones(NEAR_WINDOWS), 0, mode="constant")
-            for x in (self.above_noise(matched), self.snapshots)
+            for x in (matched - (1 - self.taken) * self.snapshots, self.snapshots)
         )
         prior = np.maximum(self.snapshots, 1)
         expected = (heard + prior * self.weakest) / (counts + prior)
         return replace(self, expected=expected.clip(self.weakest / 2, MOST_EXPECTED))
-
-    def explained(self, matched: np.ndarray, present: np.ndarray) -> float:
-        """The share of the energy that is surely above noise which such a track accounts for."""
-        weights = present[:, None] / (1 + self.snr)
-        doubt = 3 * np.sqrt((weights**2 * self.snapshots * self.axes).sum())
-        sure = (weights * self.snapshots * (self.excess - LEVEL_ERROR * self.axes)).sum() - doubt
-        return (
-            float(np.clip((weights * self.above_noise(matched)).sum() / sure, 0, 1))
-            if sure > 0
-            else 1.0
-        )
 
     def misread(self, how: str) -> Self:
         """As if the data were "conjugated", or their phones "reversed"."""

@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.special import softmax
 
-from pingfield.inference.model.gains import tone_pulls
 from pingfield.inference.model.joint import FREEDOM, Derivatives, Fit, Joint, System
 from pingfield.inference.model.mixture import Mixture
 from pingfield.inference.priors import SLOPE, Prior
@@ -65,8 +64,7 @@ def draw_tracks(
     system = System(joint, fit, found, firmness=STUDENT_FIRMNESS)
     # An error of the replicas does not average out over the windows. So the shared values are never
     # trusted more than the joint allows, and less if the tones disagree on them.
-    seen, expected = tone_pulls(system, found, joint.pull(fit)[1], STRETCHES, True)
-    power = min(1, spread, (expected + 1e-9) / (seen + 1e-9)) / spread
+    power = min(1, spread, _agreement(system, found, joint.pull(fit)[1])) / spread
     profile = sorted(slope_profile(joint, fit), key=lambda each: -each[0])
     parts = [Expansion(joint, each, height, spread, power) for height, each in profile]
     centres = np.array([part.fit.point[2:] for part in parts])
@@ -101,6 +99,18 @@ def _log_prior(priors: list[Prior], values: np.ndarray) -> np.ndarray:
         allowed = np.isfinite(prior.scale) | ((prior.low <= x) & (x <= prior.high))
         total += np.where(allowed, np.log(prior.shape(x)), -np.inf)
     return total
+
+
+def _agreement(system: System, found: Derivatives, stiffness: np.ndarray) -> float:
+    """How far noise would scatter the pulls on the shared values, of each tone in each stretch of
+    time, over how far they are seen to scatter. Both are sums of squares in deviations."""
+    own, shared = np.split(found.slopes, [system.step.shape[1]], -1)
+    each = shared - own @ system.follows
+    pulls = np.concatenate([part.sum(0) for part in np.array_split(each, STRETCHES)])
+    pulls -= pulls.mean(0)
+    covariance = np.linalg.inv(system.curvature + stiffness)
+    expected = np.trace(covariance @ system.curvature) * (1 - 1 / len(pulls))
+    return float((max(expected, 0) + 1e-9) / (np.vdot(pulls @ covariance, pulls) + 1e-9))
 
 
 def _spread(found: Derivatives, present: np.ndarray) -> float:

@@ -6,14 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pingfield.inference.model.gains import SUSPECT_MISFIT, doubtful, with_gain_errors
+from pingfield.inference.model.gains import with_gain_errors
 from pingfield.inference.model.joint import Fit, Joint
+from pingfield.inference.model.mismatch import SUSPECT_MISFIT, mismatch
 from pingfield.inference.model.windows import Windows
+from pingfield.inference.priors import SLOPE
 from pingfield.inference.propagation.forward import ForwardModel
 from pingfield.inference.search.hopping import PATIENCE, BasinHopping
 from pingfield.inference.search.lattice import CELL_ERROR, Lattice, Smoothed
 from pingfield.inference.search.slopes import slope_profile
-from pingfield.inference.unknowns import RANGE
+from pingfield.inference.unknowns import APART, RANGE
 
 # Each restart scans this many oceans, and climbs from the best few.
 OCEANS, CLIMBS = 32, 4
@@ -52,13 +54,13 @@ class TrackSearch(BasinHopping):
     @property
     def doubtful(self) -> bool:
         """Whether the best track leaves more than noise."""
-        return doubtful(*self.found[0][:2])
+        return mismatch(*self.found[0][:2]).misfit
 
     @property
     def mismatch(self) -> float:
-        """Never below what the replicas themselves may miss."""
-        joint, fit, _ = self.found[0]
-        return 1 - joint.explained(fit) + SUSPECT_MISFIT / 2
+        """Never below what noise may hide, or the replicas themselves may miss."""
+        share, deviation = mismatch(*self.found[0][:2])
+        return max(share, deviation, SUSPECT_MISFIT / 2)
 
     @property
     def significant(self) -> bool:
@@ -68,6 +70,18 @@ class TrackSearch(BasinHopping):
     def beyond_chance(self) -> bool:
         unknowns, axes = len(self.model.centre), self.windows.axes.sum()
         return self.height > STRONG_NEPERS * unknowns and axes > OVERDETERMINED * unknowns
+
+    @property
+    def lead_nepers(self) -> float:
+        """The log odds of the best track against the best that mostly lies elsewhere."""
+        joint, best, _ = self.found[0]
+        water_m = self.model.unknowns.environment.water_depth_m
+        reach_m = APART * np.c_[best.path[:, 0], np.full(len(best.path), water_m)]
+        for _, fit, evidence in self.found:
+            apart = (abs(fit.path - best.path)[:, ::2] > reach_m).any(1)
+            if joint.present @ apart > joint.present.sum() / 2:
+                return self.height - evidence
+        return np.inf
 
     def misread(self, how: str) -> "TrackSearch":
         return TrackSearch(self.model, self.windows.misread(how), self._speed_m_s, self.rng)
@@ -82,7 +96,14 @@ class TrackSearch(BasinHopping):
         super().restart(number, effort)
 
     def oceans(self) -> np.ndarray:
-        return np.r_[self.model.centre[None], self.model.unknowns.explore(OCEANS - 1, self.rng)]
+        """The stated one, that with a ladder of slopes, and then any."""
+        unknowns, oceans = self.model.unknowns, self.model.unknowns.explore(OCEANS, self.rng)
+        oceans[0] = self.model.centre
+        if SLOPE in unknowns.names:
+            axis, rungs = unknowns.names.index(SLOPE), oceans[1::2]
+            shares = (np.arange(len(rungs)) + self.rng.random()) / len(rungs)
+            rungs[:], rungs[:, axis] = oceans[0], unknowns.priors[axis].quantile(shares, 0.2)
+        return oceans
 
     def scan_and_climb(self, oceans: np.ndarray, effort: float) -> tuple[np.ndarray, float]:
         log_prior, lattice = self.model.unknowns.log_prior, self._coarse

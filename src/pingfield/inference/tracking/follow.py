@@ -7,8 +7,9 @@ import xarray as xr
 from scipy.special import expit
 
 from pingfield.inference.checks.controls import best_reading
-from pingfield.inference.model.gains import doubtful, misfit, with_gain_errors
+from pingfield.inference.model.gains import with_gain_errors
 from pingfield.inference.model.joint import Fit, Joint
+from pingfield.inference.model.mismatch import mismatch
 from pingfield.inference.model.windows import Windows, spans
 from pingfield.inference.propagation.forward import ForwardModel
 from pingfield.inference.sampling.track_posterior import draw_tracks
@@ -18,7 +19,7 @@ from pingfield.inference.search.lattice import Lattice
 from pingfield.inference.search.tracks import TrackSearch
 from pingfield.inference.tracking.doppler import listen
 from pingfield.inference.tracking.plan import TrackPlan
-from pingfield.inference.tracking.report import Draws, jumping_windows, report
+from pingfield.inference.tracking.report import Draws, report
 from pingfield.inference.tracking.spectra import Sound
 from pingfield.runtime.progress import Progress
 
@@ -70,11 +71,11 @@ def follow(
     _, fit = joint.climb(replace(fit, path=smoothed.path), 3)
     if smoothed.evidence > CHANCE_NEPERS:
         coarse = Lattice(model, cells, (1, 1), windows.length_s, speed_m_s)
-        jumps = jumping_windows(fit.path[:, 0], joint.present > 0.5, windows.length_s, speed_m_s)
-        joint, fit = with_drifts(joint, fit, coarse, bool(jumps.any()) or search.doubtful)
+        joint, fit = with_drifts(joint, fit, coarse, mismatch(joint, fit).misfit)
     fit = with_gain_errors(joint, fit)
-    good = not (doubtful(joint, fit) or windows.modal_noise)
-    reading = best_reading(search, not good)
+    missed = mismatch(joint, fit)
+    good = not (missed.misfit or windows.modal_noise)
+    reading = best_reading(search, not good, missed.share if missed.misfit else 0)
     # The controls are steady, so their chance matches say nothing against a good fit with drifts.
     reading = "given" if reading == "none" and good and joint.drifts else reading
     windows = windows.expecting(joint.matched(fit), joint.present)
@@ -95,11 +96,10 @@ def follow(
     _, fit = joint.settled(replace(fit, path=np.c_[smoothed.path, fit.path[:, 3:]]))
     points, paths, on_track = _draws(joint, fit, places, cells, rng)
     on_track *= expit(smoothed.evidence - search.wrong_nepers)
-    explained = windows.explained(joint.matched(fit), present)
+    if not (joint.drifts or len(fit.gain_errors)):  # The search's tracks had neither.
+        on_track *= expit(search.lead_nepers * len(windows) / len(search.windows))
     drifts = {model.unknowns.names[axis]: joint.points(fit)[:, axis] for axis in joint.drifts}
-    posterior = Draws(
-        points, paths, on_track, present, explained, misfit(joint, fit), fit.gains, drifts
-    )
+    posterior = Draws(points, paths, on_track, present, mismatch(joint, fit), fit.gains, drifts)
     progress(1)
     result = report(posterior, plan, model, windows.length_s, reading).assign(
         p_value=("time_s", np.exp(-smoothed.support.clip(0))),

@@ -8,7 +8,7 @@ import xarray as xr
 from pingfield.errors import option
 from pingfield.inference.checks.withholding import Findings, Reading, objection, prior_notes
 from pingfield.inference.localization import interval_names
-from pingfield.inference.model.gains import GOOD_FIT
+from pingfield.inference.model.mismatch import Mismatch
 from pingfield.inference.propagation.forward import ForwardModel
 from pingfield.inference.sampling.peaks import interval
 from pingfield.inference.tracking.plan import TrackPlan
@@ -23,16 +23,14 @@ SURELY_PRESENT, SURELY_ON_TRACK = 0.995, 0.9
 @dataclass(frozen=True)
 class Draws:
     """Draws of `points` (draw, axis) and `paths` (draw, window, 3). For each window, the share that
-    is `on_track`, and the chance that a source is `present`. The share of the tones' energy that is
-    `explained`, the `misfit` as `posterior` has it, and the phones' complex `gains`. The
-    values (window) of any unknowns that `drift`."""
+    is `on_track`, and the chance that a source is `present`. The track's `mismatch`, the phones'
+    complex `gains`, and the values (window) of any unknowns that `drift`."""
 
     points: np.ndarray
     paths: np.ndarray
     on_track: np.ndarray
     present: np.ndarray
-    explained: float
-    misfit: float
+    mismatch: Mismatch
     gains: np.ndarray
     drift: dict[str, np.ndarray]
 
@@ -50,7 +48,7 @@ def report(
     given &= ~jumping
     speeds = abs(np.median(found.paths[..., 1], 0)[given]) / plan.max_speed_m_s
     against = objection(
-        Findings(model, found.points, reading, missed_share=found.misfit, speed_shares=speeds)
+        Findings(model, found.points, reading, misfit=found.mismatch.misfit, speed_shares=speeds)
     )
     given &= not against
     shown = np.where(given, 1, np.nan)
@@ -87,7 +85,7 @@ def report(
     notes = [f"no position is given: {against}"] if against else _withheld(found, given, jumping)
     if given.any():
         notes += _cautions(found, unknowns, outside)
-    result = result.assign(fits=np.int8(given.any()), explained_share=found.explained)
+    result = result.assign(fits=np.int8(given.any()), explained_share=1 - found.mismatch.least)
     return result.assign_attrs(notes="\n".join(notes))
 
 
@@ -134,9 +132,9 @@ def _cautions(found: Draws, unknowns: Unknowns, outside: np.ndarray) -> list[str
         for name, values in found.drift.items()
         if np.ptp(values) > 1
     ]
-    if found.explained < GOOD_FIT:
+    if found.mismatch.misfit:
         lines.append(
-            f"the track explains only {found.explained:.0%} of the tones' energy; the ocean or the "
+            f"the track misses {found.mismatch.share:.0%} of the tones' energy; the ocean or the "
             "array differs from the model, or some tones belong to another source"
         )
     if count := int((outside > 0.5).sum()):
