@@ -16,6 +16,12 @@ def search(height, mismatch=0.3, *, doubtful=False, beyond_chance=False):
     return found
 
 
+def beside(given, conjugated, reversed_):
+    given.misread = {"conjugated": conjugated, "reversed": reversed_}.get
+    given.model = SimpleNamespace(unknowns=SimpleNamespace(phones=Phones.at(np.arange(5, 50))))
+    return given
+
+
 @pytest.mark.parametrize(
     ("given", "conjugated", "reversed_", "reading"),
     [
@@ -34,6 +40,10 @@ def search(height, mismatch=0.3, *, doubtful=False, beyond_chance=False):
     ],
 )
 def test_the_reading_that_the_data_support(given, conjugated, reversed_, reading):
-    given.misread = {"conjugated": conjugated, "reversed": reversed_}.get
-    given.model = SimpleNamespace(unknowns=SimpleNamespace(phones=Phones.at(np.arange(5, 50))))
-    assert best_reading(given, given.doubtful) == reading
+    assert best_reading(beside(given, conjugated, reversed_), given.doubtful) == reading
+
+
+@pytest.mark.parametrize(("height", "missed", "reading"), [(60, 0.12, "none"), (36, 0.08, "given")])
+def test_a_track_with_a_misfit_must_match_far_better_however_high_it_is(height, missed, reading):
+    given = beside(search(height), search(35), search(25))
+    assert best_reading(given, True, missed) == reading

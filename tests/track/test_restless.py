@@ -40,9 +40,7 @@ def right(result, course):
 @pytest.mark.parametrize(
     ("name", "restless"), [("array_tilt_m", {"sway_m": 7}), ("thermocline_shift_m", {"wave_m": 6})]
 )
-def test_a_drift_is_followed_with_the_source(site, name, restless, monkeypatch):
-    """The steady track jumps, which is reason enough to look for drifts."""
-    monkeypatch.setattr("pingfield.inference.search.drifts.LEAST_NEPERS", 6)
+def test_a_drift_is_followed_with_the_source(site, name, restless):
     course = Course.passing(150, 3, 2000, 40, 35)
     data, swings = snapshots(site, course, **restless)
     result = pingfield.track(data, **site.search)

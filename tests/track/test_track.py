@@ -71,7 +71,7 @@ def test_an_ocean_at_the_limit_of_its_prior_is_tracked_and_allowed_for(site):
     assert "presses on array_offset_m" in result.notes
     assert right(result, site.course).all()
     assert held(result, site.course).mean() > 0.5
-    assert "widen uncertain" in far.notes
+    assert "presses on array_offset_m" in far.notes
     assert far.range_m.isnull().all()
 
 

@@ -42,7 +42,7 @@ def above_noise(model, samples, course):
     windows = doppler.listen(streamed(samples), model.frequencies_hz, spans(model), 10).windows
     joint = Joint(model, windows, np.ones(len(windows)), 0, 10)
     matched = joint.matched(Fit(path_of(course, windows.time_s), model.centre))
-    return (windows.above_noise(matched) / windows.snapshots).mean()
+    return (matched / windows.snapshots - (1 - windows.taken)).mean()
 
 
 @given(st.integers(0, 2**32), st.integers(1, 4))

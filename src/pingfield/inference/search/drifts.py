@@ -18,21 +18,16 @@ LEAST_NEPERS = 2
 SOUGHT_ERROR = 0.03
 
 
-def with_drifts(joint: Joint, fit: Fit, lattice: Lattice, doubtful: bool) -> tuple[Joint, Fit]:
+def with_drifts(joint: Joint, fit: Fit, lattice: Lattice) -> tuple[Joint, Fit]:
     """The same `joint` and `fit`, unless the sound fits clearly better with drifts.
 
-    They are sought if the fit is `doubtful`, or small ones gain more than chance. The steady fit
-    may be in a wrong ocean, so the search starts from the stated one too.
+    The steady fit may be in a wrong ocean, so the search starts from the stated one too.
     """
     model = joint.model
     axes = [axis for axis, name in enumerate(model.unknowns.names) if name in DRIFTING]
     if not axes or len(fit.path) < 3:
         return joint, fit
     rough = replace(joint, error=CELL_ERROR)
-    small, steady = replace(rough, drifts=dict.fromkeys(axes, 1.0)), _nepers(rough, fit)
-    _, near = small.climb(replace(fit, path=np.pad(fit.path, [(0, 0), (0, len(axes))])), 2)
-    if not doubtful and _nepers(small, near) < steady + LEAST_NEPERS / 2:
-        return joint, fit
     found = [
         (*_acquired(rough, np.r_[fit.typical[:2], point[2:]], lattice, axes, axis), axis)
         for point in (fit.point, model.centre)
@@ -41,7 +36,7 @@ def with_drifts(joint: Joint, fit: Fit, lattice: Lattice, doubtful: bool) -> tup
     _, best, axis = max(found, key=lambda each: _nepers(*each[:2]))
     found.append((*_acquired(rough, best.typical, lattice, axes, axis), axis))
     drifting, best, _ = max(found, key=lambda each: _nepers(*each[:2]))
-    if _nepers(drifting, best) < steady + LEAST_NEPERS:
+    if _nepers(drifting, best) < _nepers(rough, fit) + LEAST_NEPERS:
         return joint, fit
     drifting = replace(drifting, error=joint.error)
     return drifting, drifting.settled(best)[1]

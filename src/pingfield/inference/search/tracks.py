@@ -8,7 +8,7 @@ import numpy as np
 
 from pingfield.inference.model.gains import with_gain_errors
 from pingfield.inference.model.joint import Fit, Joint
-from pingfield.inference.model.mismatch import SUSPECT_MISFIT, mismatch
+from pingfield.inference.model.mismatch import SUSPECT_MISFIT, Mismatch, mismatch
 from pingfield.inference.model.windows import Windows
 from pingfield.inference.priors import SLOPE
 from pingfield.inference.propagation.forward import ForwardModel
@@ -19,9 +19,8 @@ from pingfield.inference.unknowns import APART, RANGE
 
 # Each restart scans this many oceans, and climbs from the best few.
 OCEANS, CLIMBS = 32, 4
-# For each unknown, a wrong peak that hides the right one can gain the first log evidence. With the
-# second, its misfit would show.
-WRONG_NEPERS, STRONG_NEPERS = 3.5, 80
+# For each unknown, a wrong peak that hides the right one can gain this much log evidence.
+WRONG_NEPERS = 3.5
 # A wrong model cannot match data that have this many axes for each unknown.
 OVERDETERMINED = 5
 # A climb may change a track's ranges by this factor.
@@ -52,15 +51,13 @@ class TrackSearch(BasinHopping):
         """The log evidence that a wrong peak can gain by its choice of ocean."""
 
     @property
-    def doubtful(self) -> bool:
-        """Whether the best track leaves more than noise."""
-        return mismatch(*self.found[0][:2]).misfit
+    def _missed(self) -> Mismatch:
+        return mismatch(*self.found[0][:2])
 
     @property
     def mismatch(self) -> float:
         """Never below what noise may hide, or the replicas themselves may miss."""
-        share, deviation = mismatch(*self.found[0][:2])
-        return max(share, deviation, SUSPECT_MISFIT / 2)
+        return max(*self._missed, SUSPECT_MISFIT / 2)
 
     @property
     def significant(self) -> bool:
@@ -68,8 +65,9 @@ class TrackSearch(BasinHopping):
 
     @property
     def beyond_chance(self) -> bool:
-        unknowns, axes = len(self.model.centre), self.windows.axes.sum()
-        return self.height > STRONG_NEPERS * unknowns and axes > OVERDETERMINED * unknowns
+        """A misfit would show, if there were one."""
+        clear = self._missed.deviation < SUSPECT_MISFIT
+        return clear and self.windows.axes.sum() > OVERDETERMINED * len(self.model.centre)
 
     @property
     def lead_nepers(self) -> float:
@@ -87,7 +85,7 @@ class TrackSearch(BasinHopping):
         return TrackSearch(self.model, self.windows.misread(how), self._speed_m_s, self.rng)
 
     def patience(self) -> int:
-        return PATIENCE if self.doubtful else 1 if self.beyond_chance else PATIENCE - 1
+        return PATIENCE if self._missed.misfit else 1 if self.beyond_chance else PATIENCE - 1
 
     def restart(self, number: int = 0, effort: float = 1.0) -> None:
         """One in four goes beyond the ranges that were asked for, as does a search of one ocean."""

@@ -69,9 +69,9 @@ def follow(
     smoothed = lattice.smooth(lattice.surfaces(windows, fit.point))
     joint = Joint(model, windows, smoothed.present, windows.replica_error, speed_m_s)
     _, fit = joint.climb(replace(fit, path=smoothed.path), 3)
-    if smoothed.evidence > CHANCE_NEPERS:
+    if mismatch(joint, fit).misfit:
         coarse = Lattice(model, cells, (1, 1), windows.length_s, speed_m_s)
-        joint, fit = with_drifts(joint, fit, coarse, mismatch(joint, fit).misfit)
+        joint, fit = with_drifts(joint, fit, coarse)
     fit = with_gain_errors(joint, fit)
     missed = mismatch(joint, fit)
     good = not (missed.misfit or windows.modal_noise)

@@ -85,6 +85,8 @@ def report(
     notes = [f"no position is given: {against}"] if against else _withheld(found, given, jumping)
     if given.any():
         notes += _cautions(found, unknowns, outside)
+    if given.any() or reading == "none":
+        notes += prior_notes(unknowns, found.points)
     result = result.assign(fits=np.int8(given.any()), explained_share=1 - found.mismatch.least)
     return result.assign_attrs(notes="\n".join(notes))
 
@@ -139,7 +141,7 @@ def _cautions(found: Draws, unknowns: Unknowns, outside: np.ndarray) -> list[str
         )
     if count := int((outside > 0.5).sum()):
         lines.append(f"the source is beyond the search in {count} windows; widen the search")
-    return lines + prior_notes(unknowns, found.points)
+    return lines
 
 
 def _summary(name: str, draws: np.ndarray) -> dict[str, np.ndarray]:
