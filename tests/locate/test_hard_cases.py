@@ -5,7 +5,7 @@ import pytest
 
 import pingfield
 from pingfield.mfp.simulation import complex_normal
-from pingfield.ocean import Environment, LocalModes
+from pingfield.ocean import Environment, LocalModes, solve_modes
 from pingfield.streams import stream
 from pingfield.studies.validation import _coverage_cases as cases
 
@@ -83,6 +83,24 @@ def test_noise_from_afar_is_given_no_narrow_interval():
         result = located_in(cases._noise(SET_UP, usual, point, "distant", 77, index))
         widths_m.append((result.range_high_m - result.range_low_m)[0].item())
     assert min(widths_m) > 1500
+
+
+@pytest.mark.parametrize(("afar_m", "level_db"), [(15_000, 20), (15_000, 40), (0, 40)])
+def test_loud_noise_in_the_modes_of_another_ocean_is_no_source(afar_m, level_db):
+    """The array leans by 1°, and the noise has lost its steep modes on the way."""
+    rng, phones_m, heard = np.random.default_rng(0), SET_UP.array.depth_m, []
+    for tone_hz in SET_UP.frequencies_hz:
+        modes = solve_modes(SET_UP.environment.with_values({"water_depth_m": 74.2}), tone_hz)
+        k, shapes = modes.k_per_m, modes.shapes(phones_m + 0.6)
+        shapes *= np.exp(-1j * np.outer(phones_m * np.radians(1), k.real) + k.imag * afar_m)
+        modal = complex_normal(rng, (4, len(k))) @ shapes.T
+        heard.append(modal / modal.std() * 10 ** (level_db / 20) + complex_normal(rng, modal.shape))
+    assert located_in(np.array(heard)).p_value > 0.05
+
+
+def test_a_pair_needs_very_strong_evidence():
+    """Two replicas match the one source in the deeper water 45 times as well as one."""
+    assert located("none", 9, "water_depth_m")[0].source.max() == 1
 
 
 @pytest.mark.parametrize("seed", [1, 10, 23])

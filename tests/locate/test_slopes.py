@@ -17,6 +17,7 @@ from pingfield.io.environments import read_environment
 from pingfield.mfp.observation import Observation
 from pingfield.mfp.simulation import complex_normal
 from pingfield.ocean import LocalModes
+from pingfield.studies.validation import _seas
 
 CASES, SEARCH = Path(__file__).parent / "cases", ("1000:8000:50", "1:88:1")
 SHELF, PHONES_M = read_environment("hudson_canyon"), np.linspace(10, 65, 12)
@@ -42,8 +43,7 @@ def test_an_unstated_slope_is_found(name, source_m, slope_deg):
 
 def test_a_source_behind_a_stated_ridge_is_found():
     result = pingfield.locate(CASES / "ridge.npz", CASES / "ridge.yaml", *SEARCH)
-    assert [result.range_m[0], result.depth_m[0]] == pytest.approx([4380, 52], rel=0.01)
-    assert result.notes == ""
+    assert_held(result, 4380, 52)
 
 
 @pytest.mark.parametrize(
@@ -104,9 +104,7 @@ def test_a_mode_near_cutoff_at_the_array_keeps_its_loss_down_a_slope():
     spans |= {"seabed_slope_deg": (0, 0.4)}
     beliefs = {name: Prior.uniform(*span) for name, span in spans.items()}
     model = ForwardModel(Unknowns(SHELF, Phones.at(np.arange(10, 71, 4)), beliefs), [94])
-    point = np.array([[3200, 11.4, 0.21, 71.8]])
-    model.refine(point, 1e-4, 1)
-    assert mismatch(model.fields(point), model.exact_fields(point)) < 0.003
+    assert mismatch_at(model, 3200, 11.4, 0.21, 71.8) < 0.003
 
 
 def sloping_model(**spans):
@@ -116,11 +114,14 @@ def sloping_model(**spans):
 
 
 def mismatch_at(model, *point):
+    """Against the parabolic equation."""
     model.refine(points := np.array([point], float), 1e-5, 1)
-    return mismatch(model.fields(points), model.exact_fields(points)).item()
+    ocean, phones_m = model.unknowns.transect_at(points[0]), model.unknowns.phones.depth_m
+    exact = _seas.field(ocean, model.frequencies_hz.item(), phones_m, point[:2], 0)
+    return mismatch(model.fields(points), exact).item()
 
 
-def test_the_wavefronts_of_an_unstated_slope_are_bent_as_coupled_modes_are():
+def test_the_wavefronts_of_an_unstated_slope_are_bent_as_the_parabolic_equation_has_them():
     model, points = sloping_model(), product((2500, 3500), (20, 35), (-0.6, 0.5))
     assert np.mean([mismatch_at(model, *point) for point in points]) < 0.01
 
@@ -132,6 +133,17 @@ def test_over_a_slope_even_a_perfect_fit_has_an_error_that_does_not_average_out(
     heard = 20 * replica + complex_normal(np.random.default_rng(0), (1, 50, 12))
     noise = NoiseModel(model, point, snr=17).weighed(Observation.from_snapshots(heard), replica[0])
     assert noise.snapshots > 30 if flat else noise.snapshots < 15
+
+
+@pytest.mark.parametrize("point", [(1780, 70, -0.16), (1770, 79, 0.43), (1490, 18, -0.87)])
+def test_a_mode_that_is_cut_off_on_part_of_the_way_still_carries_sound(point):
+    bottom = {"sound_speed_m_s": 1700, "density_g_cm3": 1.8, "attenuation_db_per_wavelength": 0.4}
+    sand = {"water_depth_m": 100, "water": {"sound_speed_m_s": 1500}, "bottom": bottom}
+    spans = {"range_m": (500, 4000), "depth_m": (5, 90), "seabed_slope_deg": (-1, 1)}
+    beliefs = {name: Prior.uniform(*span) for name, span in spans.items()}
+    unknowns = Unknowns(read_environment(sand), Phones.at(np.linspace(10, 90, 20)), beliefs)
+    errors = [mismatch_at(ForwardModel(unknowns, [f]), *point) for f in (102, 125, 168)]
+    assert np.mean(errors) < 0.01
 
 
 def test_the_shapes_at_a_source_up_a_slope_follow_the_thermocline():

@@ -66,8 +66,9 @@ class NoiseModel:
     """The noise that an array may hear in the ocean of `model`.
 
     Model error has the modes of the ocean of `point`, with the `snr` (tone) at a phone. With no
-    `point`, its place is taken by noise from afar with equipartition. `measured` (tone, phone,
-    phone) may be rough, or of low rank: how far to trust it is fitted too.
+    `point`, its place is taken by noise from afar: that of the CSDMs `afar` (tone, phone, phone),
+    or with equipartition. `measured` (tone, phone, phone) may be rough, or of low rank: how far to
+    trust it is fitted too.
     """
 
     def __init__(
@@ -76,11 +77,12 @@ class NoiseModel:
         point: np.ndarray | None = None,
         measured: np.ndarray | None = None,
         snr: np.ndarray | float = 0,
+        afar: np.ndarray | None = None,
     ) -> None:
         *parts, mixed = model.surface_noise
         modal = mixed if point is None else _random_modes(model, point)
         white = WHITE_ERROR * _trace(modal)[:, None, None] / modal.shape[1]
-        parts.append(modal + white * np.eye(modal.shape[1]))
+        parts.append(modal + white * np.eye(modal.shape[1]) if afar is None else afar)
         parts += [] if measured is None else [measured]
         tones, phones, _ = parts[0].shape
         powers = _trace(np.array(parts)) / phones
@@ -93,7 +95,7 @@ class NoiseModel:
         priors = PARTS[: len(parts)].copy()
         priors[MODEL_ERROR] = PARTS[DISTANT if point is None else MODEL_ERROR]
         unknowns, error = model.unknowns, USUAL_ERROR
-        self._varying = bool(np.any(snr)) and point is not None and not unknowns.flat_at(point)
+        self._varying = point is not None and not unknowns.flat_at(point)
         if self._varying:
             error, priors[MODEL_ERROR, 1] = PATH_ERROR, PATH_NEPERS
         self._means = priors[:, :1].repeat(tones, 1)
@@ -239,6 +241,22 @@ def _cost(
 
 def _trace(matrices: np.ndarray) -> np.ndarray:
     return np.linalg.trace(matrices).real
+
+
+def stripped_modes(model: ForwardModel, point: np.ndarray, range_m: float) -> np.ndarray:
+    """The CSDMs (tone, phone, phone) of noise that had the same power in every trapped mode, this
+    far away in the ocean of `point`."""
+    cut_offs = 2 * np.pi * model.frequencies_hz / model.unknowns.environment.trapping_speed_m_s
+    factors = zip(model.modal_factors(point, np.zeros(1)), cut_offs, strict=True)
+    return np.array(
+        [
+            phones
+            * (k.real > cut_off)
+            * np.exp(2 * range_m * (k.imag - k.imag.max()))
+            @ phones.conj().T
+            for (k, _, phones), cut_off in factors
+        ]
+    )
 
 
 def _random_modes(model: ForwardModel, point: np.ndarray) -> np.ndarray:

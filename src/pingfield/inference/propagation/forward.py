@@ -114,9 +114,10 @@ class ForwardModel:
         return fields
 
     def exact_fields(self, points: np.ndarray) -> np.ndarray:
-        """As `fields`, from the solvers and no table, all in the ocean of the first point."""
+        """As `fields`, from the solvers and no table, all in the ocean of the first point. Where
+        that changes with range, there are only the tables."""
         if self.unknowns.transect_at(points[0]).range_dependent:
-            return np.hstack([self._solver.sloping_fields(point) for point in points])
+            return self.fields(points)
         return self._solver.fields(self._solver.solve(points[0]), points)
 
     def modal_factors(

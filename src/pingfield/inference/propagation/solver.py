@@ -10,7 +10,6 @@ from pingfield.inference.propagation.mode_table import Audible, Matching, ModeTa
 from pingfield.inference.unknowns import DEEPEST_SOURCE, DEPTH, RANGE, Unknowns
 from pingfield.ocean import (
     Environment,
-    LocalModes,
     Modes,
     WholeField,
     solve_modes,
@@ -52,17 +51,6 @@ class Solver:
             else solve_modes(environment, tone_hz)
             for tone_hz, whole in zip(self.frequencies_hz, self._whole, strict=True)
         ]
-
-    def sloping_fields(self, point: np.ndarray) -> np.ndarray:
-        """The replicas (tone, 1, phone) of local modes along the ocean of `point`."""
-        (further_m,), (phones_m,) = self.unknowns.places_m(point[None])
-        ocean, fields = self.unknowns.transect_at(point), []
-        for tone_hz in self.frequencies_hz:
-            local = LocalModes(ocean, tone_hz)
-            heard = local.modes.shapes(phones_m.clip(0))
-            heard *= np.exp(-1j * np.outer(further_m, local.modes.k_per_m))
-            fields.append(local.amplitudes(*point[:2])[0] @ heard.T)
-        return np.array(fields)
 
     def fields(self, solved: list[Modes], points: np.ndarray) -> np.ndarray:
         """The replicas (tone, point, phone) that are sums of these modes of a flat ocean."""

@@ -2,6 +2,7 @@
 
 Adiabatic modes have the mean wavenumber k̄ = ∫k dr / r, and the shapes of the source's own ocean.
 Both are tabulated for one ocean at *stations*: water depths, for each water profile.
+They include the first leaky modes: one that is cut off on part of the way still carries sound.
 Only their differences from the array's are used, so that a flat ocean is left exactly as it is.
 """
 
@@ -13,7 +14,8 @@ import numpy as np
 from pingfield.errors import InputError
 from pingfield.inference.propagation.solver import Solver
 from pingfield.inference.unknowns import DEEPEST_SOURCE, RANGE
-from pingfield.ocean import LocalModes, Modes, solve_modes
+from pingfield.ocean import Environment, LocalModes, Modes, solve_modes
+from pingfield.ocean.whole_field import solve_poles
 from pingfield.runtime.jit import kernel
 
 # The logarithm of water depth grows by this much from one station to the next. Derivatives by the
@@ -21,6 +23,8 @@ from pingfield.runtime.jit import kernel
 STATION_STEP, DERIVATIVE_EVERY = 0.033, 4
 # There are this many rows of shapes for each mode, and at most this many profiles and segments.
 ROWS, MAX_WATERS, MAX_SEGMENTS = 12, 16, 256
+# Leaky modes are followed until they are this many times as fast as any trapped mode.
+LEAKY_SPEED = 1.15
 _GAUSS = np.polynomial.legendre.leggauss(4)
 
 
@@ -64,7 +68,7 @@ class Transect:
         self._shapes: list[np.ndarray] = []
         tables, self._scattering = [], []
         for tone, tone_hz in enumerate(solver.frequencies_hz):
-            solved = [[solve_modes(ocean, tone_hz) for ocean in station] for station in oceans]
+            solved = [[_solved(ocean, tone_hz) for ocean in station] for station in oceans]
             like = earlier._shapes[tone][-self._first] if earlier else None
             count = max(len(solved[fullest][0]), 1) if like is None else like.shape[1]
             k = np.array([_wavenumbers(station, nudges, count) for station in solved])
@@ -76,7 +80,9 @@ class Transect:
             _continue_signs(shapes, len(steps), -self._first, like)
             slopes = [_slopes(x, each[1:], nudges) for x, each in zip(shapes, solved, strict=True)]
             self._shapes.append(np.concatenate([shapes, *slopes]))
-        if not any(shapes[-self._first].any() for shapes in self._shapes):
+        at_array = solver.environment(centre)
+        trapping = [n for n, f in enumerate(solver.frequencies_hz) if len(solve_modes(at_array, f))]
+        if not trapping:
             raise InputError(
                 "no mode is trapped at these tones, and only trapped modes can follow a slope; "
                 "give a flat ocean, with seabed_slope_deg fixed at 0"
@@ -86,7 +92,7 @@ class Transect:
         self._k = np.concatenate(tables, 2)  # (station, term, mode)
         if unknowns.stated.range_dependent:
             ocean = unknowns.transect_at(centre)
-            for tone in [n for n, shapes in enumerate(self._shapes) if shapes[-self._first].any()]:
+            for tone in trapping:
                 local = LocalModes(ocean, solver.frequencies_hz[tone])
                 if local.is_rough(unknowns.cores[1, RANGE]):
                     self._scattering.append((tone, self._scattering_of(local, tone)))
@@ -130,7 +136,8 @@ class Transect:
         """W − I (range, from, to), where W turns adiabatic modes into coupled ones.
 
         It acts at one range on the way, so that the modes' phases on each side of it can follow the
-        unknowns. It is fitted by least squares to the coupled modes of the most likely ocean.
+        unknowns. It is fitted by least squares to what coupling adds to the trapped modes of the most
+        likely ocean.
         """
         unknowns, own, k = self._unknowns, self._modes[tone], local.modes.k_per_m
         nodes = int(np.clip(unknowns.farthest_m * k[0].real / 40, 16, 512))
@@ -144,19 +151,21 @@ class Transect:
         sources = wet * self._sources(points, weights, depths_m / seabed_m)[..., own]
         gram = (sources.mT @ sources).astype(float)
         gram += 1e-4 * gram.max() * np.eye(count)
-        coupled = local.amplitudes(ranges_m, depths_m, coupled=True) * k**0.25
-        coupled *= (
-            np.sqrt(ranges_m / (-2j * np.pi))[..., None]
-            * local.modes.environment.water.density_g_cm3
+        coupled, adiabatic = (
+            local.amplitudes(ranges_m, depths_m, coupled=x) for x in (True, False)
+        )
+        density = local.modes.environment.water.density_g_cm3
+        added = (
+            (coupled - adiabatic) * k**0.25 * density * np.sqrt(ranges_m / (-2j * np.pi))[..., None]
         )
         phase = self._wavenumbers(points, self._along(points, 0 * ranges_m))[:, own] * ranges_m
         # A mode that has all but died on the way is not brought back.
         phase.imag = np.maximum(phase.imag, phase.imag.max(1, keepdims=True) - 7)
         matrix = np.zeros((len(points), count, count), complex)
-        matrix[..., : len(k)] = np.linalg.solve(gram, sources.mT @ coupled)[..., :count]
+        matrix[..., : len(k)] = np.linalg.solve(gram, sources.mT @ added)[..., :count]
         phases = self._far_phases(points)[:, own]
         matrix *= (np.exp(1j * phase) * phases)[:, None] * phases.conj()[..., None]
-        return (matrix - np.eye(count)).astype(np.complex64)
+        return matrix.astype(np.complex64)
 
     def _far_phases(self, points: np.ndarray) -> np.ndarray:
         """exp(−i∫k dr) (point, mode) to the source from where modes scatter, which is the mean
@@ -219,6 +228,12 @@ def nearest_changes(
     ]
     order = nearest.argsort(kind="stable").argsort()
     return Changes(*(np.concatenate(each)[order] for each in zip(*parts, strict=True)))
+
+
+def _solved(ocean: Environment, tone_hz: float) -> Modes:
+    """Trapped and leaky, slowest first."""
+    lowest_k = 2 * np.pi * tone_hz / (LEAKY_SPEED * ocean.trapping_speed_m_s)
+    return solve_poles(ocean, tone_hz, 3 * ocean.water_depth_m, lowest_k)
 
 
 def _wavenumbers(solved: list[Modes], nudges: np.ndarray, count: int) -> np.ndarray:

@@ -6,10 +6,13 @@ import numpy as np
 from scipy.special import logsumexp
 
 from pingfield.inference.model.likelihood import Likelihood
-from pingfield.inference.model.noise import NoiseModel
+from pingfield.inference.model.noise import NoiseModel, stripped_modes
 
 if TYPE_CHECKING:
     from pingfield.inference.search.one_source import Search
+
+# Noise alone may have come from this many water depths away, and lost its steep modes on the way.
+AFAR = 50, 150, 450
 
 
 def evidence(search: "Search", snapshots: float) -> tuple[float, float]:
@@ -28,12 +31,19 @@ def evidence(search: "Search", snapshots: float) -> tuple[float, float]:
     whitened = Likelihood(model, data, beside.covariance)
     weights[allowed] += whitened.minus_log_p(points[allowed], snapshots)
     noise = noises.log_probability(data, snapshots, beside)
-    alone = -np.inf
-    for point in None, search.maxima.points[0]:
-        noises = NoiseModel(model, point, search.measured_noise)
-        fit = noises.fit(data, snapshots)
-        alone = max(alone, noises.log_probability(data, snapshots, fit))
-    return float(noise + logsumexp(weights) - np.log(len(points))), max(noise, alone)
+    alone = max(noise, _noise_alone(search, snapshots))
+    return float(noise + logsumexp(weights) - np.log(len(points))), alone
+
+
+def _noise_alone(search: "Search", snapshots: float) -> float:
+    """The log probability of the data as noise in the stated ocean, or as noise from `AFAR` in the
+    best one. That ocean was fitted to the data, which costs half a neper for each of its values."""
+    model, data, best = search.model, search.data, search.maxima.points[0]
+    ranges_m, each = np.multiply(AFAR, model.unknowns.environment.water_depth_m), []
+    for afar in None, *(stripped_modes(model, best, range_m) for range_m in ranges_m):
+        noises = NoiseModel(model, None, search.measured_noise, afar=afar)
+        each.append(noises.log_probability(data, snapshots, noises.fit(data, snapshots)))
+    return max(each[0], logsumexp(each[1:], b=1 / len(AFAR)) - len(best[2:]) / 2)
 
 
 def p_value(search: "Search") -> float:
