@@ -5,9 +5,10 @@ import pytest
 
 import pingfield
 from pingfield.mfp.simulation import complex_normal
-from pingfield.ocean import Environment, LocalModes, solve_modes
+from pingfield.ocean import Environment, solve_modes
 from pingfield.streams import stream
 from pingfield.studies.validation import _coverage_cases as cases
+from pingfield.studies.validation import _seas
 
 SET_UP = cases.Parameters(seabed_error_m_s=90)
 
@@ -111,8 +112,10 @@ def test_in_water_of_one_speed_the_true_slope_is_told_from_its_mirages(seed):
     tones_hz, phones_m, rng = [150, 260, 340], np.linspace(5, 40, 10), np.random.default_rng(seed)
     range_m, depth_m, rise = rng.uniform([1500, 5, -0.25], [4000, 30, 0.4])
     seabed = {"range_m": [0, 2 * range_m], "depth_m": [45, 45 + 90 * rise]}
-    local = [LocalModes(Environment.parse(flat | {"water_depth_m": seabed}), f) for f in tones_hz]
-    heard = np.array([x.pressure(phones_m, np.full(8, range_m), depth_m)[:, 0] for x in local])
+    ocean = Environment.parse(flat | {"water_depth_m": seabed})
+    heard = np.array(
+        [[_seas.field(ocean, f, phones_m, (range_m, depth_m), 0)] * 8 for f in tones_hz]
+    )
     heard += complex_normal(rng, heard.shape) * abs(heard).mean() * 10 ** -rng.uniform(0.5, 1.75)
     data = {"frequency_hz": tones_hz, "depth_m": phones_m, "pressure": heard}
     result = pingfield.locate(data, flat, (500, 5000, 20), (1, 44, 1))

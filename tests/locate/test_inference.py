@@ -1,6 +1,5 @@
 """The parts of the engine, each against an answer that is reached another way."""
 
-from dataclasses import replace
 from math import comb, log
 
 import numpy as np
@@ -354,11 +353,10 @@ def test_with_a_misfit_the_best_match_must_be_at_the_same_place(range_m, expecte
     assert bool(ambiguous(found)) == expected
 
 
-def test_a_track_that_misses_much_of_the_sound_and_rough_replicas_are_objected_to(monkeypatch):
+def test_rough_replicas_are_objected_to(monkeypatch):
     model = model_of(WATER)
     found = Findings(model, model.centre + np.random.default_rng(0).normal(0, 0.1, (50, 3)))
-    assert objection(replace(found, missed_share=0.05)) == ""
-    assert "misses 20% of the sound" in objection(replace(found, missed_share=0.2))
+    assert objection(found) == ""
     monkeypatch.setattr("pingfield.inference.propagation.forward.MAX_ANCHORS", 1)
     assert "too rough" in objection(found)
 

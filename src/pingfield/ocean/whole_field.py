@@ -29,6 +29,8 @@ from pingfield.ocean.riemann_sheets import TRUNCATION_NEPERS, riemann_sheets
 from pingfield.ocean.roots import LostModeError
 
 _LEAKY_NEPERS = 600 / DB_PER_NEPER  # A mode that loses more in one water depth is not listed.
+# A leaky mode is followed to this many times the trapping speed, and its neighbours' loss.
+_FOLLOWED_SPEED, _UNLIKE_LOSS = 1.15, 3
 _CUT_OFF = 1e-11  # Of a mesh's radius. A smaller k² is mostly rounding.
 
 
@@ -161,6 +163,21 @@ def solve_poles(
         sheets = riemann_sheets(environment, column, nearest_m, lowest_k)
         poles = tuple(sheet.poles() for sheet in sheets)
     return Modes(environment, column.frequency_hz, wavenumbers(poles), poles)
+
+
+def solve_followed_modes(environment: Environment, frequency_hz: float) -> Modes:
+    """Over a fluid half-space, the trapped and first leaky modes that keep their order as the depth
+    changes.
+
+    Modes of like loss repel each other. A leaky one of the sediment loses far more than its
+    neighbours, and so passes through them. It is left out.
+    """
+    cut_off = 2 * math.pi * frequency_hz / environment.trapping_speed_m_s
+    nearest_m = 3 * environment.water_depth_m
+    found = solve_poles(environment, frequency_hz, nearest_m, cut_off / _FOLLOWED_SPEED)
+    k, loss = found.k_per_m, np.pad(-found.k_per_m.imag, 1)
+    kept = (k.real > cut_off) | (loss[1:-1] < _UNLIKE_LOSS * np.maximum(loss[:-2], loss[2:]))
+    return replace(found, k_per_m=k[kept], _mode_sets=(found._mode_sets[0].only(kept),))
 
 
 def solve_leaky_modes(environment: Environment, frequency_hz: float) -> Modes:

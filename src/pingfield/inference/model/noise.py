@@ -95,7 +95,7 @@ class NoiseModel:
         priors = PARTS[: len(parts)].copy()
         priors[MODEL_ERROR] = PARTS[DISTANT if point is None else MODEL_ERROR]
         unknowns, error = model.unknowns, USUAL_ERROR
-        self._varying = point is not None and not unknowns.flat_at(point)
+        self._varying = bool(np.any(snr)) and point is not None and not unknowns.flat_at(point)
         if self._varying:
             error, priors[MODEL_ERROR, 1] = PATH_ERROR, PATH_NEPERS
         self._means = priors[:, :1].repeat(tones, 1)

@@ -14,8 +14,8 @@ import numpy as np
 from pingfield.errors import InputError
 from pingfield.inference.propagation.solver import Solver
 from pingfield.inference.unknowns import DEEPEST_SOURCE, RANGE
-from pingfield.ocean import Environment, LocalModes, Modes, solve_modes
-from pingfield.ocean.whole_field import solve_poles
+from pingfield.ocean import LocalModes, Modes, solve_modes
+from pingfield.ocean.whole_field import solve_followed_modes
 from pingfield.runtime.jit import kernel
 
 # The logarithm of water depth grows by this much from one station to the next. Derivatives by the
@@ -23,8 +23,6 @@ from pingfield.runtime.jit import kernel
 STATION_STEP, DERIVATIVE_EVERY = 0.033, 4
 # There are this many rows of shapes for each mode, and at most this many profiles and segments.
 ROWS, MAX_WATERS, MAX_SEGMENTS = 12, 16, 256
-# Leaky modes are followed until they are this many times as fast as any trapped mode.
-LEAKY_SPEED = 1.15
 _GAUSS = np.polynomial.legendre.leggauss(4)
 
 
@@ -68,7 +66,9 @@ class Transect:
         self._shapes: list[np.ndarray] = []
         tables, self._scattering = [], []
         for tone, tone_hz in enumerate(solver.frequencies_hz):
-            solved = [[_solved(ocean, tone_hz) for ocean in station] for station in oceans]
+            solved = [
+                [solve_followed_modes(ocean, tone_hz) for ocean in station] for station in oceans
+            ]
             like = earlier._shapes[tone][-self._first] if earlier else None
             count = max(len(solved[fullest][0]), 1) if like is None else like.shape[1]
             k = np.array([_wavenumbers(station, nudges, count) for station in solved])
@@ -136,8 +136,8 @@ class Transect:
         """W − I (range, from, to), where W turns adiabatic modes into coupled ones.
 
         It acts at one range on the way, so that the modes' phases on each side of it can follow the
-        unknowns. It is fitted by least squares to what coupling adds to the trapped modes of the most
-        likely ocean.
+        unknowns. It is fitted by least squares to what coupling adds to the trapped modes of the
+        most likely ocean.
         """
         unknowns, own, k = self._unknowns, self._modes[tone], local.modes.k_per_m
         nodes = int(np.clip(unknowns.farthest_m * k[0].real / 40, 16, 512))
@@ -228,12 +228,6 @@ def nearest_changes(
     ]
     order = nearest.argsort(kind="stable").argsort()
     return Changes(*(np.concatenate(each)[order] for each in zip(*parts, strict=True)))
-
-
-def _solved(ocean: Environment, tone_hz: float) -> Modes:
-    """Trapped and leaky, slowest first."""
-    lowest_k = 2 * np.pi * tone_hz / (LEAKY_SPEED * ocean.trapping_speed_m_s)
-    return solve_poles(ocean, tone_hz, 3 * ocean.water_depth_m, lowest_k)
 
 
 def _wavenumbers(solved: list[Modes], nudges: np.ndarray, count: int) -> np.ndarray:

@@ -36,14 +36,18 @@ def evidence(search: "Search", snapshots: float) -> tuple[float, float]:
 
 
 def _noise_alone(search: "Search", snapshots: float) -> float:
-    """The log probability of the data as noise in the stated ocean, or as noise from `AFAR` in the
-    best one. That ocean was fitted to the data, which costs half a neper for each of its values."""
+    """The log probability of the data as noise in the stated ocean, or beside model error alone, or
+    from `AFAR`. The last is in the best ocean, which costs half a neper for each fitted value."""
     model, data, best = search.model, search.data, search.maxima.points[0]
-    ranges_m, each = np.multiply(AFAR, model.unknowns.environment.water_depth_m), []
-    for afar in None, *(stripped_modes(model, best, range_m) for range_m in ranges_m):
-        noises = NoiseModel(model, None, search.measured_noise, afar=afar)
-        each.append(noises.log_probability(data, snapshots, noises.fit(data, snapshots)))
-    return max(each[0], logsumexp(each[1:], b=1 / len(AFAR)) - len(best[2:]) / 2)
+
+    def probability(point: np.ndarray | None = None, afar: np.ndarray | None = None) -> float:
+        noises = NoiseModel(model, point, search.measured_noise, afar=afar)
+        return noises.log_probability(data, snapshots, noises.fit(data, snapshots))
+
+    ranges_m = np.multiply(AFAR, model.unknowns.environment.water_depth_m)
+    distant = [probability(afar=stripped_modes(model, best, range_m)) for range_m in ranges_m]
+    occam = np.log(len(AFAR)) + len(best[2:]) / 2
+    return max(probability(), probability(best), logsumexp(distant) - occam)
 
 
 def p_value(search: "Search") -> float:
