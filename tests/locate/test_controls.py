@@ -46,4 +46,4 @@ def test_the_reading_that_the_data_support(given, conjugated, reversed_, reading
 @pytest.mark.parametrize(("height", "missed", "reading"), [(60, 0.12, "none"), (36, 0.08, "given")])
 def test_a_track_with_a_misfit_must_match_far_better_however_high_it_is(height, missed, reading):
     given = beside(search(height), search(35), search(25))
-    assert best_reading(given, True, missed) == reading
+    assert best_reading(given, False, missed) == reading

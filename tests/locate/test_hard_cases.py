@@ -17,13 +17,13 @@ def _search_once(search, *_):
     search.restart()
 
 
-def located_in(heard):
+def located_in(heard, **options):
     data = {"frequency_hz": SET_UP.frequencies_hz, "depth_m": SET_UP.array.depth_m}
     search = SET_UP.environment, SET_UP.ranges_m, SET_UP.depths_m
-    return pingfield.locate(data | {"pressure": heard}, *search, phone_axis=3, seed=0)
+    return pingfield.locate(data | {"pressure": heard}, *search, phone_axis=3, seed=0, **options)
 
 
-def located(case, index, fault=""):
+def located(case, index, fault="", **options):
     """The result, and the true range and depth."""
     usual, rng = cases._usual_errors(SET_UP), stream(77, "c", index)
     point, snr_db = usual.draw(1, rng)[0], 20 + 10 * rng.random()
@@ -31,7 +31,7 @@ def located(case, index, fault=""):
         point[usual.names.index(fault)] = rng.uniform(*faults[fault])
     truth_m = np.array([point[:2], [np.nan] * 2])
     heard = cases._source(SET_UP, usual, point, truth_m, case, snr_db, 77, index)
-    return located_in(heard.conj() if fault == "conjugated" else heard), truth_m[0]
+    return located_in(heard.conj() if fault == "conjugated" else heard, **options), truth_m[0]
 
 
 @pytest.mark.parametrize(
@@ -100,8 +100,8 @@ def test_loud_noise_in_the_modes_of_another_ocean_is_no_source(afar_m, level_db)
 
 
 def test_a_pair_needs_very_strong_evidence():
-    """Two replicas match the one source in the deeper water 45 times as well as one."""
-    assert located("none", 9, "water_depth_m")[0].source.max() == 1
+    """In an ocean wrongly taken as exact, two replicas have 15 times the evidence of one."""
+    assert located("none", 21, exact_environment=True)[0].source.max() == 1
 
 
 @pytest.mark.parametrize("seed", [1, 10, 23])

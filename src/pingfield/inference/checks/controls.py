@@ -29,7 +29,7 @@ def best_reading(search: BasinHopping, doubtful: bool, missed: float = 0) -> Rea
 
     Reversing a horizontal array only mirrors the bearing, so that is not tried.
     """
-    if search.beyond_chance and not doubtful:
+    if search.beyond_chance and not (doubtful or missed):
         return "given"
     phones = search.model.unknowns.phones
     readings: list[Reading] = ["conjugated", "reversed"]
@@ -41,8 +41,8 @@ def best_reading(search: BasinHopping, doubtful: bool, missed: float = 0) -> Rea
     if best.height > search.height + PRIOR_NEPERS and best.find().significant:
         others = (other for other in (search, *controls.values()) if other is not best)
         return how if all(_beats(best, other) for other in others) else "none"
-    beaten = missed < FAR_CLOSER * best.mismatch if missed else _beats(search, best)
-    return "none" if doubtful and search.significant and not beaten else "given"
+    matched = (doubtful and not _beats(search, best)) or missed > FAR_CLOSER * best.mismatch
+    return "none" if matched and search.significant else "given"
 
 
 def _beats(first: BasinHopping, second: BasinHopping) -> bool:

@@ -17,7 +17,8 @@ from pingfield.mfp.observation import Observation
 PEAKS, PAIRED_OCEANS = 120, 32
 # Each round nulls this many sources in turn, and scans for another in so many oceans near each.
 NULLED, OCEANS = (12, 4), 6
-# A pair must have this many times the evidence of one source, and of none.
+# A pair must have this many times the evidence of one source, and of none: "very strong" on
+# Kass and Raftery's scale.
 LEAST_BAYES_FACTOR = 150
 # At sea, model error can pass for a second source with less than this share of the first's power.
 WEAKEST_SECOND = 0.1

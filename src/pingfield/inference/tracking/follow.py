@@ -74,10 +74,12 @@ def follow(
         joint, fit = with_drifts(joint, fit, coarse)
     fit = with_gain_errors(joint, fit)
     missed = mismatch(joint, fit)
-    good = not (missed.misfit or windows.modal_noise)
-    reading = best_reading(search, not good, missed.share if missed.misfit else 0)
+    # At one tone, free gains can make any place match.
+    doubtful = windows.modal_noise or (len(windows.tones) == 1 and len(fit.gain_errors) > 0)
+    reading = best_reading(search, doubtful, missed.share if missed.misfit else 0)
     # The controls are steady, so their chance matches say nothing against a good fit with drifts.
-    reading = "given" if reading == "none" and good and joint.drifts else reading
+    if reading == "none" and joint.drifts and not (doubtful or missed.misfit):
+        reading = "given"
     windows = windows.expecting(joint.matched(fit), joint.present)
     progress(0.8)
 
