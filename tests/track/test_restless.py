@@ -40,7 +40,9 @@ def right(result, course):
 @pytest.mark.parametrize(
     ("name", "restless"), [("array_tilt_m", {"sway_m": 7}), ("thermocline_shift_m", {"wave_m": 6})]
 )
-def test_a_drift_is_followed_with_the_source(site, name, restless):
+def test_a_drift_is_followed_with_the_source(site, name, restless, monkeypatch):
+    """Even if the data, scrambled, match better than any steady track does."""
+    monkeypatch.setattr("pingfield.inference.tracking.follow.best_reading", lambda *_: "none")
     course = Course.passing(150, 3, 2000, 40, 35)
     data, swings = snapshots(site, course, **restless)
     result = pingfield.track(data, **site.search)

@@ -7,7 +7,7 @@ from pingfield.inference.model.joint import FREEDOM, Derivatives, Fit, Joint, Sy
 from pingfield.inference.model.mixture import Mixture
 from pingfield.inference.priors import SLOPE, Prior
 from pingfield.inference.sampling.sampler import sample
-from pingfield.inference.search.slopes import slope_profile
+from pingfield.inference.sampling.slopes import slope_profile
 
 # Each tone is cut into this many stretches of time, to see how well they agree on the ocean.
 STRETCHES = 3

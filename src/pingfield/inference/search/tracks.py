@@ -14,7 +14,6 @@ from pingfield.inference.priors import SLOPE
 from pingfield.inference.propagation.forward import ForwardModel
 from pingfield.inference.search.hopping import PATIENCE, BasinHopping
 from pingfield.inference.search.lattice import CELL_ERROR, Lattice, Smoothed
-from pingfield.inference.search.slopes import slope_profile
 from pingfield.inference.unknowns import APART, RANGE
 
 # Each restart scans this many oceans, and climbs from the best few.
@@ -117,13 +116,13 @@ class TrackSearch(BasinHopping):
         return new.fit.typical[None], new.evidence
 
     def best(self) -> Fit:
-        """The best fit once the phones' gains are free, and every slope near its own is tried.
-        Gain errors draw a search to the wrong ocean, so all that it `found` compete again."""
+        """The best fit once the phones' gains are free. Errors in those draw a search to the wrong
+        ocean, so all that it `found` compete again."""
         joint, best, _ = self.found[0]
         if len((best := with_gain_errors(joint, best)).gain_errors):
             fits = (replace(best, path=x.fit.path, point=x.fit.point) for x in self.found)
             _, best = max((joint.climb(fit, 6) for fit in fits), key=lambda x: x[0])
-        return max(slope_profile(joint, best), key=lambda x: x[0])[1]
+        return best
 
     def _lattice(self, fine: int, ranges_m: np.ndarray) -> Lattice:
         span_m = ranges_m.min() / CORRIDOR, ranges_m.max() * CORRIDOR
