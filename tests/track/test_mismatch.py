@@ -25,7 +25,7 @@ def measured(site):
     model = ForwardModel(plan.unknowns(site.ocean, Phones.at(site.phones_m)), site.tones_hz)
     replicas = unit(model.fields(np.array([[2000.0, 35]])))
 
-    def measure(shares, snr_db, seed):
+    def measure(shares, snr_db, seed, every=1):
         rng, shares = np.random.default_rng(seed), np.reshape(shares, (-1, 1, 1))
         other = complex_normal(rng, replicas.shape)
         other = unit(other - replicas * np.vecdot(replicas, other)[..., None])
@@ -33,9 +33,11 @@ def measured(site):
         phases = np.exp(2j * np.pi * rng.random((3, len(TIME_S), 1)))
         heard = fields * phases * 2**0.5 * 10 ** (snr_db / 20)
         heard += complex_normal(rng, heard.shape)
-        windows = from_snapshots(heard, TIME_S, 10, np.tile(np.eye(12), (3, 1, 1)))
-        joint = Joint(model, windows, np.ones(12), 0, 10)
-        return mismatch(joint, Fit(np.tile([2000.0, 0, 35], (12, 1)), model.centre))
+        windows = from_snapshots(
+            heard[:, ::every], TIME_S[::every], 10, np.tile(np.eye(12), (3, 1, 1))
+        )
+        joint = Joint(model, windows, np.ones(len(windows)), 0, 10)
+        return mismatch(joint, Fit(np.tile([2000.0, 0, 35], (len(windows), 1)), model.centre))
 
     return measure
 
@@ -52,6 +54,12 @@ def test_noise_alone_scatters_the_mismatch_by_its_deviation(measured, snr_db):
     ratios = [np.divide(*measured(0, snr_db, seed)) for seed in range(100)]
     assert abs(np.mean(ratios)) < 0.4
     assert np.std(ratios) == pytest.approx(1, abs=0.25)
+
+
+@pytest.mark.parametrize("every", [8, 20])
+def test_sparse_snapshots_are_paired_across_windows(measured, every):
+    assert measured(0.1, 40, 0, every).share == pytest.approx(0.1, rel=0.3)
+    assert not measured(0, 40, 0, every).misfit
 
 
 def test_a_tone_of_another_source_counts_in_full(measured):

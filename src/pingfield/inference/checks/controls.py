@@ -61,11 +61,15 @@ class Verdict:
 
     @classmethod
     def of(cls, search: Search) -> Self:
-        """Of a finished search. Noise that sounds like a source is one that was not matched."""
+        """Of a finished search. Noise that sounds like a source is one that was not matched.
+
+        Noise in the modes is much the same when scrambled, so the controls are its surrogates. If
+        they match as well, no small p-value stands.
+        """
         reading, share = best_reading(search, search.noise.misfit), search.noise.shares[MODEL_ERROR]
         if reading == "given" and not search.significant and share.mean() > MISFIT_SHARE:
             reading = "none"
-        return cls(search.p_value, reading, search.noise.misfit)
+        return cls(search.p_value if reading == "given" else 1.0, reading, search.noise.misfit)
 
     @property
     def believed(self) -> bool:

@@ -32,25 +32,43 @@ class Mismatch(NamedTuple):
 
 
 def mismatch(joint: Joint, fit: Fit) -> Mismatch:
-    """The mean over the tones, of which those that stand clear of the noise count alike."""
-    windows, (across, along) = joint.windows, np.zeros((2, *joint.weights.shape), complex)
+    """The mean over the tones, of which those that stand clear of the noise count alike.
+
+    A window with snapshots in only one half is paired with the next half that has any.
+    """
+    windows = joint.windows
+    halves = np.flatnonzero(_by_half(windows.counts))
+    leads = np.diff(halves[:-1] // 2, prepend=-1) > 0
+    early, late = halves[:-1][leads], halves[1:][leads]
+    weights = (joint.present[:, None] / (1 + windows.snr) ** 2)[early // 2]
+    across, along = np.zeros(weights.shape, complex), np.zeros(weights.shape)
+    for tone, (replicas, rest, signal) in enumerate(_split(joint, fit)):
+        turns = np.exp(1j * np.angle(np.vecdot(replicas[late // 2], replicas[early // 2])))
+        across[:, tone] = turns * np.vecdot(rest[early], rest[late])
+        along[:, tone] = signal[early] * signal[late]
+    missed, matched = ((weights * each).sum(0) for each in (across.real, along))
+    scatter = np.linalg.norm(weights * across.imag, axis=0) + 1e-30
+    levels = joint.present @ (windows.snr / (1 + windows.snr)) ** 2 + 1e-30
+    scales = levels / levels.sum() / (missed.clip(0) + np.maximum(matched, scatter))
+    return Mismatch(float(scales @ missed), float(np.linalg.norm(scales * scatter)))
+
+
+def _split(joint: Joint, fit: Fit) -> list[list[np.ndarray]]:
+    """For each tone: ĝ (window, axis), and with its phase, c (half, axis) and S (half)."""
+    windows = joint.windows
+    blocks: list[list[tuple[np.ndarray, ...]]] = [[] for _ in windows.tones]
     for block, index, fields in joint.fields(fit.path[None], fit.point[None], None):
         tone = windows.tones[index][block]
         replicas = tone.replicas(fields * fit.gains)
         replicas *= np.exp(1j * np.angle(np.vecdot(replicas, replicas[:, [1]])))[..., None]
-        pulled = tone.times_csdm(replicas, windows.signs)
+        pulled, replicas = tone.times_csdm(replicas, windows.signs)[:, :, 0], replicas[:, :, 0]
         power = np.vecdot(replicas, pulled).real
-        noise = (1 - windows.taken) * windows.counts[block, :, None]
-        across[block, index] = np.vecdot(*_halves(pulled - power[..., None] * replicas))[:, 0]
-        along[block, index] = np.multiply(*_halves(power - noise))[:, 0]
-    weights = joint.present[:, None] / (1 + windows.snr) ** 2
-    missed, matched = ((weights * each.real).sum(0) for each in (across, along))
-    scatter = np.linalg.norm(weights * across.imag, axis=0)
-    levels = joint.present @ (windows.snr / (1 + windows.snr)) ** 2 + 1e-30
-    scales = levels / levels.sum() / (missed.clip(0) + np.maximum(matched, scatter) + 1e-30)
-    return Mismatch(float(scales @ missed), float(np.linalg.norm(scales * scatter)))
+        rest = _by_half(pulled - power[..., None] * replicas)
+        signal = _by_half(power - (1 - windows.taken) * windows.counts[block])
+        blocks[index].append((replicas[:, 1], rest, signal))
+    return [list(map(np.concatenate, zip(*each, strict=True))) for each in blocks]
 
 
-def _halves(parts: np.ndarray) -> list[np.ndarray]:
-    """The sums (window, ...) of the early and of the late `parts` (window, part, ...)."""
-    return [half.sum(1) for half in np.split(parts, 2, 1)]
+def _by_half(parts: np.ndarray) -> np.ndarray:
+    """The sums (half, ...) of `parts` (window, part, ...) in each half of each window."""
+    return parts.reshape(2 * len(parts), -1, *parts.shape[2:]).sum(1)

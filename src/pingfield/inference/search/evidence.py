@@ -6,13 +6,10 @@ import numpy as np
 from scipy.special import logsumexp
 
 from pingfield.inference.model.likelihood import Likelihood
-from pingfield.inference.model.noise import NoiseModel, stripped_modes
+from pingfield.inference.model.noise import NoiseModel
 
 if TYPE_CHECKING:
     from pingfield.inference.search.one_source import Search
-
-# Noise alone may have come from this many water depths away, and lost its steep modes on the way.
-AFAR = 50, 150, 450
 
 
 def evidence(search: "Search", snapshots: float) -> tuple[float, float]:
@@ -31,23 +28,12 @@ def evidence(search: "Search", snapshots: float) -> tuple[float, float]:
     whitened = Likelihood(model, data, beside.covariance)
     weights[allowed] += whitened.minus_log_p(points[allowed], snapshots)
     noise = noises.log_probability(data, snapshots, beside)
-    alone = max(noise, _noise_alone(search, snapshots))
-    return float(noise + logsumexp(weights) - np.log(len(points))), alone
-
-
-def _noise_alone(search: "Search", snapshots: float) -> float:
-    """The log probability of the data as noise in the stated ocean, or beside model error alone, or
-    from `AFAR`. The last is in the best ocean, which costs half a neper for each fitted value."""
-    model, data, best = search.model, search.data, search.maxima.points[0]
-
-    def probability(point: np.ndarray | None = None, afar: np.ndarray | None = None) -> float:
-        noises = NoiseModel(model, point, search.measured_noise, afar=afar)
-        return noises.log_probability(data, snapshots, noises.fit(data, snapshots))
-
-    ranges_m = np.multiply(AFAR, model.unknowns.environment.water_depth_m)
-    distant = [probability(afar=stripped_modes(model, best, range_m)) for range_m in ranges_m]
-    occam = np.log(len(AFAR)) + len(best[2:]) / 2
-    return max(probability(), probability(best), logsumexp(distant) - occam)
+    alone = -np.inf
+    for point in None, search.maxima.points[0]:
+        noises = NoiseModel(model, point, search.measured_noise)
+        fit = noises.fit(data, snapshots)
+        alone = max(alone, noises.log_probability(data, snapshots, fit))
+    return float(noise + logsumexp(weights) - np.log(len(points))), max(noise, alone)
 
 
 def p_value(search: "Search") -> float:

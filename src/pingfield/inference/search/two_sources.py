@@ -3,8 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import logsumexp
 
 from pingfield.inference.model.likelihood import Likelihood
+from pingfield.inference.model.noise import NoiseModel, stripped_modes
 from pingfield.inference.propagation.forward import unit
 from pingfield.inference.search.climb import climb
 from pingfield.inference.search.evidence import evidence
@@ -22,6 +24,8 @@ NULLED, OCEANS = (12, 4), 6
 LEAST_BAYES_FACTOR = 150
 # At sea, model error can pass for a second source with less than this share of the first's power.
 WEAKEST_SECOND = 0.1
+# Noise from afar may have come this many water depths.
+AFAR = 50, 150, 450
 
 
 class PairLikelihood(Likelihood):
@@ -69,13 +73,25 @@ def separated(search: Search, data: Observation) -> list[tuple[Observation, np.n
     volume = peak.log_masses - peak.heights + both.log_prior(peak.points)
     of_pair = both.minus_log_p(peak.points, snapshots) + volume + np.log(2)  # Either is first.
     of_pair += noises.log_probability(heard, snapshots, noise)
-    if of_pair < max(evidence(search, snapshots)) + np.log(LEAST_BAYES_FACTOR):
+    if of_pair < max(*evidence(search, snapshots), _from_afar(search)) + np.log(LEAST_BAYES_FACTOR):
         return []
     shares = (abs(data.vectors @ filters) ** 2).sum(1) / data.energy[:, None]
     loud, weak = np.argsort(-shares.sum(0))
     if search.model_error and np.median(shares[:, weak] / shares[:, loud]) < WEAKEST_SECOND:
         return []
     return [(less(data, weak), sources[loud]), (less(data, loud), sources[weak])]
+
+
+def _from_afar(search: Search) -> float:
+    """The log probability of the data as noise that has lost its steep modes, of which two replicas
+    can span most. It is in the best ocean, which costs half a neper for each fitted value."""
+    model, data, best, each = search.model, search.data, search.maxima.points[0], []
+    for range_m in np.multiply(AFAR, model.unknowns.environment.water_depth_m):
+        afar = stripped_modes(model, best, range_m)
+        noises = NoiseModel(model, None, search.measured_noise, afar=afar)
+        noise = noises.fit(data, search.noise.snapshots)
+        each.append(noises.log_probability(data, search.noise.snapshots, noise))
+    return float(logsumexp(each, b=1 / len(AFAR)) - len(best[2:]) / 2)
 
 
 def _best_pair(search: Search) -> tuple[PairLikelihood, np.ndarray]:
