@@ -103,6 +103,13 @@ def test_chains_that_have_not_mixed_give_no_intervals(monkeypatch):
     assert pingfield.locate(data, SHELF, "2000:2400:20", "30:50:1").withheld
 
 
+@pytest.mark.parametrize("seed", [1, 35])
+def test_the_search_passes_a_close_peak_of_the_workshop_case(shared, seed):
+    """These seeds first reach a sediment that is 2 m too thick, with a mismatch of 4e-4."""
+    files = (shared / "measured/waa" / name for name in ("data.npz", "start.yaml", "priors.yaml"))
+    assert pingfield.invert(*files, seed=seed).mismatch < 1e-4
+
+
 def test_the_command_on_the_workshop_case(shared, command, tmp_path):
     folder = shared / "measured/waa"
     done = command(

@@ -38,7 +38,7 @@ def invert_ocean(
 ) -> xr.Dataset:
     """The dataset that `pingfield.invert` documents."""
     search, unknowns = Search(model, data, rng, measured_noise=measured_noise), model.unknowns
-    verdict = Verdict.of(search.find(least=3))
+    verdict = Verdict.of(search.find(least=3).polish())
     progress(0.4)
     if not verdict.believed:
         flatten(search)

@@ -88,14 +88,20 @@ class Search(BasinHopping):
         self.maxima = self.settled(self.likelihood, self.points, 2)
 
     def find(self, least: int = 1, progress: Progress = lambda fraction: None) -> Self:
-        """And then fit the noise beside the best of the `maxima`. A fit that counts few snapshots
-        leans on the priors, and its residual keeps them few, so repeat for as long as they grow."""
         super().find(least, progress)
-        counted = 0.0
-        while self.noise.snapshots > 1.2 * counted:
-            counted = self.noise.snapshots
-            self.maxima = self.settled(self.likelihood, self.maxima.points, 1)
-            self._fit_noise(self.maxima.points[0])
+        self._settle_noise()
+        return self
+
+    def polish(self) -> Self:
+        """If there is a misfit, climb from oceans close to the best. The scans' diagonal loading
+        hides the difference between peaks that both match well."""
+        if self.noise.misfit:
+            unknowns, best = self.model.unknowns, self.points[0]
+            near = best + unknowns.widths / 10 * self.rng.normal(size=(STARTS, len(best)))
+            near[:, :2] = best[:2]
+            starts = np.r_[self.maxima.points, unknowns.clipped(near)]
+            self.maxima = self.settled(self.likelihood, starts, 2)
+            self._settle_noise()
         return self
 
     @property
@@ -163,6 +169,15 @@ class Search(BasinHopping):
         apart = (abs(places - places[0]) > [8, 2]).any(1)
         contested = heights[0] > 30 and (heights[apart] > heights[0] - 12).any()
         return PATIENCE if self.noise.misfit or contested else 0
+
+    def _settle_noise(self) -> None:
+        """Fit it beside the best of the `maxima`. A fit that counts few snapshots leans on the
+        priors, and its residual keeps them few, so repeat for as long as they grow."""
+        counted = 0.0
+        while self.noise.snapshots > 1.2 * counted:
+            counted = self.noise.snapshots
+            self.maxima = self.settled(self.likelihood, self.maxima.points, 1)
+            self._fit_noise(self.maxima.points[0])
 
     def _fit_noise(self, best: np.ndarray) -> None:
         model, data = self.model, self.data
