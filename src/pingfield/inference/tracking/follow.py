@@ -76,7 +76,7 @@ def follow(
     missed = mismatch(joint, fit)
     # At one tone, free gains can make any place match.
     doubtful = windows.modal_noise or (len(windows.tones) == 1 and len(fit.gain_errors) > 0)
-    reading = best_reading(search, doubtful, missed.share if missed.misfit else 0)
+    reading = best_reading(search, doubtful, missed.share if missed.certain else 0)
     # The controls are steady, so their chance matches say nothing against a good fit with drifts.
     if reading == "none" and joint.drifts and not (doubtful or missed.misfit):
         reading = "given"
