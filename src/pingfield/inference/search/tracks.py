@@ -18,8 +18,9 @@ from pingfield.inference.unknowns import APART, RANGE
 
 # Each restart scans this many oceans, and climbs from the best few.
 OCEANS, CLIMBS = 32, 4
-# For each unknown, a wrong peak that hides the right one can gain this much log evidence.
-WRONG_NEPERS = 3.5
+# For each unknown, a wrong peak that hides the right one can gain the first log evidence. With the
+# second, its misfit would show.
+WRONG_NEPERS, STRONG_NEPERS = 3.5, 80
 # A wrong model cannot match data that have this many axes for each unknown.
 OVERDETERMINED = 5
 # A climb may change a track's ranges by this factor.
@@ -64,9 +65,8 @@ class TrackSearch(BasinHopping):
 
     @property
     def beyond_chance(self) -> bool:
-        """A misfit would show, if there were one."""
-        clear = self._missed.deviation < SUSPECT_MISFIT
-        return clear and self.windows.axes.sum() > OVERDETERMINED * len(self.model.centre)
+        unknowns, axes = len(self.model.centre), self.windows.axes.sum()
+        return self.height > STRONG_NEPERS * unknowns and axes > OVERDETERMINED * unknowns
 
     @property
     def lead_nepers(self) -> float:
@@ -84,7 +84,7 @@ class TrackSearch(BasinHopping):
         return TrackSearch(self.model, self.windows.misread(how), self._speed_m_s, self.rng)
 
     def patience(self) -> int:
-        return PATIENCE if self._missed.misfit else 1 if self.beyond_chance else PATIENCE - 1
+        return PATIENCE if self._missed.certain else 1 if self.beyond_chance else PATIENCE - 1
 
     def restart(self, number: int = 0, effort: float = 1.0) -> None:
         """One in four goes beyond the ranges that were asked for, as does a search of one ocean."""
