@@ -13,6 +13,9 @@ from pingfield.inference.model.joint import Fit, Joint
 
 # A track that surely misses this share of the signal has a misfit.
 SUSPECT_MISFIT = 0.02
+# In a sound, what whitening leaves of a ship adds up to this, times the noise's share of the
+# whole, however long the recording is.
+SHIP_RESIDUE = 0.06
 
 
 class Mismatch(NamedTuple):
@@ -55,7 +58,9 @@ def mismatch(joint: Joint, fit: Fit) -> Mismatch:
     scatter = np.linalg.norm(weights * across.imag, axis=0) + 1e-30
     levels = joint.present @ (windows.snr / (1 + windows.snr)) ** 2 + 1e-30
     scales = levels / levels.sum() / (missed.clip(0) + np.maximum(matched, scatter))
-    return Mismatch(float(scales @ missed), float(np.linalg.norm(scales * scatter)))
+    residue = SHIP_RESIDUE * (windows.taken > 0) * np.median(1 / (1 + windows.snr))
+    deviation = np.hypot(np.linalg.norm(scales * scatter), residue)
+    return Mismatch(float(scales @ missed), float(deviation))
 
 
 def _split(joint: Joint, fit: Fit) -> list[list[np.ndarray]]:
