@@ -235,18 +235,17 @@ class Joint:
         rates = (drifts[2:] - drifts[:-2]) / (2 * self.windows.length_s)
         for first in range(0, len(self.windows), BLOCK_WINDOWS):
             block = slice(first, first + BLOCK_WINDOWS)
-            offsets_s = self.windows.offsets_s[block, :, None]
-            path = paths.swapaxes(0, 1)[block, None]
-            each = np.tile(points, (*offsets_s.shape[:2], 1, 1))
+            offsets_s, path = self.windows.offsets_s[block], paths[:, block, None]
+            each = np.tile(points[:, None, None], (1, *offsets_s.shape, 1))
             each[..., RANGE] = np.maximum(path[..., 0] + path[..., 1] * offsets_s, 1)
-            each[..., DEPTH], rates_m_s = path[..., 2], path[..., 1].repeat(PARTS, 1).ravel()
+            each[..., DEPTH], rates_m_s = path[..., 2], path[..., 1].repeat(PARTS)
             each[..., list(self.drifts)] += (
-                path[..., 3:] + (offsets_s * rates[block, None])[:, :, None]
+                path[..., 3:] + offsets_s[..., None] * rates[block, None]
             )
-            anchors = anchor[block].repeat(PARTS * len(points))
+            anchors = np.tile(anchor[block].repeat(PARTS), len(points))
             fields = self.model.patterns(each.reshape(len(anchors), -1), anchors, rates_m_s)
             for index, tone in enumerate(fields):
-                yield block, index, tone.reshape(*each.shape[:3], -1)
+                yield block, index, np.moveaxis(tone.reshape(*each.shape[:3], -1), 0, 2)
 
 
 @dataclass(frozen=True)

@@ -173,7 +173,7 @@ class ModeTable:
         own, lanes = slice(start, stop), slice(start * LANES, stop * LANES)
         modes = self._blocks[own], self._waves[own], self._shapes
         by_lane = self._numbers[lanes], self._overlaps[lanes], self._lags[lanes]
-        work = np.empty(2 * LANES), np.empty(LANES, np.complex64)
+        work = np.empty(2 * LANES), np.empty((1 + places.depths.shape[1]) * LANES, np.complex64)
         _evaluate(*modes, *by_lane, chosen, *places, *work, *out)
 
 
@@ -277,19 +277,22 @@ def _evaluate(
 
     Where two modes cross, their shapes turn into each other, and a straight line through the slope
     would grow without limit. So it is scaled as a rotation would be, which is 1 to first order.
-    Shapes are cubic in depth, and their slopes linear.
+    Shapes are cubic in depth, and their slopes linear. Those of the last point are kept in
+    `shape_work`, since the points of a track share their ocean and their phones.
     """
     summed, count, places = len(k_out) == 0, terms.shape[1], depths.shape[1]
     line, stride = (2 + count) * LANES, (1 + count) * LANES
     for number in range(len(blocks)):
-        block, first, lanes = blocks[number], number * count * line, number * LANES
+        block, first, lanes, last = blocks[number], number * count * line, number * LANES, -1
         for point in chosen:
             range_m = ranges_m[point]
             if summed and range_m >= block.reach_m:
                 continue
             k, loss = load(waves, first, LANES), load(waves, first + LANES, LANES)
             most_loss, length = 0.2 * loss, load(waves, first + 2 * LANES, LANES)
+            same = last >= 0
             for term in range(1, count):
+                same &= terms[point, term] == terms[last, term]
                 at, change = first + term * line, terms[point, term]
                 k += change * load(waves, at, LANES)
                 loss += change * load(waves, at + LANES, LANES)
@@ -311,17 +314,25 @@ def _evaluate(
             if not summed:
                 store(k_out, point * k_out.shape[1] + block.first_mode, mean_k + 1j * loss)
             for place in range(places):
-                row = min(max(depths[point, place] * block.rows_in_water, 0.0), block.rows - 3.001)
-                t, at = row - int(row), (block.start + int(row) + 1) * stride
-                above, below = load_split(shapes, at, LANES), load_split(shapes, at + stride, LANES)
-                bend = (2 - t) * (load_split(shapes, at - stride, LANES) - above)
-                bend += (1 + t) * (load_split(shapes, at + 2 * stride, LANES) - below)
-                bend += (1 - 2 * t) * (below - above)
-                for term in range(1, count):
-                    slope, change = at + (1 + term) * LANES, terms[point, term]
-                    above += change * load_packed(shapes, slope, LANES)
-                    below += change * load_packed(shapes, slope + stride, LANES)
-                shape = (above + t * (below - above) + t * (t - 1) / 6 * bend) * scale
+                if not (same and depths[point, place] == depths[last, place]):
+                    row = min(
+                        max(depths[point, place] * block.rows_in_water, 0.0), block.rows - 3.001
+                    )
+                    t, at = row - int(row), (block.start + int(row) + 1) * stride
+                    above, below = (
+                        load_split(shapes, at, LANES),
+                        load_split(shapes, at + stride, LANES),
+                    )
+                    bend = (2 - t) * (load_split(shapes, at - stride, LANES) - above)
+                    bend += (1 + t) * (load_split(shapes, at + 2 * stride, LANES) - below)
+                    bend += (1 - 2 * t) * (below - above)
+                    for term in range(1, count):
+                        slope, change = at + (1 + term) * LANES, terms[point, term]
+                        above += change * load_packed(shapes, slope, LANES)
+                        below += change * load_packed(shapes, slope + stride, LANES)
+                    shape = (above + t * (below - above) + t * (t - 1) / 6 * bend) * scale
+                    store(shape_work, (1 + place) * LANES, shape)
+                shape = load(shape_work, (1 + place) * LANES, LANES)
                 if place < shape_changes.shape[1]:
                     for lane in range(LANES):
                         shape_work[lane] = shape_changes[point, place, numbers[lanes + lane]]
@@ -336,3 +347,4 @@ def _evaluate(
                     out[block.tone, point, place - 1] += horizontal_sum(heard)
                 else:
                     source = shape
+            last = point

@@ -12,11 +12,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from pingfield.errors import InputError
+from pingfield.inference.propagation.mode_table import LANES
 from pingfield.inference.propagation.solver import Solver
 from pingfield.inference.unknowns import DEEPEST_SOURCE, RANGE
 from pingfield.ocean import LocalModes, Modes, solve_modes
 from pingfield.ocean.whole_field import solve_followed_modes
 from pingfield.runtime.jit import kernel
+from pingfield.runtime.lanes import load, splat, store
 
 # The logarithm of water depth grows by this much from one station to the next. Derivatives by the
 # ocean's unknowns are costly and change slowly, so they are solved at one station in so many.
@@ -209,9 +211,10 @@ class Transect:
         changes = (points - self.centre)[:, None, self._unknowns.ocean]
         of_slopes = (weights @ self._between)[..., None] * changes
         weights = np.hstack([weights, of_slopes.reshape(len(points), -1)])
-        shapes = np.zeros((*depths.shape, self._k.shape[2]), np.float32)
+        shapes = np.empty((*depths.shape, self._k.shape[2]), np.float32)
+        places = np.flatnonzero(weights.any(0)), weights, depths / DEEPEST_SOURCE
         for table, own in zip(self._shapes, self._modes, strict=True):
-            _add_shapes(table, weights, depths / DEEPEST_SOURCE, own.start, shapes)
+            _interpolate(table, *places, own.start, shapes)
         return shapes
 
 
@@ -294,19 +297,27 @@ def _add_weights(
                 out[point, row, depth + 2] += share * (t + 1) * t * (t - 1) / 6
 
 
-@kernel(fastmath=True)
-def _add_shapes(
-    table: np.ndarray, weights: np.ndarray, depths: np.ndarray, first: int, out: np.ndarray
+@kernel(fastmath=True, _nrt=False)
+def _interpolate(
+    table: np.ndarray,
+    stations: np.ndarray,
+    weights: np.ndarray,
+    depths: np.ndarray,
+    first: int,
+    out: np.ndarray,
 ) -> None:
-    """Into `out` (point, source, mode), from the mode `first` on. `depths` run from 0 to 1."""
-    stations, rows, modes = table.shape
-    for point in range(len(depths)):
-        for station in range(stations):
-            weight = np.float32(weights[point, station])
-            if weight != 0:
-                for source in range(depths.shape[1]):
-                    place = min(max(depths[point, source], 0.0), 1.0) * (rows - 2)
-                    t, into = np.float32(place - int(place)), out[point, source, first:]
-                    above, below = table[station, int(place)], table[station, int(place) + 1]
-                    for mode in range(modes):
-                        into[mode] += weight * (above[mode] + t * (below[mode] - above[mode]))
+    """Fill `out` (point, source, mode) from the mode `first` on, in whole blocks of lanes. The
+    `depths` run from 0 to 1, and only these `stations` have `weights` (point, station)."""
+    _, rows, modes = table.shape
+    for index in range(depths.size):
+        point, source = divmod(index, depths.shape[1])
+        place = min(max(depths[point, source], 0.0), 1.0) * (rows - 2)
+        row = int(place)
+        for mode in range(0, modes, LANES):
+            above, below = splat(0.0, LANES), splat(0.0, LANES)
+            for station in stations:
+                weight = weights[point, station]
+                if weight != 0:
+                    above += weight * load(table, (station, row, mode), LANES)
+                    below += weight * load(table, (station, row + 1, mode), LANES)
+            store(out, (point, source, first + mode), above + (place - row) * (below - above))
