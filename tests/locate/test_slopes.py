@@ -147,12 +147,12 @@ def test_a_mode_that_is_cut_off_on_part_of_the_way_still_carries_sound(point):
 
 
 def test_a_leaky_mode_of_the_sediment_is_not_taken_for_one_of_the_water():
-    """At Elba, at 174 Hz, the two pass each other in about 128 m of water."""
+    """At Elba, at 165 Hz, the two pass each other in about 128 m of water."""
     spans = {"range_m": (1000, 9000), "depth_m": (5, 120), "seabed_slope_deg": (-0.1, 0.1)}
     beliefs = {name: Prior.uniform(*span) for name, span in spans.items()}
     unknowns = Unknowns(read_environment("elba"), Phones.at(np.arange(19, 113, 4)), beliefs)
-    model = ForwardModel(unknowns, [174])
-    assert max(mismatch_at(model, 5500, 76, slope_deg) for slope_deg in (-0.06, 0.06)) < 0.002
+    model, slopes_deg = ForwardModel(unknowns, [165]), (-0.06, -0.02, 0.02, 0.06)
+    assert max(mismatch_at(model, 5500, 76, slope_deg) for slope_deg in slopes_deg) < 0.002
 
 
 def test_the_shapes_at_a_source_up_a_slope_follow_the_thermocline():

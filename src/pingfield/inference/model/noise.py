@@ -155,8 +155,12 @@ class NoiseModel:
         misfit |= shift * data.snapshots > MISFIT_NEPERS
         return replace(noise, snapshots=snapshots, misfit=misfit)
 
-    def log_probability(self, data: Observation, snapshots: float, noise: Noise) -> float:
-        """Of the data as noise alone, integrated over a near this `noise` by Laplace's method."""
+    def log_probability(
+        self, data: Observation, snapshots: float, noise: Noise | None = None
+    ) -> float:
+        """Of the data as noise alone, integrated over a by Laplace's method, near this `noise` or
+        else the most probable."""
+        noise = noise or self.fit(data, snapshots)
         parts = self._weights(noise.state)[1][..., None, None] * self._parts
         whitened = np.linalg.solve(noise.covariance, parts)
         whitened -= _trace(whitened)[..., None, None] * np.eye(data.phones) / data.phones

@@ -28,12 +28,11 @@ def evidence(search: "Search", snapshots: float) -> tuple[float, float]:
     whitened = Likelihood(model, data, beside.covariance)
     weights[allowed] += whitened.minus_log_p(points[allowed], snapshots)
     noise = noises.log_probability(data, snapshots, beside)
-    alone = -np.inf
-    for point in None, search.maxima.points[0]:
-        noises = NoiseModel(model, point, search.measured_noise)
-        fit = noises.fit(data, snapshots)
-        alone = max(alone, noises.log_probability(data, snapshots, fit))
-    return float(noise + logsumexp(weights) - np.log(len(points))), max(noise, alone)
+    alone = (
+        NoiseModel(model, point, search.measured_noise).log_probability(data, snapshots)
+        for point in (None, search.maxima.points[0])
+    )
+    return float(noise + logsumexp(weights) - np.log(len(points))), max(noise, *alone)
 
 
 def p_value(search: "Search") -> float:

@@ -72,8 +72,8 @@ def separated(search: Search, data: Observation) -> list[tuple[Observation, np.n
     peak = climb(both.counting(snapshots), pair[None], 2)
     volume = peak.log_masses - peak.heights + both.log_prior(peak.points)
     of_pair = both.minus_log_p(peak.points, snapshots) + volume + np.log(2)  # Either is first.
-    of_pair += noises.log_probability(heard, snapshots, noise)
-    if of_pair < max(*evidence(search, snapshots), _from_afar(search)) + np.log(LEAST_BAYES_FACTOR):
+    of_pair += noises.log_probability(heard, snapshots, noise) - np.log(LEAST_BAYES_FACTOR)
+    if of_pair < max(evidence(search, snapshots)) or of_pair < _from_afar(search):
         return []
     shares = (abs(data.vectors @ filters) ** 2).sum(1) / data.energy[:, None]
     loud, weak = np.argsort(-shares.sum(0))
@@ -89,8 +89,7 @@ def _from_afar(search: Search) -> float:
     for range_m in np.multiply(AFAR, model.unknowns.environment.water_depth_m):
         afar = stripped_modes(model, best, range_m)
         noises = NoiseModel(model, None, search.measured_noise, afar=afar)
-        noise = noises.fit(data, search.noise.snapshots)
-        each.append(noises.log_probability(data, search.noise.snapshots, noise))
+        each.append(noises.log_probability(data, search.noise.snapshots))
     return float(logsumexp(each, b=1 / len(AFAR)) - len(best[2:]) / 2)
 
 
