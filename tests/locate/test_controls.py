@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from pingfield.inference.checks.controls import best_reading
+from pingfield.inference.model.mismatch import Mismatch
 from pingfield.inference.unknowns import Phones
 
 
@@ -43,7 +44,15 @@ def test_the_reading_that_the_data_support(given, conjugated, reversed_, reading
     assert best_reading(beside(given, conjugated, reversed_), given.doubtful) == reading
 
 
-@pytest.mark.parametrize(("height", "missed", "reading"), [(60, 0.12, "none"), (36, 0.08, "given")])
-def test_a_track_with_a_misfit_must_match_far_better_however_high_it_is(height, missed, reading):
+@pytest.mark.parametrize(
+    ("height", "missed", "reading"),
+    [
+        (60, Mismatch(0.12, 0.01), "none"),
+        (60, Mismatch(0.12, 0.1), "given"),  # No misfit is seen.
+        (39, Mismatch(0.08, 0.01), "given"),
+        (37, Mismatch(0, 0.01), "none"),
+    ],
+)
+def test_a_track_must_be_higher_and_with_a_misfit_far_closer(height, missed, reading):
     given = beside(search(height), search(35), search(25))
     assert best_reading(given, False, missed) == reading

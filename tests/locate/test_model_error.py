@@ -23,12 +23,12 @@ def model_of(ocean, phones_m, tones_hz, **options):
     return ForwardModel(plan.unknowns(ocean, Phones.at(phones_m)), tones_hz)
 
 
-def recording(tones_hz, phones_m, place_m, snr_db, rng, gains=1, snapshots=20):
-    """The SNR is that of the array."""
+def recording(tones_hz, phones_m, place_m, snr_db, rng, gains=1):
+    """Twenty snapshots, at this array SNR."""
     fields = np.array([LocalModes(SHELF, f).pressure(phones_m, *place_m) for f in tones_hz])
     fields = gains * fields.reshape(len(tones_hz), 1, -1)
     fields *= 10 ** (snr_db / 20) * 2**0.5 / np.linalg.norm(fields, axis=-1, keepdims=True)
-    heard = fields + complex_normal(rng, (len(tones_hz), snapshots, len(phones_m)))
+    heard = fields + complex_normal(rng, (len(tones_hz), 20, len(phones_m)))
     return {"frequency_hz": tones_hz, "depth_m": phones_m, "pressure": heard}
 
 
@@ -58,14 +58,14 @@ def test_an_error_outside_the_span_of_the_modes_does_not_average_out():
     """The replica is the best that any ocean could give: the data's own sum of the modes."""
     rng, phones_m = np.random.default_rng(0), np.linspace(10, 65, 24)
     gains = 1 + 0.1 * complex_normal(rng, (24,))
-    heard = recording([49], phones_m, (2300, 36), 30, rng, gains, 400)["pressure"]
+    heard = recording([49], phones_m, (2300, 36), 30, rng, gains)["pressure"]
     model, point = model_of(SHELF, phones_m, [49], exact_environment=True), np.array([2300, 36])
     modes = model.modal_factors(point, np.zeros(1))[0][2]
     replica = modes @ np.linalg.lstsq(modes, heard[0].mean(0))[0]
     noise = NoiseModel(model, point, snr=30).weighed(
         Observation.from_snapshots(heard), replica[None]
     )
-    assert noise.snapshots < 100
+    assert noise.snapshots < 17
 
 
 @pytest.mark.parametrize("seed", [2, 3])

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import pingfield
 from pingfield.inference.model.joint import Fit, Joint
-from pingfield.inference.model.mismatch import mismatch
+from pingfield.inference.model.mismatch import track_mismatch
 from pingfield.inference.model.windows import from_snapshots
 from pingfield.inference.propagation.forward import ForwardModel, unit
 from pingfield.inference.tracking.plan import TrackPlan
@@ -37,7 +37,7 @@ def measured(site):
             heard[:, ::every], TIME_S[::every], 10, np.tile(np.eye(12), (3, 1, 1))
         )
         joint = Joint(model, windows, np.ones(len(windows)), 0, 10)
-        return mismatch(joint, Fit(np.tile([2000.0, 0, 35], (len(windows), 1)), model.centre))
+        return track_mismatch(joint, Fit(np.tile([2000.0, 0, 35], (len(windows), 1)), model.centre))
 
     return measure
 

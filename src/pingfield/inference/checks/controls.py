@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from pingfield.inference.checks.withholding import Reading
+from pingfield.inference.model.mismatch import Mismatch
 from pingfield.inference.model.noise import MISFIT_SHARE, MODEL_ERROR
 from pingfield.inference.search.hopping import BasinHopping
 from pingfield.inference.search.one_source import SIGNIFICANT, Search
@@ -22,14 +23,16 @@ MISFIT = (
 )
 
 
-def best_reading(search: BasinHopping, doubtful: bool, missed: float = 0) -> Reading:
+def best_reading(search: BasinHopping, doubtful: bool, missed: Mismatch | None = None) -> Reading:
     """Search the data conjugated, and with the phones reversed. One of them may really fit. If not,
-    they show how well a wrong model matches by chance, which a `doubtful` fit must beat. A track
-    with a misfit has `missed` this share of the signal, which must be far less than they miss.
+    they show how well a wrong model matches by chance, which a `doubtful` fit must beat.
+
+    A track comes with what it has `missed`. It has no p-value to vouch for it, so it must always be
+    higher than they are, and with a misfit it must miss far less than they do.
 
     Reversing a horizontal array only mirrors the bearing, so that is not tried.
     """
-    if search.beyond_chance and not (doubtful or missed):
+    if search.beyond_chance and not (doubtful or (missed and missed.misfit)):
         return "given"
     phones = search.model.unknowns.phones
     readings: list[Reading] = ["conjugated", "reversed"]
@@ -41,7 +44,10 @@ def best_reading(search: BasinHopping, doubtful: bool, missed: float = 0) -> Rea
     if best.height > search.height + PRIOR_NEPERS and best.find().significant:
         others = (other for other in (search, *controls.values()) if other is not best)
         return how if all(_beats(best, other) for other in others) else "none"
-    matched = (doubtful and not _beats(search, best)) or missed > FAR_CLOSER * best.mismatch
+    matched = doubtful and not _beats(search, best)
+    if missed:
+        matched |= search.height < best.height + PRIOR_NEPERS
+        matched |= missed.misfit and missed.share > FAR_CLOSER * best.mismatch
     return "none" if matched and search.significant else "given"
 
 

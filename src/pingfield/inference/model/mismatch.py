@@ -33,13 +33,8 @@ class Mismatch(NamedTuple):
     def misfit(self) -> bool:
         return self.least > SUSPECT_MISFIT
 
-    @property
-    def certain(self) -> bool:
-        """A ship's residue is alike in both halves too. It adds a few deviations."""
-        return self.misfit and self.share > 5 * self.deviation
 
-
-def mismatch(joint: Joint, fit: Fit) -> Mismatch:
+def track_mismatch(joint: Joint, fit: Fit) -> Mismatch:
     """The mean over the tones, of which those that stand clear of the noise count alike.
 
     A window with snapshots in only one half is paired with the next half that has any.

@@ -8,7 +8,7 @@ import numpy as np
 
 from pingfield.inference.model.gains import with_gain_errors
 from pingfield.inference.model.joint import Fit, Joint
-from pingfield.inference.model.mismatch import SUSPECT_MISFIT, Mismatch, mismatch
+from pingfield.inference.model.mismatch import SUSPECT_MISFIT, Mismatch, track_mismatch
 from pingfield.inference.model.windows import Windows
 from pingfield.inference.priors import SLOPE
 from pingfield.inference.propagation.forward import ForwardModel
@@ -28,11 +28,12 @@ CORRIDOR = 1.25
 
 
 class Candidate(NamedTuple):
-    """A `fit` of the `joint`, and the log `evidence` of its ocean."""
+    """A `fit` of the `joint`, the log `evidence` of its ocean, and what it has `missed`."""
 
     joint: Joint
     fit: Fit
     evidence: float
+    missed: Mismatch
 
 
 class TrackSearch(BasinHopping):
@@ -51,13 +52,9 @@ class TrackSearch(BasinHopping):
         """The log evidence that a wrong peak can gain by its choice of ocean."""
 
     @property
-    def _missed(self) -> Mismatch:
-        return mismatch(*self.found[0][:2])
-
-    @property
     def mismatch(self) -> float:
         """Never below what noise may hide, or the replicas themselves may miss."""
-        return max(*self._missed, SUSPECT_MISFIT / 2)
+        return max(*self.found[0].missed, SUSPECT_MISFIT / 2)
 
     @property
     def significant(self) -> bool:
@@ -71,10 +68,10 @@ class TrackSearch(BasinHopping):
     @property
     def lead_nepers(self) -> float:
         """The log odds of the best track against the best that mostly lies elsewhere."""
-        joint, best, _ = self.found[0]
+        joint, best, *_ = self.found[0]
         water_m = self.model.unknowns.environment.water_depth_m
         reach_m = APART * np.c_[best.path[:, 0], np.full(len(best.path), water_m)]
-        for _, fit, evidence in self.found:
+        for _, fit, evidence, _ in self.found:
             apart = (abs(fit.path - best.path)[:, ::2] > reach_m).any(1)
             if joint.present @ apart > joint.present.sum() / 2:
                 return self.height - evidence
@@ -84,7 +81,9 @@ class TrackSearch(BasinHopping):
         return TrackSearch(self.model, self.windows.misread(how), self._speed_m_s, self.rng)
 
     def patience(self) -> int:
-        return PATIENCE if self._missed.certain else 1 if self.beyond_chance else PATIENCE - 1
+        if self.found[0].missed.misfit:
+            return PATIENCE
+        return 1 if self.beyond_chance else PATIENCE - 1
 
     def restart(self, number: int = 0, effort: float = 1.0) -> None:
         """One in four goes beyond the ranges that were asked for, as does a search of one ocean."""
@@ -98,7 +97,9 @@ class TrackSearch(BasinHopping):
         oceans[0] = self.model.centre
         if SLOPE in unknowns.names:
             axis, rungs = unknowns.names.index(SLOPE), oceans[1::2]
-            shares = (np.arange(len(rungs)) + self.rng.random()) / len(rungs)
+            # Even rungs come first, so that half a restart still has the whole span of slopes.
+            numbers = np.r_[0 : len(rungs) : 2, 1 : len(rungs) : 2]
+            shares = (numbers + self.rng.random()) / len(rungs)
             rungs[:], rungs[:, axis] = oceans[0], unknowns.priors[axis].quantile(shares, 0.2)
         return oceans
 
@@ -118,7 +119,7 @@ class TrackSearch(BasinHopping):
     def best(self) -> Fit:
         """The best fit once the phones' gains are free. Errors in those draw a search to the wrong
         ocean, so all that it `found` compete again."""
-        joint, best, _ = self.found[0]
+        joint, best, *_ = self.found[0]
         if len((best := with_gain_errors(joint, best)).gain_errors):
             fits = (replace(best, path=x.fit.path, point=x.fit.point) for x in self.found)
             _, best = max((joint.climb(fit, 6) for fit in fits), key=lambda x: x[0])
@@ -147,4 +148,4 @@ class TrackSearch(BasinHopping):
         _, fit = joint.settled(start)
         gain = joint.present @ (joint.log_likelihoods(fit) - smoothed.log_likelihoods)
         gain += log_prior(fit.point) - log_prior(self.model.centre)
-        return Candidate(joint, fit, float(smoothed.evidence + gain))
+        return Candidate(joint, fit, float(smoothed.evidence + gain), track_mismatch(joint, fit))

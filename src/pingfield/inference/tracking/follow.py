@@ -9,7 +9,7 @@ from scipy.special import expit
 from pingfield.inference.checks.controls import best_reading
 from pingfield.inference.model.gains import with_gain_errors
 from pingfield.inference.model.joint import Fit, Joint
-from pingfield.inference.model.mismatch import mismatch
+from pingfield.inference.model.mismatch import track_mismatch
 from pingfield.inference.model.windows import Windows, spans
 from pingfield.inference.propagation.forward import ForwardModel
 from pingfield.inference.sampling.track_posterior import draw_tracks
@@ -69,14 +69,12 @@ def follow(
     smoothed = lattice.smooth(lattice.surfaces(windows, fit.point))
     joint = Joint(model, windows, smoothed.present, windows.replica_error, speed_m_s)
     _, fit = joint.climb(replace(fit, path=smoothed.path), 3)
-    if mismatch(joint, fit).misfit:
+    if track_mismatch(joint, fit).misfit:
         coarse = Lattice(model, cells, (1, 1), windows.length_s, speed_m_s)
         joint, fit = with_drifts(joint, fit, coarse)
     fit = with_gain_errors(joint, fit)
-    missed = mismatch(joint, fit)
-    # At one tone, free gains can make any place match.
-    doubtful = windows.modal_noise or (len(windows.tones) == 1 and len(fit.gain_errors) > 0)
-    reading = best_reading(search, doubtful, missed.share if missed.certain else 0)
+    missed, doubtful = track_mismatch(joint, fit), windows.modal_noise
+    reading = best_reading(search, doubtful, missed)
     # The controls are steady, so their chance matches say nothing against a good fit with drifts.
     if reading == "none" and joint.drifts and not (doubtful or missed.misfit):
         reading = "given"
@@ -101,7 +99,8 @@ def follow(
     if not (joint.drifts or len(fit.gain_errors)):  # The search's tracks had neither.
         on_track *= expit(search.lead_nepers * len(windows) / len(search.windows))
     drifts = {model.unknowns.names[axis]: joint.points(fit)[:, axis] for axis in joint.drifts}
-    posterior = Draws(points, paths, on_track, present, mismatch(joint, fit), fit.gains, drifts)
+    missed = track_mismatch(joint, fit)
+    posterior = Draws(points, paths, on_track, present, missed, fit.gains, drifts)
     progress(1)
     result = report(posterior, plan, model, windows.length_s, reading).assign(
         p_value=("time_s", np.exp(-smoothed.support.clip(0))),
