@@ -71,6 +71,29 @@ def test_noise_in_every_mode_is_no_track_and_hides_none(site, water_m, level, wi
     assert ("no position fits" in result.notes) == (not windows)
 
 
+@pytest.mark.parametrize(("seed", "snr_db"), [(4, -1), (1, 6)])
+def test_a_weak_source_in_far_deeper_water_gives_no_wrong_track(site, seed, snr_db):
+    """The first matches no better than when scrambled, and the second only just shows a misfit."""
+    start_m, rate_m_s, depth_m = np.random.default_rng(seed).uniform([1200, -4, 10], [4000, 4, 45])
+    time_s = np.array([0, 120.0])
+    course = Course(time_s, start_m + rate_m_s * time_s, np.full(2, depth_m))
+    ship = {"ship": Course.passing(120, 5, 2500, 40, 6), "ship_db": 6, "seed": seed}
+    sound = site.sound(course, {"water_depth_m": 85 + 3 * seed}, snr_db=snr_db, **ship)
+    result = pingfield.track(sound, **site.options | {"ranges_m": (500, 5000, 20)})
+    assert "no position fits" in result.notes
+
+
+def test_what_is_left_of_a_loud_ship_is_no_misfit_however_long_the_tow(site):
+    phones_m, course = np.linspace(10, 65, 21), Course.passing(2400, 3, 1500, 100, 41)
+    ship = {"ship": Course.passing(2400, 5, 2000, 1200, 6), "ship_db": 12}
+    options = {"sample_rate_hz": 500, "snr_db": 3, "seed": 1}
+    sound = simulate_tow(site.ocean, site.tones_hz, phones_m, course, **options, **ship)
+    search = site.options | {"phone_depths_m": phones_m, "exact_environment": True}
+    result = pingfield.track(sound, **search)
+    assert result.explained_share > 0.995
+    assert result.range_m.count() > 220
+
+
 def test_a_weak_source_on_reversed_phones_gets_advice(site):
     assert "reverse order" in tracked(site, 5, 1, "reversed")[0].notes
 

@@ -66,11 +66,11 @@ def test_a_tone_of_another_source_counts_in_full(measured):
     assert measured([0, 0, 0.8], 30, 0).share == pytest.approx(0.8 / 3, rel=0.25)
 
 
-def tracked(site, seed, fault="", snr_db=12, tones_hz=(94, 148, 201), phones=12):
+def tracked(site, seed, fault="", snr_db=12, tones_hz=(94, 148, 201), phones=12, time_s=TIME_S):
     """The result, and the counts of windows with a right position and with a wrong one."""
     rng, phones_m = np.random.default_rng(seed), np.linspace(10, 65, phones)
     start_m, rate_m_s, depth_m, water_m = rng.uniform([1200, -4, 10, 71.6], [4000, 4, 45, 74.4])
-    ranges_m = start_m + rate_m_s * TIME_S
+    ranges_m = start_m + rate_m_s * time_s
     if fault == "deeper":
         water_m = rng.uniform(85, 110)
     if fault == "upslope":
@@ -91,7 +91,7 @@ def tracked(site, seed, fault="", snr_db=12, tones_hz=(94, 148, 201), phones=12)
         pair = rng.choice(phones, 2, replace=False)
         heard[..., pair] = heard[..., pair[::-1]]
     heard = {"conjugated": heard.conj(), "reversed": heard[..., ::-1]}.get(fault, heard)
-    data = {"frequency_hz": tones_hz, "depth_m": phones_m, "time_s": TIME_S, "pressure": heard}
+    data = {"frequency_hz": tones_hz, "depth_m": phones_m, "time_s": time_s, "pressure": heard}
     result = pingfield.track(data, site.ocean, (500, 5000, 20), (1, 72, 1), seed=0)
     near = abs(result.range_m / (start_m + rate_m_s * result.time_s) - 1) < 0.04
     right = int((near & (abs(result.depth_m - depth_m) < 3)).sum())
@@ -113,6 +113,11 @@ def test_the_intervals_follow_the_ridge_on_which_slope_makes_up_for_range(site):
 def test_one_tone_on_few_phones_gives_no_wrong_track(site, seed, fault, snr_db):
     """Another place ties with the first, and the others have a misfit, large and small."""
     assert tracked(site, seed, fault, snr_db, [148], 8)[2] == 0
+
+
+def test_however_high_a_track_of_one_tone_on_few_phones_it_needs_its_controls(site):
+    """There are more unknowns than phones, so the conjugated data show no misfit."""
+    assert tracked(site, 1, "conjugated", 45, [148], 8, np.arange(0.6, 500, 1.25))[2] == 0
 
 
 @pytest.mark.parametrize("seed", [2, 3])

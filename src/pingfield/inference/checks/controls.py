@@ -45,10 +45,11 @@ def best_reading(search: BasinHopping, doubtful: bool, missed: Mismatch | None =
         others = (other for other in (search, *controls.values()) if other is not best)
         return how if all(_beats(best, other) for other in others) else "none"
     matched = doubtful and not _beats(search, best)
-    if missed:
-        matched |= search.height < best.height + PRIOR_NEPERS
-        matched |= missed.misfit and missed.share > FAR_CLOSER * best.mismatch
-    return "none" if matched and search.significant else "given"
+    if missed is None:
+        return "none" if matched and search.significant else "given"
+    matched |= search.height < best.height + PRIOR_NEPERS
+    matched |= missed.misfit and missed.share > FAR_CLOSER * best.mismatch
+    return "none" if matched else "given"
 
 
 def _beats(first: BasinHopping, second: BasinHopping) -> bool:

@@ -45,8 +45,8 @@ def misread(found: Findings) -> str:
         "reversed": "the data fit only with the phones in reverse order; check which end of the "
         f"array comes first, and {option('phone_depths_m')}",
         "none": "no position fits: the data match no better than they do when scrambled. The ocean "
-        "or the array is not as stated, the source is far outside the search, or there are "
-        "several sources or none",
+        "or the array is not as stated, the source is too weak or far outside the search, or "
+        "there are several sources or none",
     }[found.reading]
 
 

@@ -41,6 +41,7 @@ def report(
     """A check that fails withholds every position. The ocean is withheld if they all are."""
     unknowns = model.unknowns
     present, places_m = found.present > 0.5, found.paths[..., ::2]
+    reading = "given" if reading == "none" and not present.any() else reading
     given = (found.present > SURELY_PRESENT) & (found.on_track > SURELY_ON_TRACK)
     jumping = jumping_windows(
         np.median(found.paths[..., 0], 0), given, window_s, plan.max_speed_m_s
