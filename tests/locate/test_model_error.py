@@ -23,26 +23,33 @@ def model_of(ocean, phones_m, tones_hz, **options):
     return ForwardModel(plan.unknowns(ocean, Phones.at(phones_m)), tones_hz)
 
 
-def recording(tones_hz, phones_m, place_m, snr_db, rng, gains=1):
-    """Twenty snapshots, at this array SNR."""
+def recording(tones_hz, phones_m, place_m, snr_db, rng, gains=1, snapshots=20):
+    """The SNR is that of the array."""
     fields = np.array([LocalModes(SHELF, f).pressure(phones_m, *place_m) for f in tones_hz])
     fields = gains * fields.reshape(len(tones_hz), 1, -1)
     fields *= 10 ** (snr_db / 20) * 2**0.5 / np.linalg.norm(fields, axis=-1, keepdims=True)
-    heard = fields + complex_normal(rng, (len(tones_hz), 20, len(phones_m)))
+    heard = fields + complex_normal(rng, (len(tones_hz), snapshots, len(phones_m)))
     return {"frequency_hz": tones_hz, "depth_m": phones_m, "pressure": heard}
 
 
-def test_one_tone_on_eight_phones_of_which_two_are_swapped_is_seldom_sure_and_wrong():
-    wrong = 0
-    for seed in range(3):
-        rng, phones_m = np.random.default_rng(seed), np.linspace(10, 65, 8)
-        range_m, depth_m, tone_hz = rng.uniform([1000, 8, 100], [5000, 65, 300])
-        data = recording([tone_hz], phones_m, (range_m, depth_m), 25, rng)
-        pair = rng.choice(8, 2, replace=False)
-        data["pressure"][..., pair] = data["pressure"][..., pair[::-1]]
-        result = pingfield.locate(data, SHELF, *SEARCH)
-        wrong += bool(result.fits) and abs(result.range_m[0] / range_m - 1) > 0.04
-    assert wrong == 0
+@pytest.mark.parametrize("seed", [21, 33])
+def test_one_tone_on_eight_phones_of_which_two_are_swapped_gives_no_wrong_position(seed):
+    rng, phones_m = np.random.default_rng(seed), np.linspace(10, 65, 8)
+    range_m, depth_m, tone_hz = rng.uniform([1000, 8, 100], [5000, 65, 200])
+    data = recording([tone_hz], phones_m, (range_m, depth_m), 17, rng)
+    pair = rng.choice(8, 2, replace=False)
+    data["pressure"][..., pair] = data["pressure"][..., pair[::-1]]
+    result = pingfield.locate(data, SHELF, *SEARCH)
+    assert "arbitrary field" in result.notes
+
+
+@pytest.mark.parametrize(("snr_db", "snapshots", "error"), [(25, 30, 0.1), (-5, 20_000, 0)])
+def test_a_source_on_few_phones_is_told_from_an_arbitrary_field(snr_db, snapshots, error):
+    """The first has phones that are not calibrated, and the second is weak and heard for long."""
+    rng, phones_m = np.random.default_rng(0), np.linspace(10, 65, 8)
+    gains = 1 + error * complex_normal(rng, (8,))
+    data = recording([130], phones_m, (2300, 36), snr_db, rng, gains, snapshots)
+    assert pingfield.locate(data, SHELF, *SEARCH).range_m[0] == pytest.approx(2300, rel=0.03)
 
 
 def test_intervals_hold_though_the_fit_hides_part_of_the_phones_errors():

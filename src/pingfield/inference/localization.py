@@ -14,6 +14,7 @@ from pingfield.inference.plan import SearchPlan
 from pingfield.inference.propagation.forward import ForwardModel
 from pingfield.inference.sampling.peaks import Peak, find_peaks, interval
 from pingfield.inference.sampling.posterior import RUNS, Posterior, flatten, posterior_of
+from pingfield.inference.search.evidence import over_arbitrary_field
 from pingfield.inference.search.grids import grid_power
 from pingfield.inference.search.one_source import Search
 from pingfield.inference.search.two_sources import separated
@@ -85,7 +86,8 @@ def _located(
     outside = abs(points[:, :2] - points[:, :2].clip(*plan.limits_m)) > KNOWN_M
     grid_m = plan.grid_m(unknowns, posterior.best)
     plain, size = Likelihood(search.model, data), posterior.chains.effective_sizes[:2].min()
-    found = Findings(model, points, verdict.reading, size, peaks, verdict.misfit, search.points[0])
+    best = search.points[0], over_arbitrary_field(search)
+    found = Findings(model, points, verdict.reading, size, peaks, verdict.misfit, *best)
     # Where noise alone could match as well, the widest of intervals are still an honest answer.
     against = objection(found) if verdict.believed else misread(found)
     notes, believed = [against] if against else verdict.notes, verdict.believed and not against

@@ -15,6 +15,8 @@ from pingfield.inference.sampling.sampler import CHAINS
 from pingfield.inference.unknowns import APART, KNOWN_M, RANGE, Unknowns
 
 Reading = Literal["given", "conjugated", "reversed", "none"]
+# A position must have this many times the evidence of an arbitrary field.
+LEAST_BAYES_FACTOR = 20
 
 
 @dataclass(frozen=True)
@@ -22,8 +24,9 @@ class Findings:
     """What the checks judge. A command gives what it has, and the defaults pass.
 
     `points` (draw, axis) are drawn in the `model`, and worth `effective_size` independent ones. The
-    model fits this `reading` of the data, and may leave a `misfit`. One position has `peaks`, and a
-    `best_match` without model error. A track has `speed_shares` (window) of the top speed.
+    model fits this `reading` of the data, and may leave a `misfit`. One position has `peaks`, a
+    `best_match` without model error, and a `log_bayes_factor` over an arbitrary field. A track
+    has `speed_shares` (window) of the top speed.
     """
 
     model: ForwardModel
@@ -33,6 +36,7 @@ class Findings:
     peaks: Sequence[Peak] = ()
     misfit: bool = False
     best_match: np.ndarray | None = None
+    log_bayes_factor: float = np.inf
     speed_shares: Sequence[float] | np.ndarray = ()
 
 
@@ -89,6 +93,16 @@ def ambiguous(found: Findings) -> str:
     )
 
 
+def underdetermined(found: Findings) -> str:
+    """With few phones and tones, some place and ocean match nearly any field."""
+    if found.log_bayes_factor >= np.log(LEAST_BAYES_FACTOR):
+        return ""
+    return (
+        "an arbitrary field on the phones is about as probable as any position. Check their order "
+        "and the environment, or add tones"
+    )
+
+
 def too_fast(found: Findings) -> str:
     """A track that presses on the top speed could not go where the data lead."""
     if np.sum(np.greater(found.speed_shares, 0.95)) <= 0.1 * len(found.speed_shares):
@@ -128,6 +142,7 @@ CHECKS: tuple[Callable[[Findings], str], ...] = (
     misread,
     beyond_search,
     ambiguous,
+    underdetermined,
     too_fast,
     poor_fit,
     rough_replicas,

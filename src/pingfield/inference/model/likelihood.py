@@ -109,9 +109,9 @@ class Likelihood:
         twin.exponent = snapshots * (self.data.phones - 1)
         return twin
 
-    def loaded(self, share: float) -> Self:
-        """With this `share` of the whitened data's energy spread evenly over the axes, so that no
-        one tone can outweigh the rest."""
+    def loaded(self, share: np.ndarray | float) -> Self:
+        """With this `share` (tone, 1) of the whitened data's energy spread evenly over the axes, so
+        that no one tone can outweigh the rest."""
         twin = copy.copy(self)
         twin.shares = (1 - share) * self.shares + share / self.data.phones
         return twin

@@ -5,12 +5,16 @@ from scipy.special import softmax
 
 from pingfield.inference.model.joint import FREEDOM, Derivatives, Fit, Joint, System
 from pingfield.inference.model.mixture import Mixture
+from pingfield.inference.model.noise import PATH_ERROR
 from pingfield.inference.priors import SLOPE, Prior
 from pingfield.inference.sampling.sampler import sample
 from pingfield.inference.sampling.slopes import slope_profile
 
 # Each tone is cut into this many stretches of time, to see how well they agree on the ocean.
 STRETCHES = 3
+# Where the ocean changes along the path, the replicas' error lies in about this many modes. It does
+# not average out, so it limits the signal that counts, however loud and long the tow.
+PATH_MODES = 4
 # Fisher's curvature of Student's changes, over that at their peak.
 STUDENT_FIRMNESS = FREEDOM / (FREEDOM + 3)
 
@@ -65,6 +69,9 @@ def draw_tracks(
     # An error of the replicas does not average out over the windows. So the shared values are never
     # trusted more than the joint allows, and less if the tones disagree on them.
     power = min(1, spread, _agreement(system, found, joint.pull(fit)[1])) / spread
+    if not unknowns.flat_at(fit.typical):
+        heard = np.vdot(joint.weights, joint.matched(fit))
+        power = min(power, PATH_MODES * len(joint.windows.tones) / (PATH_ERROR * heard))
     profile = sorted(slope_profile(joint, fit), key=lambda each: -each[0])
     parts = [Expansion(joint, each, height, spread, power) for height, each in profile]
     centres = np.array([part.fit.point[2:] for part in parts])

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import logsumexp
 
-from pingfield.inference.model.likelihood import Likelihood
-from pingfield.inference.model.noise import NoiseModel
+from pingfield.inference.model.likelihood import Likelihood, score_slope
+from pingfield.inference.model.noise import USUAL_ERROR, NoiseModel
+from pingfield.inference.search.climb import climb
 
 if TYPE_CHECKING:
     from pingfield.inference.search.one_source import Search
@@ -33,6 +34,23 @@ def evidence(search: "Search", snapshots: float) -> tuple[float, float]:
         for point in (None, search.maxima.points[0])
     )
     return float(noise + logsumexp(weights) - np.log(len(points))), max(noise, *alone)
+
+
+def over_arbitrary_field(search: "Search") -> float:
+    """The log Bayes factor of the source over one whose whitened field is any unit vector.
+
+    Both are by Laplace's method. With the shares λ of the data's principal axes and the slope f′ of
+    the log-likelihood f, the second is Πₜₒₙₑₛ exp f(λ₀) Πᵢ i / (i + f′·(λ₀ − λᵢ)). The data are
+    diagonally loaded, so that no match counts for more than one within the usual model error.
+    """
+    data, shares = search.data, search.likelihood.shares
+    error = USUAL_ERROR * search.noise.snapshots * (shares[:, [0]] - shares[:, [1]])
+    likelihood = search.likelihood.loaded(error / (1 + error))
+    maxima = climb(likelihood, search.maxima.points, 2).distinct(len(search.maxima.points))
+    first, others = np.split(likelihood.shares, [1], 1)
+    falls = likelihood.exponent * score_slope(first, data.snapshots, data.phones) * (first - others)
+    arbitrary = likelihood.scores(first).sum() - np.log1p(falls / np.arange(1, data.phones)).sum()
+    return float(logsumexp(maxima.log_masses) - arbitrary)
 
 
 def p_value(search: "Search") -> float:

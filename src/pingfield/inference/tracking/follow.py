@@ -16,6 +16,7 @@ from pingfield.inference.sampling.track_posterior import draw_tracks
 from pingfield.inference.search.drifts import with_drifts
 from pingfield.inference.search.grids import Cells
 from pingfield.inference.search.lattice import Lattice
+from pingfield.inference.search.ridge import highest_on_ridge
 from pingfield.inference.search.tracks import TrackSearch
 from pingfield.inference.tracking.doppler import listen
 from pingfield.inference.tracking.plan import TrackPlan
@@ -94,6 +95,7 @@ def follow(
     present = smoothed.present * expit(smoothed.evidence - CHANCE_NEPERS) * windows.counts.any(1)
     joint = replace(joint, windows=windows, present=smoothed.present)
     _, fit = joint.settled(replace(fit, path=np.c_[smoothed.path, fit.path[:, 3:]]))
+    fit = highest_on_ridge(joint, fit, rng)
     points, paths, on_track = _draws(joint, fit, places, cells, rng)
     on_track *= expit(smoothed.evidence - search.wrong_nepers)
     if not (joint.drifts or len(fit.gain_errors)):  # The search's tracks had neither.
