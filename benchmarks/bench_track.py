@@ -46,7 +46,7 @@ def measure() -> Iterator[Ratio]:
         subprocess.run([sys.executable, "-c", SIMULATE, folder], check=True)
         run(Path(folder, "1.wav"), "--stop=10", "--exact-environment")  # Compiles.
         (short_s, short_mib), (long_s, long_mib) = (run(Path(folder, f"{n}.wav")) for n in (1, 10))
-    yield Ratio("track command, 13 tones: ten minutes of sound against its time", 600, short_s, 10)
+    yield Ratio("track command, 13 tones: ten minutes of sound against its time", 600, short_s, 30)
     yield Ratio(
         "track command: ten runs against ten times the sound", 10 * short_s, long_s, 10 / 11
     )

@@ -58,7 +58,7 @@ def locate(options: LocateOptions, progress: Progress) -> xr.Dataset:
 
 @lru_cache(2)
 def _model(ocean: Environment, plan: str, places: bytes, tones_hz: tuple) -> ForwardModel:
-    """Half of the work is the same for each recording of a set-up, so the latest are kept."""
+    """Most of the work is the same for each recording of a set-up, so the latest are kept."""
     depths_m, *across_m = np.frombuffer(places).reshape(3, -1)
     phones = Phones(depths_m, np.array(across_m))
     return ForwardModel(SearchPlan.model_validate_json(plan).unknowns(ocean, phones), tones_hz)

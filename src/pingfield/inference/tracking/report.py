@@ -83,7 +83,7 @@ def report(
     points = found.points if given.any() else np.nan * found.points
     for name, values in zip(unknowns.names[2:], points.T[2:], strict=True):
         result = result.assign({**_summary(name, values), f"draw_{name}": ("draw", values)})
-    notes = [f"no position is given: {against}"] if against else _withheld(found, given, jumping)
+    notes = [f"no position is given; {against}"] if against else _withheld(found, given, jumping)
     if given.any():
         notes += _cautions(found, unknowns, outside)
     if given.any() or reading == "none":
