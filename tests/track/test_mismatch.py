@@ -108,10 +108,11 @@ def test_the_intervals_follow_the_ridge_on_which_slope_makes_up_for_range(site):
 
 
 @pytest.mark.parametrize(
-    ("seed", "fault", "snr_db"), [(4, "", 15), (8, "swapped", 15), (0, "conjugated", 45)]
+    ("seed", "fault", "snr_db"),
+    [(4, "", 15), (8, "swapped", 15), (24, "swapped", 15), (0, "conjugated", 45)],
 )
 def test_one_tone_on_few_phones_gives_no_wrong_track(site, seed, fault, snr_db):
-    """Another place ties with the first, and the others have a misfit, large and small."""
+    """Another place ties with the first, and the others have a misfit, which gains may hide."""
     assert tracked(site, seed, fault, snr_db, [148], 8)[2] == 0
 
 

@@ -74,7 +74,9 @@ def follow(
         coarse = Lattice(model, cells, (1, 1), windows.length_s, speed_m_s)
         joint, fit = with_drifts(joint, fit, coarse)
     fit = with_gain_errors(joint, fit)
-    missed, doubtful = track_mismatch(joint, fit), windows.modal_noise
+    missed = track_mismatch(joint, fit)
+    # At one tone, free gains can make any place match.
+    doubtful = windows.modal_noise or (len(windows.tones) == 1 and len(fit.gain_errors) > 0)
     reading = best_reading(search, doubtful, missed)
     # The controls are steady, so their chance matches say nothing against a good fit with drifts.
     if reading == "none" and joint.drifts and not (doubtful or missed.misfit):
