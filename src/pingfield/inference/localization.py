@@ -1,5 +1,6 @@
 """A localization from start to finish: peaks, intervals, the source, and what to beware of."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -86,10 +87,11 @@ def _located(
     outside = abs(points[:, :2] - points[:, :2].clip(*plan.limits_m)) > KNOWN_M
     grid_m = plan.grid_m(unknowns, posterior.best)
     plain, size = Likelihood(search.model, data), posterior.chains.effective_sizes[:2].min()
-    best = search.points[0], over_arbitrary_field(search)
-    found = Findings(model, points, verdict.reading, size, peaks, verdict.misfit, *best)
-    # Where noise alone could match as well, the widest of intervals are still an honest answer.
-    against = objection(found) if verdict.believed else misread(found)
+    found = Findings(model, points, verdict.reading, size, peaks, verdict.misfit, search.points[0])
+    if verdict.believed:
+        against = objection(replace(found, log_bayes_factor=over_arbitrary_field(search)))
+    else:  # Where noise alone could match as well, the widest of intervals are an honest answer.
+        against = misread(found)
     notes, believed = [against] if against else verdict.notes, verdict.believed and not against
     if believed:
         notes += _outside_notes(plan, outside) + prior_notes(unknowns, points)

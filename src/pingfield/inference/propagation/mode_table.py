@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pingfield.ocean import Environment, Modes, solve_modes
-from pingfield.runtime.jit import kernel
+from pingfield.runtime.jit import inner, kernel
 from pingfield.runtime.lanes import (
+    Lanes,
     aligned_zeros,
     exp,
     horizontal_sum,
@@ -277,11 +278,11 @@ def _evaluate(
 
     Where two modes cross, their shapes turn into each other, and a straight line through the slope
     would grow without limit. So it is scaled as a rotation would be, which is 1 to first order.
-    Shapes are cubic in depth, and their slopes linear. Those of the last point are kept in
-    `shape_work`, since the points of a track share their ocean and their phones.
+    The shapes of the last point are kept in `shape_work`, since the points of a track share their
+    ocean and their phones.
     """
     summed, count, places = len(k_out) == 0, terms.shape[1], depths.shape[1]
-    line, stride = (2 + count) * LANES, (1 + count) * LANES
+    line = (2 + count) * LANES
     for number in range(len(blocks)):
         block, first, lanes, last = blocks[number], number * count * line, number * LANES, -1
         for point in chosen:
@@ -315,22 +316,9 @@ def _evaluate(
                 store(k_out, point * k_out.shape[1] + block.first_mode, mean_k + 1j * loss)
             for place in range(places):
                 if not (same and depths[point, place] == depths[last, place]):
-                    row = min(
-                        max(depths[point, place] * block.rows_in_water, 0.0), block.rows - 3.001
-                    )
-                    t, at = row - int(row), (block.start + int(row) + 1) * stride
-                    above, below = (
-                        load_split(shapes, at, LANES),
-                        load_split(shapes, at + stride, LANES),
-                    )
-                    bend = (2 - t) * (load_split(shapes, at - stride, LANES) - above)
-                    bend += (1 + t) * (load_split(shapes, at + 2 * stride, LANES) - below)
-                    bend += (1 - 2 * t) * (below - above)
-                    for term in range(1, count):
-                        slope, change = at + (1 + term) * LANES, terms[point, term]
-                        above += change * load_packed(shapes, slope, LANES)
-                        below += change * load_packed(shapes, slope + stride, LANES)
-                    shape = (above + t * (below - above) + t * (t - 1) / 6 * bend) * scale
+                    row = max(depths[point, place] * block.rows_in_water, 0.0)
+                    row = min(row, block.rows - 3.001)
+                    shape = _shape(shapes, block.start, row, terms, point) * scale
                     store(shape_work, (1 + place) * LANES, shape)
                 shape = load(shape_work, (1 + place) * LANES, LANES)
                 if place < shape_changes.shape[1]:
@@ -348,3 +336,19 @@ def _evaluate(
                 else:
                     source = shape
             last = point
+
+
+@inner(fastmath=True, _nrt=False)
+def _shape(shapes: np.ndarray, start: int, row: float, terms: np.ndarray, point: int) -> Lanes:
+    """Of the block at `start`, between its rows: cubic in depth, and its slopes linear."""
+    stride = (1 + terms.shape[1]) * LANES
+    t, at = row - int(row), (start + int(row) + 1) * stride
+    above, below = load_split(shapes, at, LANES), load_split(shapes, at + stride, LANES)
+    bend = (2 - t) * (load_split(shapes, at - stride, LANES) - above)
+    bend += (1 + t) * (load_split(shapes, at + 2 * stride, LANES) - below)
+    bend += (1 - 2 * t) * (below - above)
+    for term in range(1, terms.shape[1]):
+        slope, change = at + (1 + term) * LANES, terms[point, term]
+        above += change * load_packed(shapes, slope, LANES)
+        below += change * load_packed(shapes, slope + stride, LANES)
+    return above + t * (below - above) + t * (t - 1) / 6 * bend
